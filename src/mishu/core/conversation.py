@@ -1,0 +1,54 @@
+"""What is said in a conversation, and what Mishu replies."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from mishu.core.values import Value
+
+
+class Message(Value):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Citation(Value):
+    n: int = Field(description="The number that the answer shows in square brackets.")
+    kb: str
+    document_id: str
+    document: str
+    version: int
+    page: int | None = Field(description="Counted from 1; null for a format without pages.")
+    section: str | None = Field(description="The headings above the quote, joined by ' > '.")
+    quote: str = Field(description="An exact part of the retrieved passage.")
+
+
+class Recollection(Value):
+    """Something that the asker said earlier."""
+
+    id: str
+    text: str
+    at: datetime
+
+
+class Notice(Value):
+    """Why a reply is less than it could be."""
+
+    type: Literal["no_model", "model_unavailable", "embedder_unavailable", "unsupported_removed", "cut_short"]
+    message: str
+
+
+class Reply(Value):
+    business_type: Literal["text", "rag_answer"]
+    answer: str
+    session_id: str = ""
+    run_id: str = ""
+    degraded: bool = Field(default=False, description="A model that would have helped was missing; see `notices`.")
+    confidence: float | None = Field(
+        default=None, description="How well the evidence matches the question, 0 to 1; null for plain chat."
+    )
+    sources: list[str] = Field(default=[], description="Names of the cited documents, best first.")
+    citations: list[Citation] = []
+    memories: list[Recollection] = Field(default=[], description="What the asker said earlier that the answer drew on.")
+    notices: list[Notice] = []

@@ -1,0 +1,74 @@
+"""Errors named for what the caller can do about them. Each message gives the cause and, where there is one, the fix."""
+
+
+class MishuError(Exception):
+    """Base of every error that Mishu raises on purpose. `type` and `status` are what the HTTP API reports."""
+
+    type = "internal_error"
+    status = 500
+
+
+class InvalidInput(MishuError):
+    type = "invalid_request"
+    status = 422
+
+
+class UnreadableFile(InvalidInput):
+    type = "unreadable_file"
+
+
+class TooLarge(InvalidInput):
+    type = "too_large"
+    status = 413
+
+
+class Unauthenticated(MishuError):
+    type = "unauthenticated"
+    status = 401
+
+
+class Forbidden(MishuError):
+    type = "forbidden"
+    status = 403
+
+
+class NotFound(MishuError):
+    type = "not_found"
+    status = 404
+
+
+class Conflict(MishuError):
+    type = "conflict"
+    status = 409
+
+
+class SettingsError(MishuError):
+    """The workspace or the environment needs an edit."""
+
+    type = "invalid_settings"
+
+
+class Unavailable(MishuError):
+    """Something that Mishu depends on is down. The same call may work later."""
+
+    type = "unavailable"
+    status = 503
+
+
+class ModelUnavailable(Unavailable):
+    type = "model_unavailable"
+
+
+class BadModelOutput(ModelUnavailable):
+    """The model answered, but not with anything usable."""
+
+    type = "bad_model_output"
+
+
+class RunFailed(MishuError):
+    """A run ended in an error, whose type and status this one repeats."""
+
+    def __init__(self, message: str, type: str = "run_failed", status: int = 500) -> None:
+        super().__init__(message)
+        self.type = type
+        self.status = status

@@ -1,0 +1,31 @@
+"""Who is asking."""
+
+from pydantic import JsonValue
+
+from mishu.core.errors import Forbidden
+from mishu.core.values import Name, Value
+
+ADMIN = "admin"
+DEFAULT_TENANT = "default"
+
+
+class Principal(Value):
+    """Comes from a credential or the directory and is passed explicitly. A model never supplies one."""
+
+    tenant: Name = DEFAULT_TENANT
+    user_id: Name
+    roles: tuple[Name, ...] = ()
+    attributes: dict[str, JsonValue] = {}
+
+    @property
+    def is_admin(self) -> bool:
+        return ADMIN in self.roles
+
+    def has_any(self, roles: tuple[str, ...] | list[str]) -> bool:
+        return not set(roles).isdisjoint(self.roles)
+
+    def require_admin(self, action: str) -> None:
+        if not self.is_admin:
+            raise Forbidden(
+                f"Only the role '{ADMIN}' may {action}. Grant it with `mishu users set {self.user_id} --role {ADMIN}`."
+            )

@@ -1,0 +1,25 @@
+"""Terms, sentences, encodings and numbers in Chinese and English."""
+
+from mishu.text.language import Language, asks, language_of, only_asks
+from mishu.text.numbers import known_numbers, stated_numbers
+from mishu.text.sentences import Span, pieces, sentence_ends, sentence_spans, sentences
+from mishu.text.terms import normalise, query_terms, terms
+from mishu.text.tokens import estimate_tokens
+
+__all__ = [
+    "Language",
+    "Span",
+    "asks",
+    "estimate_tokens",
+    "known_numbers",
+    "language_of",
+    "normalise",
+    "only_asks",
+    "pieces",
+    "query_terms",
+    "sentence_ends",
+    "sentence_spans",
+    "sentences",
+    "stated_numbers",
+    "terms",
+]

@@ -1,0 +1,92 @@
+"""The numbers in a text, however they are written, so that 五千元, 5,000 and five thousand compare equal."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from mishu.text.terms import normalise
+
+_DIGITS = {char: value for value, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
+_UNITS = {"十": 10, "百": 100, "千": 1000}
+_SCALES = {"百": 100, "千": 1000, "万": 10**4, "百万": 10**6, "千万": 10**7, "亿": 10**8, "万亿": 10**12}
+_SCALES |= {"hundred": 100, "thousand": 1000, "k": 1000, "million": 10**6, "billion": 10**9}
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_WORDS = {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())}
+_WORDS |= {
+    word: 20 + 10 * place
+    for place, word in enumerate(("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"))
+}
+_MONTHS = "january february march april may june july august september october november december"
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_IMPLIED = {word: value for words in (_MONTHS, _ORDINALS) for value, word in enumerate(words.split(), 1)}
+_IMPLIED |= {"once": 1, "twice": 2, "double": 2, "dozen": 12}
+
+_FIGURE = re.compile(
+    r"(\d+(?:,\d{3}(?!\d))*(?:\.\d+)?)(?:\s?(万亿|[百千]万|[百千万亿]|(?:hundred|thousand|million|billion|k)\b))?",
+    re.ASCII,
+)
+_CHINESE = re.compile(r"(?<![\d百千万])(?:[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]*)")
+_MEASURE = re.compile("[个天日号月年周元块岁人次名位件份张台倍成折点时晚级%]|分钟|小时|公[里斤]|美元|工作日")
+_ANY_WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
+_ENGLISH = re.compile(
+    rf"\b(?:{_ANY_WORD})\b(?:[ -](?:hundred|thousand|million|billion)\b(?: and(?= (?:{_ANY_WORD})\b))?"
+    rf"|(?:(?<=ty)|(?<=red)|(?<=and)|(?<=ion))[ -](?:{_ANY_WORD})\b)*"
+)
+_LIST_NUMBER = re.compile(r"^[\s#*]*\(?\d{1,2}(?:\.(?!\d)|[)、])", re.MULTILINE)
+
+
+def stated_numbers(text: str) -> set[Decimal]:
+    """The quantities that a text asserts. List numbering and idioms (十分重要, "one of") are left out."""
+    text = _LIST_NUMBER.sub("", normalise(text)).replace(":00", "")
+    found = {Decimal(digits.replace(",", "")) * _SCALES.get(scale, 1) for digits, scale in _FIGURE.findall(text)}
+    for numeral in _CHINESE.finditer(text):
+        measured = _MEASURE.match(text, numeral.end()) or text.endswith("分之", 0, numeral.start())
+        if numeral[0] != "一" and measured:
+            found.add(_chinese(numeral[0]))
+    return found | {value for value in _english(text) if value != 1}
+
+
+def known_numbers(text: str) -> set[Decimal]:
+    """Every reading of a source's numbers that a faithful answer might use, in either language."""
+    text = normalise(text)
+    found = {Decimal(digits) for digits in re.findall(r"(?<![\d.,])0?\d{1,4}(?![\d]|[.,]\d)", text, re.ASCII)}
+    for digits, scale in _FIGURE.findall(text):
+        value = Decimal(digits.replace(",", ""))
+        found |= {value, value * _SCALES.get(scale, 1)}
+    found |= {Decimal(part) for date in re.findall(r"(\d{4})\.(\d\d?)\.(\d\d?)", text, re.ASCII) for part in date}
+    found |= {Decimal(hour) - 12 for hour in re.findall(r"(?<!\d)(1[3-9]|2[0-4]):\d\d", text)}
+    found |= {_chinese(numeral) for numeral in _CHINESE.findall(text)}
+    found |= {Decimal(_IMPLIED[word]) for word in re.findall("[a-z]+", text) if word in _IMPLIED}
+    return found | set(_english(text))
+
+
+def _chinese(numeral: str) -> Decimal:
+    if all(char in _DIGITS for char in numeral):  # 二〇二六 is read digit by digit
+        return Decimal("".join(str(_DIGITS[char]) for char in numeral))
+    total = section = digit = 0
+    place = 1
+    for char in numeral:
+        if char in _DIGITS:
+            digit = _DIGITS[char]
+            place = place if digit else 1
+        elif char in _UNITS:
+            section += (digit or 1) * _UNITS[char]
+            digit, place = 0, _UNITS[char] // 10
+        else:
+            scale = _SCALES[char]
+            total = (total + section + digit) * scale if total < scale else total + (section + digit) * scale
+            section, digit, place = 0, 0, scale // 10
+    return Decimal(total + section + digit * place)  # the last digit of 两千五 stands one place below 千
+
+
+def _english(text: str) -> Iterator[Decimal]:
+    for phrase in _ENGLISH.findall(text):
+        total = group = 0
+        for word in re.split("[ -]", phrase):
+            if word == "hundred":
+                group *= 100
+            elif word in _SCALES:
+                total, group = total + group * _SCALES[word], 0
+            else:
+                group += _WORDS.get(word, 0)
+        yield Decimal(total + group)
