@@ -1,10 +1,10 @@
 """Sentences and pieces of bounded size. All results are positions in the original text, so quotes stay exact."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
 from mishu.text.tokens import estimate_tokens
-import itertools
 
 Span = tuple[int, int]
 
