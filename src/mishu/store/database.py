@@ -1,0 +1,88 @@
+"""Transactions for async code."""
+
+import asyncio
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from mishu.core import Unavailable, new_id
+
+T = TypeVar("T")
+
+# Text stays unescaped so that a search for something to erase finds it.
+ENGINE_OPTIONS: dict[str, Any] = {"json_serializer": partial(json.dumps, ensure_ascii=False), "hide_parameters": True}
+
+
+class Database(ABC):
+    """Runs a function of a connection as one transaction on a thread.
+
+    A whole transaction is one hop off the event loop, and a cancelled task can never leave one half open.
+    `worker` names this handle to other processes, which can ask whether it is still there.
+    """
+
+    def __init__(self, engine: sa.Engine, place: str, readers: int, writers: int) -> None:
+        self.engine = engine
+        self.worker = new_id("worker")
+        self._place = place
+        self._readers = ThreadPoolExecutor(readers, "mishu-read")
+        self._writers = ThreadPoolExecutor(writers, "mishu-write")
+
+    async def read(self, work: Callable[[sa.Connection], T]) -> T:
+        return await self._on(self._readers, partial(self._read, work))
+
+    async def write(self, work: Callable[[sa.Connection], T]) -> T:
+        """Returns once the change is durable. `work` may be run again, so it touches only the database."""
+        return await self._on(self._writers, partial(self._write, work))
+
+    async def scrub(self) -> None:
+        """Remove what remains of deleted rows from the database's files, as far as the database allows."""
+        await self._on(self._writers, self._scrub)
+
+    async def is_alive(self, worker: str) -> bool:
+        return worker == self.worker or await self._on(self._readers, partial(self._is_alive, worker))
+
+    async def announce(self) -> None:
+        """Make `worker` alive to others, until this handle closes or its process dies. Safe to repeat."""
+        await self._on(self._writers, self._announce)
+
+    async def close(self) -> None:
+        def close() -> None:
+            self._readers.shutdown()
+            self._writers.shutdown()
+            self._withdraw()
+            self.engine.dispose()
+
+        await asyncio.to_thread(close)
+
+    async def _on(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(threads, work)
+        except sa.exc.OperationalError as error:
+            cause = " ".join(str(error.orig).split("\n")[0].split())
+            raise Unavailable(
+                f"The database at {self._place} failed: {cause}. "
+                "Check that it is running and has disk space, and that `database.url` (MISHU_DATABASE_URL) is right."
+            ) from error
+
+    @abstractmethod
+    def _read(self, work: Callable[[sa.Connection], T]) -> T: ...
+
+    @abstractmethod
+    def _write(self, work: Callable[[sa.Connection], T]) -> T: ...
+
+    @abstractmethod
+    def _scrub(self) -> None: ...
+
+    @abstractmethod
+    def _announce(self) -> None: ...
+
+    @abstractmethod
+    def _withdraw(self) -> None: ...
+
+    @abstractmethod
+    def _is_alive(self, worker: str) -> bool: ...

@@ -1,0 +1,66 @@
+"""PostgreSQL with pgvector, shared by any number of processes."""
+
+import threading
+from collections.abc import Callable
+from importlib.util import find_spec
+
+import sqlalchemy as sa
+
+from mishu.core import SettingsError
+from mishu.store.database import ENGINE_OPTIONS, Database, T
+from mishu.store.statements import lock_number
+
+_THREADS = 5
+_DEADLOCK = "40P01"
+
+
+class PostgresDatabase(Database):
+    def __init__(self, url: sa.URL) -> None:
+        if not find_spec("psycopg"):
+            raise SettingsError("PostgreSQL needs the extra `postgres`. Install it with: pip install 'psycopg[binary]'")
+        engine = sa.create_engine(
+            url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
+            pool_size=2 * _THREADS + 1,
+            pool_pre_ping=True,
+            **ENGINE_OPTIONS,
+        )
+        super().__init__(engine, url.set(query={}).render_as_string(), readers=_THREADS, writers=_THREADS)
+        self._presence: sa.Connection | None = None
+        self._announcing = threading.Lock()
+
+    def _read(self, work: Callable[[sa.Connection], T]) -> T:
+        with self.engine.connect() as connection:
+            return work(connection.execution_options(isolation_level="REPEATABLE READ"))
+
+    def _write(self, work: Callable[[sa.Connection], T], retries: int = 3) -> T:
+        try:
+            with self.engine.begin() as connection:
+                return work(connection)
+        except sa.exc.OperationalError as error:
+            if not retries or getattr(error.orig, "sqlstate", None) != _DEADLOCK:
+                raise
+        return self._write(work, retries - 1)
+
+    def _scrub(self) -> None:
+        """Dead rows and the write-ahead log are the server's to clear."""
+
+    def _announce(self) -> None:
+        with self._announcing:
+            if self._presence:
+                try:
+                    self._presence.execute(sa.select(1))
+                    return
+                except sa.exc.OperationalError:  # the server restarted, and took the lock with it
+                    self._withdraw()
+            self._presence = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            self._presence.execute(sa.select(sa.func.pg_advisory_lock(lock_number(self.worker))))
+
+    def _withdraw(self) -> None:
+        if self._presence:
+            self._presence.invalidate()
+            self._presence.close()
+            self._presence = None
+
+    def _is_alive(self, worker: str) -> bool:
+        with self.engine.connect() as connection:
+            return not connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock_shared(lock_number(worker))))

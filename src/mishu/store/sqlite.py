@@ -1,0 +1,87 @@
+"""The embedded database: one file, one writer at a time, many readers."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pysqlite3
+import sqlalchemy as sa
+
+from mishu.core import Unavailable
+from mishu.store.database import ENGINE_OPTIONS, Database, T
+
+_READERS = 4
+_PATIENCE = 30
+
+
+class SqliteDatabase(Database):
+    def __init__(self, path: Path) -> None:
+        # Python's own SQLite can be old enough to have a race in its write-ahead log.
+        engine = sa.create_engine(
+            sa.URL.create("sqlite", database=str(path)),
+            module=pysqlite3.dbapi2,
+            connect_args={"timeout": _PATIENCE, "isolation_level": None, "check_same_thread": False},
+            pool_size=_READERS + 1,
+            **ENGINE_OPTIONS,
+        )
+        sa.event.listen(engine, "connect", _configure)
+        super().__init__(engine, str(path), readers=_READERS, writers=1)
+        self._workers = path.with_name(f"{path.name}-workers")
+        self._workers.mkdir(parents=True, exist_ok=True)
+        self._presence = self._lock_of(self.worker)
+
+    def _read(self, work: Callable[[sa.Connection], T]) -> T:
+        return self._transact("BEGIN", work)
+
+    def _write(self, work: Callable[[sa.Connection], T]) -> T:
+        return self._transact("BEGIN IMMEDIATE", work)
+
+    def _transact(self, begin: str, work: Callable[[sa.Connection], T]) -> T:
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql(begin)
+            return work(connection)
+
+    def _scrub(self) -> None:
+        with self.engine.connect() as connection:
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise Unavailable(
+                    "The rows are gone, but another program is reading the database, so its log still holds a copy. "
+                    "Repeat the request when that program has finished."
+                )
+
+    def _lock_of(self, worker: str) -> filelock.BaseFileLock:
+        return filelock.FileLock(self._workers / worker, thread_local=False)
+
+    def _announce(self) -> None:
+        if not self._presence.is_locked:
+            self._presence.acquire()
+
+    def _withdraw(self) -> None:
+        self._presence.release()
+        (self._workers / self.worker).unlink(missing_ok=True)
+
+    def _is_alive(self, worker: str) -> bool:
+        try:
+            with self._lock_of(worker).acquire(timeout=0):
+                pass
+        except filelock.Timeout:
+            return True
+        (self._workers / worker).unlink(missing_ok=True)
+        return False
+
+
+def _configure(connection: Any, _: Any) -> None:
+    give_up = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            break
+        except pysqlite3.OperationalError as error:
+            # Changing the mode of a new file does not wait for other processes that are doing the same.
+            if "locked" not in str(error) or time.monotonic() > give_up:
+                raise
+            time.sleep(0.02)
+    for pragma in ("synchronous=FULL", "secure_delete=ON", "foreign_keys=ON", "temp_store=MEMORY"):
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,263 @@
+"""The schema as it is today. A change here needs a migration, and a test compares the two."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from mishu.store.columns import Json, Moment, Native, Serial
+
+metadata = sa.MetaData()
+postgres_metadata = sa.MetaData()
+
+
+def _column(name: str, kind: Any = sa.Text, *rules: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, *rules, **{"nullable": False, **options})
+
+
+def _optional(name: str, kind: Any = sa.Text) -> sa.Column[Any]:
+    return sa.Column(name, kind)
+
+
+def _key(name: str, kind: Any = sa.Text, *rules: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, *rules, primary_key=True)
+
+
+def _part_of(parent: Any) -> sa.ForeignKey:
+    return sa.ForeignKey(parent, ondelete="CASCADE")
+
+
+users = sa.Table(
+    "users",
+    metadata,
+    _key("tenant"),
+    _key("user_id"),
+    _column("roles", Json),
+    _column("attributes", Json),
+    _column("created_at", Moment),
+)
+
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    _key("id"),
+    _column("digest", unique=True),
+    _column("tenant"),
+    _column("user_id"),
+    _column("service", sa.Boolean),
+    _column("hint"),
+    _column("created_at", Moment),
+    _optional("revoked_at", Moment),
+)
+
+# POSTs that came with an Idempotency-Key. `worker` is set while one is being served.
+requests = sa.Table(
+    "requests",
+    metadata,
+    _key("digest"),
+    _column("id"),
+    _column("tenant"),
+    _column("user_id"),
+    _optional("fingerprint"),
+    _optional("worker"),
+    _optional("status", sa.Integer),
+    _optional("body", sa.LargeBinary),
+    _column("created_at", Moment, index=True),
+    sa.Index("ix_requests_user", "tenant", "user_id"),
+)
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    _key("id"),
+    _column("tenant"),
+    _column("user_id"),
+    _column("principal", Json),
+    _optional("session_id"),
+    _column("flow"),
+    _column("flow_version"),
+    _column("status"),
+    _optional("worker"),
+    _optional("lease_until", Moment),
+    _column("epoch", sa.Integer),
+    _column("attempts", sa.Integer),
+    _column("last_seq", sa.Integer),
+    _column("erased", sa.Boolean),
+    _column("created_at", Moment),
+    _column("updated_at", Moment),
+    sa.Index("ix_runs_session", "tenant", "user_id", "session_id", "status"),
+    sa.Index("ix_runs_status", "status"),
+)
+
+# An event holds structure only. What people and models wrote is in `contents`, where it can be erased.
+events = sa.Table(
+    "events",
+    metadata,
+    _key("run_id", sa.Text, _part_of("runs.id")),
+    _key("seq", sa.Integer),
+    _column("kind"),
+    _optional("key"),
+    _column("data", Json),
+    _column("at", Moment),
+    sqlite_with_rowid=False,
+)
+
+contents = sa.Table(
+    "contents",
+    metadata,
+    _key("run_id", sa.Text, _part_of("runs.id")),
+    _key("seq", sa.Integer),
+    _column("body", Json),
+)
+
+# Which messages and facts each run has read, so that erasing one reaches the logs that repeat it.
+run_sources = sa.Table(
+    "run_sources",
+    metadata,
+    _key("source"),
+    _key("run_id", sa.Text, _part_of("runs.id")),
+    sqlite_with_rowid=False,
+)
+
+erased_sources = sa.Table("erased_sources", metadata, _key("source"), sqlite_with_rowid=False)
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    _key("tenant"),
+    _key("user_id"),
+    _key("id"),
+    _column("created_at", Moment),
+    _column("updated_at", Moment),
+)
+
+messages = sa.Table(
+    "messages",
+    metadata,
+    _key("seq", Serial),
+    _column("tenant"),
+    _column("user_id"),
+    _column("session_id"),
+    _column("id"),
+    _column("role"),
+    _optional("name"),
+    _column("content"),
+    _column("tokens", sa.Integer),
+    _column("at", Moment),
+    _column("utc_offset", sa.Integer),
+    _optional("run_id"),
+    _optional("details", Json),
+    sa.Index("ix_messages_id", "tenant", "user_id", "id", unique=True),
+    sa.Index("ix_messages_session", "tenant", "user_id", "session_id", "seq"),
+    sqlite_autoincrement=True,
+)
+
+facts = sa.Table(
+    "facts",
+    metadata,
+    _key("id"),
+    _column("tenant"),
+    _column("user_id"),
+    _optional("key"),
+    _column("text"),
+    _column("confidence", sa.Float),
+    _column("at", Moment),
+    _optional("until", Moment),
+    _column("created_at", Moment),
+    sa.Index("ix_facts_key", "tenant", "user_id", "key"),
+)
+
+bases = sa.Table("bases", metadata, _key("tenant"), _key("name"), _column("created_at", Moment))
+
+documents = sa.Table(
+    "documents",
+    metadata,
+    _key("id"),
+    _column("tenant"),
+    _column("kb"),
+    _column("name"),
+    _column("roles", Json),
+    _column("version", sa.Integer),
+    _column("synced", sa.Boolean),
+    sa.Index("ix_documents_name", "tenant", "kb", "name", unique=True),
+)
+
+document_versions = sa.Table(
+    "document_versions",
+    metadata,
+    _key("document_id", sa.Text, _part_of("documents.id")),
+    _key("version", sa.Integer),
+    _optional("title"),
+    _column("digest"),
+    _optional("file"),
+    _optional("text"),
+    _column("chunks", sa.Integer),
+    _optional("request_id"),
+    _column("created_by"),
+    _column("created_at", Moment),
+)
+
+# The entries that one set of readers may see. `version` counts changes, so that a process can refresh its copy.
+partitions = sa.Table(
+    "partitions",
+    metadata,
+    _key("id", Serial),
+    _column("tenant"),
+    _column("collection"),
+    _column("digest", unique=True),
+    _column("readers", Json),
+    _column("version", sa.BigInteger),
+    _column("size", sa.BigInteger),
+    _column("length", sa.BigInteger),
+    sa.Index("ix_partitions_collection", "tenant", "collection"),
+    sqlite_autoincrement=True,
+)
+
+entries = sa.Table(
+    "entries",
+    metadata,
+    _key("id", Serial),
+    _column("partition_id", sa.BigInteger, sa.ForeignKey("partitions.id")),
+    _column("version", sa.BigInteger),
+    _column("owner", index=True),
+    _column("position", sa.Integer),
+    _column("embedder", index=True),
+    _column("length", sa.Integer),
+    _column("terms", sa.LargeBinary),
+    _optional("vector", sa.LargeBinary),
+    _optional("windows", sa.LargeBinary),
+    _column("heading"),
+    _column("text"),
+    _column("details", Json),
+    sa.Index("ix_entries_version", "partition_id", "version"),
+    sqlite_autoincrement=True,
+)
+
+TERM_SPACE = 1_000_000_000  # the widest sparsevec that pgvector allows
+
+entry_terms = sa.Table(
+    "entry_terms",
+    postgres_metadata,
+    _key("entry_id", sa.BigInteger, _part_of(entries.c.id)),
+    _column("partition_id", sa.BigInteger, index=True),
+    _column("terms", ARRAY(sa.Integer)),
+    _column("weights", Native(f"sparsevec({TERM_SPACE})")),
+    sa.Index("ix_entry_terms_terms", "terms", postgresql_using="gin"),
+)
+
+entry_vectors = sa.Table(
+    "entry_vectors",
+    postgres_metadata,
+    _key("entry_id", sa.BigInteger, _part_of(entries.c.id)),
+    _column("partition_id", sa.BigInteger, index=True),
+    _column("embedder"),
+    _column("vector", Native("halfvec")),
+)
+
+term_counts = sa.Table(
+    "term_counts",
+    postgres_metadata,
+    _key("partition_id", sa.BigInteger),
+    _key("term", sa.Integer),
+    _column("entries", sa.Integer),
+)
