@@ -1,5 +1,6 @@
 """Terms, sentences, encodings and numbers in Chinese and English."""
 
+from mishu.text.encodings import decode
 from mishu.text.language import Language, asks, language_of, only_asks
 from mishu.text.numbers import known_numbers, stated_numbers
 from mishu.text.sentences import Span, pieces, sentence_ends, sentence_spans, sentences
@@ -10,6 +11,7 @@ __all__ = [
     "Language",
     "Span",
     "asks",
+    "decode",
     "estimate_tokens",
     "known_numbers",
     "language_of",

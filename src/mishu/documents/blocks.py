@@ -1,0 +1,38 @@
+"""What a document is read into, and what it is cut into."""
+
+from typing import Literal
+
+from mishu.core import Value, storable
+from mishu.documents.limits import MAX_HEADING_LENGTH
+
+Box = tuple[float, float, float, float]
+
+
+class Block(Value):
+    type: Literal["heading", "text", "table", "image", "formula"]
+    text: str
+    page: int | None = None
+    bbox: Box | None = None
+    """Left, top, right and bottom, in points from the top left corner of the page."""
+    level: int | None = None
+    """A heading's depth, from 1."""
+    rows: list[list[str]] | None = None
+    """A table's full grid, with a merged cell repeated in every place that it covers."""
+    header_rows: int | None = None
+    """How many of `rows` name the columns rather than hold values."""
+    row_pages: list[int] | None = None
+    """The page of each of `rows`, for a table that runs over more than one."""
+
+
+class Chunk(Value):
+    text: str
+    page: int | None = None
+    headings: tuple[str, ...] = ()
+
+
+def paragraph(text: str, level: int | None = None, page: int | None = None, bbox: Box | None = None) -> Block:
+    """A heading if it has a level, unless it is too long to repeat with every chunk below it."""
+    text = storable(text)
+    if level and len(text) <= MAX_HEADING_LENGTH:
+        return Block(type="heading", text=" ".join(text.split()), level=level, page=page, bbox=bbox)
+    return Block(type="text", text=text, page=page, bbox=bbox)

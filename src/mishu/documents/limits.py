@@ -1,0 +1,12 @@
+"""The bounds that keep one file from taking all the memory or time."""
+
+MAX_FILE_BYTES = 100 * 2**20
+MAX_TEXT_BYTES = 20 * 2**20
+MAX_UNPACKED_BYTES = 50 * 2**20
+MAX_PAGES = 1000
+MAX_TABLE_CELLS = 500_000
+MAX_HEADING_LENGTH = 200
+
+
+def megabytes(size: int) -> str:
+    return f"{size // 2**20} MB"

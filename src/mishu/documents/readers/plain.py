@@ -1,0 +1,65 @@
+"""Plain text, from a file or given directly."""
+
+import re
+
+from mishu.core import TooLarge, UnreadableFile
+from mishu.documents.blocks import Block, paragraph
+from mishu.documents.limits import MAX_HEADING_LENGTH, MAX_TEXT_BYTES, megabytes
+from mishu.text import decode
+
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_BINARY_SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\xff\xd8\xff", b"{\\rtf")
+_MARKED_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
+_CHAPTER = re.compile(r"第[一二三四五六七八九十百零〇\d]{1,6}([编編章节節])\s+[^。；，]{1,40}")
+_CHAPTER_LEVELS = {"编": 1, "編": 1, "章": 2, "节": 3, "節": 3}
+
+
+def read(data: bytes) -> list[Block]:
+    blocks = []
+    for section in _sections(text_of(data), chapters=True):
+        if section.type == "heading":
+            blocks.append(section)
+        else:
+            blocks += [paragraph(part.strip()) for part in re.split(r"\n[^\S\n]*\n", section.text)]
+    return blocks
+
+
+def parse_text(text: str) -> list[Block]:
+    """Markdown headings, with all that lies between two as one block, so that every chunk is a substring of `text`."""
+    return _sections(text, chapters=False)
+
+
+def text_of(data: bytes, encoding: str | None = None) -> str:
+    """The text of a file in any text-based format, with Unix line ends."""
+    if len(data) > MAX_TEXT_BYTES:
+        raise TooLarge(f"it holds more than {megabytes(MAX_TEXT_BYTES)} of text; split it into smaller files")
+    if not data.startswith(_BINARY_SIGNATURES):
+        text, controls = _CONTROL.subn("", decode(data, encoding).rstrip("\x00"))
+        if controls <= max(1, len(text) // 100):
+            return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise UnreadableFile("it holds binary data, not text; give it the suffix of its real format")
+
+
+def _sections(text: str, chapters: bool) -> list[Block]:
+    blocks: list[Block] = []
+    body: list[str] = []
+    fenced = False
+    for line in text.splitlines(keepends=True):
+        fenced ^= line.startswith(("```", "~~~"))
+        if not fenced and (heading := _heading(line, chapters)):
+            blocks += [paragraph("".join(body).strip()), heading]
+            body = []
+        else:
+            body.append(line)
+    blocks.append(paragraph("".join(body).strip()))
+    return [block for block in blocks if block.text.strip()]
+
+
+def _heading(line: str, chapters: bool) -> Block | None:
+    if len(line) > MAX_HEADING_LENGTH:
+        return None
+    if found := _MARKED_HEADING.match(line):
+        return Block(type="heading", text=paragraph(found[2].strip()).text, level=len(found[1]))
+    if chapters and (found := _CHAPTER.fullmatch(line.strip())):
+        return paragraph(found[0], _CHAPTER_LEVELS[found[1]])
+    return None
