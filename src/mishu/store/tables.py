@@ -84,6 +84,7 @@ runs = sa.Table(
     _column("last_seq", sa.Integer),
     _column("erased", sa.Boolean),
     _column("created_at", Moment),
+    _column("queued_at", Moment),
     _column("updated_at", Moment),
     sa.Index("ix_runs_session", "tenant", "user_id", "session_id", "status"),
     sa.Index("ix_runs_status", "status"),
