@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from mishu.core.values import Value
 
@@ -11,6 +11,7 @@ from mishu.core.values import Value
 class Message(Value):
     role: Literal["system", "user", "assistant"]
     content: str
+    provider: JsonValue = Field(default=None, description="What the model's provider wants back, such as reasoning.")
 
 
 class Citation(Value):

@@ -67,7 +67,8 @@ def run_ahead(connection: sa.Connection, run_id: str) -> str | None:
     if own.session_id is None or own.status != "running":
         return None
     earlier = _running_in(own.tenant, own.user_id, own.session_id) & (runs.c.queued_at < own.queued_at)
-    return connection.scalar(sa.select(runs.c.id).where(earlier).order_by(runs.c.queued_at.desc()).limit(1))
+    nearest: sa.Select[str] = sa.select(runs.c.id).where(earlier).order_by(runs.c.queued_at.desc()).limit(1)
+    return connection.scalar(nearest)
 
 
 def running(connection: sa.Connection, run_id: str | None = None) -> list[sa.Row[*tuple[Any, ...]]]:

@@ -26,9 +26,7 @@ class Flow:
     body: Callable[["Run", Any], Awaitable[JsonValue]]
 
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Run:

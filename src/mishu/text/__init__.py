@@ -6,6 +6,7 @@ from mishu.text.numbers import known_numbers, stated_numbers
 from mishu.text.sentences import Span, pieces, sentence_ends, sentence_spans, sentences
 from mishu.text.terms import normalise, query_terms, terms
 from mishu.text.tokens import estimate_tokens
+from mishu.text.yaml_files import parse_yaml, read_text, read_yaml
 
 __all__ = [
     "Language",
@@ -17,8 +18,11 @@ __all__ = [
     "language_of",
     "normalise",
     "only_asks",
+    "parse_yaml",
     "pieces",
     "query_terms",
+    "read_text",
+    "read_yaml",
     "sentence_ends",
     "sentence_spans",
     "sentences",

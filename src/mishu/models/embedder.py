@@ -1,0 +1,111 @@
+"""Text to unit vectors, from a local model or an endpoint."""
+
+import asyncio
+import hashlib
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mishu.core import ModelUnavailable
+from mishu.models.privacy import silence_libraries
+from mishu.models.settings import EmbedderSettings
+
+Vectors = NDArray[np.float32]
+
+_RETRY_SECONDS = 60
+
+logger = logging.getLogger(__name__)
+
+
+class Encoder(Protocol):
+    async def encode(self, texts: list[str]) -> Vectors: ...
+
+    async def close(self) -> None: ...
+
+
+class Embedder:
+    """Loads on first use. After a failure it refuses at once for a minute, so that searches need not wait for it."""
+
+    def __init__(self, settings: EmbedderSettings, workspace: Path) -> None:
+        self.window_tokens = settings.window_tokens
+        self.problem: str | None = None
+        self._settings = settings
+        self._workspace = workspace
+        self._encoder: Encoder | None = None
+        self._identity = ""
+        self._loading: asyncio.Task[None] | None = None
+        self._retry_at = 0.0
+
+    async def identity(self) -> str:
+        """Names everything that a stored vector depends on. Vectors of different identities are never compared."""
+        await self._ready()
+        return self._identity
+
+    async def query(self, text: str) -> Vectors:
+        vector: Vectors = (await self._encode([self._settings.query_prefix + text]))[0]
+        return vector
+
+    async def passages(self, texts: Sequence[str]) -> Vectors:
+        return await self._encode([self._settings.passage_prefix + text for text in texts])
+
+    async def close(self) -> None:
+        if self._loading:
+            self._loading.cancel()
+            await asyncio.gather(self._loading, return_exceptions=True)
+        if self._encoder:
+            await self._encoder.close()
+
+    async def _encode(self, texts: list[str]) -> Vectors:
+        encoder = await self._ready()
+        try:
+            vectors = await encoder.encode(texts)
+        except ModelUnavailable as error:
+            self._fail(error)
+            raise
+        self.problem = None
+        unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        return unit
+
+    async def _ready(self) -> Encoder:
+        if not self._identity and time.monotonic() >= self._retry_at:
+            if not self._loading or self._loading.done():
+                self._loading = asyncio.create_task(self._load())
+            # Only the first try is waited for. Later ones go on behind searches by keyword.
+            if not self.problem:
+                await asyncio.shield(self._loading)
+        if not (self._encoder and self._identity) or time.monotonic() < self._retry_at:
+            raise ModelUnavailable(str(self.problem))
+        return self._encoder
+
+    async def _load(self) -> None:
+        settings = self._settings
+        try:
+            self._encoder = self._encoder or await asyncio.to_thread(self._build)
+            width = (await self._encoder.encode(["width"])).shape[1]
+        except ModelUnavailable as error:
+            self._fail(error)
+            return
+        recipe = repr((settings.provider, settings.model, settings.passage_prefix, settings.window_tokens))
+        self._identity = f"{hashlib.sha256(recipe.encode()).hexdigest()[:12]}/{width}"
+        self.problem = None
+
+    def _build(self) -> Encoder:
+        if self._settings.provider == "openai":
+            from mishu.models.remote_encoder import RemoteEncoder
+
+            return RemoteEncoder(self._settings)
+        silence_libraries()
+        from mishu.models.local_encoder import LocalEncoder
+
+        return LocalEncoder(self._settings.model, self._workspace)
+
+    def _fail(self, error: ModelUnavailable) -> None:
+        if self.problem != str(error):
+            logger.warning("Searching by keywords only. %s", error)
+        self.problem = str(error)
+        self._retry_at = time.monotonic() + _RETRY_SECONDS

@@ -1,0 +1,46 @@
+"""Turning a client's exception into a cause and a fix."""
+
+from pydantic_ai import exceptions as ai
+
+from mishu.core import ModelUnavailable, storable
+from mishu.models.settings import LlmSettings, shown
+
+_ADDRESS = "`llm.base_url` (MISHU_LLM_BASE_URL)"
+
+
+def explain(error: Exception, settings: LlmSettings) -> ModelUnavailable:
+    where = f"The model '{settings.model}' at {shown(settings.endpoint)}"
+    status = error.status_code if isinstance(error, ai.ModelHTTPError) else 0
+    if status in (401, 403):
+        problem = f"refused the key (HTTP {status}). Check `llm.api_key` (MISHU_LLM_API_KEY)."
+    elif status == 404:
+        problem = (
+            f"was not found (HTTP 404). Check `llm.model` (MISHU_LLM_MODEL) and {_ADDRESS}, which often ends in /v1."
+        )
+    elif status in (402, 429):
+        problem = f"is over its rate limit or quota (HTTP {status}). Wait, or check the account."
+    elif isinstance(error, ai.ModelContextWindowExceededError):
+        problem = "found the prompt too long. Lower `llm.context_window` to the model's own."
+    elif isinstance(error, ai.ModelHTTPError):
+        problem = (
+            f"answered HTTP {status}: {_said(error, settings)}. Check the model server's log and the `llm` settings."
+        )
+    elif isinstance(error, ai.ModelTimeoutError):
+        problem = f"did not answer in time. Check {_ADDRESS}, or raise `llm.timeout` (now {settings.timeout:g} s)."
+    elif isinstance(error, ai.ModelConnectionError):
+        problem = f"cannot be reached, or the connection broke. Start it, or correct {_ADDRESS}."
+    else:
+        problem = (
+            f"sent a reply that broke off or cannot be read ({type(error).__name__}). Try again, and check {_ADDRESS}."
+        )
+    return ModelUnavailable(f"{where} {problem}")
+
+
+def _said(error: ai.ModelHTTPError, settings: LlmSettings) -> str:
+    body = error.body
+    while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
+        body = inner
+    text = " ".join(str(body).split())
+    if key := settings.api_key.get_secret_value():
+        text = text.replace(key, "***")
+    return storable(text[:200]).rstrip(".")

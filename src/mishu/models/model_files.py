@@ -1,0 +1,94 @@
+"""Finding a local model's files: in a folder, in the cache, or on the hub."""
+
+import json
+import platform
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+from pydantic import TypeAdapter
+
+_QUANTISED = "qint8_arm64" if platform.machine().lower() in ("arm64", "aarch64") else "quint8_avx2"
+_ONNX_NAMES = (f"onnx/model_{_QUANTISED}.onnx", "onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_PATIENCE = 10
+
+Fetch = Callable[[str], Path | None]
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    onnx: Path
+    tokenizer: Path
+    max_tokens: int
+    first_token: bool
+
+
+def obtain(model: str, workspace: Path) -> ModelFiles:
+    """What a download gave is noted in the cache, so a later start asks the network nothing."""
+    from huggingface_hub import cached_assets_path
+
+    folder = workspace / Path(model).expanduser()
+    cache = cached_assets_path("mishu", str(folder.resolve()) if folder.is_dir() else model, "encoder-1")
+    note, notes = cache / "files.json", TypeAdapter(ModelFiles)
+    with filelock.FileLock(cache / "lock"):
+        if folder.is_dir():
+            return _gather(lambda name: folder / name if (folder / name).is_file() else None, cache)
+        if note.exists():
+            files = notes.validate_json(note.read_bytes())
+            if files.onnx.exists() and files.tokenizer.exists():
+                return files
+        files = _gather(_hub(model), cache)
+        note.with_suffix(".part").write_bytes(notes.dump_json(files))
+        note.with_suffix(".part").replace(note)
+        return files
+
+
+def _hub(model: str) -> Fetch:
+    from huggingface_hub import HfApi, hf_hub_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        """Shown in a log too, where a silent wait would look like a hang."""
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            pace = 0.1 if sys.stderr.isatty() else 5
+            super().__init__(*args, **{**options, "disable": False, "mininterval": pace})  # type: ignore[no-untyped-call]
+
+    names = {file.rfilename for file in HfApi().model_info(model, timeout=_PATIENCE).siblings or ()}
+    print(f"Fetching the embedder {model}. This happens once.", file=sys.stderr)
+    return lambda name: (
+        Path(hf_hub_download(model, name, etag_timeout=_PATIENCE, tqdm_class=Bar)) if name in names else None
+    )
+
+
+def _gather(fetch: Fetch, cache: Path) -> ModelFiles:
+    def need(name: str) -> Path:
+        if path := fetch(name):
+            return path
+        raise FileNotFoundError(f"it has no {name}")
+
+    def options(name: str) -> dict[str, Any]:
+        path = fetch(name)
+        return dict(json.loads(path.read_bytes())) if path else {}
+
+    tokenizer = need("tokenizer.json")
+    for name in _ONNX_NAMES:
+        if onnx := fetch(name):
+            fetch(f"{name}_data")  # a large model keeps its weights beside its graph
+            break
+    else:
+        weights, onnx = need("model.safetensors"), cache / "model.onnx"
+        if not onnx.exists() or onnx.stat().st_mtime < weights.stat().st_mtime:
+            from mishu.models.onnx_export import export
+
+            print("Converting the embedder to ONNX ...", file=sys.stderr)
+            export(options("config.json"), weights, onnx)
+    return ModelFiles(
+        onnx=onnx,
+        tokenizer=tokenizer,
+        max_tokens=options("sentence_bert_config.json").get("max_seq_length") or 512,
+        first_token=bool(options("1_Pooling/config.json").get("pooling_mode_cls_token")),
+    )

@@ -1,0 +1,97 @@
+"""The `llm` and `embedder` sections of the settings."""
+
+import re
+from typing import Annotated, Literal, Self
+
+import httpx
+from pydantic import AfterValidator, Field, JsonValue, SecretStr, model_validator
+
+from mishu.core import Value
+
+DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_ENDPOINTS = {
+    "openai": "https://api.openai.com/v1",
+    "deepseek": "https://api.deepseek.com",
+    "qwen": "https://dashscope.aliyuncs.com/compatible-mode/v1",
+    "ollama": "http://127.0.0.1:11434/v1",
+    "anthropic": "https://api.anthropic.com",
+}
+
+
+def _check_url(text: str) -> str:
+    try:
+        url = httpx.URL(text)
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536 and " " not in text:
+            return text.rstrip("/")
+    except (httpx.InvalidURL, ValueError):
+        pass
+    raise ValueError("must be an address such as https://api.example.com/v1")
+
+
+def _check_key(key: SecretStr) -> SecretStr:
+    text = key.get_secret_value().strip()
+    if not re.fullmatch(r"[ -~]*", text):
+        raise ValueError("holds a character that no key has; copy it again")
+    return SecretStr(text)
+
+
+Url = Annotated[str, AfterValidator(_check_url)]
+Key = Annotated[SecretStr, AfterValidator(_check_key)]
+
+
+def shown(url: str) -> str:
+    """An address without the credentials that it may carry."""
+    return str(httpx.URL(url).copy_with(username=None, password=None, query=None))
+
+
+class LlmSettings(Value):
+    provider: Literal["openai", "deepseek", "qwen", "ollama", "anthropic"] | None = None
+    base_url: Url | None = None
+    model: str | None = None
+    api_key: Key = SecretStr("")
+    context_window: int = Field(default=32768, ge=2048)
+    max_output_tokens: int = Field(default=4096, ge=16)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    timeout: float = Field(default=120, gt=0)
+    extra_body: dict[str, JsonValue] = {}
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.provider or self.base_url) and not self.model:
+            raise ValueError("names no model; set `llm.model` (MISHU_LLM_MODEL)")
+        if self.model and not (self.provider or self.base_url):
+            raise ValueError(
+                "does not say where the model is; set `llm.base_url` (MISHU_LLM_BASE_URL) or `llm.provider`"
+            )
+        return self
+
+    @property
+    def endpoint(self) -> str:
+        return self.base_url or _ENDPOINTS[self.provider or "openai"]
+
+    @property
+    def output_tokens(self) -> int:
+        return min(self.max_output_tokens, self.context_window // 4)
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.context_window - self.output_tokens
+
+
+class EmbedderSettings(Value):
+    provider: Literal["local", "openai", "none"] = "local"
+    model: str = DEFAULT_EMBEDDER
+    base_url: Url | None = None
+    api_key: Key = SecretStr("")
+    query_prefix: str = ""
+    passage_prefix: str = ""
+    window_tokens: int = Field(default=128, ge=16)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.provider == "openai" and not (self.base_url and "model" in self.model_fields_set):
+            raise ValueError("the provider `openai` needs `embedder.base_url` and `embedder.model`")
+        if self.provider == "local" and self.base_url:
+            raise ValueError("has a `base_url`, so set `embedder.provider` to `openai`")
+        return self
