@@ -1,0 +1,95 @@
+"""Paragraphs and tables. Unknown elements are read through, so no wrapper (a link, a content control) hides text."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from mishu.documents.blocks import Block, paragraph
+from mishu.documents.readers.docx.numbering import Numbering
+from mishu.documents.readers.docx.styles import Styles, integer, value
+from mishu.documents.tables import Cell, spread, table
+
+# `Fallback` repeats a text box for older readers, and `rt` is the pronunciation above a character.
+_NOT_TEXT = frozenset({"del", "moveFrom", "Fallback", "pPr", "rPr", "sdtPr", "rt"})
+_CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+
+
+class Body:
+    def __init__(self, styles: Styles, numbering: Numbering, notes: dict[tuple[str, str | None], Element]) -> None:
+        self._styles = styles
+        self._numbering = numbering
+        self._notes = notes
+
+    def blocks(self, parent: Element) -> Iterator[Block]:
+        for element in _find(parent, "p", "tbl"):
+            yield from self._paragraph(element) if element.tag == "p" else self._table(element)
+
+    def _paragraph(self, element: Element) -> Iterator[Block]:
+        attached: list[Block] = []
+        text = "".join(self._runs(element, attached)).strip()
+        if text or element.find("pPr/rPr/del") is None:
+            list_id, depth = (self._styles.inherited(element, f"numPr/{name}") for name in ("numId", "ilvl"))
+            label = self._numbering.next_label(list_id, integer(depth))
+            if text and element.find("oMathPara") is not None:
+                yield Block(type="formula", text=text)
+            elif text:
+                yield paragraph(f"{label} {text}".strip(), self._styles.level(element))
+        yield from attached
+
+    def _runs(self, parent: Element, attached: list[Block]) -> Iterator[str]:
+        """A paragraph's own text. Its boxes, notes and pictures go to `attached`, so as not to break a sentence."""
+        for element in parent:
+            if element.tag in _NOT_TEXT or value(element, "rPr/vanish") in ("", "1", "true"):
+                continue
+            if element.tag == "t":
+                yield element.text or ""
+            elif element.tag in _CHARACTERS:
+                yield _CHARACTERS[element.tag]
+            elif element.tag == "txbxContent":
+                attached += self.blocks(element)
+            elif (note := self._notes.pop((element.tag, element.get("id")), None)) is not None:
+                attached += self.blocks(note)
+            elif element.tag == "docPr" and element.get("descr"):
+                attached.append(Block(type="image", text=element.get("descr", "")))
+            else:
+                text = "".join(self._runs(element, attached))
+                yield _in_line(element, text) if text else ""
+
+    def _table(self, element: Element) -> Iterator[Block]:
+        rows = [row for row in _find(element, "tr") if row.find("trPr/del") is None]
+        cells = [list(_find(row, "tc")) for row in rows]
+        if all(len(row) < 2 for row in cells):  # a frame around ordinary text
+            yield from (block for row in cells for cell in row for block in self.blocks(cell))
+            return
+        laid: list[list[Cell]] = []
+        above: dict[int, str] = {}
+        for row, row_cells in zip(rows, cells, strict=True):
+            column = integer(value(row, "trPr/gridBefore"))
+            laid.append([Cell("", column)])
+            for cell in row_cells:
+                text = " ".join(block.text for block in self.blocks(cell))
+                if value(cell, "tcPr/vMerge") in ("", "continue"):
+                    text = text or above.get(column, "")
+                elif value(cell, "tcPr/hMerge") in ("", "continue"):
+                    text = text or laid[-1][-1].text
+                above[column] = text
+                laid[-1].append(Cell(text, max(1, integer(value(cell, "tcPr/gridSpan"), 1))))
+                column += laid[-1][-1].columns
+        marked = [value(row, "trPr/tblHeader") in ("", "1", "true") for row in rows]
+        yield table(spread(laid), marked.index(False) or None if not all(marked) else None)
+
+
+def _find(parent: Element, *tags: str) -> Iterator[Element]:
+    """The outermost elements with these tags."""
+    for child in parent:
+        if child.tag in tags:
+            yield child
+        elif child.tag not in _NOT_TEXT:
+            yield from _find(child, *tags)
+
+
+def _in_line(element: Element, text: str) -> str:
+    """Mark what is raised or stacked, so that 10^6 and 1/2 do not become 106 and 12."""
+    grouped = text if text.isalnum() else f"({text})"
+    if element.tag == "sup" or (text.isdigit() and value(element, "rPr/vertAlign") == "superscript"):
+        return f"^{grouped}"
+    return {"num": grouped, "den": f"/{grouped}", "sub": f"_{grouped}"}.get(element.tag, text)
