@@ -1,0 +1,39 @@
+"""PDFs with a text layer. A PDF holds only placed characters and strokes, so all structure is inferred."""
+
+from mishu.core import UnreadableFile
+from mishu.documents.blocks import Block, paragraph
+from mishu.documents.readers.pdf.continuation import RunningTable
+from mishu.documents.readers.pdf.grids import Ruled
+from mishu.documents.readers.pdf.headings import Outline
+from mishu.documents.readers.pdf.lines import bounds
+from mishu.documents.readers.pdf.margins import remove_margins
+from mishu.documents.readers.pdf.pages import Page, read_pages
+from mishu.documents.readers.pdf.paragraphs import paragraphs
+from mishu.documents.spacing import unwrap
+
+
+def read(data: bytes) -> list[Block]:
+    pages = read_pages(data)
+    remove_margins(pages)
+    _check_text_layer(pages)
+    outline = Outline(line for page in pages for line in page.lines)
+    found: list[Block | RunningTable] = []
+    for page in pages:
+        for item in paragraphs(page):
+            if isinstance(item, Ruled):
+                if not (found and isinstance(found[-1], RunningTable) and found[-1].extend(item, page)):
+                    found.append(RunningTable.start(item, page))
+            else:
+                text = unwrap((line.text for line in item), hyphenated=True)
+                left, top, right, bottom = (round(edge, 1) for edge in bounds(item))
+                found.append(paragraph(text, outline.level(item, text), page.number, (left, top, right, bottom)))
+    return [item if isinstance(item, Block) else item.block() for item in found]
+
+
+def _check_text_layer(pages: list[Page]) -> None:
+    texts = [line.text for page in pages for line in page.lines]
+    texts += [cell for page in pages for table in page.tables for row in table.rows for cell in row]
+    if sum(page.unknown_characters for page in pages) > sum(map(len, texts)):
+        raise UnreadableFile("its fonts do not say which characters they draw; export it again, or run OCR on it")
+    if not texts:
+        raise UnreadableFile("it has no text layer, so it is probably scanned; run OCR on it first")

@@ -1,0 +1,75 @@
+"""Reading order: a column is read to its end before the next, and whatever spans columns divides the page."""
+
+from bisect import bisect
+from collections import Counter
+from typing import NamedTuple
+
+from mishu.documents.readers.pdf.lines import Placed, Text, bounds
+
+_MAX_DEPTH = 4
+_PROSE_EMS = 9  # Narrower text side by side is a table without rules, which reads across.
+
+
+class _Band(NamedTuple):
+    """A stretch of the page from top to bottom. `right` is empty unless it has two columns."""
+
+    left: list[Placed]
+    right: list[Placed]
+
+
+def regions(items: list[Placed], depth: int = 0) -> list[list[Placed]]:
+    """Groups of items that each read from the top down, in reading order."""
+    starts = Counter(round(item.left) for item in items if _is_prose(item))
+    layouts = [_bands(items, start - 2) for start, _ in starts.most_common(8)] if depth < _MAX_DEPTH else []
+    best = max(layouts, key=_in_columns, default=[])
+    if not _in_columns(best):
+        return [items] if items else []
+    return [region for band in best for side in band for region in regions(side, depth + 1)]
+
+
+def _bands(items: list[Placed], gutter: float) -> list[_Band]:
+    spanning = sorted((item for item in items if item.left < gutter < item.right), key=lambda item: item.middle)
+    cuts = [item.middle for item in spanning]
+    between = [_Band([], []) for _ in range(len(cuts) + 1)]
+    for item in items:
+        if not item.left < gutter < item.right:
+            between[bisect(cuts, item.middle)][item.left >= gutter].append(item)
+    bands = [_Band([], [])]
+    for index, (left, right) in enumerate(between):
+        if _are_columns(left, right):
+            above, beside, below = _trim(left, right, index < len(cuts))
+            bands[-1].left.extend(above)
+            bands += [_Band(beside, [item for item in right if item not in above]), _Band(below, [])]
+        else:
+            bands[-1].left.extend(left + right)
+        bands[-1].left.extend(spanning[index : index + 1])
+    return bands
+
+
+def _trim(left: list[Placed], right: list[Placed], followed: bool) -> tuple[list[Placed], list[Placed], list[Placed]]:
+    """Set apart what stands above the columns (a date at the right) and below them (the next section's heading)."""
+    left = sorted(left, key=lambda item: item.top)
+    above = [item for item in right if item.bottom < left[0].top and not _is_prose(item)][:3]
+    end = bounds(right)[3]
+    for index in range(max(1, len(left) - 2), len(left) if followed else 0):
+        if left[index].top > max(end, left[index - 1].bottom + 8):
+            return above, left[:index], left[index:]
+    return above, left, []
+
+
+def _are_columns(left: list[Placed], right: list[Placed]) -> bool:
+    for side in (left, right):
+        prose = sum(map(_is_prose, side))
+        if prose < 2 or prose < 0.4 * len(side):
+            return False
+    one, other = Placed(*bounds(left)), Placed(*bounds(right))
+    # Text fills its column. Short lines far apart are pairs, as in a form.
+    return one.top < other.bottom and other.top < one.bottom and other.left - one.right < 1.5 * one.width
+
+
+def _in_columns(bands: list[_Band]) -> int:
+    return sum(len(band.left) + len(band.right) for band in bands if band.right)
+
+
+def _is_prose(item: Placed) -> bool:
+    return not isinstance(item, Text) or item.width >= _PROSE_EMS * item.size

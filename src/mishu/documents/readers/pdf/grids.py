@@ -1,0 +1,168 @@
+"""Ruled tables: rules that touch form a lattice, and places with no rule between them form one cell."""
+
+import re
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+from mishu.documents.readers.pdf.lines import Placed, Text, bounds, fragments, joined, rows_of
+from mishu.documents.spacing import unwrap
+from mishu.documents.tables import Grid, is_figure
+
+TOLERANCE = 3.0
+_MAX_CROSSINGS = 250_000  # More than this is a drawing, and would take long to untangle.
+_MAX_PLACES = 20_000
+_GROUPED_NUMBER = re.compile(r"-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d+\.\d+%")
+
+_Place = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Ruled(Placed):
+    rows: Grid
+    column_edges: list[float]
+    starts_bold: bool
+
+
+def find_tables(rules: list[Placed], characters: list[Text]) -> tuple[list[Ruled], list[Text]]:
+    """The tables of a page, and the characters outside them."""
+    flat = _merged((rule.top, rule.left, rule.right) for rule in rules if rule.width > rule.bottom - rule.top)
+    upright = _merged((rule.left, rule.top, rule.bottom) for rule in rules if rule.width < rule.bottom - rule.top)
+    if len(flat) * len(upright) > _MAX_CROSSINGS:
+        return [], characters
+    across = [Placed(start, at, end, at) for at, start, end in flat]
+    down = [Placed(at, start, at, end) for at, start, end in upright]
+    tables = []
+    # Smallest first, so that a border around the page does not swallow the tables within it.
+    for lattice in sorted(_lattices(across, down), key=lambda rules: Placed(*bounds(rules)).width):
+        box = Placed(*bounds(lattice))
+        if found := _table(box, lattice, [character for character in characters if _inside(character, box)]):
+            tables.append(found)
+            characters = [character for character in characters if not _inside(character, box)]
+    return tables, characters
+
+
+def _merged(strokes: Iterable[tuple[float, float, float]]) -> list[tuple[float, float, float]]:
+    """Whole rules, as (position, start, end), from the strokes that draw them piece by piece."""
+    tracks: list[tuple[float, list[tuple[float, float]]]] = []
+    for at, start, end in sorted(strokes):
+        if not tracks or at - tracks[-1][0] > TOLERANCE:
+            tracks.append((at, []))
+        tracks[-1][1].append((start, end))
+    rules: list[tuple[float, float, float]] = []
+    for at, spans in tracks:
+        for start, end in sorted(spans):
+            if rules and rules[-1][0] == at and start <= rules[-1][2] + TOLERANCE:
+                rules[-1] = (at, rules[-1][1], max(end, rules[-1][2]))
+            else:
+                rules.append((at, start, end))
+    return [rule for rule in rules if rule[2] - rule[1] > 2 * TOLERANCE]
+
+
+def _lattices(across: list[Placed], down: list[Placed]) -> list[list[Placed]]:
+    touching: defaultdict[Placed, list[Placed]] = defaultdict(list)
+    for flat, upright in product(across, down):
+        if _within(upright.left, flat.left, flat.right) and _within(flat.top, upright.top, upright.bottom):
+            touching[flat].append(upright)
+            touching[upright].append(flat)
+    lattices = []
+    while touching:
+        lattice, pending = [], [next(iter(touching))]
+        while pending:
+            if (rule := pending.pop()) in touching:
+                lattice.append(rule)
+                pending += touching.pop(rule)
+        lattices.append(lattice)
+    return lattices
+
+
+def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> Ruled | None:
+    # The box's own sides count as edges, because many tables are drawn open at the left and right.
+    xs = _edges([rule.left for rule in rules if not rule.width], box.left, box.right)
+    ys = _edges([rule.top for rule in rules if rule.width], box.top, box.bottom)
+    if len(xs) < 3 or len(ys) < 2 or len(xs) * len(ys) > _MAX_PLACES:
+        return None
+    cells = _cells(rules, xs, ys)
+    held: defaultdict[_Place, list[Text]] = defaultdict(list)
+    for character in characters:
+        place = bisect(ys, character.middle) - 1, bisect(xs, (character.left + character.right) / 2) - 1
+        held[cells.get(place, (0, 0))].append(character)
+    lines = {cell: found for cell, inside in held.items() if (found := list(map(joined, rows_of(fragments(inside)))))}
+    if len(lines) < max(2, len(set(cells.values())) / 5):  # a chart has many boxes and few labels
+        return None
+    layout = [[cells[row, column] for column in range(len(xs) - 1)] for row in range(len(ys) - 1)]
+    layout = [row for row in _without_repeats(layout) if any(cell in lines for cell in row)]
+    columns = [
+        column
+        for column in range(len(xs) - 1)
+        if not column or any(row[column] != row[column - 1] for row in layout)
+        if xs[column + 1] - xs[column] > 4 * TOLERANCE or any(row[column] in lines for row in layout)
+    ]
+    rows = [text for row in layout for text in _row_texts([lines.get(row[column], []) for column in columns])]
+    bold = all(line.bold for cell in layout[0] for line in lines.get(cell, []))
+    edges = [xs[column] for column in columns] + xs[-1:]
+    return Ruled(box.left, box.top, box.right, box.bottom, rows, edges, bold) if len(columns) > 1 else None
+
+
+def _cells(rules: list[Placed], xs: list[float], ys: list[float]) -> dict[_Place, _Place]:
+    """For each place in the lattice, the top left place of the cell that covers it."""
+    walls = [[rule for rule in rules if not rule.width and abs(rule.left - x) <= TOLERANCE] for x in xs]
+    roofs = [[rule for rule in rules if rule.width and abs(rule.top - y) <= TOLERANCE] for y in ys]
+    cells: dict[_Place, _Place] = {}
+    for (row, (top, bottom)), (column, (left, right)) in product(enumerate(pairwise(ys)), enumerate(pairwise(xs))):
+        if column and not any(rule.top < (top + bottom) / 2 < rule.bottom for rule in walls[column]):
+            cells[row, column] = cells[row, column - 1]
+        elif row and not any(rule.left < (left + right) / 2 < rule.right for rule in roofs[row]):
+            cells[row, column] = cells[row - 1, column]
+        else:
+            cells[row, column] = row, column
+    return cells
+
+
+def _row_texts(cells: list[list[Text]]) -> Grid:
+    """One ruled row, or several where its cells hold stacks of figures with no rules between them."""
+    stacks = [lines for lines in cells if len(lines) > 1 and all(is_figure(line.text) for line in lines)]
+    stacks = [lines for lines in stacks if not _is_wrapped_number(lines)]
+    if not stacks or 2 * len(stacks) < sum(map(bool, cells[1:])) or len(cells[0]) < len(stacks[0]):
+        return [[_cell_text(lines) for lines in cells]]
+    starts = [line.top for line in max(stacks, key=len)][1:]
+    rows: list[list[list[Text]]] = [[[] for _ in cells] for _ in range(len(starts) + 1)]
+    for column, lines in enumerate(cells):
+        for line in lines:
+            rows[bisect(starts, line.middle)][column].append(line)
+    return [[_cell_text(lines) for lines in row] for row in rows]
+
+
+def _cell_text(lines: list[Text]) -> str:
+    texts = [line.text for line in lines]
+    return "".join(texts) if _is_wrapped_number(lines) else unwrap(texts, hyphenated=True)
+
+
+def _is_wrapped_number(lines: list[Text]) -> bool:
+    return (
+        len(lines) == 2
+        and len(lines[1].text) < len(lines[0].text)
+        and bool(_GROUPED_NUMBER.fullmatch(lines[0].text + lines[1].text))
+    )
+
+
+def _without_repeats(layout: list[list[_Place]]) -> list[list[_Place]]:
+    return layout[:1] + [row for above, row in pairwise(layout) if row != above]
+
+
+def _edges(positions: list[float], start: float, end: float) -> list[float]:
+    edges = [start]
+    for position in sorted([*positions, end]):
+        if position - edges[-1] > TOLERANCE:
+            edges.append(position)
+    return [*edges[:-1], end]
+
+
+def _within(position: float, start: float, end: float) -> bool:
+    return start - TOLERANCE <= position <= end + TOLERANCE
+
+
+def _inside(character: Text, box: Placed) -> bool:
+    return box.left <= (character.left + character.right) / 2 < box.right and box.top <= character.middle < box.bottom

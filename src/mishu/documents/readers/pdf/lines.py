@@ -1,0 +1,125 @@
+"""From characters with positions to lines of text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from mishu.documents.blocks import Box
+from mishu.documents.spacing import UNSPACED
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """Anything on a page."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
+
+@dataclass(frozen=True, slots=True)
+class Text(Placed):
+    """A character, or a run of them on one line."""
+
+    text: str
+    size: float
+    bold: bool
+
+
+P = TypeVar("P", bound=Placed)
+
+_SENTENCE_END = re.compile(r"[。！？；：.!?;:][”’\"')）]?$")
+
+
+def bounds(items: Sequence[Placed]) -> Box:
+    lefts, tops, rights, bottoms = zip(*((it.left, it.top, it.right, it.bottom) for it in items), strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def usual_size(texts: Iterable[Text]) -> float:
+    sizes: Counter[float] = Counter()
+    for text in texts:
+        sizes[text.size] += len(text.text)
+    return max(sizes, key=sizes.__getitem__, default=10.0)
+
+
+def ends_sentence(line: Text) -> bool:
+    return bool(_SENTENCE_END.search(line.text))
+
+
+def fragments(characters: Iterable[Text]) -> list[Text]:
+    """Runs of text that hold no gap wide enough to be the gutter between columns."""
+    runs: list[list[Text]] = []
+    # The order of drawing is the best evidence: a loose line has gaps as wide as a gutter, but is drawn in one go.
+    for character in characters:
+        if runs and _follows(runs[-1][-1], character, 1.5):
+            runs[-1].append(character)
+        elif character.text.strip():
+            runs.append([character])
+    found = []
+    for row in rows_of(map(joined, runs)):
+        groups = [[row[0]]]
+        for run in row[1:]:
+            last = groups[-1][-1]
+            if run.text == last.text and abs(run.left - last.left) < 0.1 * run.size:
+                continue  # drawn twice to look bold
+            if _follows(last, run, 0.6):
+                groups[-1].append(run)
+            else:
+                groups.append([run])
+        found += map(joined, groups)
+    return found
+
+
+def rows_of(items: Iterable[P]) -> list[list[P]]:
+    """Items that stand side by side, from the top down and from the left."""
+    rows: list[list[P]] = []
+    for item in sorted(items, key=lambda item: item.middle):
+        if rows and _level_with(rows[-1][0], item):
+            rows[-1].append(item)
+        else:
+            rows.append([item])
+    return [sorted(row, key=lambda item: item.left) for row in rows]
+
+
+def joined(parts: Sequence[Text]) -> Text:
+    """Parts of one line as a whole. A PDF need not draw its spaces, so gaps stand for them."""
+    inked = [part for part in parts if part.text.strip()]
+    if len(inked) == 1:
+        return inked[0]
+    size = usual_size(inked)
+    pieces = [parts[0].text]
+    for before, part in zip(parts, parts[1:], strict=False):
+        spaced_out = UNSPACED.match(before.text[-1]) and UNSPACED.match(part.text)
+        if part.left - before.right > (0.7 if spaced_out else 0.15) * size:
+            pieces.append(" ")
+        elif before.text[-1].isdigit() and part.text[0].isdigit() and _is_raised(part, before):
+            pieces.append("^")
+        pieces.append(part.text)
+    bold = sum(len(part.text) for part in inked if part.bold) > 0.8 * sum(len(part.text) for part in inked)
+    return Text(*bounds(inked), " ".join("".join(pieces).split()), size, bold)
+
+
+def _is_raised(part: Text, before: Text) -> bool:
+    return part.size < 0.85 * before.size and part.bottom < before.bottom - 0.2 * before.size
+
+
+def _follows(before: Text, after: Text, ems: float) -> bool:
+    size = max(before.size, after.size)
+    return _level_with(before, after) and after.left >= before.left and -size < after.left - before.right < ems * size
+
+
+def _level_with(one: Placed, other: Placed) -> bool:
+    overlap = min(one.bottom, other.bottom) - max(one.top, other.top)
+    return overlap >= 0.45 * min(one.bottom - one.top, other.bottom - other.top)

@@ -1,0 +1,77 @@
+"""Rejoins the lines of a page into paragraphs."""
+
+import re
+from itertools import groupby, pairwise
+from statistics import median_low
+
+from mishu.documents.readers.pdf.columns import regions
+from mishu.documents.readers.pdf.grids import Ruled
+from mishu.documents.readers.pdf.lines import Text, ends_sentence, joined, rows_of
+from mishu.documents.readers.pdf.pages import Page
+from mishu.documents.spacing import UNSPACED
+
+Paragraph = list[Text]
+
+_LIST_ITEM = re.compile(
+    r"[•●○■□◆▪√①-⑳]|[-–*·] |[(（]?(?:\d{1,2}|[a-z]|[一二三四五六七八九十]{1,3})(?:[)）、．]|\.(?!\d))"
+    r"|第[一二三四五六七八九十百零\d]{1,6}[章节条] |\[\d{1,3}\] "
+)
+
+
+def paragraphs(page: Page) -> list[Paragraph | Ruled]:
+    found: list[Paragraph | Ruled] = []
+    was_full = False
+    groups = regions([*page.lines, *page.tables])
+    for region in groups:
+        rows = rows_of(item for item in region if isinstance(item, Text))
+        tabular = {joined(row) for row in rows if any(b.left - a.right > 3 * a.size for a, b in pairwise(row))}
+        items: list[Text | Ruled] = [*map(joined, rows), *(item for item in region if isinstance(item, Ruled))]
+        items.sort(key=lambda item: item.top)
+        for _, run in groupby(items, key=type):
+            stretch = list(run)
+            found += [item for item in stretch if isinstance(item, Ruled)]
+            lines = [item for item in stretch if isinstance(item, Text)]
+            pitch = _pitch(lines)
+            for index, line in enumerate(lines):
+                last = found[-1] if found else None
+                if isinstance(last, list) and was_full and line not in tabular and _continues(last, line, pitch):
+                    last.append(line)
+                else:
+                    found.append([line])
+                was_full = line not in tabular and _is_full(lines, index, 0 if len(groups) > 1 else 0.7 * page.width)
+    return found
+
+
+def _pitch(lines: list[Text]) -> float:
+    """The usual distance from a line to the next within a paragraph, in ems."""
+    steps = [(below.bottom - above.bottom) / above.size for above, below in pairwise(lines) if not ends_sentence(above)]
+    return min(median_low([step for step in steps if step > 0.8] or [1.5]), 2.6)
+
+
+def _is_full(lines: list[Text], index: int, least_right: float) -> bool:
+    """Whether a line ended because the next word did not fit, rather than because its writer ended it."""
+    line = lines[index]
+    following = lines[index + 1].text if index + 1 < len(lines) else ""
+    if line.width < 8 * line.size:
+        return False
+    if following[:1].islower() and not ends_sentence(line) and " " in line.text:
+        return True
+    rights = [near.right for near in lines[max(0, index - 4) : index + 5]]
+    word = 0 if UNSPACED.match(following) else len(re.split(f" |{UNSPACED.pattern}", following, maxsplit=1)[0])
+    room = (2.2 + 0.55 * (word if following else 8)) * line.size
+    flush = sum(abs(right - line.right) < 0.6 * line.size for right in rights) >= 3 and line.width > 16 * line.size
+    return flush or (line.right > max(rights) - room and line.right > least_right)
+
+
+def _continues(paragraph: Paragraph, line: Text, pitch: float) -> bool:
+    last = paragraph[-1]
+    if abs(last.size - line.size) > 0.1 * line.size + 0.5 or _LIST_ITEM.match(line.text):
+        return False
+    if last.bold != line.bold and (ends_sentence(last) or not line.text[0].islower()):
+        return False
+    if line.left > last.right:  # the top of the next column
+        return not ends_sentence(last)
+    step = (line.bottom - last.bottom) / line.size
+    if not 0 < step < 1.1 * pitch + 0.15:
+        return False
+    return not (ends_sentence(last) and line.left - last.left > 0.8 * line.size and not _LIST_ITEM.match(last.text))
