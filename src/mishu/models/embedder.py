@@ -37,14 +37,14 @@ class Embedder:
         self._settings = settings
         self._workspace = workspace
         self._encoder: Encoder | None = None
-        self._identity = ""
+        self.known_identity = ""
         self._loading: asyncio.Task[None] | None = None
         self._retry_at = 0.0
 
     async def identity(self) -> str:
         """Names everything that a stored vector depends on. Vectors of different identities are never compared."""
         await self._ready()
-        return self._identity
+        return self.known_identity
 
     async def query(self, text: str) -> Vectors:
         vector: Vectors = (await self._encode([self._settings.query_prefix + text]))[0]
@@ -72,13 +72,13 @@ class Embedder:
         return unit
 
     async def _ready(self) -> Encoder:
-        if not self._identity and time.monotonic() >= self._retry_at:
+        if not self.known_identity and time.monotonic() >= self._retry_at:
             if not self._loading or self._loading.done():
                 self._loading = asyncio.create_task(self._load())
             # Only the first try is waited for. Later ones go on behind searches by keyword.
             if not self.problem:
                 await asyncio.shield(self._loading)
-        if not (self._encoder and self._identity) or time.monotonic() < self._retry_at:
+        if not (self._encoder and self.known_identity) or time.monotonic() < self._retry_at:
             raise ModelUnavailable(str(self.problem))
         return self._encoder
 
@@ -91,7 +91,7 @@ class Embedder:
             self._fail(error)
             return
         recipe = repr((settings.provider, settings.model, settings.passage_prefix, settings.window_tokens))
-        self._identity = f"{hashlib.sha256(recipe.encode()).hexdigest()[:12]}/{width}"
+        self.known_identity = f"{hashlib.sha256(recipe.encode()).hexdigest()[:12]}/{width}"
         self.problem = None
 
     def _build(self) -> Encoder:

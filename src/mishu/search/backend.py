@@ -1,0 +1,51 @@
+"""What finds candidates. Scoring them is shared, so both databases rank alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import sqlalchemy as sa
+
+from mishu.models import Vectors
+from mishu.search.bm25 import Ints, Statistics
+
+
+@dataclass(frozen=True)
+class Partition:
+    id: int
+    version: int
+    size: int
+    length: int
+
+
+@dataclass(frozen=True)
+class Query:
+    terms: Ints
+    vector: Vectors | None
+    embedder: str
+    limit: int
+
+
+@dataclass(frozen=True)
+class Candidates:
+    ids: set[int]
+    statistics: Statistics
+
+
+def statistics_of(partitions: Sequence[Partition], terms: Ints, frequencies: Ints) -> Statistics:
+    size = sum(partition.size for partition in partitions)
+    return Statistics(terms, frequencies, size, max(1, sum(partition.length for partition in partitions) / size))
+
+
+class Backend(Protocol):
+    def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: Query) -> Candidates:
+        """The best `limit` entries by keywords, and as many by vector."""
+
+    def added(self, connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:
+        """Takes each entry's id, length and packed terms."""
+
+    def embedded(
+        self, connection: sa.Connection, partition_id: int, embedder: str, vectors: dict[int, bytes]
+    ) -> None: ...
+
+    def removed(self, connection: sa.Connection, partition_id: int, terms: Sequence[bytes]) -> None: ...

@@ -1,0 +1,59 @@
+"""Terms as numbers, and their weights."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mishu.store.tables import TERM_SPACE
+
+Ints = NDArray[np.integer]
+Floats = NDArray[np.floating]
+
+K1, B = 1.2, 0.75
+
+
+def number(term: str) -> int:
+    """A hash needs no vocabulary table, which would keep erased words. Collisions are rare and mild."""
+    return zlib.crc32(term.encode()) % TERM_SPACE + 1
+
+
+def pack(terms: Iterable[str]) -> bytes:
+    """Sorted term numbers as 32-bit integers, then each one's count as a byte."""
+    counts = sorted(Counter(map(number, terms)).items())
+    return np.array([term for term, _ in counts], "<u4").tobytes() + bytes(min(count, 255) for _, count in counts)
+
+
+def unpack(packed: bytes) -> tuple[Ints, Ints]:
+    size = len(packed) // 5
+    return np.frombuffer(packed, "<u4", size), np.frombuffer(packed, np.uint8, size, 4 * size)
+
+
+def saturation(counts: Ints, length: Ints | int, average_length: float) -> Floats:
+    weights: Floats = counts * (K1 + 1) / (counts + K1 * (1 - B + B * length / average_length))
+    return weights
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """A query's terms, in order, among the entries that the asker may read."""
+
+    terms: Ints
+    frequencies: Ints
+    size: int
+    average_length: float
+
+    @property
+    def rarity(self) -> Floats:
+        rarity: Floats = np.log1p((np.maximum(self.size - self.frequencies, 0) + 0.5) / (self.frequencies + 0.5))
+        return rarity
+
+    def counts_in(self, packed: bytes) -> Ints:
+        terms, counts = unpack(packed)
+        found = np.zeros(len(self.terms), np.int64)
+        _, here, there = np.intersect1d(self.terms, terms, assume_unique=True, return_indices=True)
+        found[here] = counts[there]
+        return found

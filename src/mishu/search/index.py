@@ -1,0 +1,130 @@
+"""Adding, removing and finding passages."""
+
+import asyncio
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import sqlalchemy as sa
+
+from mishu.core import ModelUnavailable
+from mishu.models import Embedder
+from mishu.search import bm25, writes
+from mishu.search.backend import Backend, Partition, Query
+from mishu.search.backfill import Backfill, lacking
+from mishu.search.embedded import EmbeddedBackend
+from mishu.search.postgres import PostgresBackend
+from mishu.search.ranking import rank
+from mishu.search.rows import Row, embed, row_of
+from mishu.search.values import Found, Hit, Passage, Scope, SearchSettings
+from mishu.store import Database, batches
+from mishu.store.tables import entries, partitions
+from mishu.text import query_terms
+
+_QUERY_CHARACTERS = 2000
+_QUERY_TERMS = 400
+
+
+class Index:
+    """A passage is found by keywords as soon as it is added, and by meaning once it has its vector."""
+
+    def __init__(self, database: Database, embedder: Embedder | None, settings: SearchSettings) -> None:
+        self.settings = settings
+        self._database = database
+        self._embedder = embedder
+        self._backend: Backend = EmbeddedBackend() if database.engine.name == "sqlite" else PostgresBackend()
+        self._backfill = embedder and Backfill(database, self._backend, embedder)
+
+    async def close(self) -> None:
+        if self._backfill:
+            await self._backfill.close()
+
+    async def prepare(self, passages: Sequence[Passage], with_vectors: bool = False) -> list[Row]:
+        """The slow part of adding, to be done before the transaction."""
+        rows = await asyncio.to_thread(lambda: [row_of(passage) for passage in passages])
+        if with_vectors and self._embedder and rows:
+            with suppress(ModelUnavailable):  # they get their vectors when it is back
+                made = await embed(self._embedder, [(passage.heading, passage.text) for passage in passages])
+                rows = [replace(row, embedding=embedding) for row, embedding in zip(rows, made, strict=True)]
+        return rows
+
+    def add(
+        self, connection: sa.Connection, tenant: str, collection: str, rows: Sequence[Row], readers: Sequence[str] = ()
+    ) -> None:
+        """`readers` are roles, any one of which may read the rows. With none, whoever may search the collection can."""
+        if rows:
+            writes.add(connection, self._backend, tenant, collection, sorted(set(readers)), rows)
+
+    def remove(self, connection: sa.Connection, owners: Collection[str]) -> None:
+        writes.remove(connection, self._backend, owners)
+
+    def embed_soon(self) -> None:
+        if self._backfill:
+            self._backfill.wake()
+
+    async def embed_now(self, owners: Collection[str] | None, progress: Callable[[int], None] = lambda _: None) -> None:
+        """Returns early if the embedder is down, and `problem` then says why."""
+        if self._backfill:
+            with suppress(ModelUnavailable):
+                await self._backfill.finish(owners, progress)
+
+    @property
+    def problem(self) -> str | None:
+        return self._embedder.problem if self._embedder else None
+
+    async def waiting(self, owners: Collection[str]) -> dict[str, int]:
+        """How many passages of each owner still lack a vector."""
+        if not self._embedder:
+            return {}
+        identity = self._embedder.known_identity
+        query = sa.select(entries.c.owner, sa.func.count()).group_by(entries.c.owner)
+        query = query.where(lacking(identity) if identity else entries.c.embedder == "")
+        return await self._database.read(
+            lambda connection: {
+                owner: count
+                for batch in batches(owners)
+                for owner, count in connection.execute(query.where(entries.c.owner.in_(batch)))
+            }
+        )
+
+    async def has_any(self, scope: Scope) -> bool:
+        return bool(await self._database.read(partial(_readable, scope=scope)))
+
+    async def search(self, scope: Scope, text: str, k: int) -> Found:
+        if not await self.has_any(scope):
+            return Found()
+        text = text[:_QUERY_CHARACTERS]
+        terms = np.unique(np.array([bm25.number(term) for term in query_terms(text)[:_QUERY_TERMS]], np.uint32))
+        query = Query(terms, None, "", max(k, self.settings.candidates))
+        problem = None
+        if self._embedder and self._backfill:
+            self._backfill.start()
+            try:
+                query = replace(
+                    query, vector=await self._embedder.query(text), embedder=await self._embedder.identity()
+                )
+            except ModelUnavailable as error:
+                problem = str(error)
+        hits = await self._database.read(partial(self._search, scope=scope, query=query))
+        return Found(hits=hits[:k], problem=problem)
+
+    def _search(self, connection: sa.Connection, scope: Scope, query: Query) -> list[Hit]:
+        if not (readable := _readable(connection, scope)):
+            return []
+        candidates = self._backend.candidates(connection, readable, query)
+        rows = connection.execute(entries.select().where(entries.c.id.in_(candidates.ids))).all()
+        return rank(rows, query, candidates.statistics, self.settings.fusion)
+
+
+def _readable(connection: sa.Connection, scope: Scope) -> list[Partition]:
+    columns = partitions.c
+    rows = connection.execute(
+        partitions.select().where(columns.tenant == scope.tenant, columns.collection.in_(scope.collections))
+    )
+    return [
+        Partition(row.id, row.version, row.size, row.length)
+        for row in rows
+        if row.size and (not row.readers or set(row.readers) & set(scope.roles))
+    ]

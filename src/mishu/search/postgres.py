@@ -1,0 +1,90 @@
+"""Search inside PostgreSQL: BM25 as a product of sparse vectors, and an exact scan of the allowed dense ones."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import sqlalchemy as sa
+
+from mishu.search.backend import Candidates, Partition, Query, statistics_of
+from mishu.search.bm25 import Floats, Ints, Statistics, saturation, unpack
+from mishu.store.tables import TERM_SPACE, entry_terms, entry_vectors
+
+# The rarest terms choose which rows are scored, until they have brought this many or a tenth of all.
+_ROWS_TO_SCORE = 5000
+
+_FREQUENCIES = sa.text(
+    "SELECT term, sum(entries) FROM term_counts WHERE partition_id = ANY(:partitions) AND term = ANY(:terms) GROUP BY 1"
+)
+_BY_KEYWORDS = sa.text(
+    "SELECT entry_id FROM entry_terms WHERE partition_id = ANY(:partitions) AND terms && CAST(:terms AS integer[]) "
+    "ORDER BY weights <#> CAST(:weights AS sparsevec), entry_id DESC LIMIT :limit"
+)
+_BY_VECTOR = sa.text(
+    "SELECT entry_id FROM entry_vectors WHERE partition_id = ANY(:partitions) AND embedder = :embedder "
+    "ORDER BY vector <=> CAST(:vector AS halfvec), entry_id DESC LIMIT :limit"
+)
+_COUNT = sa.text(
+    "INSERT INTO term_counts SELECT :partition, * FROM unnest(CAST(:terms AS integer[]), CAST(:changes AS integer[])) "
+    "ON CONFLICT (partition_id, term) DO UPDATE SET entries = term_counts.entries + excluded.entries"
+)
+_FORGET = sa.text("DELETE FROM term_counts WHERE partition_id = :partition AND term = ANY(:terms) AND entries = 0")
+
+
+class PostgresBackend:
+    def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: Query) -> Candidates:
+        scope = {"partitions": [partition.id for partition in partitions], "limit": query.limit}
+        terms = query.terms.tolist()
+        counted = {term: count for term, count in connection.execute(_FREQUENCIES, {**scope, "terms": terms})}  # noqa: C416
+        statistics = statistics_of(
+            partitions, query.terms, np.array([counted.get(term, 0) for term in terms], np.int64)
+        )
+        ids: set[int] = set()
+        if counted:
+            weights = _sparse(query.terms, statistics.rarity)
+            ids.update(connection.scalars(_BY_KEYWORDS, {**scope, "terms": _rarest(statistics), "weights": weights}))
+        if query.vector is not None:
+            vector = str(query.vector.tolist())
+            ids.update(connection.scalars(_BY_VECTOR, {**scope, "embedder": query.embedder, "vector": vector}))
+        return Candidates(ids, statistics)
+
+    def added(self, connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:
+        rows = []
+        for id, length, packed in entries:
+            terms, counts = unpack(packed)
+            weights = _sparse(terms, saturation(counts, length, max(1, partition.length / partition.size)))
+            rows.append({"entry_id": id, "partition_id": partition.id, "terms": terms.tolist(), "weights": weights})
+        connection.execute(entry_terms.insert(), rows)
+        _count(connection, partition.id, [packed for _, _, packed in entries], 1)
+
+    def embedded(self, connection: sa.Connection, partition_id: int, embedder: str, vectors: dict[int, bytes]) -> None:
+        connection.execute(entry_vectors.delete().where(entry_vectors.c.entry_id.in_(list(vectors))))
+        shared = {"partition_id": partition_id, "embedder": embedder}
+        rows = [
+            {**shared, "entry_id": id, "vector": str(np.frombuffer(vector, np.int8).tolist())}
+            for id, vector in vectors.items()
+        ]
+        connection.execute(entry_vectors.insert(), rows)
+
+    def removed(self, connection: sa.Connection, partition_id: int, terms: Sequence[bytes]) -> None:
+        connection.execute(_FORGET, {"partition": partition_id, "terms": _count(connection, partition_id, terms, -1)})
+
+
+def _count(connection: sa.Connection, partition_id: int, packed: Sequence[bytes], sign: int) -> list[int]:
+    counts = Counter(term for own in packed for term in unpack(own)[0].tolist())
+    changes = [sign * count for count in counts.values()]
+    connection.execute(_COUNT, {"partition": partition_id, "terms": list(counts), "changes": changes})
+    return list(counts)
+
+
+def _rarest(statistics: Statistics) -> list[int]:
+    order = np.argsort(statistics.frequencies)
+    order = order[statistics.frequencies[order] > 0]
+    fitting = np.cumsum(statistics.frequencies[order]) <= max(_ROWS_TO_SCORE, statistics.size // 10)
+    chosen = order if statistics.size <= _ROWS_TO_SCORE else order[: max(1, int(fitting.sum()))]
+    return list(statistics.terms[chosen].tolist())
+
+
+def _sparse(terms: Ints, weights: Floats) -> str:
+    pairs = ",".join(f"{term}:{weight:.4g}" for term, weight in zip(terms.tolist(), weights.tolist(), strict=True))
+    return f"{{{pairs}}}/{TERM_SPACE}"

@@ -1,0 +1,63 @@
+"""One score from keywords and vectors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mishu.search.backend import Query
+from mishu.search.bm25 import Floats, Statistics, saturation
+from mishu.search.rows import cosines
+from mishu.search.values import Hit
+
+_VECTOR_SHARE = 0.5
+_RRF_OFFSET = 60
+
+
+def rank(entries: Sequence[Any], query: Query, statistics: Statistics, fusion: str) -> list[Hit]:
+    """Takes the candidates' rows. Of two that score the same, the newer comes first."""
+    if not entries:
+        return []
+    weights = statistics.rarity / max(statistics.rarity.sum(), 1e-9)
+    counts = np.stack([statistics.counts_in(entry.terms) for entry in entries])
+    lengths = np.array([[entry.length] for entry in entries])
+    keywords = saturation(counts, lengths, statistics.average_length) @ weights
+    coverage = (counts > 0) @ weights
+    similarities = [_similarity(entry, query) for entry in entries]
+    known = [similarity for similarity in similarities if similarity is not None]
+    # An entry that still waits for its vector is neither helped nor hurt by that.
+    vectors = np.array([np.mean(known or [0]) if similarity is None else similarity for similarity in similarities])
+    if fusion == "rrf":
+        scores = _reciprocal_ranks(keywords) + _reciprocal_ranks(vectors)
+    else:
+        scores = _VECTOR_SHARE * vectors + (1 - _VECTOR_SHARE) * keywords if known else keywords
+    order = sorted(range(len(entries)), key=lambda at: (scores[at], entries[at].id), reverse=True)
+    return [
+        Hit(
+            owner=entries[at].owner,
+            position=entries[at].position,
+            heading=entries[at].heading,
+            text=entries[at].text,
+            details=entries[at].details,
+            score=scores[at],
+            similarity=similarities[at],
+            coverage=coverage[at],
+            confidence=confidence(similarities[at], coverage[at]),
+        )
+        for at in order
+    ]
+
+
+def confidence(similarity: float | None, coverage: float) -> float:
+    return min(1, max(0, coverage + (similarity or 0)))
+
+
+def _similarity(entry: Any, query: Query) -> float | None:
+    if query.vector is None or entry.embedder != query.embedder:
+        return None
+    return float(cosines(entry.vector + (entry.windows or b""), query.vector).max())
+
+
+def _reciprocal_ranks(scores: Floats) -> Floats:
+    ranks = 1 + (scores[None, :] > scores[:, None]).sum(axis=1)
+    return np.where(scores > 0, 1 / (_RRF_OFFSET + ranks), 0)

@@ -1,0 +1,67 @@
+"""A passage in the form in which it is stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mishu.models import Embedder, Vectors
+from mishu.search import bm25
+from mishu.search.values import Passage
+from mishu.text import estimate_tokens, pieces, terms
+
+# Token estimates run high, and embedders' vocabularies are large, so this many estimated tokens fit in one of theirs.
+_ESTIMATE_MARGIN = 1.25
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Small embedders read only the start of a passage, so each window of it has a vector. `vector` is their mean."""
+
+    embedder: str = ""
+    vector: bytes | None = None
+    windows: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    passage: Passage
+    terms: bytes
+    length: int
+    embedding: Embedding = Embedding()
+
+
+def row_of(passage: Passage) -> Row:
+    found = terms(f"{passage.heading}\n{passage.text}")
+    return Row(passage, bm25.pack(found), len(found))
+
+
+def quantise(vectors: Vectors) -> np.ndarray:
+    """Each vector is scaled on its own, which cosines do not notice."""
+    peak = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-9)
+    quantised: np.ndarray = np.rint(vectors * 127 / peak).astype(np.int8)
+    return quantised
+
+
+def cosines(stored: bytes, query: Vectors) -> Vectors:
+    vectors = np.frombuffer(stored, np.int8).reshape(-1, len(query)).astype(np.float32)
+    found: Vectors = vectors @ query / np.maximum(np.linalg.norm(vectors, axis=1), 1e-9)
+    return found
+
+
+async def embed(embedder: Embedder, passages: Sequence[tuple[str, str]]) -> list[Embedding]:
+    """Takes headings and texts."""
+    windows = [_windows(heading, text, int(embedder.window_tokens * _ESTIMATE_MARGIN)) for heading, text in passages]
+    vectors = await embedder.passages([window for own in windows for window in own])
+    identity = await embedder.identity()
+    return [
+        Embedding(identity, quantise(own.mean(axis=0)).tobytes(), quantise(own).tobytes() if len(own) > 1 else None)
+        for own in np.split(vectors, np.cumsum([len(own) for own in windows])[:-1])
+    ]
+
+
+def _windows(heading: str, text: str, size: int) -> list[str]:
+    while estimate_tokens(heading) > size // 4:  # the nearest heading comes last, and says most
+        heading = heading.partition(" > ")[2] or heading[: len(heading) * 3 // 4]
+    spans = pieces(text, size - estimate_tokens(heading)) or [(0, len(text))]
+    return [f"{heading}\n{text[start:end]}".strip() for start, end in spans]

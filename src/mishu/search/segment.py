@@ -1,0 +1,75 @@
+"""Postings and vectors of some entries, as arrays in memory."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import simsimd
+
+from mishu.search.bm25 import Floats, Ints, Statistics, saturation, unpack
+
+MAX_ROWS = 2**16  # so that a posting's row number takes two bytes
+
+
+class Segment:
+    """Only `alive` ever changes. A segment without an embedder has vectors of width 0."""
+
+    def __init__(self, ids: Ints, lengths: Ints, vectors: np.ndarray, terms: Ints, rows: Ints, counts: Ints) -> None:
+        self.ids = ids
+        self.alive = np.ones(len(ids), bool)
+        self._lengths = lengths
+        self._vectors = vectors
+        self._has_vector = vectors.any(axis=1)
+        order = np.argsort(terms)
+        self._terms, starts = np.unique(terms[order], return_index=True)
+        self._starts = np.append(starts, len(terms))
+        self._rows = rows[order].astype(np.uint16)
+        self._counts = counts[order]
+
+    @classmethod
+    def of(cls, entries: Sequence[Any], embedder: str, width: int) -> "Segment":
+        vectors = np.zeros((len(entries), width), np.int8)
+        for row, entry in enumerate(entries):
+            if width and entry.embedder == embedder:
+                vectors[row] = np.frombuffer(entry.vector, np.int8)
+        terms, counts = zip(*(unpack(entry.terms) for entry in entries), strict=True)
+        rows = np.repeat(np.arange(len(entries), dtype=np.int32), [len(own) for own in terms])
+        ids, lengths = np.array([(entry.id, entry.length) for entry in entries], np.int64).T
+        return cls(ids, lengths, vectors, np.concatenate(terms), rows, np.concatenate(counts))
+
+    @classmethod
+    def merge(cls, *segments: "Segment") -> "Segment":
+        """One segment of the rows that are alive."""
+        parts, first = [], 0
+        for old in segments:
+            kept = old.alive[old._rows]
+            terms = np.repeat(old._terms, np.diff(old._starts))[kept]
+            rows = (np.cumsum(old.alive) - 1 + first)[old._rows[kept]]
+            alive = old.alive
+            parts.append((old.ids[alive], old._lengths[alive], old._vectors[alive], terms, rows, old._counts[kept]))
+            first += old.size
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.alive))
+
+    def postings(self, terms: Ints) -> tuple[Ints, Ints, Ints]:
+        """For each occurrence of one of `terms` in a live row: which of them it is, the row, and the count."""
+        starts = self._starts[np.searchsorted(self._terms, terms, "left")]
+        sizes = self._starts[np.searchsorted(self._terms, terms, "right")] - starts
+        places = np.arange(sizes.sum()) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
+        which, rows, counts = np.repeat(np.arange(len(terms)), sizes), self._rows[places], self._counts[places]
+        live = self.alive[rows]
+        return which[live], rows[live], counts[live]
+
+    def by_keywords(self, postings: tuple[Ints, Ints, Ints], statistics: Statistics) -> tuple[Ints, Floats]:
+        which, rows, counts = postings
+        weights = statistics.rarity[which] * saturation(counts, self._lengths[rows], statistics.average_length)
+        scores = np.bincount(rows, weights, len(self.ids)).astype(float)
+        return self.ids[scores > 0], scores[scores > 0]
+
+    def by_vector(self, query: np.ndarray) -> tuple[Ints, Floats]:
+        usable = self.alive & self._has_vector
+        distances = np.asarray(simsimd.cdist(query[None], self._vectors, metric="cosine")).reshape(-1)
+        return self.ids[usable], -distances[usable]
