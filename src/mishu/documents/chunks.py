@@ -5,7 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from mishu.documents.blocks import Block, Chunk
-from mishu.documents.tables import count_header_rows, row_lines
+from mishu.documents.headers import count_header_rows
+from mishu.documents.tables import row_lines
 from mishu.text import estimate_tokens, pieces
 
 

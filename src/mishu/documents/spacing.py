@@ -16,7 +16,7 @@ def unwrap(lines: Iterable[str], hyphenated: bool = False) -> str:
             end = parts[-1][-3:]
             if hyphenated and re.search("[a-z]{2}[-\xad]$", end) and line[0].islower():
                 parts[-1] = parts[-1][:-1]
-            elif not (UNSPACED.match(end[-1]) or UNSPACED.match(line) or (hyphenated and re.search(r"\w-$", end))):
+            elif not (UNSPACED.match(end[-1]) or UNSPACED.match(line) or (hyphenated and re.search(r"\w[-–]$", end))):
                 parts.append(" ")
         parts.append(line)
     return "".join(parts)

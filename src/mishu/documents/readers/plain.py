@@ -10,7 +10,7 @@ from mishu.text import decode
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _BINARY_SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\xff\xd8\xff", b"{\\rtf")
 _MARKED_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
-_CHAPTER = re.compile(r"第[一二三四五六七八九十百零〇\d]{1,6}([编編章节節])\s+[^。；，]{1,40}")
+_CHAPTER = re.compile(r"第[一二三四五六七八九十百零〇\d]{1,6}([编編章节節])\s+[^。；，…\t\n]{1,40}")
 _CHAPTER_LEVELS = {"编": 1, "編": 1, "章": 2, "节": 3, "節": 3}
 
 
@@ -27,6 +27,12 @@ def read(data: bytes) -> list[Block]:
 def parse_text(text: str) -> list[Block]:
     """Markdown headings, with all that lies between two as one block, so that every chunk is a substring of `text`."""
     return _sections(text, chapters=False)
+
+
+def chapter_level(line: str) -> int | None:
+    """The level of a line such as 第一章 总则, which is a heading however it is styled."""
+    found = _CHAPTER.fullmatch(line)
+    return _CHAPTER_LEVELS[found[1]] if found else None
 
 
 def text_of(data: bytes, encoding: str | None = None) -> str:
@@ -60,6 +66,6 @@ def _heading(line: str, chapters: bool) -> Block | None:
         return None
     if found := _MARKED_HEADING.match(line):
         return Block(type="heading", text=paragraph(found[2].strip()).text, level=len(found[1]))
-    if chapters and (found := _CHAPTER.fullmatch(line.strip())):
-        return paragraph(found[0], _CHAPTER_LEVELS[found[1]])
+    if chapters and (level := chapter_level(line.strip())):
+        return paragraph(line, level)
     return None

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 from mishu.documents.blocks import Block, paragraph
 from mishu.documents.readers.docx.numbering import Numbering
 from mishu.documents.readers.docx.styles import Styles, integer, value
+from mishu.documents.readers.plain import chapter_level
 from mishu.documents.tables import Cell, spread, table
 
 # `Fallback` repeats a text box for older readers, and `rt` is the pronunciation above a character.
@@ -32,7 +33,8 @@ class Body:
             if text and element.find("oMathPara") is not None:
                 yield Block(type="formula", text=text)
             elif text:
-                yield paragraph(f"{label} {text}".strip(), self._styles.level(element))
+                text = f"{label} {text}".strip()
+                yield paragraph(text, self._styles.level(element) or chapter_level(text))
         yield from attached
 
     def _runs(self, parent: Element, attached: list[Block]) -> Iterator[str]:

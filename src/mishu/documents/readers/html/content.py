@@ -6,14 +6,15 @@ from selectolax.lexbor import LexborNode
 
 _NEVER_CONTENT = (
     "script, style, noscript, template, svg, canvas, iframe, object, audio, video, button, select, dialog, rt, rp, "
-    "nav, [hidden], [role=navigation], [role=banner], [role=contentinfo], [role=search], [role=dialog], "
+    "nav, header ul, [hidden], [role=navigation], [role=banner], [role=contentinfo], [role=search], [role=dialog], "
     "[role=complementary], [role=doc-noteref], [role=doc-backlink], .sr-only, .visually-hidden, .noprint, "
     ".mw-editsection, .mw-cite-backlink, .mw-jump-link, .navbox, .catlinks, .printfooter, .headerlink, .edit-link, "
     "sup.reference, .footnote-ref, .footnote-reference, .footnote-backref"
 )
 _FURNITURE_NAME = re.compile(
     r"(?:(?:site|page|top|main|left|right)[-_]?)?"
-    r"(?:nav|navbar|navigation|menu|sidebar|footer|breadcrumbs?|toc|cookies?(?:[-_]\w+)?|advert\w*|ads|share)",
+    r"(?:nav|navbar|navigation|menu|sidebar|footer|breadcrumbs?|toc|cookies?(?:[-_]\w+)?|advert\w*|ads|share"
+    r"|(?:\w+-)?dropdown(?:-menu)?|toolbar)",
     re.IGNORECASE,
 )
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)

@@ -5,7 +5,7 @@ from mishu.documents.blocks import Block, paragraph
 from mishu.documents.readers.pdf.continuation import RunningTable
 from mishu.documents.readers.pdf.grids import Ruled
 from mishu.documents.readers.pdf.headings import Outline
-from mishu.documents.readers.pdf.lines import bounds
+from mishu.documents.readers.pdf.lines import bounds, rounded
 from mishu.documents.readers.pdf.margins import remove_margins
 from mishu.documents.readers.pdf.pages import Page, read_pages
 from mishu.documents.readers.pdf.paragraphs import paragraphs
@@ -25,9 +25,12 @@ def read(data: bytes) -> list[Block]:
                     found.append(RunningTable.start(item, page))
             else:
                 text = unwrap((line.text for line in item), hyphenated=True)
-                left, top, right, bottom = (round(edge, 1) for edge in bounds(item))
-                found.append(paragraph(text, outline.level(item, text), page.number, (left, top, right, bottom)))
-    return [item if isinstance(item, Block) else item.block() for item in found]
+                found.append(paragraph(text, outline.level(item, text), page.number, rounded(bounds(item))))
+    blocks = [item if isinstance(item, Block) else item.block() for item in found]
+    # Added last, so that a note in the margin does not come between a table and its continuation.
+    for page in pages:
+        blocks += [paragraph(line.text, None, page.number, rounded(bounds([line]))) for line in page.asides]
+    return sorted(blocks, key=lambda block: block.page or 0)
 
 
 def _check_text_layer(pages: list[Page]) -> None:

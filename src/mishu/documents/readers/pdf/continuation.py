@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 
 from mishu.documents.blocks import Block
+from mishu.documents.headers import Grid, count_header_rows, is_figure
 from mishu.documents.readers.pdf.grids import Ruled
+from mishu.documents.readers.pdf.lines import bounds, rounded
 from mishu.documents.readers.pdf.pages import Page
-from mishu.documents.tables import Grid, count_header_rows, is_figure, table
+from mishu.documents.tables import table
 
 
 @dataclass
@@ -34,10 +36,8 @@ class RunningTable:
         return True
 
     def block(self) -> Block:
-        box = self.first
-        bbox = round(box.left, 1), round(box.top, 1), round(box.right, 1), round(box.bottom, 1)
         row_pages = self.row_pages if self.row_pages[0] != self.row_pages[-1] else None
-        return table(self.rows, page=self.row_pages[0], bbox=bbox, row_pages=row_pages)
+        return table(self.rows, page=self.row_pages[0], bbox=rounded(bounds([self.first])), row_pages=row_pages)
 
     def _starts_with_values(self, part: Ruled, header_rows: int) -> bool:
         row, body = part.rows[0], self.rows[header_rows:][-20:]

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise, product
 
+from mishu.documents.headers import Grid, is_figure
 from mishu.documents.readers.pdf.lines import Placed, Text, bounds, fragments, joined, rows_of
 from mishu.documents.spacing import unwrap
-from mishu.documents.tables import Grid, is_figure
 
 TOLERANCE = 3.0
 _MAX_CROSSINGS = 250_000  # More than this is a drawing, and would take long to untangle.

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeVar
 
 from mishu.documents.blocks import Box
@@ -47,6 +48,11 @@ def bounds(items: Sequence[Placed]) -> Box:
     return min(lefts), min(tops), max(rights), max(bottoms)
 
 
+def rounded(box: Box) -> Box:
+    left, top, right, bottom = (round(edge, 1) for edge in box)
+    return left, top, right, bottom
+
+
 def usual_size(texts: Iterable[Text]) -> float:
     sizes: Counter[float] = Counter()
     for text in texts:
@@ -67,7 +73,7 @@ def fragments(characters: Iterable[Text]) -> list[Text]:
             runs[-1].append(character)
         elif character.text.strip():
             runs.append([character])
-    found = []
+    found: list[Text] = []
     for row in rows_of(map(joined, runs)):
         groups = [[row[0]]]
         for run in row[1:]:
@@ -100,9 +106,9 @@ def joined(parts: Sequence[Text]) -> Text:
         return inked[0]
     size = usual_size(inked)
     pieces = [parts[0].text]
-    for before, part in zip(parts, parts[1:], strict=False):
+    for before, part in pairwise(parts):
         spaced_out = UNSPACED.match(before.text[-1]) and UNSPACED.match(part.text)
-        if part.left - before.right > (0.7 if spaced_out else 0.15) * size:
+        if part.left - before.right > (0.45 if spaced_out else 0.15) * size:
             pieces.append(" ")
         elif before.text[-1].isdigit() and part.text[0].isdigit() and _is_raised(part, before):
             pieces.append("^")

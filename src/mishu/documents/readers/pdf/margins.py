@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from mishu.documents.readers.pdf.lines import Text, joined, rows_of, usual_size
 from mishu.documents.readers.pdf.pages import Page
@@ -34,7 +35,7 @@ def _in_margins(page: Page, body_size: float) -> list[Text]:
     found = []
     for edge in (rows, rows[::-1]):
         waiting: list[Text] = []
-        for row, inner in zip(edge[:3], edge[1:], strict=False):
+        for row, inner in pairwise(edge[:4]):
             lines = [item for item in row if isinstance(item, Text) and item.size <= 1.15 * body_size]
             if len(lines) < len(row) or _TOP < row[0].top / page.height < _BOTTOM:
                 break
@@ -47,7 +48,7 @@ def _in_margins(page: Page, body_size: float) -> list[Text]:
 
 
 def _keys(line: Text, page: Page) -> list[tuple[int, str]]:
-    """What a line has in common with its like on other pages: its place and text, but for a number that counts pages."""
+    """What a running line keeps from page to page: its place and its text, but for a number that counts pages."""
     text = line.text.replace(" ", "")[:300]
     forms = [text]
     for number in re.finditer(r"\d+", text):

@@ -10,7 +10,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 from pdfminer.converter import PDFPageAggregator
-from pdfminer.layout import LTChar, LTContainer, LTCurve, LTImage, LTPage, LTRect
+from pdfminer.layout import LTChar, LTContainer, LTCurve, LTPage, LTRect
 from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
@@ -35,6 +35,7 @@ class Page:
     height: float
     lines: list[Text]
     tables: list[Ruled]
+    asides: list[Text]
     unknown_characters: int
 
 
@@ -84,7 +85,7 @@ def _unpacked_size(stream: Any) -> int:
             return len(zlib.decompressobj().decompress(stream.rawdata, MAX_PAGE_BYTES + 1))
         except zlib.error:
             pass  # packed in some other way, which only the library can undo
-    return len(stream.get_data()) if stream.data is not None or stream.rawdata is not None else 0
+    return len(stream.get_data())
 
 
 def _page(number: int, layout: LTPage) -> Page:
@@ -98,14 +99,24 @@ def _page(number: int, layout: LTPage) -> Page:
     # A page is read in the direction of most of its text. Text at a slant is a watermark.
     main = max(range(4), key=lambda turn: len(by_turn[turn]))
     rules = [_placed(box, layout, main) for item in items if isinstance(item, LTCurve) for box in _strokes(item)]
-    tables, outside = find_tables(rules, [_character(glyph, layout, main) for glyph in by_turn[main]])
+    characters = [_character(glyph, layout, main) for glyph in by_turn[main]]
+    sideways = [line for turn in range(4) if turn != main for line in _sideways(by_turn[turn], layout, turn, main)]
+    tables, outside = find_tables(rules, characters + sideways)
     width, height = (layout.height, layout.width) if main % 2 else (layout.width, layout.height)
-    lines = fragments(outside)
-    for turn in set(range(4)) - {main}:
-        for line in fragments(_character(glyph, layout, turn) for glyph in by_turn[turn]):
-            top = max((other.bottom for other in [*lines[-1:], *tables]), default=0) + line.size
-            lines.append(Text(0, top, line.width, top + line.size, line.text, min(line.size, 8), False))
-    return Page(number, width, height, lines, tables, len(glyphs) - len(known))
+    lines = fragments(text for text in outside if not isinstance(text, _Sideways))
+    asides: list[Text] = [text for text in outside if isinstance(text, _Sideways)]
+    return Page(number, width, height, lines, tables, asides, len(glyphs) - len(known))
+
+
+class _Sideways(Text):
+    """A whole line that runs in another direction than its page, such as a narrow column's header."""
+
+
+def _sideways(glyphs: list[LTChar], layout: LTPage, turn: int, main: int) -> Iterator[Text]:
+    width, height = (layout.height, layout.width) if turn % 2 else (layout.width, layout.height)
+    for line in fragments(_character(glyph, layout, turn) for glyph in glyphs):
+        box = _turned(line, width, height, (main - turn) % 4)
+        yield _Sideways(box.left, box.top, box.right, box.bottom, line.text, line.size, line.bold)
 
 
 def _leaves(layout: LTPage) -> Iterator[object]:
@@ -114,7 +125,7 @@ def _leaves(layout: LTPage) -> Iterator[object]:
         item = pending.pop()
         if isinstance(item, LTContainer):
             pending += reversed(list(item))
-        elif not isinstance(item, LTImage):
+        else:
             yield item
 
 
@@ -127,11 +138,15 @@ def _turn(glyph: LTChar) -> int | None:
 
 
 def _placed(box: tuple[float, float, float, float], layout: LTPage, turn: int) -> Placed:
-    left, top, right, bottom = box[0], layout.height - box[3], box[2], layout.height - box[1]
-    width, height = layout.width, layout.height
-    for _ in range(turn):
-        left, top, right, bottom, width, height = height - bottom, left, height - top, right, height, width
-    return Placed(left, top, right, bottom)
+    from_top = Placed(box[0], layout.height - box[3], box[2], layout.height - box[1])
+    return _turned(from_top, layout.width, layout.height, turn)
+
+
+def _turned(box: Placed, width: float, height: float, turns: int) -> Placed:
+    """Where a box lies once its page is turned clockwise."""
+    for _ in range(turns):
+        box, width, height = Placed(height - box.bottom, box.left, height - box.top, box.right), height, width
+    return box
 
 
 def _character(glyph: LTChar, layout: LTPage, turn: int) -> Text:
