@@ -48,9 +48,9 @@ def count_header_rows(rows: Grid) -> int:
 
 
 def holds_labels(rows: Grid) -> bool:
-    """Whether labels run down the side, once or twice, instead of along the top."""
+    """Whether labels run down the side, in every other column, instead of along the top."""
     rows = [row for row in rows if any(row) and not is_banner(row)]
-    if not rows or any(len(row) not in (2, 4) for row in rows):
+    if not rows or any(len(row) % 2 for row in rows):
         return False
     labels = [cell for row in rows for cell in row[::2] if cell]
     if not labels or any(is_figure(label) or len(label) > 40 for label in labels):
@@ -76,7 +76,8 @@ def restarts(rows: Grid, index: int, header: list[str]) -> bool:
 def _holds_values(row: list[str]) -> bool:
     figures = [cell for cell in row if is_figure(cell)]
     counts_up = len(figures) > 1 and all(a.isdecimal() and b == str(int(a) + 1) for a, b in pairwise(figures))
-    return bool(row[0]) and 3 * len(figures) >= len(row) and not counts_up
+    is_blank_form = len(row) > 3 and 3 * row.count("") > len(row)
+    return bool(row[0]) and (is_blank_form or (3 * len(figures) >= len(row) and not counts_up))
 
 
 def _merges(row: list[str]) -> list[int]:

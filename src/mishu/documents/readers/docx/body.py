@@ -94,4 +94,6 @@ def _in_line(element: Element, text: str) -> str:
     grouped = text if text.isalnum() else f"({text})"
     if element.tag == "sup" or (text.isdigit() and value(element, "rPr/vertAlign") == "superscript"):
         return f"^{grouped}"
-    return {"num": grouped, "den": f"/{grouped}", "sub": f"_{grouped}"}.get(element.tag, text)
+    return {"rad": f"√{grouped}", "d": f"({text})", "num": grouped, "den": f"/{grouped}", "sub": f"_{grouped}"}.get(
+        element.tag, text
+    )

@@ -1,0 +1,70 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mishu.text import decode
+
+SIMPLIFIED = [
+    "城市,住宿上限\n杭州,450",
+    "餐补35元",
+    "年假",
+    "报销须附发票。Keep all receipts.",
+    "负责人：刘道骐",
+    "学习",
+    "通知",
+    "目录",
+]
+TRADITIONAL = ["請假", "餐補35元", "員工每年享有五天年假。", "城市,住宿上限\n臺北,450"]
+
+
+@pytest.mark.parametrize("text", SIMPLIFIED)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16", "utf-32"])
+def test_short_simplified_chinese_is_recognised(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("text", TRADITIONAL)
+@pytest.mark.parametrize("encoding", ["big5", "gbk"])
+def test_short_traditional_chinese_is_recognised(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("text", ["Keep all receipts.", "报销须附发票。", "杭州,450"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_needs_no_byte_order_mark(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("text", ["The café’s limit is €35.", "Résumé", "It’s “fine”", "Größe"])
+def test_western_accents_are_not_taken_for_chinese(text):
+    assert decode(text.encode("cp1252")) == text
+
+
+@pytest.mark.parametrize("text", ["café", "Größe", "Привет", "5°", "±", "😀", "こんにちは", "é"])
+def test_utf8_in_other_scripts_is_kept(text):
+    assert decode(text.encode()) == text
+
+
+def test_characters_beyond_gbk_are_read():
+    assert decode("姓名：王𠮷".encode("gb18030")) == "姓名：王𠮷"
+
+
+def test_chinese_after_a_long_ascii_start_decides_the_encoding():
+    text = "plain words\n" * 5000 + "餐补三十五元"
+    assert decode(text.encode("gbk")) == text
+
+
+def test_a_cut_character_spoils_only_itself():
+    assert decode("报销须附发票".encode()[:-1]) == "报销须附发\ufffd"
+
+
+def test_a_declared_encoding_is_used_only_if_it_fits():
+    assert decode("経費".encode("shift_jis"), "shift_jis") == "経費"
+    assert decode("餐补标准".encode(), "gbk") == "餐补标准"
+    assert decode("餐补标准".encode("gbk"), "no-such-encoding") == "餐补标准"
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.binary())
+def test_any_bytes_give_text(data):
+    decode(data).encode()

@@ -1,0 +1,159 @@
+import pytest
+from reportlab.lib.pdfencrypt import StandardEncryption
+
+from mishu.core import TooLarge, UnreadableFile
+from mishu.documents import parse, split
+from tests.documents.files import Sheet, pdf_bytes
+
+CHINESE = "员工出差须事先取得部门负责人批准，住宿费用凭发票据实报销，超出标准的部分由个人承担。" * 3
+ENGLISH = " ".join(["Staff who travel must ask their manager first and keep every receipt for the claim."] * 4)
+HEADER = ["职级", "城市", "上限"]
+
+
+def read(sheet):
+    return parse("a.pdf", sheet.data())
+
+
+def texts(sheet):
+    return [block.text for block in read(sheet)]
+
+
+def two_pages(first, second):
+    sheet = Sheet()
+    for number, (rows, top) in enumerate([(first, 700), (second, 90)], 1):
+        sheet.table(rows, top)
+        sheet.write(f"- {number} -", 800, 280)
+        sheet.turn()
+    return read(sheet)
+
+
+def test_wrapped_lines_are_rejoined_and_paragraphs_are_not():
+    blocks = parse("a.pdf", pdf_bytes([f"{CHINESE}\n餐补35元\n住宿450元", ENGLISH]))
+    assert [(block.page, block.text) for block in blocks] == [
+        (1, CHINESE),
+        (1, "餐补35元"),
+        (1, "住宿450元"),
+        (2, ENGLISH),
+    ]
+    assert blocks[0].bbox[:2] == pytest.approx((72, 90), abs=4)
+
+
+def test_headings_are_ranked_by_size_weight_and_numbering():
+    sheet = Sheet()
+    sheet.write("Travel policy", 90, size=20)
+    sheet.write("一、住宿", 130)
+    sheet.write("（一）标准", 155)
+    sheet.write("Hotels", 180, bold=True)
+    sheet.write("二、餐补", sheet.flow(CHINESE, 205))
+    assert [block.level for block in read(sheet)] == [1, 2, 3, 4, None, 2]
+
+
+def test_running_headers_footers_and_page_numbers_are_removed():
+    sheet = Sheet()
+    for number in (1, 2, 3):
+        sheet.write("Acme staff handbook", 40, size=9)
+        sheet.write("Ask first.", 100)
+        sheet.write(f"Confidential, sheet {number} of 3", 790, size=9)
+        sheet.write(f"第 {number} 页", 805, 280, size=9)
+        sheet.turn()
+    assert texts(sheet) == ["Ask first."] * 3
+
+
+def test_a_line_that_is_all_its_page_holds_is_not_a_header():
+    sheet = Sheet()
+    for number in (1, 2):
+        sheet.write(f"Rule {number} applies.", 40)
+        sheet.turn()
+    assert texts(sheet) == ["Rule 1 applies.", "Rule 2 applies."]
+
+
+def test_columns_are_read_one_after_the_other():
+    sheet = Sheet()
+    top = sheet.flow(ENGLISH, 90)
+    sheet.flow(f"Right. {ENGLISH}", top, 310, 523)
+    sheet.flow(CHINESE, sheet.flow(f"Left. {ENGLISH}", top, 72, 285) + 20)
+    assert texts(sheet) == [ENGLISH, f"Left. {ENGLISH}", f"Right. {ENGLISH}", CHINESE]
+
+
+def test_a_table_without_rules_is_read_across():
+    sheet = Sheet()
+    for top, (city, cap) in zip((90, 105, 120), [("Leeds", "90"), ("York", "95"), ("Bath", "120")], strict=True):
+        sheet.write(city, top)
+        sheet.write(cap, top, 450)
+    assert texts(sheet) == ["Leeds 90", "York 95", "Bath 120"]
+
+
+def test_a_watermark_and_text_drawn_twice_are_dropped():
+    sheet = Sheet()
+    sheet.write("Ask first.", 100)
+    sheet.write("Ask first.", 100, 72.3)
+    sheet.canvas.rotate(30)
+    sheet.write("DRAFT", 500, 300, size=60)
+    assert texts(sheet) == ["Ask first."]
+
+
+def test_a_page_printed_sideways_is_read():
+    sheet = Sheet()
+    sheet.canvas.translate(842, 0)
+    sheet.canvas.rotate(90)
+    sheet.table([HEADER, ["P7", "成都", "520"]], 400)
+    assert texts(sheet) == ["职级: P7; 城市: 成都; 上限: 520"]
+
+
+def test_merged_cells_are_repeated():
+    sheet = Sheet()
+    for text, row, column, rows, columns in [("区域", 0, 0, 2, 1), ("2026年", 0, 1, 1, 2), ("华东", 2, 0, 2, 1)]:
+        sheet.cell(text, row, column, 100, rows, columns)
+    for at, text in enumerate(["预算", "实际", "1", "2", "3", "4"]):
+        sheet.cell(text, 1 + at // 2, 1 + at % 2, 100)
+    [block] = read(sheet)
+    assert block.rows == [
+        ["区域", "2026年", "2026年"],
+        ["区域", "预算", "实际"],
+        ["华东", "1", "2"],
+        ["华东", "3", "4"],
+    ]
+    assert block.text.endswith("区域: 华东; 2026年/预算: 3; 2026年/实际: 4")
+
+
+@pytest.mark.parametrize("repeated", [[], [HEADER]])
+def test_a_continued_table_keeps_its_header_and_cites_each_row_at_its_page(repeated):
+    [block] = two_pages([HEADER, ["P6", "杭州", "450"]], [*repeated, ["P7", "成都", "520"]])
+    assert [(chunk.page, chunk.text) for chunk in split([block])] == [
+        (1, "职级: P6; 城市: 杭州; 上限: 450"),
+        (2, "职级: P7; 城市: 成都; 上限: 520"),
+    ]
+
+
+def test_a_header_alone_at_the_foot_of_a_page_heads_the_next():
+    assert [block.rows for block in two_pages([HEADER], [["P7", "成都", "520"]])] == [[HEADER, ["P7", "成都", "520"]]]
+
+
+def test_a_table_with_another_header_stays_apart():
+    assert len(two_pages([HEADER, ["P6", "杭州", "450"]], [["岗位", "班次", "补贴"], ["司机", "夜班", "300"]])) == 2
+
+
+def test_a_password_is_refused_but_mere_restrictions_are_not():
+    locked, restricted = Sheet(encrypt="secret"), Sheet(encrypt=StandardEncryption("", "owner", canCopy=0))
+    for sheet in (locked, restricted):
+        sheet.write("Words.", 100)
+    assert texts(restricted) == ["Words."]
+    with pytest.raises(UnreadableFile, match="encrypted"):
+        read(locked)
+
+
+def test_pages_without_text_are_refused_as_scanned():
+    with pytest.raises(UnreadableFile, match=r"scanned.*OCR"):
+        parse("a.pdf", pdf_bytes([""]))
+
+
+def test_too_many_pages_are_refused():
+    with pytest.raises(TooLarge, match="1,000 pages"):
+        parse("a.pdf", pdf_bytes([""] * 1001))
+
+
+def test_a_page_that_unpacks_without_bound_is_refused():
+    sheet = Sheet()
+    sheet.canvas.addLiteral(" " * 11 * 2**20)
+    with pytest.raises(TooLarge, match="drawing instructions"):
+        read(sheet)

@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mishu.documents.tables import table
+
+
+def lines(*rows):
+    return table([row.split("|") for row in rows]).text.splitlines()
+
+
+def test_values_go_with_their_column_names():
+    assert lines("城市|住宿上限", "杭州|450") == ["城市: 杭州; 住宿上限: 450"]
+
+
+def test_a_title_above_the_header_is_not_a_header():
+    assert lines("标准||", "职级|城市|上限", "P7|成都|520") == ["标准", "职级: P7; 城市: 成都; 上限: 520"]
+
+
+def test_a_merged_header_names_the_columns_under_it():
+    assert lines("城市|2026年|2026年", "城市|预算|实际", "南京|8|9") == ["城市: 南京; 2026年/预算: 8; 2026年/实际: 9"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (["岗位|司机", "补贴|300"], ["岗位: 司机", "补贴: 300"]),
+        (["Meals|35", "Hotel|450"], ["Meals: 35", "Hotel: 450"]),
+        (["姓名|张三|性别|男", "部门|财务|年龄|30"], ["姓名: 张三; 性别: 男", "部门: 财务; 年龄: 30"]),
+    ],
+)
+def test_labels_down_the_side_go_with_their_values(rows, expected):
+    assert lines(*rows) == expected
+
+
+def test_years_can_head_columns():
+    assert lines("City|2025|2026", "Leeds|8|9") == ["City: Leeds; 2025: 8; 2026: 9"]
+
+
+def test_a_second_header_replaces_the_first():
+    assert lines("|本期|上期", "收入|1|2", "|期末|期初", "资产|3|4")[-1] == "资产; 期末: 3; 期初: 4"
+
+
+def test_a_row_of_words_among_figures_is_not_a_new_header():
+    assert lines("职级|上限|餐补", "P9|不限|实报", "P7|520|35")[-1] == "职级: P7; 上限: 520; 餐补: 35"
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(st.data(), st.integers(1, 4))
+def test_no_cell_is_lost(data, width):
+    cells = st.sampled_from(["", "金额", "甲", "乙", "35", "2026年"])
+    rows = data.draw(st.lists(st.lists(cells, min_size=width, max_size=width), max_size=6))
+    text = table(rows).text
+    assert all(cell in text for row in rows for cell in row)
