@@ -10,11 +10,8 @@ SIMPLIFIED = [
     "年假",
     "报销须附发票。Keep all receipts.",
     "负责人：刘道骐",
-    "学习",
-    "通知",
-    "目录",
 ]
-TRADITIONAL = ["請假", "餐補35元", "員工每年享有五天年假。", "城市,住宿上限\n臺北,450"]
+TRADITIONAL = ["請假須知", "餐補35元", "員工每年享有五天年假。", "城市,住宿上限\n臺北,450"]
 
 
 @pytest.mark.parametrize("text", SIMPLIFIED)

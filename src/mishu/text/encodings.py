@@ -1,6 +1,7 @@
 """Bytes to text, for files that do not say how they are encoded."""
 
 import codecs
+import re
 from contextlib import suppress
 from functools import cache
 
@@ -14,6 +15,9 @@ _MARKS = (
 # In the order that settles a tie.
 _CANDIDATES = ("utf-8", "gb18030", "cp950", "cp1252", "utf-16-le", "utf-16-be")
 _SAMPLE_BYTES = 16_384
+_NOT_ASCII = re.compile(rb"[\x00\x80-\xff]")
+# Western text has its accents and curly quotes within words. Chinese misread as Western has them in long runs.
+_WESTERN = re.compile("(?<![^ -~\n])[À-ÿ‘’“”€£–—]{1,2}(?=[A-Za-z\\d])|(?<=[A-Za-z])[À-ÿ’”](?![^ -~\r\n])")
 
 
 def decode(data: bytes, declared: str | None = None) -> str:
@@ -25,12 +29,19 @@ def decode(data: bytes, declared: str | None = None) -> str:
         for encoding in filter(None, ("utf-8", declared)):
             with suppress(UnicodeError, LookupError):
                 return data.decode(encoding)
-    return data.decode(max(_CANDIDATES, key=lambda name: _likelihood(data[:_SAMPLE_BYTES], name)), "replace")
+    first = _NOT_ASCII.search(data)
+    start = max(0, first.start() - 16) // 2 * 2 if first else 0
+    sample = data[start : start + _SAMPLE_BYTES]
+    return data.decode(max(_CANDIDATES, key=lambda encoding: _likelihood(sample, encoding)), "replace")
 
 
-def _likelihood(sample: bytes, encoding: str) -> float:
+def _likelihood(sample: bytes, encoding: str) -> int:
+    """How many bytes read as everyday characters. Statistical detectors need far more text than a short file has."""
     text = sample.decode(encoding, "replace")
-    return sum(len(char.encode(encoding)) for char in text if char in _common()) / len(sample)
+    everyday = "".join(char for char in text if char in _common())
+    if encoding == "cp1252":
+        everyday = everyday.encode("ascii", "ignore").decode() + "".join(_WESTERN.findall(text))
+    return len(everyday.encode(encoding, "ignore")) - text.count("\ufffd")
 
 
 @cache

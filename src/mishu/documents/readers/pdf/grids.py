@@ -84,13 +84,13 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> Ruled | 
     ys = _edges([rule.top for rule in rules if rule.width], box.top, box.bottom)
     if len(xs) < 3 or len(ys) < 2 or len(xs) * len(ys) > _MAX_PLACES:
         return None
-    cells = _cells(rules, xs, ys)
+    cells = _cells(rules, xs, ys, _unruled_walls(fragments(characters), xs, ys))
     held: defaultdict[_Place, list[Text]] = defaultdict(list)
     for character in characters:
         place = bisect(ys, character.middle) - 1, bisect(xs, (character.left + character.right) / 2) - 1
         held[cells.get(place, (0, 0))].append(character)
     lines = {cell: found for cell, inside in held.items() if (found := list(map(joined, rows_of(fragments(inside)))))}
-    if len(lines) < max(2, len(set(cells.values())) / 5):  # a chart has many boxes and few labels
+    if len(lines) < max(2, len(set(cells.values())) / 5, len(cells) / 12):  # a chart has many boxes and few labels
         return None
     layout = [[cells[row, column] for column in range(len(xs) - 1)] for row in range(len(ys) - 1)]
     layout = [row for row in _without_repeats(layout) if any(cell in lines for cell in row)]
@@ -106,13 +106,29 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> Ruled | 
     return Ruled(box.left, box.top, box.right, box.bottom, rows, edges, bold) if len(columns) > 1 else None
 
 
-def _cells(rules: list[Placed], xs: list[float], ys: list[float]) -> dict[_Place, _Place]:
+def _unruled_walls(lines: list[Text], xs: list[float], ys: list[float]) -> set[_Place]:
+    """Places with figures of their own, beside other text. Some tables rule their columns only in the header."""
+    texts: set[_Place] = set()
+    figures: set[_Place] = set()
+    crossed: set[_Place] = set()
+    for line in lines:
+        row = bisect(ys, line.middle) - 1
+        first, last = bisect(xs, line.left + 1) - 1, bisect(xs, line.right - 1) - 1
+        crossed.update((row, column) for column in range(first + 1, last + 1))
+        texts.add((row, last))
+        if is_figure(line.text):
+            figures.add((row, first))
+    return {(row, column) for row, column in figures - crossed if (row, column - 1) in texts}
+
+
+def _cells(rules: list[Placed], xs: list[float], ys: list[float], unruled: set[_Place]) -> dict[_Place, _Place]:
     """For each place in the lattice, the top left place of the cell that covers it."""
     walls = [[rule for rule in rules if not rule.width and abs(rule.left - x) <= TOLERANCE] for x in xs]
     roofs = [[rule for rule in rules if rule.width and abs(rule.top - y) <= TOLERANCE] for y in ys]
     cells: dict[_Place, _Place] = {}
     for (row, (top, bottom)), (column, (left, right)) in product(enumerate(pairwise(ys)), enumerate(pairwise(xs))):
-        if column and not any(rule.top < (top + bottom) / 2 < rule.bottom for rule in walls[column]):
+        walled = (row, column) in unruled or any(rule.top < (top + bottom) / 2 < rule.bottom for rule in walls[column])
+        if column and not walled:
             cells[row, column] = cells[row, column - 1]
         elif row and not any(rule.left < (left + right) / 2 < rule.right for rule in roofs[row]):
             cells[row, column] = cells[row - 1, column]
