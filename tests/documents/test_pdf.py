@@ -157,3 +157,10 @@ def test_a_page_that_unpacks_without_bound_is_refused():
     sheet.canvas.addLiteral(" " * 11 * 2**20)
     with pytest.raises(TooLarge, match="drawing instructions"):
         read(sheet)
+
+
+def test_a_page_crammed_with_characters_is_refused():
+    sheet = Sheet()
+    sheet.write("x" * 100_001, 100)
+    with pytest.raises(TooLarge, match="100,000 characters"):
+        read(sheet)

@@ -4,7 +4,7 @@ from mishu.documents import Chunk, parse, split
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-8-sig"])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", " \n"])
 def test_encoding_and_line_ends_do_not_change_the_chunks(encoding, line_end):
     data = f"城市,住宿上限{line_end}杭州,450".encode(encoding)
     assert split(parse("a.txt", data)) == [Chunk(text="城市,住宿上限\n杭州,450")]

@@ -36,13 +36,13 @@ def chapter_level(line: str) -> int | None:
 
 
 def text_of(data: bytes, encoding: str | None = None) -> str:
-    """The text of a file in any text-based format, with Unix line ends."""
+    """The text of a file in any text-based format, with Unix line ends and no spaces before them."""
     if len(data) > MAX_TEXT_BYTES:
         raise TooLarge(f"it holds more than {megabytes(MAX_TEXT_BYTES)} of text; split it into smaller files")
     if not data.startswith(_BINARY_SIGNATURES):
         text, controls = _CONTROL.subn("", decode(data, encoding).rstrip("\x00"))
         if controls <= max(1, len(text) // 100):
-            return text.replace("\r\n", "\n").replace("\r", "\n")
+            return "\n".join(line.rstrip(" \t") for line in re.split(r"\r\n?|\n", text))
     raise UnreadableFile("it holds binary data, not text; give it the suffix of its real format")
 
 

@@ -18,7 +18,7 @@ from pdfminer.pdfparser import PDFParser
 from pdfminer.pdftypes import stream_value
 
 from mishu.core import TooLarge, UnreadableFile, storable
-from mishu.documents.limits import MAX_PAGE_BYTES, MAX_PAGES, megabytes
+from mishu.documents.limits import MAX_PAGE_BYTES, MAX_PAGE_CHARACTERS, MAX_PAGES, MAX_PDF_CHARACTERS, megabytes
 from mishu.documents.readers.pdf.grids import TOLERANCE, Ruled, find_tables
 from mishu.documents.readers.pdf.lines import Placed, Text, fragments
 
@@ -50,12 +50,31 @@ def read_pages(data: bytes) -> list[Page]:
     if not sources:
         raise UnreadableFile("it is damaged and has no pages; export it again")
     resources = PDFResourceManager()
-    device = PDFPageAggregator(resources)
+    device = _Device(resources)
     pages = []
     for number, source in enumerate(sources, 1):
         _Interpreter(resources, device).process_page(source)
         pages.append(_page(number, device.get_result()))
     return pages
+
+
+class _Device(PDFPageAggregator):
+    """Counts characters as they are drawn, because each takes far more memory than its byte in the file."""
+
+    _on_page = _in_all = 0
+
+    def begin_page(self, *arguments: Any, **options: Any) -> None:
+        self._on_page = 0
+        super().begin_page(*arguments, **options)
+
+    def render_char(self, *arguments: Any, **options: Any) -> float:
+        self._on_page += 1
+        self._in_all += 1
+        if self._on_page > MAX_PAGE_CHARACTERS:
+            raise TooLarge(f"a page has more than {MAX_PAGE_CHARACTERS:,} characters; remove that page")
+        if self._in_all > MAX_PDF_CHARACTERS:
+            raise TooLarge(f"it has more than {MAX_PDF_CHARACTERS:,} characters; split it into smaller files")
+        return super().render_char(*arguments, **options)
 
 
 class _Interpreter(PDFPageInterpreter):
