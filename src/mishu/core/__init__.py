@@ -1,6 +1,6 @@
 """Values and errors that every layer shares. No I/O."""
 
-from mishu.core.conversation import Citation, Message, Notice, Recollection, Reply
+from mishu.core.conversation import Citation, Message, Notice, NoticeType, Recollection, Reply
 from mishu.core.errors import (
     BadModelOutput,
     Conflict,
@@ -34,6 +34,7 @@ __all__ = [
     "Name",
     "NotFound",
     "Notice",
+    "NoticeType",
     "Principal",
     "Recollection",
     "Reply",

@@ -7,6 +7,8 @@ from pydantic import Field, JsonValue
 
 from mishu.core.values import Value
 
+NoticeType = Literal["no_model", "model_unavailable", "embedder_unavailable", "unsupported_removed", "cut_short"]
+
 
 class Message(Value):
     role: Literal["system", "user", "assistant"]
@@ -36,7 +38,7 @@ class Recollection(Value):
 class Notice(Value):
     """Why a reply is less than it could be."""
 
-    type: Literal["no_model", "model_unavailable", "embedder_unavailable", "unsupported_removed", "cut_short"]
+    type: NoticeType
     message: str
 
 

@@ -3,6 +3,6 @@
 from mishu.search.excerpts import excerpt
 from mishu.search.index import Index
 from mishu.search.rows import Row
-from mishu.search.values import Found, Hit, Passage, Scope, SearchSettings
+from mishu.search.values import Found, Hit, NoRerank, Passage, Scope, SearchSettings
 
-__all__ = ["Found", "Hit", "Index", "Passage", "Row", "Scope", "SearchSettings", "excerpt"]
+__all__ = ["Found", "Hit", "Index", "NoRerank", "Passage", "Row", "Scope", "SearchSettings", "excerpt"]

@@ -14,6 +14,8 @@ Ints = NDArray[np.integer]
 Floats = NDArray[np.floating]
 
 K1, B = 1.2, 0.75
+# Among a handful of entries every term that occurs at all would seem common.
+_UNSEEN_ENTRIES = 20
 
 
 def number(term: str) -> int:
@@ -48,7 +50,9 @@ class Statistics:
 
     @property
     def rarity(self) -> Floats:
-        rarity: Floats = np.log1p((np.maximum(self.size - self.frequencies, 0) + 0.5) / (self.frequencies + 0.5))
+        rarity: Floats = np.log1p(
+            (np.maximum(self.size - self.frequencies, 0) + _UNSEEN_ENTRIES) / (self.frequencies + 0.5)
+        )
         return rarity
 
     def counts_in(self, packed: bytes) -> Ints:

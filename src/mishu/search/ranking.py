@@ -27,6 +27,7 @@ def rank(entries: Sequence[Any], query: Query, statistics: Statistics, fusion: s
     known = [similarity for similarity in similarities if similarity is not None]
     # An entry that still waits for its vector is neither helped nor hurt by that.
     vectors = np.array([np.mean(known or [0]) if similarity is None else similarity for similarity in similarities])
+    scores: Floats
     if fusion == "rrf":
         scores = _reciprocal_ranks(keywords) + _reciprocal_ranks(vectors)
     else:

@@ -1,9 +1,10 @@
 """A passage in the form in which it is stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from pydantic import JsonValue
 
 from mishu.models import Embedder, Vectors
 from mishu.search import bm25
@@ -29,6 +30,11 @@ class Row:
     terms: bytes
     length: int
     embedding: Embedding = Embedding()
+
+    def owned_by(self, owner: str, **details: JsonValue) -> "Row":
+        """Adds what is known only inside the transaction."""
+        known = {"owner": owner, "details": {**self.passage.details, **details}}
+        return replace(self, passage=self.passage.model_copy(update=known))
 
 
 def row_of(passage: Passage) -> Row:

@@ -1,10 +1,19 @@
 """What goes into the index and what comes out."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue
 
 from mishu.core import Value
+
+
+def _refuse_rerank(wanted: bool | None) -> bool | None:
+    if wanted:
+        raise ValueError("this version of Mishu has no reranker; leave it out")
+    return wanted
+
+
+NoRerank = Annotated[bool | None, AfterValidator(_refuse_rerank)]
 
 
 class SearchSettings(Value):

@@ -9,7 +9,9 @@ from mishu.text.tokens import estimate_tokens
 Span = tuple[int, int]
 
 _CLOSERS = "”’\"')）】」』"
-_END = re.compile(rf"[。！？]+[{_CLOSERS}]*|[.!?]+[{_CLOSERS}]*(?=\s|$)|[!?]+(?=[\u3400-\u9fff])|\n")
+_END = re.compile(
+    rf"[。！？]+[{_CLOSERS}]*|(?<![.!?])[.!?]++[{_CLOSERS}]*+(?=\s|$)|(?<![!?])[!?]++(?=[\u3400-\u9fff])|\n"
+)
 _NOT_AN_END = re.compile(
     r"(?:\b(?:mr|mrs|ms|dr|prof|st|vs|fig|approx|e\.g|i\.e|a\.m|p\.m|u\.s|(?-i:No|[A-Z]))|(?:^|\n)[ \t]*\d{1,2})\.\Z",
     re.IGNORECASE,

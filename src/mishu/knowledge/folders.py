@@ -1,0 +1,102 @@
+"""Documents from this machine's files and folders."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from mishu.core import ADMIN, InvalidInput, NotFound, Principal, TooLarge, UnreadableFile, checked
+from mishu.documents import SUFFIXES
+from mishu.knowledge.access import KnowledgeSettings
+from mishu.knowledge.catalogue import Catalogue
+from mishu.knowledge.ingestion import Ingestion
+from mishu.knowledge.values import Document, Origin, Upload
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class FileResult:
+    document: Document
+    changed: bool
+
+
+def files_in(path: Path) -> list[tuple[str, Path]]:
+    """A file, or a folder's files, with the names that they get as documents. Hidden and lock files are left out."""
+    if not path.is_dir():
+        return [(path.name, path)]
+    found = []
+    for folder, folders, files in os.walk(path):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        found += [Path(folder, name) for name in files if not name.startswith((".", "~$"))]
+    return sorted((file.relative_to(path).as_posix(), file) for file in found)
+
+
+class Folders:
+    def __init__(self, ingestion: Ingestion, catalogue: Catalogue, settings: KnowledgeSettings, max_bytes: int) -> None:
+        self._ingestion = ingestion
+        self._catalogue = catalogue
+        self._settings = settings
+        self._max_bytes = max_bytes
+
+    async def add_file(
+        self,
+        principal: Principal,
+        kb: str,
+        name: str,
+        path: Path,
+        roles: Sequence[str] | None = None,
+        synced: bool = False,
+    ) -> FileResult:
+        """A file that has not changed gets no new version."""
+        self._settings.require_writer(principal, kb)
+        origin = Origin(skip_unchanged=True, synced=synced)
+        upload = checked(Upload, name=name, data=await asyncio.to_thread(self._read, path), roles=roles)
+        if document := await self._ingestion.unchanged(principal, kb, upload, origin):
+            return FileResult(document, changed=False)
+        return FileResult((await self._ingestion.add(principal, kb, [upload], origin=origin))[0], changed=True)
+
+    async def sync(self, root: Path) -> list[str]:
+        """Make the bases follow `root/<kb>/`, and return the ids of the documents there. A bad file is only logged."""
+        if not await asyncio.to_thread(root.is_dir):
+            return []
+        present, ids = set(), []
+        for kb, name, path in await asyncio.to_thread(_in_bases, root):
+            for tenant in self._settings.of(kb).tenants:
+                present.add((tenant, kb, name))
+                try:
+                    ids.append((await self.add_file(_keeper(tenant), kb, name, path, synced=True)).document.id)
+                except InvalidInput as error:
+                    logger.warning("Skipped %s: %s", path, error)
+        for tenant, kb, name in set(await self._catalogue.synced()) - present:
+            with suppress(NotFound):  # another process was first
+                await self._ingestion.delete(_keeper(tenant), kb, name)
+        return ids
+
+    def _read(self, path: Path) -> bytes:
+        try:
+            if path.stat().st_size > self._max_bytes:
+                limit = f"{self._max_bytes / 2**20:g} MB"
+                raise TooLarge(f"'{path}' is over {limit}. Split it, or raise `limits.max_upload_mb`.")
+            if not path.is_file():
+                raise UnreadableFile(f"'{path}' is not an ordinary file. Check the path.")
+            return path.read_bytes()
+        except OSError as error:
+            raise UnreadableFile(f"'{path}' cannot be read: {error.strerror}. Check the path.") from None
+
+
+def _in_bases(root: Path) -> list[tuple[str, str, Path]]:
+    found = []
+    for entry in sorted(root.glob("[!.]*")):
+        if entry.is_dir():
+            found += [(entry.name, name, path) for name, path in files_in(entry)]
+        elif entry.suffix.lower() in SUFFIXES and entry.stem.lower() != "readme":
+            logger.warning("%s is in no base. Move it into a folder such as %s.", entry, root / "handbook")
+    return found
+
+
+def _keeper(tenant: str) -> Principal:
+    return Principal(tenant=tenant, user_id="workspace", roles=(ADMIN,))
