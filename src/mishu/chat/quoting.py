@@ -1,0 +1,70 @@
+"""Replies made without a language model."""
+
+from mishu.chat.cues import Cue, is_personal
+from mishu.chat.evidence import Evidence, citation, recollection
+from mishu.chat.voice import Voice
+from mishu.core import Reply
+from mishu.search import excerpt
+
+_MOST = 3
+# A further source is listed when its score is at least this share of the best one's.
+_NEAR = 0.8
+_PERSONAL_LEAD = 0.15
+
+
+def reply_to(cue: Cue, business_type: str | None, evidence: Evidence, voice: Voice, enough: float) -> Reply:
+    if business_type == "text_chat":
+        evidence = evidence.model_copy(update={"passages": []})
+    if business_type == "rag_qa" or cue in ("question", "keywords"):
+        reply = quote(evidence, voice, enough)
+        if reply.confidence or business_type != "text_chat":
+            return reply
+    key = {"greeting": "greeting", "thanks": "welcome", "statement": "noted"}.get(cue, "needs_model")
+    return Reply(business_type="text", answer=voice.say(key))
+
+
+def unknown(voice: Voice) -> Reply:
+    return Reply(business_type="rag_answer", answer=voice.say("unknown"), confidence=0)
+
+
+def quote(evidence: Evidence, voice: Voice, enough: float) -> Reply:
+    """The best passage or memories word for word, or "I don't know"."""
+    lead = _PERSONAL_LEAD if is_personal(evidence.query) else 0
+    if evidence.memories and evidence.memory_confidence >= max(enough, evidence.passage_confidence - lead):
+        return _quote_memories(evidence, voice, enough)
+    if evidence.passages and evidence.passage_confidence >= enough:
+        return _quote_passage(evidence, voice)
+    return unknown(voice)
+
+
+def _quote_passage(evidence: Evidence, voice: Voice) -> Reply:
+    best = evidence.passages[0]
+    near = [passage for passage in evidence.passages if passage.score >= _NEAR * best.score or passage is best]
+    citations = [citation(n, passage, evidence.query) for n, passage in enumerate(near[:_MOST], 1)]
+    return Reply(
+        business_type="rag_answer",
+        answer=voice.say("quoted", quote=citations[0].quote, n=1, place=voice.place(best)),
+        confidence=round(evidence.passage_confidence, 2),
+        sources=list(dict.fromkeys(cited.document for cited in citations)),
+        citations=citations,
+    )
+
+
+def _quote_memories(evidence: Evidence, voice: Voice, enough: float) -> Reply:
+    least = max(enough, _NEAR * evidence.memory_confidence)
+    near = [memory for memory in evidence.memories if memory.confidence >= least][:_MOST]
+    near.sort(key=lambda memory: memory.at, reverse=True)
+    lines = [
+        voice.say(
+            "recalled" if memory.role == "user" else "recalled_fact",
+            date=voice.date(memory.at),
+            quote=excerpt(memory.text, evidence.query),
+        )
+        for memory in near
+    ]
+    return Reply(
+        business_type="text",
+        answer="\n".join(dict.fromkeys(lines)),
+        confidence=round(evidence.memory_confidence, 2),
+        memories=[recollection(memory) for memory in near],
+    )

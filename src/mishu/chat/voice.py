@@ -1,0 +1,34 @@
+"""How Mishu speaks in one workspace."""
+
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+from mishu.core import Notice, NoticeType
+from mishu.knowledge import KnowledgeHit
+from mishu.text import Language
+from mishu.wording import Wording
+
+
+@dataclass(frozen=True)
+class Voice:
+    wording: Wording
+    persona: str
+    zone: tzinfo
+    language: Language = "en"
+
+    def say(self, key: str, **values: object) -> str:
+        return self.wording.say(key, self.language, **values)
+
+    def rules(self, key: str, time: datetime, **values: object) -> str:
+        today = f"{time.astimezone(self.zone):%Y-%m-%d (%A)}"
+        return self.say(key, persona=self.persona or self.say("persona"), today=today, **values)
+
+    def notice(self, type: NoticeType, **values: object) -> Notice:
+        return Notice(type=type, message=self.say(type, **values))
+
+    def date(self, time: datetime) -> str:
+        return time.astimezone(self.zone).date().isoformat()
+
+    def place(self, passage: KnowledgeHit) -> str:
+        page = passage.page and self.say("page", page=passage.page)
+        return " · ".join(str(part) for part in (passage.document, page, passage.section) if part)

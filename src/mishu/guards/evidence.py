@@ -1,0 +1,114 @@
+"""Letting an answer through sentence by sentence, as far as its evidence bears it out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mishu.text import known_numbers, query_terms, sentence_ends, stated_numbers, terms
+
+NO_ANSWER = "NO_ANSWER"
+
+_MARK = r"[ \t]?[\[【［]\^?\s*(\d{1,3}(?:\s*[,，、–-]\s*\d{1,3})*)\s*[\]】］]"
+_MARKER = re.compile(_MARK)
+_MARKERS = re.compile(f"(?:{_MARK})*")
+_MARKER_BEGUN = re.compile(r"\s*(?:[\[【［][\^\d\s,，、–-]*)?")
+_SHARED_TO_ATTRIBUTE = 0.5
+
+
+@dataclass(frozen=True)
+class Source:
+    """`label` is what the model was told about it, such as a title or a date. Only `cited` ones keep a marker."""
+
+    text: str
+    label: str
+    cited: bool
+
+
+class AnswerCheck:
+    """A marker must name a source and a number must occur in one. Nothing is shown until a sentence has a source.
+
+    Markers are renumbered in order of first use. Whether a sentence means what its source says is not checked.
+    """
+
+    def __init__(self, question: str, sources: Sequence[Source]) -> None:
+        self.answer = ""
+        self.uses: dict[int, str] = {}
+        self.numbers: dict[int, int] = {}
+        self.removed = False
+        self.declined = False
+        self._sources = sources
+        self._asked = known_numbers(question)
+        self._known = [known_numbers(f"{source.label}\n{source.text}") for source in sources]
+        self._terms = [set(terms(source.text)) for source in sources]
+        self._unread = ""
+        self._held = ""
+
+    def feed(self, delta: str) -> str:
+        """Takes more of the model's text, and returns what may now be shown."""
+        self._unread += delta
+        shown = ""
+        while (end := self._sentence_end()) is not None:
+            sentence, self._unread = self._unread[:end], self._unread[end:]
+            shown += self._check(sentence)
+        return shown
+
+    def finish(self, whole: bool = True) -> str:
+        """The last sentence of a reply that was cut off is dropped, since it may end inside a number."""
+        rest, self._unread = self._unread, ""
+        ended = _MARKER.sub("", rest).rstrip().endswith(tuple("。！？!?"))
+        return self._check(rest) if whole or ended else ""
+
+    def _sentence_end(self) -> int | None:
+        for end in sentence_ends(self._unread):
+            if markers := _MARKERS.match(self._unread, end):
+                end = markers.end()
+            # Markers may follow the full stop, so a sentence is over only when something else has begun.
+            return None if _MARKER_BEGUN.fullmatch(self._unread, end) else end
+        return None
+
+    def _check(self, sentence: str) -> str:
+        if NO_ANSWER in sentence:
+            self.declined = True
+            return ""
+        plain = _MARKER.sub("", sentence)
+        marked = [int(n) - 1 for marker in _MARKER.findall(sentence) for n in re.findall(r"\d+", marker)]
+        support = self._support(plain, [at for at in dict.fromkeys(marked) if 0 <= at < len(self._sources)])
+        if support is None or (marked and not support):
+            self.removed = True
+            return ""
+        for at in support:
+            self.uses[at] = f"{self.uses.get(at, '')} {plain}"
+            if self._sources[at].cited:
+                self.numbers.setdefault(at, len(self.numbers) + 1)
+        self._held += _with_markers(plain, [self.numbers[at] for at in support if at in self.numbers])
+        if not self.uses:
+            return ""
+        shown, self._held = self._held if self.answer else self._held.lstrip(), ""
+        self.answer += shown
+        return shown
+
+    def _support(self, sentence: str, cited: list[int]) -> list[int] | None:
+        """The sources that a sentence rests on, with those that the model forgot. None if it invents a number."""
+        wanted = set(query_terms(sentence))
+        shares = [len(wanted & own) / max(len(wanted), 1) for own in self._terms]
+        nearest = sorted(range(len(shares)), key=lambda at: -shares[at])
+        support = cited or [at for at in nearest[:1] if shares[at] >= _SHARED_TO_ATTRIBUTE]
+        stated = stated_numbers(sentence)
+        sourced = False
+        for number in sorted(stated):
+            holder = next((at for at in (*support, *nearest) if number in self._known[at]), None)
+            if holder is None and number not in self._asked:
+                return None
+            sourced = sourced or holder is not None
+            if holder is not None and holder not in support and number not in self._asked:
+                support = [*support, holder]
+        # The asker's own figure may stand beside one from a source, but cannot be confirmed on its own.
+        return support if sourced or not stated else None
+
+
+def _with_markers(sentence: str, numbers: list[int]) -> str:
+    if not numbers:
+        return sentence
+    body = sentence.rstrip().rstrip(".!?。！？")
+    gap = " " if body[-1:].isascii() and sentence[len(body) : len(body) + 1].isascii() else ""
+    return f"{body}{gap}{''.join(f'[{number}]' for number in numbers)}{sentence[len(body) :]}"
