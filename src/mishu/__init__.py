@@ -1,1 +1,53 @@
-"""Mishu."""
+"""Mishu (秘书): a self-hosted assistant that answers from your documents and remembers each person.
+
+The names here are the public Python interface. They load on first use, so importing the package is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mishu.app import Mishu, User
+    from mishu.core import (
+        Citation,
+        Conflict,
+        Forbidden,
+        InvalidInput,
+        MishuError,
+        NotFound,
+        Reply,
+        RunFailed,
+        SettingsError,
+        TooLarge,
+        Unavailable,
+        UnreadableFile,
+    )
+
+__all__ = [
+    "Citation",
+    "Conflict",
+    "Forbidden",
+    "InvalidInput",
+    "Mishu",
+    "MishuError",
+    "NotFound",
+    "Reply",
+    "RunFailed",
+    "SettingsError",
+    "TooLarge",
+    "Unavailable",
+    "UnreadableFile",
+    "User",
+]
+
+_HOMES = {"Mishu": "app", "User": "app"}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("mishu")
+    if name == "text":
+        return import_module("mishu.text")
+    if name in __all__:
+        return getattr(import_module(f"mishu.{_HOMES.get(name, 'core')}"), name)
+    raise AttributeError(f"module 'mishu' has no attribute '{name}'")

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from mishu.core import Forbidden, NotFound, Principal, Unauthenticated, Value, new_id, now, storable
-from mishu.directory.users import Users, read_user, write_user
+from mishu.directory.users import Users, change_user, read_user
 from mishu.store import Database
 from mishu.store.tables import api_keys
 
@@ -71,7 +71,7 @@ class Keys:
         )
 
         def create(connection: sa.Connection) -> None:
-            write_user(connection, tenant, user_id, grant=roles)
+            change_user(connection, tenant, user_id, lambda old: {"roles": sorted({*old.roles, *roles})})
             connection.execute(api_keys.insert(), {**info.model_dump(), "digest": _digest(key)})
 
         await self._database.write(create)

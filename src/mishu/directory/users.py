@@ -1,6 +1,7 @@
 """The user directory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import JsonValue
@@ -17,25 +18,14 @@ def read_user(connection: sa.Connection, tenant: str, user_id: str) -> Principal
     return Principal(**row._mapping) if row else None
 
 
-def write_user(
-    connection: sa.Connection,
-    tenant: str,
-    user_id: str,
-    *,
-    grant: Sequence[str] = (),
-    roles: Sequence[str] | None = None,
-    attributes: dict[str, JsonValue] | None = None,
+def change_user(
+    connection: sa.Connection, tenant: str, user_id: str, change: Callable[[Principal], dict[str, Any]]
 ) -> Principal:
-    old = checked(Principal, tenant=tenant, user_id=user_id, roles=[*(roles or ()), *grant])
+    """Adds the user if new. `change` gives the fields to replace."""
+    old = checked(Principal, tenant=tenant, user_id=user_id)
     lock(connection, "user", tenant, user_id)
     old = read_user(connection, tenant, user_id) or old
-    user = checked(
-        Principal,
-        tenant=tenant,
-        user_id=user_id,
-        roles=sorted({*(old.roles if roles is None else roles), *grant}),
-        attributes=old.attributes if attributes is None else attributes,
-    )
+    user = checked(Principal, **{**old.model_dump(), **change(old)})
     row = user.model_dump(mode="json")
     connection.execute(insert_new(connection, users), {**row, "created_at": now()})
     connection.execute(users.update().where(users.c.tenant == tenant, users.c.user_id == user_id).values(row))
@@ -52,18 +42,23 @@ class Users:
         return await self._database.read(lambda connection: read_user(connection, tenant, user_id)) or stranger
 
     async def put(
-        self,
-        tenant: str,
-        user_id: str,
-        *,
-        grant: Sequence[str] = (),
-        roles: Sequence[str] | None = None,
-        attributes: dict[str, JsonValue] | None = None,
+        self, tenant: str, user_id: str, roles: Sequence[str] | None, attributes: dict[str, JsonValue] | None
     ) -> Principal:
-        """Add the user if new. `grant` adds roles; `roles` and `attributes` replace what is there."""
-        return await self._database.write(
-            lambda connection: write_user(connection, tenant, user_id, grant=grant, roles=roles, attributes=attributes)
-        )
+        """Replace whichever of the two is given."""
+        given = {"roles": roles and sorted(set(roles)), "attributes": attributes}
+        fields = {name: value for name, value in given.items() if value is not None}
+        return await self._database.write(lambda connection: change_user(connection, tenant, user_id, lambda _: fields))
+
+    async def amend(
+        self, tenant: str, user_id: str, grant: Sequence[str], drop: Sequence[str], attributes: Mapping[str, str | None]
+    ) -> Principal:
+        """An attribute of None is removed."""
+
+        def change(old: Principal) -> dict[str, Any]:
+            merged = {name: value for name, value in {**old.attributes, **attributes}.items() if value is not None}
+            return {"roles": sorted({*old.roles, *grant} - set(drop)), "attributes": merged}
+
+        return await self._database.write(lambda connection: change_user(connection, tenant, user_id, change))
 
     async def remove(self, tenant: str, user_id: str) -> None:
         """Take away the user's roles and revoke their keys. Their memory stays until it is erased."""

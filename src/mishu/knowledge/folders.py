@@ -54,7 +54,7 @@ class Folders:
         """A file that has not changed gets no new version."""
         self._settings.require_writer(principal, kb)
         origin = Origin(skip_unchanged=True, synced=synced)
-        upload = checked(Upload, name=name, data=await asyncio.to_thread(self._read, path), roles=roles)
+        upload = checked(Upload, name=name, data=await asyncio.to_thread(read_file, path, self._max_bytes), roles=roles)
         if document := await self._ingestion.unchanged(principal, kb, upload, origin):
             return FileResult(document, changed=False)
         return FileResult((await self._ingestion.add(principal, kb, [upload], origin=origin))[0], changed=True)
@@ -76,16 +76,17 @@ class Folders:
                 await self._ingestion.delete(_keeper(tenant), kb, name)
         return ids
 
-    def _read(self, path: Path) -> bytes:
-        try:
-            if path.stat().st_size > self._max_bytes:
-                limit = f"{self._max_bytes / 2**20:g} MB"
-                raise TooLarge(f"'{path}' is over {limit}. Split it, or raise `limits.max_upload_mb`.")
-            if not path.is_file():
-                raise UnreadableFile(f"'{path}' is not an ordinary file. Check the path.")
-            return path.read_bytes()
-        except OSError as error:
-            raise UnreadableFile(f"'{path}' cannot be read: {error.strerror}. Check the path.") from None
+
+def read_file(path: Path, max_bytes: int | None = None) -> bytes:
+    try:
+        size = path.stat().st_size
+        if max_bytes and size > max_bytes:
+            raise TooLarge(f"'{path}' is over {max_bytes / 2**20:g} MB. Split it, or raise `limits.max_upload_mb`.")
+        if not path.is_file():
+            raise UnreadableFile(f"'{path}' is not an ordinary file. Check the path.")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableFile(f"'{path}' cannot be read: {error.strerror}. Check the path.") from None
 
 
 def _in_bases(root: Path) -> list[tuple[str, str, Path]]:

@@ -82,8 +82,8 @@ class Eraser:
         has_messages = sa.exists().where(own(messages, principal), messages.c.session_id == sessions.c.id)
         emptied = sessions.delete().where(own(sessions, principal), ~has_messages).returning(sessions.c.id)
         if sources or runs:
-            # A stored reply may repeat the text, and a request's hash would let a short secret be guessed.
-            connection.execute(requests.update().where(own(requests, principal)).values(body=None, fingerprint=None))
+            # A response that is kept for an Idempotency-Key may repeat the text.
+            connection.execute(requests.update().where(own(requests, principal)).values(body=None))
         return Erased(
             messages=[row.id for row in gone],
             facts=[fact.id for fact in gone_facts],

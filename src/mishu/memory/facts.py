@@ -56,8 +56,9 @@ class Facts:
             # A keyed fact with a time of its own is kept: one that arrives later may fall between the two.
             if row := connection.execute(same.where(facts.c.at == at if given and new.key else holds_at(at))).first():
                 return Fact.of(row)
+            stated = new.model_dump(include={"text", "key", "confidence"})
             person = {"tenant": principal.tenant, "user_id": principal.user_id}
-            connection.execute(facts.insert(), {**new.model_dump(), **person, "id": id, "at": at, "created_at": now()})
+            connection.execute(facts.insert(), {**stated, **person, "id": id, "at": at, "created_at": now()})
             self._index.add(connection, principal.tenant, said(principal), rows)
             if new.key:
                 _chain(connection, principal, new.key)

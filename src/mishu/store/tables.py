@@ -58,7 +58,7 @@ requests = sa.Table(
     _column("id"),
     _column("tenant"),
     _column("user_id"),
-    _optional("fingerprint"),
+    _column("fingerprint"),
     _optional("worker"),
     _optional("status", sa.Integer),
     _optional("body", sa.LargeBinary),

@@ -1,0 +1,19 @@
+"""The workspace, its settings, and the only place that builds things."""
+
+from mishu.app.library import Mishu, User, UserKnowledge, UserMemory
+from mishu.app.settings import Limits, Settings
+from mishu.app.wiring import Services, open_services
+from mishu.app.workspace import create_demo, create_workspace
+
+__all__ = [
+    "Limits",
+    "Mishu",
+    "Services",
+    "Settings",
+    "User",
+    "UserKnowledge",
+    "UserMemory",
+    "create_demo",
+    "create_workspace",
+    "open_services",
+]

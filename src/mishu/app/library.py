@@ -1,0 +1,126 @@
+"""Mishu as a Python library. It does what the HTTP routes do, under the same checks."""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from mishu.app.wiring import Services, open_services
+from mishu.chat import ChatEvent, ChatRequest
+from mishu.core import DEFAULT_TENANT, Principal, Reply, checked
+from mishu.knowledge import Document, KnowledgeHit, KnowledgeQuery, NewDocument
+from mishu.memory import Erased, Erasure, Fact, MemoryHit, MemoryQuery, NewFact, NewMessages, Session, StoredMessage
+
+Who = Callable[[], Awaitable[Principal]]
+
+
+class Mishu:
+    """An open workspace. Any number can be open in one process."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, workspace: str | PathLike[str] = ".") -> AsyncIterator["Mishu"]:
+        async with open_services(Path(workspace), recover=True) as services:
+            await services.read_folders()
+            yield cls(services)
+
+    def user(self, user_id: str, *, tenant: str = DEFAULT_TENANT, roles: Sequence[str] | None = None) -> "User":
+        """Act as this person, with the directory's roles unless your program supplies `roles` itself."""
+        given = checked(Principal, tenant=tenant, user_id=user_id, roles=roles or ())
+
+        async def who() -> Principal:
+            return await self._services.users.principal(tenant, user_id) if roles is None else given
+
+        return User(self._services, who)
+
+
+class User:
+    def __init__(self, services: Services, who: Who) -> None:
+        self.memory = UserMemory(services, who)
+        self.knowledge = UserKnowledge(services, who)
+        self._services = services
+        self._who = who
+
+    async def chat(self, content: str, *, session_id: str | None = None, business_type: str | None = None) -> Reply:
+        return await self._services.chat.reply(await self._start(content, session_id, business_type))
+
+    async def stream(
+        self, content: str, *, session_id: str | None = None, business_type: str | None = None
+    ) -> AsyncGenerator[ChatEvent]:
+        """Events of the types `status` and `delta`, then one `reply`."""
+        async with aclosing(
+            self._services.chat.follow(await self._start(content, session_id, business_type))
+        ) as events:
+            async for event in events:
+                yield event
+
+    async def sessions(self) -> list[Session]:
+        return await self._services.memory.sessions.all(await self._who())
+
+    async def history(self, session_id: str) -> list[StoredMessage]:
+        return await self._services.memory.sessions.history(await self._who(), session_id)
+
+    async def _start(self, content: str, session_id: str | None, business_type: str | None) -> str:
+        request = checked(ChatRequest, content=content, session_id=session_id, business_type=business_type)
+        return await self._services.chat.start(await self._who(), request)
+
+
+class UserMemory:
+    def __init__(self, services: Services, who: Who) -> None:
+        self._memory = services.memory
+        self._who = who
+
+    async def add(
+        self, session_id: str, messages: Sequence[Mapping[str, Any]], *, wait: bool = True
+    ) -> list[StoredMessage]:
+        batch = checked(NewMessages, session_id=session_id, messages=messages, wait=wait)
+        return await self._memory.transcript.add(await self._who(), batch)
+
+    async def add_fact(
+        self, text: str, *, key: str | None = None, confidence: float = 1, at: datetime | None = None
+    ) -> Fact:
+        fact = checked(NewFact, text=text, key=key, confidence=confidence, at=at)
+        return await self._memory.facts.add(await self._who(), fact)
+
+    async def search(self, query: str, *, k: int = 10, as_of: datetime | None = None) -> list[MemoryHit]:
+        return (
+            await self._memory.search(await self._who(), checked(MemoryQuery, query=query, k=k, as_of=as_of))
+        ).results
+
+    async def erase(
+        self, *, id: str | None = None, session_id: str | None = None, containing: str | None = None, all: bool = False
+    ) -> Erased:
+        what = checked(Erasure, id=id, session_id=session_id, containing=containing, all=all or None)
+        return await self._memory.erase(await self._who(), what)
+
+
+class UserKnowledge:
+    def __init__(self, services: Services, who: Who) -> None:
+        self._knowledge = services.knowledge
+        self._index = services.index
+        self._who = who
+
+    async def add_file(self, kb: str, path: str | PathLike[str], *, roles: Sequence[str] | None = None) -> Document:
+        added = await self._knowledge.folders.add_file(await self._who(), kb, Path(path).name, Path(path), roles)
+        await self._index.embed_now([added.document.id])
+        return (await self._knowledge.catalogue.described([added.document.id]) or [added.document])[0]
+
+    async def add_text(
+        self, kb: str, name: str, text: str, *, title: str | None = None, roles: Sequence[str] | None = None
+    ) -> Document:
+        document = checked(NewDocument, name=name, text=text, title=title, roles=roles)
+        return (await self._knowledge.ingestion.add(await self._who(), kb, [document], wait=True))[0]
+
+    async def documents(self, kb: str) -> list[Document]:
+        return await self._knowledge.catalogue.documents(await self._who(), kb)
+
+    async def delete(self, kb: str, name: str) -> None:
+        await self._knowledge.ingestion.delete(await self._who(), kb, name)
+
+    async def search(self, query: str, *, kb: str | None = None, k: int = 5) -> list[KnowledgeHit]:
+        return (await self._knowledge.search(await self._who(), checked(KnowledgeQuery, query=query, k=k), kb)).results

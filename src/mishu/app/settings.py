@@ -1,0 +1,39 @@
+"""What can be set."""
+
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, SecretStr
+
+from mishu.core import Value
+from mishu.knowledge import KnowledgeSettings
+from mishu.models import EmbedderSettings, LlmSettings
+from mishu.search import SearchSettings
+
+
+def _check_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        raise ValueError("is not a time zone; use a name such as Asia/Shanghai or UTC") from None
+    return name
+
+
+class DatabaseSettings(Value):
+    url: SecretStr = SecretStr("sqlite:///.mishu/mishu.db")
+
+
+class Limits(Value):
+    requests_per_minute: int = Field(default=0, ge=0)
+    max_body_mb: float = Field(default=10, gt=0)
+    max_upload_mb: float = Field(default=50, gt=0)
+
+
+class Settings(Value):
+    timezone: Annotated[str, AfterValidator(_check_zone)] = "Asia/Shanghai"
+    database: DatabaseSettings = DatabaseSettings()
+    llm: LlmSettings = LlmSettings()
+    embedder: EmbedderSettings = EmbedderSettings()
+    search: SearchSettings = SearchSettings()
+    knowledge: KnowledgeSettings = KnowledgeSettings()
+    limits: Limits = Limits()

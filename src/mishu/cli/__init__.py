@@ -1,0 +1,51 @@
+"""The `mishu` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from mishu.cli import conversation, directory, documents, serving
+
+app = typer.Typer(
+    name="mishu",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    serving.demo,
+    serving.init,
+    serving.serve,
+    documents.ingest,
+    documents.parse,
+    conversation.ask,
+    conversation.chat,
+):
+    app.command()(command)
+app.add_typer(directory.keys, name="keys")
+app.add_typer(directory.users, name="users")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("mishu"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Mishu (秘书) answers from your documents with citations and remembers each person. Try `mishu demo`."""
+
+
+def main() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace")
+    app()

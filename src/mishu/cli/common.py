@@ -1,0 +1,83 @@
+"""Options and habits that the commands share."""
+
+import re
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+if TYPE_CHECKING:
+    from mishu.app import Services
+
+T = TypeVar("T")
+
+Workspace = Annotated[Path, typer.Option("--workspace", "-w", metavar="DIR", help="The workspace's folder.")]
+Tenant = Annotated[str, typer.Option(help="The organisation, if the server has several.")]
+Roles = Annotated[list[str] | None, typer.Option("--role", metavar="ROLE", help="Repeat it for several.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+HERE = Path()
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def show(text: str, end: str = "\n") -> None:
+    """A document's text may hold escape codes, which must not reach the terminal."""
+    print(_CONTROL.sub("", text), end=end, flush=True)
+
+
+def note(text: str) -> None:
+    print(_CONTROL.sub("", text), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Our own errors name their cause and fix, so they get no traceback."""
+    import logging
+
+    from mishu.core import MishuError
+
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    for chatty in ("pdfminer", "huggingface_hub", "python_multipart"):
+        logging.getLogger(chatty).setLevel(logging.CRITICAL)
+    try:
+        yield
+    except MishuError as error:
+        note(f"Error: {error}")
+        raise typer.Exit(1) from None
+
+
+def within(workspace: Path, work: Callable[["Services"], Awaitable[T]], recover: bool = False) -> T:
+    """Open the workspace for as long as `work` takes."""
+    import asyncio
+
+    from mishu.app import open_services
+
+    async def run() -> T:
+        async with open_services(workspace, recover) as services:
+            return await work(services)
+
+    with reporting():
+        return asyncio.run(run())
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, from the first step on, so that it does not draw over a download's."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    task = bar.add_task(label, total=total)
+
+    def advance(steps: int) -> None:
+        bar.start()
+        bar.advance(task, steps)
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,107 @@
+"""ask and chat."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mishu.cli.common import HERE, AsJson, Tenant, Workspace, note, show, within
+
+if TYPE_CHECKING:
+    from mishu.app import Services, User
+    from mishu.core import Reply
+
+UserId = Annotated[str, typer.Option("--user", help="Whose memory and roles to use.")]
+SessionId = Annotated[str | None, typer.Option("--session", help="Continue this conversation.")]
+
+
+def ask(
+    text: str,
+    user: UserId = "local",
+    session: SessionId = None,
+    as_json: AsJson = False,
+    tenant: Tenant = "default",
+    workspace: Workspace = HERE,
+) -> None:
+    """Take one turn."""
+
+    async def run(services: "Services") -> None:
+        me = await _sign_in(services, tenant, user)
+        if as_json:
+            print((await me.chat(text, session_id=session)).model_dump_json(indent=2))
+        else:
+            await _turn(me, text, session, set())
+
+    within(workspace, run)
+
+
+def chat(
+    user: UserId = "local", session: SessionId = None, tenant: Tenant = "default", workspace: Workspace = HERE
+) -> None:
+    """Hold a conversation. Ctrl-D or `exit` ends it."""
+    from mishu.core import MishuError
+
+    async def run(services: "Services") -> None:
+        me, session_id, told = await _sign_in(services, tenant, user), session, set[str]()
+        note("Type a message. Ctrl-D or `exit` ends the conversation.")
+        while (line := await _read_line()) is not None and line.lower() not in (
+            "exit",
+            "quit",
+            "/exit",
+            "/quit",
+            "退出",
+        ):
+            try:
+                session_id = (await _turn(me, line, session_id, told)).session_id if line else session_id
+            except MishuError as error:
+                note(f"Error: {error}")
+
+    within(workspace, run)
+
+
+async def _sign_in(services: "Services", tenant: str, user_id: str) -> "User":
+    from mishu.app import Mishu
+
+    await services.read_folders()
+    return Mishu(services).user(user_id, tenant=tenant)
+
+
+async def _read_line() -> str | None:
+    """On a daemon thread, so that background work goes on and Ctrl-C need not wait for Enter."""
+    import asyncio
+    import threading
+    from concurrent.futures import Future
+
+    line: Future[str | None] = Future()
+
+    def read() -> None:
+        line.set_running_or_notify_cancel()
+        try:
+            line.set_result(input("\n> " if sys.stdin.isatty() else "").strip())
+        except EOFError:
+            line.set_result(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    return await asyncio.wrap_future(line)
+
+
+async def _turn(me: "User", text: str, session_id: str | None, told: set[str]) -> "Reply":
+    """A terminal sees the answer as it is written; a pipe gets only the final one."""
+    live, replies = sys.stdout.isatty(), []
+    async for event in me.stream(text, session_id=session_id):
+        if live:
+            show("\n\n" if event.status == "restart" else event.text, end="")
+        if event.reply:
+            replies.append(event.reply)
+    [reply] = replies
+    show("" if live else reply.answer)
+    if reply.citations:
+        show("")
+    for citation in reply.citations:
+        place = (citation.document, citation.page and f"page {citation.page}", citation.section)
+        show(f"[{citation.n}] " + " · ".join(str(part) for part in place if part))
+    for notice in reply.notices:
+        if notice.type != "no_model" or notice.type not in told:
+            note(notice.message)
+        told.add(notice.type)
+    return reply

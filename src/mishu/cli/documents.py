@@ -1,0 +1,81 @@
+"""ingest and parse."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mishu.cli.common import HERE, AsJson, Roles, Tenant, Workspace, note, progress, reporting, show, within
+
+if TYPE_CHECKING:
+    from mishu.app import Services
+
+
+def ingest(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files and folders.")],
+    kb: Annotated[str, typer.Option(help="The knowledge base; it is created if new.")],
+    roles: Roles = None,
+    tenant: Tenant = "default",
+    workspace: Workspace = HERE,
+) -> None:
+    """Add documents. With --role, only people who have one of the roles may read them."""
+    from mishu.core import ADMIN, InvalidInput, Principal, checked
+    from mishu.knowledge import check_base_name
+
+    async def run(services: "Services") -> bool:
+        operator = checked(Principal, tenant=tenant, user_id="local", roles=[ADMIN, *(roles or ())])
+        check_base_name(kb)
+        files, ids, seen = _files(paths), [], dict[str, Path]()
+        if not files:
+            raise InvalidInput("There are no documents at these paths. Check them.")
+        with progress("Reading", len(files)) as advance:
+            for number, (name, path) in enumerate(files, 1):
+                try:
+                    if seen.setdefault(name, path) != path:
+                        raise InvalidInput(f"{path} has the same name as {seen[name]}. Ingest a folder above both.")
+                    added = await services.knowledge.folders.add_file(operator, kb, name, path, roles or None)
+                except InvalidInput as error:
+                    note(f"[{number}/{len(files)}] Error: {error}")
+                else:
+                    ids.append(added.document.id)
+                    outcome = f"{added.document.chunks} passages" if added.changed else "unchanged"
+                    note(f"[{number}/{len(files)}] {name}: version {added.document.version}, {outcome}")
+                advance(1)
+        if waiting := await services.index.waiting(ids):
+            with progress("Indexing", sum(waiting.values())) as advance:
+                await services.index.embed_now(waiting, advance)
+        show(f"{len(ids)} of {len(files)} documents are in the base '{kb}'.")
+        return len(ids) == len(files)
+
+    if not within(workspace, run):
+        raise typer.Exit(1)
+
+
+def _files(paths: list[Path]) -> list[tuple[str, Path]]:
+    from mishu.documents import SUFFIXES
+    from mishu.knowledge import files_in
+
+    files = []
+    for given in dict.fromkeys(paths):
+        for name, path in files_in(given):
+            if path == given or path.suffix.lower() in SUFFIXES:
+                files.append((name, path))
+            else:
+                note(f"Skipped {path}: only {', '.join(SUFFIXES)} are read.")
+    return files
+
+
+def parse(file: Path, as_json: AsJson = False, workspace: Workspace = HERE) -> None:
+    """Show how a file is read."""
+    import json
+
+    from mishu import documents
+    from mishu.knowledge import read_file
+
+    with reporting():
+        blocks = documents.parse(file.name, read_file(file))
+    if as_json:
+        print(json.dumps({"blocks": [block.model_dump(mode="json") for block in blocks]}, ensure_ascii=False, indent=2))
+        return
+    for block in blocks:
+        show(f"[{block.type}{f', page {block.page}' if block.page else ''}]\n{block.text}\n")

@@ -1,0 +1,54 @@
+"""The ASGI application."""
+
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+from starlette.middleware import Middleware
+
+from mishu.app import Services
+from mishu.gateway import errors
+from mishu.gateway.admission import Admission
+from mishu.gateway.idempotency import Idempotency, declare_header
+from mishu.gateway.routes import chat, directory, knowledge, memory, sessions
+
+_ABOUT = """Press **Authorize** and paste a key from `mishu keys create`. Then try `POST /v1/chat`.
+
+An `Idempotency-Key` header makes any POST safe to repeat."""
+
+
+def create_app(services: Services) -> FastAPI:
+    app = FastAPIOffline(
+        title="Mishu",
+        version=version("mishu"),
+        description=_ABOUT,
+        redoc_url=None,
+        redirect_slashes=False,
+        strict_content_type=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        exception_handlers=errors.HANDLERS,
+        middleware=[
+            Middleware(errors.Errors),
+            Middleware(Admission, services=services),
+            Middleware(Idempotency, database=services.database),
+        ],
+    )
+    # `Admission` does the checking. These only tell the API docs about the two headers.
+    documented = [Depends(HTTPBearer(auto_error=False)), Depends(declare_header)]
+    for routes in (chat, sessions, memory, knowledge, directory):
+        app.include_router(routes.router, prefix="/v1", dependencies=documented, responses=errors.DOCUMENTED)
+
+    @app.get("/healthz", tags=["Health"])
+    async def health() -> dict[str, str]:
+        """200 while the server is ready and its database answers."""
+        await services.database.read(lambda connection: connection.exec_driver_sql("SELECT 1").scalar())
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> RedirectResponse:
+        return RedirectResponse("docs")
+
+    return app

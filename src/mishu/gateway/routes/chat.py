@@ -1,0 +1,44 @@
+"""The one endpoint that a front end needs."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from fastapi import APIRouter, Response
+from pydantic import ConfigDict, Field
+
+from mishu.chat import Chat, ChatRequest
+from mishu.core import Reply, Value
+from mishu.gateway.caller import Acting, ThisCall
+from mishu.gateway.sse import ServerEvent, event_stream
+
+router = APIRouter(tags=["Chat"])
+
+
+class ChatBody(Acting, ChatRequest):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"content": "年假可以结转吗？"}]})
+
+    stream: bool = Field(default=False, description="Send the events `status` and `delta`, then `reply` or `error`.")
+
+
+class ChatResponse(Value):
+    code: int = 200
+    data: Reply
+
+
+@router.post("/chat", response_model=ChatResponse, responses={200: {"content": {"text/event-stream": {}}}})
+async def chat(body: ChatBody, call: ThisCall) -> ChatResponse | Response:
+    """Take one turn of a conversation. It finishes and is stored even if you disconnect."""
+    service = call.services.chat
+    run_id = await service.start(await call.act_for(body.user_id), body, call.id.replace("req_", "run_"))
+    call.on_repeat = "rerun"
+    return event_stream(_events(service, run_id)) if body.stream else ChatResponse(data=await service.reply(run_id))
+
+
+async def _events(service: Chat, run_id: str) -> AsyncGenerator[ServerEvent]:
+    async with aclosing(service.follow(run_id)) as events:
+        async for event in events:
+            if event.reply:
+                yield ServerEvent("reply", ChatResponse(data=event.reply).model_dump(mode="json"))
+            else:
+                fields = {"text"} if event.type == "delta" else {"status", "run_id", "session_id"}
+                yield ServerEvent(event.type, event.model_dump(include=fields))

@@ -1,0 +1,85 @@
+"""Users and keys. An admin manages their own tenant's."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from pydantic import Field
+
+from mishu.core import Name, Principal, Value
+from mishu.directory import KeyInfo, NewKey
+from mishu.gateway.caller import Asker, ThisCall
+
+router = APIRouter(tags=["Users and keys"])
+
+Roles = Annotated[list[Name], Field(max_length=100)]
+
+
+async def _admin(call: ThisCall) -> Principal:
+    principal = await call.act_for(None)
+    principal.require_admin("manage users and keys")
+    return principal
+
+
+Admin = Annotated[Principal, Depends(_admin)]
+
+
+class UserBody(Value):
+    roles: Roles | None = None
+    attributes: dict[Name, Name | bool | int | float] | None = Field(default=None, max_length=100)
+
+
+class KeyBody(Value):
+    user_id: Name
+    roles: Roles = Field(default=[], description="Added to those that the user has.")
+    service: bool = False
+
+
+class UserList(Value):
+    users: list[Principal]
+
+
+class KeyList(Value):
+    keys: list[KeyInfo]
+
+
+class Removed(Value):
+    removed: str
+
+
+@router.get("/me")
+async def who_am_i(asker: Asker) -> Principal:
+    return asker
+
+
+@router.get("/users")
+async def list_users(call: ThisCall, admin: Admin) -> UserList:
+    return UserList(users=await call.services.users.all(admin.tenant))
+
+
+@router.put("/users/{user_id:path}")
+async def put_user(user_id: Name, body: UserBody, call: ThisCall, admin: Admin) -> Principal:
+    """Add a user, or replace whichever of their roles and attributes you give."""
+    return await call.services.users.put(admin.tenant, user_id, **body.model_dump())
+
+
+@router.delete("/users/{user_id:path}")
+async def remove_user(user_id: Name, call: ThisCall, admin: Admin) -> Removed:
+    """Take away their roles and revoke their keys. Their memory stays until it is erased."""
+    await call.services.users.remove(admin.tenant, user_id)
+    return Removed(removed=user_id)
+
+
+@router.get("/keys")
+async def list_keys(call: ThisCall, admin: Admin) -> KeyList:
+    return KeyList(keys=await call.services.keys.all(admin.tenant))
+
+
+@router.post("/keys")
+async def create_key(body: KeyBody, call: ThisCall, admin: Admin) -> NewKey:
+    call.on_repeat = "refuse"
+    return await call.services.keys.create(admin.tenant, body.user_id, body.roles, body.service)
+
+
+@router.delete("/keys/{key_id}")
+async def revoke_key(key_id: Name, call: ThisCall, admin: Admin) -> KeyInfo:
+    return await call.services.keys.revoke(admin.tenant, key_id)

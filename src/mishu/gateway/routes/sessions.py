@@ -1,0 +1,51 @@
+"""A person's conversations."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from mishu.core import Name, NotFound, Value
+from mishu.gateway.caller import Asker, ThisCall
+from mishu.memory import Erased, Erasure, Session, StoredMessage
+
+router = APIRouter(prefix="/sessions", tags=["Sessions"])
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+class SessionList(Value):
+    sessions: list[Session]
+
+
+class History(Value):
+    session_id: str
+    messages: list[StoredMessage]
+
+
+@router.get("")
+async def list_sessions(
+    call: ThisCall, asker: Asker, limit: Limit = 100, offset: Annotated[int, Query(ge=0, lt=2**31)] = 0
+) -> SessionList:
+    """The latest first."""
+    return SessionList(sessions=await call.services.memory.sessions.all(asker, limit, offset))
+
+
+@router.get("/{session_id:path}/messages")
+async def read_history(
+    session_id: Name,
+    call: ThisCall,
+    asker: Asker,
+    limit: Limit = 200,
+    before: Annotated[int | None, Query(ge=0, lt=2**63, description="A message's `seq`, for the page before.")] = None,
+) -> History:
+    """The last messages, oldest first. Each of Mishu's has its own sources."""
+    messages = await call.services.memory.sessions.history(asker, session_id, limit, before)
+    return History(session_id=session_id, messages=messages)
+
+
+@router.delete("/{session_id:path}")
+async def erase_session(session_id: Name, call: ThisCall, asker: Asker) -> Erased:
+    erased = await call.services.memory.erase(asker, Erasure(session_id=session_id))
+    if not erased.sessions:
+        raise NotFound(f"'{asker.user_id}' has no session '{session_id}'. GET /v1/sessions lists them.")
+    return erased

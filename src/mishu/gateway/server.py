@@ -1,0 +1,51 @@
+"""Listening."""
+
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from mishu.app import Services
+from mishu.core import Unavailable
+from mishu.gateway.application import create_app
+
+_INDEXING_PATIENCE = 20
+_SHUTDOWN_PATIENCE = 10
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """Comes first, so that a port in use is reported before models load. Connections are refused until `serve`."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise Unavailable(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
+        ) from None
+    return listener
+
+
+async def serve(services: Services, listener: socket.socket, ready: Callable[[str], None]) -> None:
+    """Until SIGINT or SIGTERM. `ready` is given the address."""
+    await services.warm_up(_INDEXING_PATIENCE)
+    config = uvicorn.Config(
+        create_app(services),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_SHUTDOWN_PATIENCE,
+    )
+    server = uvicorn.Server(config)
+    # Uvicorn repeats a signal once it has stopped, which would end the process before the workspace is closed.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    listener.listen()
+    host, port = listener.getsockname()[:2]
+    ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+    await server.serve([listener])
