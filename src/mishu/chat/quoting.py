@@ -43,7 +43,7 @@ def _quote_passage(evidence: Evidence, voice: Voice) -> Reply:
     citations = [citation(n, passage, evidence.query) for n, passage in enumerate(near[:_MOST], 1)]
     return Reply(
         business_type="rag_answer",
-        answer=voice.say("quoted", quote=citations[0].quote, n=1, place=voice.place(best)),
+        answer=voice.say("quoted", quote=citations[0].quote, n=1),
         confidence=round(evidence.passage_confidence, 2),
         sources=list(dict.fromkeys(cited.document for cited in citations)),
         citations=citations,

@@ -38,7 +38,7 @@ greeting: Hello! Ask me about the organisation's documents, or tell me something
 welcome: You're welcome.
 noted: Noted. I will remember that.
 needs_model: I can't do that without a language model. I can still quote the documents and remember what you tell me.
-quoted: "{quote} [{n}]\n\nFrom {place}"
+quoted: "{quote} [{n}]"
 recalled: "On {date} you said: “{quote}”"
 recalled_fact: "Noted on {date}: {quote}"
 page: page {page}

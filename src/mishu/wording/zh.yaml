@@ -38,7 +38,7 @@ greeting: 您好！您可以问我单位文档里的内容，也可以告诉我�
 welcome: 不客气。
 noted: 好的，我记下了。
 needs_model: 没有语言模型，我做不了这件事。我仍然可以引用文档原文，并记住您告诉我的事。
-quoted: "{quote} [{n}]\n\n出处：{place}"
+quoted: "{quote} [{n}]"
 recalled: 您在 {date} 说过：“{quote}”
 recalled_fact: "{date} 的记录：{quote}"
 page: 第 {page} 页

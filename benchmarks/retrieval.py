@@ -1,0 +1,88 @@
+"""Search and quoted answers on public sets, with default settings and no language model.
+
+usage: python benchmarks/retrieval.py DATA [SET ...] [--keep FOLDER]
+
+DATA holds a folder for each set, with corpus.jsonl (id, title, text) and queries.jsonl (question, relevant, and for
+XQuAD also language and answer).
+"""
+
+import argparse
+import asyncio
+import json
+import math
+import tempfile
+from pathlib import Path
+from statistics import mean
+
+import mishu
+
+
+def rows(file):
+    return [json.loads(line) for line in file.read_text(encoding="utf-8").split("\n") if line]
+
+
+def ndcg(found, relevant):
+    gains = sum(1 / math.log2(rank + 2) for rank, name in enumerate(found[:10]) if name in relevant)
+    return gains / sum(1 / math.log2(rank + 2) for rank in range(min(len(relevant), 10)))
+
+
+async def load(app, corpus):
+    admin = app.user("admin", roles=["admin"])
+    try:
+        present = {document.name for document in await admin.knowledge.documents("set")}
+    except mishu.NotFound:
+        present = set()
+    for row in corpus:
+        if row["id"] not in present:
+            await admin.knowledge.add_text("set", row["id"], row["text"], title=row.get("title"))
+
+
+async def ranking(app, queries):
+    scores = []
+    for query in queries:
+        hits = await app.user("reader").knowledge.search(query["question"], k=20)
+        scores.append(ndcg(list(dict.fromkeys(hit.document for hit in hits)), query["relevant"]))
+    return {"nDCG@10": mean(scores)}
+
+
+async def answering(app, queries):
+    """Each question comes from a new person and is routed like any message."""
+    cited, held, declined = [], [], []
+    for query in queries:
+        asker = app.user("asker")
+        reply = await asker.chat(query["question"])
+        await asker.memory.erase(all=True)
+        if query["relevant"]:
+            cited.append(bool(set(reply.sources[:3]) & set(query["relevant"])))
+            held.append(query["answer"] in reply.answer[:500])
+        else:
+            declined.append(not reply.sources)
+    return {"right source in first 3": mean(cited), "answer in reply": mean(held), "others declined": mean(declined)}
+
+
+async def measure(folder, workspace):
+    workspace.mkdir(parents=True, exist_ok=True)
+    queries = rows(folder / "queries.jsonl")
+    async with mishu.Mishu.open(workspace) as app:
+        await load(app, rows(folder / "corpus.jsonl"))
+        if "language" not in queries[0]:
+            return await ranking(app, queries)
+        own = [query for query in queries if folder.name.endswith(query["language"])]
+        across = [query for query in queries if query["relevant"] and not folder.name.endswith(query["language"])]
+        return {"nDCG@10 across languages": (await ranking(app, across))["nDCG@10"], **await answering(app, own)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sets", nargs="*")
+    parser.add_argument("--keep", type=Path, help="keep the workspaces here, so that the next run need not index")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in arguments.sets or sorted(file.parent.name for file in arguments.data.glob("*/queries.jsonl")):
+            figures = asyncio.run(measure(arguments.data / name, (arguments.keep or Path(scratch)) / name))
+            print(name, *(f"{metric}: {value:.3f}" for metric, value in figures.items()), sep="  ", flush=True)
+
+
+if __name__ == "__main__":
+    main()
