@@ -1,0 +1,128 @@
+import asyncio
+import os
+import uuid
+from contextlib import AsyncExitStack
+
+import pytest
+import sqlalchemy as sa
+from hypothesis import settings
+
+from mishu.app import Mishu, open_services
+from mishu.core import ModelUnavailable
+from mishu.models import Embedder, EmbedderSettings
+from mishu.store import open_database
+from tests.support.model_server import ModelServer
+from tests.support.processes import Processes
+from tests.support.serving import serving
+from tests.support.workspaces import Workspace
+
+settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-servers", action="store_true", help="fail a test that would skip for want of a server")
+
+
+@pytest.fixture(scope="session")
+def lacking(pytestconfig):
+    return pytest.fail if pytestconfig.getoption("--require-servers") else pytest.skip
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch):
+    """So that no test reaches the developer's own model or database."""
+    for name in list(os.environ):
+        if name.startswith("MISHU_") and not name.startswith("MISHU_TEST_"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, tmp_path, lacking):
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path}/workspace/.mishu/mishu.db"
+        return
+    if not (address := os.environ.get("MISHU_TEST_POSTGRES_URL")):
+        lacking("needs PostgreSQL with pgvector: run scripts/with-postgres scripts/test")
+    url, name = sa.make_url(address), f"mishu_test_{uuid.uuid4().hex}"
+    server = sa.create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT")
+    with server.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield url.set(database=name).render_as_string(hide_password=False)
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    server.dispose()
+
+
+@pytest.fixture
+async def database(database_url, tmp_path):
+    database = await open_database(database_url, tmp_path)
+    yield database
+    await database.close()
+
+
+@pytest.fixture
+def workspace(tmp_path, database_url):
+    """On each database in turn, with no embedder and no model until a test configures one."""
+    return Workspace(tmp_path / "workspace", database={"url": database_url})
+
+
+@pytest.fixture
+def plain_workspace(tmp_path):
+    """On SQLite only, for what does not touch the database."""
+    return Workspace(tmp_path / "workspace")
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def llm(model, workspace):
+    """The scripted model, connected to the workspace."""
+    workspace.configure(llm=model.settings)
+    return model
+
+
+@pytest.fixture(scope="session")
+def local_embedder(lacking, tmp_path_factory):
+    """The default embedder's settings, once it is in the cache."""
+
+    async def download():
+        await Embedder(EmbedderSettings(), tmp_path_factory.getbasetemp()).identity()
+
+    try:
+        asyncio.run(download())
+    except ModelUnavailable as error:
+        lacking(f"needs the default embedder: {error}")
+    return {"provider": "local"}
+
+
+@pytest.fixture
+async def stack():
+    async with AsyncExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+async def services(workspace, stack, request, model):
+    if "llm" in request.fixturenames:
+        workspace.configure(llm=model.settings)
+    return await stack.enter_async_context(open_services(workspace.path, recover=True))
+
+
+@pytest.fixture
+def app(services):
+    return Mishu(services)
+
+
+@pytest.fixture
+async def api(services, stack):
+    return await stack.enter_async_context(serving(services))
+
+
+@pytest.fixture
+def processes(tmp_path):
+    with Processes(tmp_path) as processes:
+        yield processes

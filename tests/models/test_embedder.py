@@ -1,0 +1,74 @@
+import numpy as np
+import onnxruntime
+import pytest
+from safetensors.numpy import save_file
+
+from mishu.core import ModelUnavailable
+from mishu.models import Embedder, EmbedderSettings
+from mishu.models.onnx_export import export
+
+
+async def test_the_default_embedder_matches_meaning_across_languages(local_embedder, tmp_path):
+    embedder = Embedder(EmbedderSettings(), tmp_path)
+    passages = await embedder.passages(["I am allergic to peanuts.", "The train leaves at noon."])
+    near, far = passages @ await embedder.query("我对花生过敏")
+    assert near > 0.7 > 0.3 > far
+
+
+async def test_a_folder_without_a_model_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
+    with pytest.raises(ModelUnavailable, match=r"no tokenizer\.json"):
+        await Embedder(EmbedderSettings(model=str(tmp_path)), tmp_path).identity()
+
+
+async def test_an_endpoint_gets_batches_and_keeps_their_order(model, tmp_path, stack):
+    embedder = Embedder(EmbedderSettings(**model.embedder()), tmp_path)
+    stack.push_async_callback(embedder.close)
+    texts = [f"text number {n * 7919}" for n in range(25)]
+    assert np.argmax(await embedder.passages(texts) @ await embedder.query(texts[17])) == 17
+
+
+def _norm(states, weights, name):
+    centred = states - states.mean(-1, keepdims=True)
+    return centred / centred.std(-1, keepdims=True) * weights[f"{name}.weight"] + weights[f"{name}.bias"]
+
+
+def _reference(weights, ids, first):
+    """One BERT layer with two heads, in floats."""
+
+    def dense(states, name):
+        return states @ weights[f"encoder.layer.0.{name}.weight"].T + weights[f"encoder.layer.0.{name}.bias"]
+
+    tables = [weights[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")]
+    states = _norm(tables[0][ids] + tables[1][first : first + len(ids)] + tables[2][0], weights, "embeddings.LayerNorm")
+    heads = zip(
+        *(np.split(dense(states, f"attention.self.{part}"), 2, 1) for part in ("query", "key", "value")), strict=True
+    )
+    mixed = np.hstack([(scores := np.exp(q @ k.T / 4)) / scores.sum(1, keepdims=True) @ v for q, k, v in heads])
+    states = _norm(
+        states + dense(mixed, "attention.output.dense"), weights, "encoder.layer.0.attention.output.LayerNorm"
+    )
+    wide = dense(states, "intermediate.dense")
+    wide = wide / (1 + np.exp(-1.702 * wide))
+    return _norm(states + dense(wide, "output.dense"), weights, "encoder.layer.0.output.LayerNorm")
+
+
+@pytest.mark.parametrize(("kind", "first"), [("bert", 0), ("xlm-roberta", 2)])
+def test_a_converted_model_computes_what_its_weights_say(tmp_path, kind, first):
+    random, layer = np.random.default_rng(0), "encoder.layer.0"
+    shapes = {f"embeddings.{name}_embeddings.weight": (32, 32) for name in ("word", "position", "token_type")}
+    for name in ("query", "key", "value"):
+        shapes |= {f"{layer}.attention.self.{name}.weight": (32, 32), f"{layer}.attention.self.{name}.bias": (32,)}
+    for name in ("attention.output", "intermediate", "output"):
+        shapes |= {f"{layer}.{name}.dense.weight": (32, 32), f"{layer}.{name}.dense.bias": (32,)}
+    for name in ("embeddings", f"{layer}.attention.output", f"{layer}.output"):
+        shapes |= {f"{name}.LayerNorm.weight": (32,), f"{name}.LayerNorm.bias": (32,)}
+    weights = {
+        name: random.normal(0, 0.2 if len(shape) > 1 else 1, shape).astype("f4") for name, shape in shapes.items()
+    }
+    save_file(weights, tmp_path / "weights")
+    config = {"num_hidden_layers": 1, "hidden_size": 32, "num_attention_heads": 2, "layer_norm_eps": 1e-12}
+    export({**config, "model_type": kind, "pad_token_id": 1}, tmp_path / "weights", tmp_path / "model.onnx")
+    ids = [3, 9, 27, 4, 9]
+    [[states]] = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"input_ids": np.array([ids])})
+    assert np.abs(states - _reference(weights, ids, first)).max() < 0.15

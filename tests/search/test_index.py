@@ -1,0 +1,144 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mishu.models import Embedder, EmbedderSettings
+from mishu.search import Index, Passage, Scope, SearchSettings, excerpt
+
+SCOPE = Scope(tenant="t", collections=("c",))
+
+
+@pytest.fixture
+def new_index(database, model, stack, tmp_path):
+    def new_index(embedder=None, **settings):
+        embedder = embedder and Embedder(EmbedderSettings(**model.embedder(embedder)), tmp_path)
+        index = Index(database, embedder, SearchSettings(**settings))
+        for part in filter(None, (embedder, index)):
+            stack.push_async_callback(part.close)
+        return index
+
+    return new_index
+
+
+@pytest.fixture
+def add(database):
+    async def add(index, texts, readers=(), tenant="t", vectors=True):
+        rows = await index.prepare([Passage(owner=owner, text=text) for owner, text in texts.items()], vectors)
+        await database.write(lambda connection: index.add(connection, tenant, "c", rows, readers))
+
+    return add
+
+
+async def owners(index, query, scope=SCOPE, k=5):
+    return [hit.owner for hit in (await index.search(scope, query, k)).hits]
+
+
+@pytest.mark.parametrize(
+    ("query", "best"),
+    [
+        ("猫", "cat"),
+        ("報銷發票", "receipt"),
+        ("ＶＰＮ", "vpn"),
+        ("connected", "vpn"),
+        ("a7391", "order"),
+        ("张薇", "order"),
+    ],
+)
+async def test_keywords_match_in_both_languages(new_index, add, query, best):
+    index = new_index()
+    texts = {
+        "cat": "我养了一只猫",
+        "receipt": "报销须附发票",
+        "vpn": "Connecting to the VPN",
+        "order": "订单A7391是给张薇买的花生酥",
+        "other": "张伟喜欢喝茶",
+    }
+    await add(index, texts)
+    assert (await owners(index, query))[0] == best
+
+
+@pytest.mark.parametrize("embedder", [None, "a"])
+async def test_forbidden_entries_neither_appear_nor_crowd_out_nor_change_scores(new_index, add, embedder):
+    index = new_index(embedder)
+    await add(index, {"open": "The salary review is in spring, with many other things besides."})
+    before = await index.search(SCOPE, "salary review", 5)
+    await add(index, {f"hr{n}": "salary review" for n in range(60)}, readers=["hr", "board"])
+    await add(index, {"foreign": "salary review"}, tenant="other")
+    assert await index.search(SCOPE, "salary review", 5) == before
+    assert len(await owners(index, "salary", SCOPE.model_copy(update={"roles": ("hr",)}), k=100)) == 61
+
+
+@pytest.mark.parametrize("fusion", ["sum", "rrf"])
+async def test_vectors_find_what_keywords_miss(new_index, add, fusion):
+    index = new_index("a", fusion=fusion)
+    await add(index, {"typo": "reimbursement", "far": "holiday calendar", "exact": "code zx81"})
+    assert (await owners(index, "reimbursment"))[0] == "typo"
+    assert (await owners(index, "zx81"))[0] == "exact"
+
+
+async def test_the_end_of_a_long_passage_counts_for_vector_search(new_index, add, model):
+    model.width = 512
+    index = new_index("a")
+    await add(index, {"long": "Some filler words go here. " * 19 + "Reimbursement.", "short": "Reimagine it."})
+    assert (await owners(index, "reimbursment"))[0] == "long"
+
+
+async def test_a_second_process_sees_every_change(new_index, add, database):
+    writer, reader, live, chance = new_index("a"), new_index("a"), set(), random.Random(1)
+    for turn in range(25):
+        new = {f"{turn}-{n}": f"apple {turn} {n}" for n in range(chance.randint(1, 6))}
+        await add(writer, new, vectors=turn % 2)
+        gone = chance.sample(sorted(live), chance.randint(0, len(live) // 2))
+        await database.write(lambda connection, gone=gone: writer.remove(connection, gone))
+        live = (live | set(new)) - set(gone)
+        assert set(await owners(reader, "apple", k=100)) == live
+    await writer.embed_now(None)
+    assert await reader.search(SCOPE, "apple 24", 3) == await new_index("a").search(SCOPE, "apple 24", 3)
+
+
+@pytest.mark.parametrize("width", [32, 64])
+async def test_m11_another_embedder_reindexes_and_mixes_nothing(new_index, add, model, width):
+    await add(new_index("a"), {"one": "reimbursement rules"})
+    model.width = width
+    index = new_index("b")
+    await index.prepare([Passage(owner="", text="loads the embedder")], with_vectors=True)
+    assert await index.waiting(["one"]) == {"one": 1}
+    assert await owners(index, "rules") == ["one"]
+    await index.embed_now(None)
+    assert await index.waiting(["one"]) == {}
+    assert (await index.search(SCOPE, "reimbursement rules", 5)).hits[0].similarity > 0.99
+
+
+async def test_keywords_carry_on_when_the_embedder_is_down(new_index, add, model):
+    model.embedding_status = 503
+    index = new_index("a")
+    await add(index, {"one": "年假五天"})
+    found = await index.search(SCOPE, "年假", 5)
+    assert [hit.owner for hit in found.hits] == ["one"]
+    assert "HTTP 503" in found.problem
+    model.embedding_status = 200
+    later = new_index("a")
+    assert await later.waiting(["one"]) == {"one": 1}
+    await later.embed_now(None)
+    assert await later.waiting(["one"]) == {}
+
+
+@pytest.mark.parametrize("query", ["?!", '" OR 1=1 --', "a* NEAR(b)", "的" * 50_000, "😀"])
+async def test_a_query_is_only_text(new_index, add, query):
+    index = new_index()
+    await add(index, {"one": "年假五天", "marks": "..."})
+    assert await owners(index, query) == []
+
+
+@given(st.text("ab 年假。.\n", min_size=1, max_size=400).filter(str.strip), st.text("ab 年假", max_size=6))
+def test_an_excerpt_is_an_exact_part(text, about):
+    assert excerpt(text, about, 20).strip()
+    assert excerpt(text, about, 20) in text
+
+
+def test_an_excerpt_holds_the_sentence_that_matters():
+    text = "Nothing here. " * 100 + "Hotels cost 450. " + "Nothing there. " * 100
+    assert "Hotels cost 450." in excerpt(text, "hotel cost")
+    assert len(excerpt(text, "hotel cost")) < len(text) / 3
