@@ -17,7 +17,7 @@ VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 def expanded(value: Any, environment: Mapping[str, str], file: Path, depth: int = 0) -> Any:
-    """With `${NAME}` replaced in every text, and without empty entries, which mean the default."""
+    """With `${NAME}` replaced in every text."""
 
     def lookup(variable: re.Match[str]) -> str:
         if variable[1] not in environment:
@@ -27,19 +27,30 @@ def expanded(value: Any, environment: Mapping[str, str], file: Path, depth: int 
     if depth > 20:
         raise SettingsError(f"{file} is nested too deeply. Check it for an alias that refers to itself.")
     if isinstance(value, dict):
-        return {key: expanded(item, environment, file, depth + 1) for key, item in value.items() if item is not None}
+        return {key: expanded(item, environment, file, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
         return [expanded(item, environment, file, depth + 1) for item in value]
     return VARIABLE.sub(lookup, value) if isinstance(value, str) else value
 
 
 def validated(kind: type[M], data: Any, origin: Callable[[Place], object]) -> M:
-    """`origin` names the file or variable that a key came from."""
+    """`origin` names the file or variable that a key came from. A known key left empty means its default."""
     try:
         return kind.model_validate(data)
     except ValidationError as error:
-        lines = [f"{origin(problem['loc'])}: {_explain(kind, problem)}" for problem in error.errors()]
-        raise SettingsError("\n".join(lines[:10])) from None
+        problems = [problem for problem in error.errors() if problem["type"] == "extra_forbidden"]
+    if not problems:
+        try:
+            return kind.model_validate(_without_empty(data))
+        except ValidationError as error:
+            problems = error.errors()
+    raise SettingsError("\n".join(f"{origin(problem['loc'])}: {_explain(kind, problem)}" for problem in problems[:10]))
+
+
+def _without_empty(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_empty(item) for key, item in value.items() if item is not None}
+    return value
 
 
 def _explain(kind: type[BaseModel], problem: Mapping[str, Any]) -> str:

@@ -34,7 +34,9 @@ def load_settings(workspace: Path, environment: Mapping[str, str]) -> Settings:
     for name, value in environment.items():
         if name in known and value.strip():
             *sections, key = known[name]
-            section = data.setdefault(sections[0], {}) if sections else data
+            if sections and data.get(sections[0]) is None:
+                data[sections[0]] = {}
+            section = data[sections[0]] if sections else data
             if isinstance(section, dict):
                 section[key], origins[known[name]] = value.strip(), name
         elif name.startswith(_PREFIX) and name not in known and name not in own:

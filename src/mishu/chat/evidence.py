@@ -3,16 +3,18 @@
 import asyncio
 import re
 
+from mishu.chat.cues import is_personal
 from mishu.chat.voice import Voice
 from mishu.context import Snippet
 from mishu.core import Citation, Message, Principal, Recollection, Value
 from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery
 from mishu.memory import Memory, MemoryHit, MemoryQuery, StoredMessage
 from mishu.search import excerpt
-from mishu.text import estimate_tokens
+from mishu.text import asks, estimate_tokens
 
 _HISTORY_MESSAGES = 40
 _MEMORIES = 5
+_RELATED = 0.2
 _FOLLOW_UP_TOKENS = 24
 _FOLLOW_UP = re.compile(
     r"^(那|还有|另外)|呢\W*$|[它他她]|[这那](个|些|样|项)|^\W*(and|what about|how about|why\W*$)"
@@ -40,11 +42,10 @@ class Evidence(Value):
 
 
 class Gatherer:
-    def __init__(self, memory: Memory, knowledge: Knowledge, passages: int, floor: float, history_tokens: int) -> None:
+    def __init__(self, memory: Memory, knowledge: Knowledge, passages: int, history_tokens: int) -> None:
         self._memory = memory
         self._knowledge = knowledge
         self._passages = passages
-        self._floor = floor
         self._history_tokens = history_tokens
 
     async def gather(self, principal: Principal, message: StoredMessage) -> Evidence:
@@ -70,11 +71,15 @@ class Gatherer:
             self._memory.search(principal, MemoryQuery(query=query, k=2 * _MEMORIES), questions=False),
             self._knowledge.search(principal, KnowledgeQuery(query=query, k=self._passages)),
         )
+        # "Where do I live?" has little in common with "I moved to Suzhou", so there the model is left to judge.
+        personal = is_personal(query) and asks(query)
         # What the person is saying now, or has said before in the same words, tells nothing new.
         memories = [
             memory
             for memory in recalled.results
-            if memory.confidence >= self._floor and memory.source != message.source and memory.text != message.content
+            if (personal or memory.confidence >= _RELATED)
+            and memory.source != message.source
+            and memory.text != message.content
         ][:_MEMORIES]
         return Evidence(
             query=query,

@@ -30,8 +30,8 @@ def unknown(voice: Voice) -> Reply:
 def quote(evidence: Evidence, voice: Voice, enough: float) -> Reply:
     """The best passage or memories word for word, or "I don't know"."""
     lead = _PERSONAL_LEAD if is_personal(evidence.query) else 0
-    if evidence.memories and evidence.memory_confidence >= max(enough, evidence.passage_confidence - lead):
-        return _quote_memories(evidence, voice, enough)
+    if evidence.memories and evidence.memory_confidence + lead >= max(enough, evidence.passage_confidence):
+        return _quote_memories(evidence, voice, enough - lead)
     if evidence.passages and evidence.passage_confidence >= enough:
         return _quote_passage(evidence, voice)
     return unknown(voice)
@@ -51,7 +51,7 @@ def _quote_passage(evidence: Evidence, voice: Voice) -> Reply:
 
 
 def _quote_memories(evidence: Evidence, voice: Voice, enough: float) -> Reply:
-    least = max(enough, _NEAR * evidence.memory_confidence)
+    least = min(evidence.memory_confidence, max(enough, _NEAR * evidence.memory_confidence))
     near = [memory for memory in evidence.memories if memory.confidence >= least][:_MOST]
     near.sort(key=lambda memory: memory.at, reverse=True)
     lines = [

@@ -20,7 +20,7 @@ from mishu.search import SearchSettings
 from mishu.text import language_of
 
 # A model can judge evidence that is too doubtful to quote, down to this share of `search.min_confidence`.
-_MODEL_LEEWAY = 0.6
+_MODEL_LEEWAY = 0.5
 
 
 class ChatRequest(Value):
@@ -44,7 +44,7 @@ class Turns:
         self._enough = settings.min_confidence
         self._floor = settings.min_confidence * _MODEL_LEEWAY
         history_tokens = model.settings.prompt_tokens if model else 0
-        self._gatherer = Gatherer(memory, knowledge, settings.passages, self._floor, history_tokens)
+        self._gatherer = Gatherer(memory, knowledge, settings.passages, history_tokens)
 
     async def _turn(self, run: Run, input: Any) -> JsonValue:
         request = ChatRequest.model_validate(input)

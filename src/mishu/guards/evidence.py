@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from mishu.text import known_numbers, query_terms, sentence_ends, stated_numbers, terms
 
@@ -12,6 +13,7 @@ _MARK = r"[ \t]?[\[【［]\^?\s*(\d{1,3}(?:\s*[,，、–-]\s*\d{1,3})*)\s*[\]�
 _MARKER = re.compile(_MARK)
 _MARKERS = re.compile(f"(?:{_MARK})*")
 _MARKER_BEGUN = re.compile(r"\s*(?:[\[【［][\^\d\s,，、–-]*)?")
+_LIST_ITEM = re.compile(r"[\s#*>(（-]*(\d{1,2})[.、)）](?!\d)")
 _SHARED_TO_ATTRIBUTE = 0.5
 
 
@@ -42,6 +44,7 @@ class AnswerCheck:
         self._terms = [set(terms(source.text)) for source in sources]
         self._unread = ""
         self._held = ""
+        self._items = 0
 
     def feed(self, delta: str) -> str:
         """Takes more of the model's text, and returns what may now be shown."""
@@ -94,6 +97,11 @@ class AnswerCheck:
         nearest = sorted(range(len(shares)), key=lambda at: -shares[at])
         support = cited or [at for at in nearest[:1] if shares[at] >= _SHARED_TO_ATTRIBUTE]
         stated = stated_numbers(sentence)
+        if item := _LIST_ITEM.match(sentence):
+            if int(item[1]) <= self._items + 1:
+                self._items = int(item[1])
+            else:  # it does not continue a list, so it is a figure
+                stated.add(Decimal(item[1]))
         sourced = False
         for number in sorted(stated):
             holder = next((at for at in (*support, *nearest) if number in self._known[at]), None)

@@ -55,6 +55,8 @@ class Wire:
                     await receive(event.part.content)
                 elif isinstance(event, ai.PartDeltaEvent) and isinstance(event.delta, ai.TextPartDelta):
                     await receive(event.delta.content_delta)
+            if not events.finish_reason and self._settings.provider == "anthropic":
+                raise EOFError  # the other clients notice this themselves
             return events.get()
 
 

@@ -24,6 +24,7 @@ class Query:
     vector: Vectors | None
     embedder: str
     limit: int
+    chinese: bool
 
 
 @dataclass(frozen=True)

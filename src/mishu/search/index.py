@@ -21,7 +21,7 @@ from mishu.search.rows import Row, embed, row_of
 from mishu.search.values import Found, Hit, Passage, Scope, SearchSettings
 from mishu.store import Database, batches
 from mishu.store.tables import entries, partitions
-from mishu.text import query_terms
+from mishu.text import is_mostly_chinese, query_terms
 
 _QUERY_CHARACTERS = 2000
 _QUERY_TERMS = 400
@@ -97,7 +97,7 @@ class Index:
             return Found()
         text = text[:_QUERY_CHARACTERS]
         terms = np.unique(np.array([bm25.number(term) for term in query_terms(text)[:_QUERY_TERMS]], np.uint32))
-        query = Query(terms, None, "", max(k, self.settings.candidates))
+        query = Query(terms, None, "", max(k, self.settings.candidates), is_mostly_chinese(text))
         problem = None
         if self._embedder and self._backfill:
             self._backfill.start()

@@ -9,9 +9,12 @@ from mishu.search.backend import Query
 from mishu.search.bm25 import Floats, Statistics, saturation
 from mishu.search.rows import cosines
 from mishu.search.values import Hit
+from mishu.text import is_mostly_chinese
 
 _VECTOR_SHARE = 0.5
 _RRF_OFFSET = 60
+# Keywords cannot match across languages, so such an entry is credited with what a fair match would have had.
+_ACROSS_LANGUAGES = 0.3
 
 
 def rank(entries: Sequence[Any], query: Query, statistics: Statistics, fusion: str) -> list[Hit]:
@@ -24,6 +27,13 @@ def rank(entries: Sequence[Any], query: Query, statistics: Statistics, fusion: s
     keywords = saturation(counts, lengths, statistics.average_length) @ weights
     coverage = (counts > 0) @ weights
     similarities = [_similarity(entry, query) for entry in entries]
+    credit = _ACROSS_LANGUAGES * np.array(
+        [
+            similarity is not None and is_mostly_chinese(entry.text) != query.chinese
+            for entry, similarity in zip(entries, similarities, strict=True)
+        ]
+    )
+    keywords, coverage = keywords + credit * (1 - coverage), coverage + credit * (1 - coverage)
     known = [similarity for similarity in similarities if similarity is not None]
     # An entry that still waits for its vector is neither helped nor hurt by that.
     vectors = np.array([np.mean(known or [0]) if similarity is None else similarity for similarity in similarities])
@@ -50,7 +60,9 @@ def rank(entries: Sequence[Any], query: Query, statistics: Statistics, fusion: s
 
 
 def confidence(similarity: float | None, coverage: float) -> float:
-    return min(1, max(0, coverage + (similarity or 0)))
+    """Shifted so that 0.5 parts answerable questions from the others, with the default embedder or with none."""
+    evidence = coverage + 0.1 * (coverage > 0) if similarity is None else similarity + coverage / 2 - 0.13
+    return min(1, max(0, evidence))
 
 
 def _similarity(entry: Any, query: Query) -> float | None:

@@ -1,7 +1,7 @@
 """Terms, sentences, encodings and numbers in Chinese and English."""
 
 from mishu.text.encodings import decode
-from mishu.text.language import Language, asks, language_of, only_asks
+from mishu.text.language import Language, asks, is_mostly_chinese, language_of, only_asks
 from mishu.text.numbers import known_numbers, stated_numbers
 from mishu.text.sentences import Span, pieces, sentence_ends, sentence_spans, sentences
 from mishu.text.terms import normalise, query_terms, terms
@@ -14,6 +14,7 @@ __all__ = [
     "asks",
     "decode",
     "estimate_tokens",
+    "is_mostly_chinese",
     "known_numbers",
     "language_of",
     "normalise",
