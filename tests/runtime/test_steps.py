@@ -57,7 +57,7 @@ async def test_another_worker_finishes_a_run_without_repeating_its_steps(worker,
 
     async def body(run, _):
         result = await run.step("work", work, str)
-        await run.write("add", add_base, int)
+        await run.write("add", lambda: value(add_base), int)
         calls.append("waiting")
         await gate.wait()
         return result

@@ -1,5 +1,6 @@
 """The flow of one turn."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -50,16 +51,20 @@ class Turns:
         request = ChatRequest.model_validate(input)
         session_id, transcript = str(run.session_id), self._transcript
 
-        heard = await transcript.draft([NewMessage(role="user", content=request.content)], with_vectors=True)
-        message = await run.write(
-            "hear", lambda c: transcript.store(c, run.principal, session_id, heard, run.id)[0], StoredMessage
-        )
+        async def hear() -> Callable[[Any], StoredMessage]:
+            drafts = await transcript.draft([NewMessage(role="user", content=request.content)], with_vectors=True)
+            return lambda connection: transcript.store(connection, run.principal, session_id, drafts, run.id)[0]
+
+        async def say() -> Callable[[Any], str]:
+            drafts = [transcript.draft_reply(reply)]
+            return lambda connection: transcript.store(connection, run.principal, session_id, drafts, run.id)[0].id
+
+        message = await run.write("hear", hear, StoredMessage)
         evidence = await run.step(
             "gather", lambda: self._gatherer.gather(run.principal, message), Evidence, lambda found: found.sources
         )
         reply = await run.step("answer", lambda: self._answer(run, request, evidence), Reply)
-        said = [transcript.draft_reply(reply)]
-        await run.write("reply", lambda c: transcript.store(c, run.principal, session_id, said, run.id)[0].id, str)
+        await run.write("reply", say, str)
         return reply.model_dump(mode="json")
 
     async def _answer(self, run: Run, request: ChatRequest, evidence: Evidence) -> Reply:

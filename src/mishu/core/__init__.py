@@ -1,6 +1,6 @@
 """Values and errors that every layer shares. No I/O."""
 
-from mishu.core.conversation import Citation, Message, Notice, NoticeType, Recollection, Reply
+from mishu.core.conversation import Citation, Message, Notice, NoticeType, Pause, PauseKind, Recollection, Reply
 from mishu.core.errors import (
     BadModelOutput,
     Conflict,
@@ -35,6 +35,8 @@ __all__ = [
     "NotFound",
     "Notice",
     "NoticeType",
+    "Pause",
+    "PauseKind",
     "Principal",
     "Recollection",
     "Reply",

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from mishu.core.values import Value
 
+PauseKind = Literal["approval", "form", "clarification", "review", "in_doubt"]
 NoticeType = Literal["no_model", "model_unavailable", "embedder_unavailable", "unsupported_removed", "cut_short"]
 
 
@@ -40,6 +41,16 @@ class Notice(Value):
 
     type: NoticeType
     message: str
+
+
+class Pause(Value):
+    """A stored question to a person."""
+
+    id: str
+    kind: PauseKind
+    run_id: str
+    role: str | None = Field(description="Who must answer; the run's owner if null.")
+    question: JsonValue = Field(description="For an approval or a doubt: the `tool` and its exact `arguments`.")
 
 
 class Reply(Value):

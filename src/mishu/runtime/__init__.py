@@ -1,18 +1,34 @@
-"""Runs and their event logs. Knows nothing of language models."""
+"""Runs and their event logs: steps, effects, pauses and child runs. Knows nothing of language models."""
 
+from mishu.runtime.desk import Desk, RunView
+from mishu.runtime.effects import Effect, EffectFailed, Found, Invocation, Uncertain
 from mishu.runtime.engine import Runtime
-from mishu.runtime.erasure import erase_runs, lock_erasure, runs_containing, runs_of, runs_that_read
+from mishu.runtime.erasure import erase_runs, lock_erasure, run_source, runs_containing, runs_of, runs_that_read
+from mishu.runtime.pauses import AlreadyAnswered
+from mishu.runtime.replay import Replay
 from mishu.runtime.run import Flow, Run
-from mishu.runtime.values import Event, RunState
+from mishu.runtime.values import Answer, Event, RunState, Status
 
 __all__ = [
+    "AlreadyAnswered",
+    "Answer",
+    "Desk",
+    "Effect",
+    "EffectFailed",
     "Event",
     "Flow",
+    "Found",
+    "Invocation",
+    "Replay",
     "Run",
     "RunState",
+    "RunView",
     "Runtime",
+    "Status",
+    "Uncertain",
     "erase_runs",
     "lock_erasure",
+    "run_source",
     "runs_containing",
     "runs_of",
     "runs_that_read",

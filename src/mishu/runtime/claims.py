@@ -1,7 +1,7 @@
-"""Which worker holds a run, and whose turn it is in a session."""
+"""A run's life between workers: created, taken over, paused, told to stop."""
 
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,9 +9,10 @@ from pydantic import JsonValue
 
 from mishu.core import Principal, now
 from mishu.runtime import log
-from mishu.runtime.log import Claim
-from mishu.store import batches, insert_new, lock
-from mishu.store.tables import runs
+from mishu.runtime.log import Claim, Stopping
+from mishu.runtime.values import FINAL
+from mishu.store import batches, insert_new
+from mishu.store.tables import pauses, runs
 
 MAX_ATTEMPTS = 5
 
@@ -35,7 +36,7 @@ def create(
             "last_seq": 0,
             "erased": False,
             "created_at": at,
-            "queued_at": place_in_queue(connection, principal.tenant, principal.user_id, session_id),
+            "queued_at": log.place_in_queue(connection, principal.tenant, principal.user_id, session_id),
             "updated_at": at,
         },
     )
@@ -46,39 +47,29 @@ def create(
     return claim
 
 
-def _running_in(tenant: str, user_id: str, session_id: str) -> sa.ColumnElement[bool]:
-    return sa.and_(
-        runs.c.tenant == tenant, runs.c.user_id == user_id, runs.c.session_id == session_id, runs.c.status == "running"
-    )
-
-
-def place_in_queue(connection: sa.Connection, tenant: str, user_id: str, session_id: str | None) -> datetime:
-    """A time after that of every run going on in the session, even if machines' clocks differ."""
-    if session_id is None:
-        return now()
-    lock(connection, "session", tenant, user_id, session_id)
-    last = connection.scalar(sa.select(sa.func.max(runs.c.queued_at)).where(_running_in(tenant, user_id, session_id)))
-    return max(now(), last + timedelta(microseconds=1)) if last else now()
-
-
 def run_ahead(connection: sa.Connection, run_id: str) -> str | None:
     """The run that this one must wait for, since a session takes one turn at a time."""
     own = connection.execute(runs.select().where(runs.c.id == run_id)).one()
-    if own.session_id is None or own.status != "running":
+    if own.session_id is None or own.status != "running" or own.stopping:
         return None
-    earlier = _running_in(own.tenant, own.user_id, own.session_id) & (runs.c.queued_at < own.queued_at)
+    earlier = log.running_in(own.tenant, own.user_id, own.session_id) & (runs.c.queued_at < own.queued_at)
     nearest: sa.Select[str] = sa.select(runs.c.id).where(earlier).order_by(runs.c.queued_at.desc()).limit(1)
     return connection.scalar(nearest)
 
 
-def running(connection: sa.Connection, run_id: str | None = None) -> list[sa.Row[*tuple[Any, ...]]]:
-    query = sa.select(runs.c.id, runs.c.flow, runs.c.worker, runs.c.lease_until, runs.c.epoch)
+def running(connection: sa.Connection, run_ids: Collection[str] | None) -> list[Any]:
+    query = sa.select(runs.c.id, runs.c.flow, runs.c.worker, runs.c.lease_until, runs.c.epoch, runs.c.stopping)
     query = query.where(runs.c.status == "running").order_by(runs.c.queued_at)
-    return list(connection.execute(query.where(runs.c.id == run_id) if run_id else query))
+    queries = [query] if run_ids is None else [query.where(runs.c.id.in_(batch)) for batch in batches(run_ids)]
+    return [row for query in queries for row in connection.execute(query)]
+
+
+def overdue(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(sa.select(runs.c.id).where(runs.c.deadline < now())))
 
 
 def take_over(connection: sa.Connection, stale: Claim, worker: str, lease_until: datetime) -> Claim | None:
-    """Void the stale claim. None if another worker was first, or if the run has been tried too often."""
+    """Void the stale claim. None if another worker was first, or if the run has been given up."""
     attempts = connection.scalar(
         runs.update()
         .where(runs.c.id == stale.run_id, runs.c.epoch == stale.epoch, runs.c.status == "running")
@@ -93,12 +84,44 @@ def take_over(connection: sa.Connection, stale: Claim, worker: str, lease_until:
     if attempts is None:
         return None
     claim = Claim(stale.run_id, stale.epoch + 1)
+    log.append(connection, claim, "resumed", data={"attempt": attempts})
     if attempts > MAX_ATTEMPTS:
         message = f"The run was interrupted {MAX_ATTEMPTS} times and was given up. See the server's log for why."
-        log.end(connection, claim, "failed", message, type="too_many_attempts", status=500)
-        return None
-    log.append(connection, claim, "resumed", data={"attempt": attempts})
+        if attempts > 2 * MAX_ATTEMPTS:  # undoing its effects kills the process too
+            message += " Its effects may not have been undone."
+            log.end(connection, claim, "failed", message, type="too_many_attempts", status=500)
+            return None
+        stop(connection, claim.run_id, "failed", message, type="too_many_attempts", status=500)
     return claim
+
+
+def stop(connection: sa.Connection, run_id: str, ending: str, message: str | None, /, **data: JsonValue) -> None:
+    """Decide how a run will end. Its worker then settles and undoes its effects. The first decision stands."""
+    run = log.hold(connection, run_id)
+    if run.status in FINAL or run.stopping:
+        return
+    decision = {**data, "ending": ending}
+    log.append(
+        connection, Claim(run.id, run.epoch), "stopping", data=decision, content=message, stopping=ending, deadline=None
+    )
+    log.withdraw_questions(connection, run_id)
+    log.wake(connection, run)
+    for child_id in connection.scalars(sa.select(runs.c.id).where(runs.c.parent_id == run_id)).all():
+        stop(connection, child_id, "cancelled", None, reason="parent")
+
+
+def suspend(connection: sa.Connection, claim: Claim, waits: Collection[str], stopping: bool) -> bool:
+    """Let go of a run that waits for these pauses and child runs. False if one of them has moved on meanwhile."""
+    if log.hold(connection, claim.run_id).stopping and not stopping:
+        raise Stopping
+    waiting = sa.union_all(
+        sa.select(pauses.c.id).where(pauses.c.id.in_(waits), pauses.c.status == "open"),
+        sa.select(runs.c.id).where(runs.c.id.in_(waits), runs.c.status == "paused"),
+    )
+    if len(connection.execute(waiting).all()) < len(waits):
+        return False
+    log.append(connection, claim, "paused", status="paused", worker=None, attempts=1, epoch=claim.epoch + 1)
+    return True
 
 
 def renew(connection: sa.Connection, worker: str, run_ids: Collection[str], lease_until: datetime) -> None:

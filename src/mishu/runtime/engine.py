@@ -2,19 +2,25 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, TypeVar
 
+import sqlalchemy as sa
 from pydantic import JsonValue
 
-from mishu.core import MishuError, Principal, Unavailable, new_id, now, storable
-from mishu.runtime import claims, log
+from mishu.core import NotFound, Principal, Unavailable, new_id, now
+from mishu.runtime import claims, log, pauses, reading
+from mishu.runtime.effects import Effect, Resolver
+from mishu.runtime.erasure import lock_erasure
+from mishu.runtime.execution import Execution, expire
+from mishu.runtime.journal import LogUnavailable
 from mishu.runtime.log import Claim, Fenced
-from mishu.runtime.run import Flow, Run
+from mishu.runtime.replay import Replay, replay
+from mishu.runtime.run import Flow
 from mishu.runtime.signals import Signals
-from mishu.runtime.values import FINAL, Event, RunState
+from mishu.runtime.values import Event, RunState
 from mishu.store import Database
 
 T = TypeVar("T")
@@ -24,95 +30,142 @@ _POLL = 0.25
 logger = logging.getLogger(__name__)
 
 
+async def _no_effects(name: str) -> Effect:
+    raise NotFound(f"There is no effect '{name}'.")
+
+
 class Runtime:
     """A run outlives the request that started it. Recovery is the ordinary path: call the flow again over its log."""
 
-    def __init__(self, database: Database, lease: float = 30) -> None:
+    def __init__(self, database: Database, resolve: Resolver = _no_effects, lease: float = 30) -> None:
+        self.resolve = resolve
         self._database = database
         self._lease = lease
         self._flows: dict[str, Flow] = {}
         self._signals = Signals()
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._held: set[Claim] = set()
+        self._held: dict[Claim, Execution] = {}
+        self._closed = False
 
     def register(self, flow: Flow) -> None:
         self._flows[flow.name] = flow
+
+    def flow(self, name: str) -> Flow:
+        if name not in self._flows:
+            raise NotFound(f"This workspace has no flow '{name}'.")
+        return self._flows[name]
 
     def open(self, recover: bool) -> None:
         """Keep this worker's leases fresh. With `recover`, also pick up the runs that others left unfinished."""
         self._spawn(self._supervise(recover))
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self._closed = True
+        while self._tasks:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await asyncio.sleep(0)
         try:
             await self._database.write(partial(claims.release, worker=self._database.worker))
         except Unavailable as error:
             logger.warning("Unfinished runs will be recovered at the next start: %s", error)
 
     async def start(
-        self, flow: str, principal: Principal, input: JsonValue, session_id: str | None = None, id: str | None = None
+        self,
+        flow: str,
+        principal: Principal,
+        input: JsonValue,
+        session_id: str | None = None,
+        id: str | None = None,
+        deadline: datetime | None = None,
+        sources: Sequence[str] = (),
     ) -> str:
-        """Returns the run's id once it is stored. Starting an id that exists changes nothing."""
+        """Returns the run's id once it is stored. Starting an id that exists changes nothing.
+
+        `sources` names the erasable things that the input repeats.
+        """
         run_id = id or new_id("run")
-        create = partial(
-            claims.create,
-            principal=principal,
-            session_id=session_id,
-            input=input,
-            id=run_id,
-            flow=flow,
-            flow_version=self._flows[flow].version,
-            worker=self._database.worker,
-            lease_until=self._lease_end(),
-        )
+        row = {"id": run_id, "flow": flow, "flow_version": self.flow(flow).version, "deadline": deadline}
+
+        def create(connection: sa.Connection) -> Claim | None:
+            if sources:
+                lock_erasure(connection, principal)
+            held = {"worker": self._database.worker, "lease_until": self._lease_end()}
+            if (claim := claims.create(connection, principal, session_id, input, **row, **held)) and sources:
+                log.note_sources(connection, run_id, sources)
+            return claim
+
         await self._acquire(create)
         return run_id
 
+    async def answer(self, run_id: str, pause_id: str, principal: Principal, value: JsonValue) -> None:
+        await self._change(run_id, lambda connection: pauses.answer(connection, run_id, pause_id, principal, value))
+
+    async def cancel(self, run_id: str, by: str) -> None:
+        """An effect that is under way finishes first. Then the run's effects are undone, and it ends."""
+        await self._change(run_id, lambda connection: claims.stop(connection, run_id, "cancelled", None, by=by))
+
     async def state(self, run_id: str) -> RunState:
-        return await self._database.read(partial(log.read_state, run_id=run_id))
+        return await self._database.read(partial(reading.read_state, run_id=run_id))
 
     async def events(self, run_id: str, after: int = 0) -> list[Event]:
-        return await self._database.read(partial(log.read_events, run_id=run_id, after=after))
+        return await self._database.read(partial(reading.read_events, run_id=run_id, after=after))
+
+    async def earlier_steps(self, principal: Principal, flow: str, ending: str, limit: int) -> list[tuple[str, Event]]:
+        return await self._database.read(lambda c: reading.earlier_steps(c, principal, flow, ending, limit))
+
+    async def replay(self, run_id: str) -> Replay:
+        return await replay(self._database, self, run_id)
 
     async def wait(self, run_id: str) -> RunState:
-        """The run's state once it is no longer running."""
+        """The run's state once it has ended or paused."""
         with self._signals.watch(f"stopped {run_id}") as watch:
             while (state := await self.state(run_id)).status == "running":
-                if not await watch.news(_POLL):
-                    await self.recover(run_id)
+                await self.recover([run_id])
+                await watch.news(_POLL)
         return state
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[Event]:
-        """The events after number `after`, as they are stored, until the run stops."""
+        """The events after number `after`, as they are stored, until the run has ended or paused."""
         with self._signals.watch(run_id) as watch:
             while True:
-                state, events = await self._database.read(partial(_progress, run_id=run_id, after=after))
+                state, events = await self._database.read(partial(reading.read_progress, run_id=run_id, after=after))
                 for event in events:
                     after = event.seq
                     yield event
-                if state.status in FINAL:
+                if state.status != "running":
                     return
                 if not await watch.news(_POLL):
-                    await self.recover(run_id)
+                    await self.recover([run_id])
 
-    async def recover(self, run_id: str | None = None) -> None:
-        """Take over one run, or all, if its worker has died or has let its lease run out."""
-        for row in await self._database.read(partial(claims.running, run_id=run_id)):
+    async def recover(self, run_ids: Sequence[str] | None = None) -> None:
+        """Take these runs, or all, if they have no worker, or theirs has died or let its lease run out."""
+        worker = self._database.worker
+        for row in await self._database.read(partial(claims.running, run_ids=run_ids)):
             stale = Claim(row.id, row.epoch)
-            if stale in self._held or row.flow not in self._flows:
-                continue
-            if not row.worker or row.lease_until < now() or not await self._database.is_alive(row.worker):
-                worker = self._database.worker
+            if stale in self._held:
+                if row.stopping:
+                    self._held[stale].interrupt()
+            elif (row.flow in self._flows or row.stopping) and (
+                not row.worker or row.lease_until < now() or not await self._database.is_alive(row.worker)
+            ):
                 await self._acquire(
                     partial(claims.take_over, stale=stale, worker=worker, lease_until=self._lease_end())
                 )
 
-    async def _acquire(self, claim_run: "partial[Claim | None]") -> None:
+    async def _change(self, run_id: str, change: Callable[[sa.Connection], None]) -> None:
+        def apply(connection: sa.Connection) -> list[str]:
+            change(connection)
+            return reading.family(connection, reading.root(connection, run_id))
+
+        await self.recover(await self._database.write(apply))
+        self._signals.wake(run_id)
+
+    async def _acquire(self, claim_run: Callable[[sa.Connection], Claim | None]) -> None:
         async def acquire() -> None:
-            if claim := await self._database.write(claim_run):
-                self._held.add(claim)
+            if (claim := await self._database.write(claim_run)) and not self._closed:
+                self._held[claim] = Execution(self._database, self, claim, partial(self._signals.wake, claim.run_id))
                 self._spawn(self._work(claim))
 
         # A caller that goes away must not leave a claimed run with no task.
@@ -120,49 +173,32 @@ class Runtime:
 
     async def _work(self, claim: Claim) -> None:
         try:
-            await self._execute(claim)
+            await self._held[claim].run()
         except Fenced:
-            logger.info("Run %s was cancelled or has passed to another worker", claim.run_id)
-        except Unavailable as error:
+            logger.info("Run %s was erased or has passed to another worker", claim.run_id)
+        except (Unavailable, LogUnavailable) as error:
             logger.warning("Run %s will be resumed when its lease ends: %s", claim.run_id, error)
+        except Exception:
+            logger.exception("Run %s could not be recorded, and will be tried again", claim.run_id)
         finally:
-            self._held.discard(claim)
+            del self._held[claim]
             self._signals.wake(claim.run_id)
             self._signals.wake(f"stopped {claim.run_id}")
 
-    async def _execute(self, claim: Claim) -> None:
-        while ahead := await self._database.read(partial(claims.run_ahead, run_id=claim.run_id)):
-            await self.wait(ahead)
-        state, history = await self._database.read(partial(_progress, run_id=claim.run_id, after=0))
-        if state.status != "running":
-            raise Fenced
-        run = Run(self._database, claim, state, history, partial(self._signals.wake, claim.run_id))
-        try:
-            output = await self._flows[state.flow].body(run, history[0].content)
-            await self._database.write(lambda connection: log.end(connection, claim, "done", output))
-        except Exception as error:
-            if isinstance(error, MishuError):
-                failure = error
-            else:
-                logger.exception("Run %s failed", run.id)
-                failure = MishuError(f"Run {run.id} failed with {type(error).__name__}. The server's log has more.")
-            message, kind, status = storable(str(failure)), failure.type, failure.status
-            await self._database.write(lambda c: log.end(c, claim, "failed", message, type=kind, status=status))
-
     async def _supervise(self, recover: bool) -> None:
+        database = self._database
         while True:
             try:
-                await self._database.announce()
+                await database.announce()
                 if held := [claim.run_id for claim in self._held]:
-                    worker = self._database.worker
-                    await self._database.write(
-                        partial(claims.renew, worker=worker, run_ids=held, lease_until=self._lease_end())
-                    )
-                if recover:
-                    await self.recover()
+                    until = self._lease_end()
+                    await database.write(partial(claims.renew, worker=database.worker, run_ids=held, lease_until=until))
+                for run_id in await database.read(claims.overdue) if recover else ():
+                    await database.write(partial(expire, run_id=run_id))
+                await self.recover(None if recover else held)
             except Exception:
                 logger.exception("Could not check on runs; trying again soon")
-            await asyncio.sleep(self._lease / 6)
+            await asyncio.sleep(min(self._lease / 6, 2))
 
     def _lease_end(self) -> datetime:
         return now() + timedelta(seconds=self._lease)
@@ -172,7 +208,3 @@ class Runtime:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
-
-
-def _progress(connection: Any, run_id: str, after: int) -> tuple[RunState, list[Event]]:
-    return log.read_state(connection, run_id), log.read_events(connection, run_id, after)

@@ -32,17 +32,44 @@ def runs_containing(connection: sa.Connection, principal: Principal, text: str) 
     return set(connection.scalars(_own(principal).where(sa.exists().where(contents.c.run_id == runs.c.id, holds))))
 
 
+def run_source(run_id: str) -> str:
+    """The name under which a run that has read another refers to it."""
+    return f"run:{run_id}"
+
+
 def runs_that_read(connection: sa.Connection, sources: Collection[str]) -> set[str]:
-    return {
-        run_id
-        for batch in batches(sources)
-        for run_id in connection.scalars(sa.select(run_sources.c.run_id).where(run_sources.c.source.in_(batch)))
-    }
+    """Directly, or by way of other runs."""
+    readers = _column(connection, run_sources.c.run_id, run_sources.c.source, sources)
+    return _with_relatives(connection, readers)
+
+
+def _with_relatives(connection: sa.Connection, run_ids: Collection[str]) -> set[str]:
+    """Parents and children pass each other their inputs and outputs."""
+    found, new = set[str](), set(run_ids)
+    while new:
+        found |= new
+        new = (
+            _column(connection, runs.c.id, runs.c.parent_id, new)
+            | _column(connection, runs.c.parent_id, runs.c.id, new)
+            | _column(connection, run_sources.c.run_id, run_sources.c.source, [run_source(id) for id in new])
+        ) - found
+    return found
+
+
+def _column(
+    connection: sa.Connection, wanted: sa.Column[str], known: sa.Column[str], values: Collection[str]
+) -> set[str]:
+    queries = [sa.select(wanted).where(known.in_(batch)) for batch in batches(values)]
+    return {value for query in queries for value in connection.scalars(query) if value}
 
 
 def erase_runs(connection: sa.Connection, run_ids: Collection[str], sources: Collection[str]) -> None:
-    """Empty these runs, and keep any run from storing `sources` later. An unfinished one is cancelled."""
-    for batch in batches(sources):
+    """Empty these runs, and keep any run from storing `sources` later.
+
+    An unfinished one is cancelled at once. Its effects stand, since undoing them would need what is erased.
+    """
+    run_ids = _with_relatives(connection, run_ids)
+    for batch in batches([*sources, *map(run_source, run_ids)]):
         connection.execute(insert_new(connection, erased_sources), [{"source": source} for source in batch])
     for batch in batches(sorted(run_ids)):
         erased = connection.execute(

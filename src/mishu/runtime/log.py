@@ -1,20 +1,25 @@
-"""The event log's statements. Each function works inside its caller's transaction."""
+"""Writing to the event log. Each function works inside its caller's transaction."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 from pydantic import JsonValue
 
-from mishu.core import ERASED, NotFound, now
-from mishu.runtime.values import FINAL, Event, Failure, RunState
-from mishu.store import insert_new
-from mishu.store.tables import contents, erased_sources, events, run_sources, runs
+from mishu.core import now
+from mishu.runtime.values import Event
+from mishu.store import insert_new, lock
+from mishu.store.tables import contents, erased_sources, events, pauses, run_sources, runs
 
 
 class Fenced(BaseException):
-    """The run has passed to another worker, or was cancelled. Not an `Exception`, so that no flow swallows it."""
+    """The run has passed to another worker, or was erased. Not an `Exception`, so that no flow swallows it."""
+
+
+class Stopping(BaseException):
+    """The run has been told to stop, so it may begin nothing new."""
 
 
 class SourceErased(Exception):
@@ -33,7 +38,7 @@ _ADVANCE = (
     runs.update()
     .where(runs.c.id == sa.bindparam("run"), runs.c.epoch == sa.bindparam("held"))
     .values(last_seq=runs.c.last_seq + 1)
-    .returning(runs.c.last_seq)
+    .returning(runs.c.last_seq, runs.c.stopping)
 )
 _ADD_EVENT = events.insert()
 _ADD_CONTENT = contents.insert()
@@ -47,22 +52,65 @@ def append(
     key: str | None = None,
     data: dict[str, JsonValue] | None = None,
     content: JsonValue = None,
+    unless_stopping: bool = False,
     **changes: Any,
-) -> None:
+) -> Event:
     """Add an event, with `changes` to the run's row, unless the claim is void."""
-    at = now()
-    seq = connection.scalar(_ADVANCE, {"run": claim.run_id, "held": claim.epoch, "updated_at": at, **changes})
-    if seq is None:
+    at, data = now(), data or {}
+    run = connection.execute(_ADVANCE, {"run": claim.run_id, "held": claim.epoch, "updated_at": at, **changes}).first()
+    if run is None:
         raise Fenced
-    place = {"run_id": claim.run_id, "seq": seq}
-    data = {**(data or {}), "content": True} if content is not None else data or {}
-    connection.execute(_ADD_EVENT, {**place, "kind": kind, "key": key, "data": data, "at": at})
+    if unless_stopping and run.stopping:
+        raise Stopping
+    place = {"run_id": claim.run_id, "seq": run.last_seq}
+    stored = data if content is None else {**data, "content": True}
+    connection.execute(_ADD_EVENT, {**place, "kind": kind, "key": key, "data": stored, "at": at})
     if content is not None:
         connection.execute(_ADD_CONTENT, {**place, "body": content})
+    return Event.model_construct(seq=run.last_seq, kind=kind, key=key, data=data, content=content, at=at)
+
+
+def hold(connection: sa.Connection, run_id: str) -> Any:
+    """A run's row, which nobody else can change until this transaction ends."""
+    return connection.execute(runs.select().where(runs.c.id == run_id).with_for_update(key_share=True)).one()
 
 
 def end(connection: sa.Connection, claim: Claim, status: str, content: JsonValue = None, /, **data: JsonValue) -> None:
-    append(connection, claim, status, data=data, content=content, status=status, worker=None, epoch=claim.epoch + 1)
+    changes: dict[str, Any] = {"status": status, "worker": None, "deadline": None, "epoch": claim.epoch + 1}
+    append(connection, claim, status, data=data, content=content, unless_stopping=status == "done", **changes)
+    withdraw_questions(connection, claim.run_id)
+    if parent_id := connection.scalar(sa.select(runs.c.parent_id).where(runs.c.id == claim.run_id)):
+        wake(connection, hold(connection, parent_id))
+
+
+def withdraw_questions(connection: sa.Connection, run_id: str) -> None:
+    connection.execute(
+        pauses.update().where(pauses.c.run_id == run_id, pauses.c.status == "open").values(status="void")
+    )
+
+
+def wake(connection: sa.Connection, run: Any) -> None:
+    """Offer a paused run to the workers again, and with it the runs that wait for it. Takes a held row."""
+    if run.status == "paused":
+        place = place_in_queue(connection, run.tenant, run.user_id, run.session_id)
+        connection.execute(runs.update().where(runs.c.id == run.id).values(status="running", queued_at=place))
+        if run.parent_id:
+            wake(connection, hold(connection, run.parent_id))
+
+
+def running_in(tenant: str, user_id: str, session_id: str) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        runs.c.tenant == tenant, runs.c.user_id == user_id, runs.c.session_id == session_id, runs.c.status == "running"
+    )
+
+
+def place_in_queue(connection: sa.Connection, tenant: str, user_id: str, session_id: str | None) -> datetime:
+    """A time after that of every run going on in the session, even if machines' clocks differ."""
+    if session_id is None:
+        return now()
+    lock(connection, "session", tenant, user_id, session_id)
+    last = connection.scalar(sa.select(sa.func.max(runs.c.queued_at)).where(running_in(tenant, user_id, session_id)))
+    return max(now(), last + timedelta(microseconds=1)) if last else now()
 
 
 def note_sources(connection: sa.Connection, run_id: str, sources: Iterable[str]) -> None:
@@ -70,34 +118,3 @@ def note_sources(connection: sa.Connection, run_id: str, sources: Iterable[str])
     if connection.scalar(sa.select(erased_sources.c.source).where(erased_sources.c.source.in_(names)).limit(1)):
         raise SourceErased
     connection.execute(insert_new(connection, run_sources), [{"source": name, "run_id": run_id} for name in names])
-
-
-def read_events(connection: sa.Connection, run_id: str, after: int = 0) -> list[Event]:
-    same_place = (contents.c.run_id == events.c.run_id) & (contents.c.seq == events.c.seq)
-    rows = connection.execute(
-        sa.select(events, contents.c.body)
-        .select_from(events.outerjoin(contents, same_place))
-        .where(events.c.run_id == run_id, events.c.seq > after)
-        .order_by(events.c.seq)
-    )
-    found = []
-    for row in rows:
-        data = dict(row.data)
-        erased = data.pop("content", False) and row.body is None
-        content = ERASED if erased else row.body
-        found.append(Event(seq=row.seq, kind=row.kind, key=row.key, data=data, content=content, at=row.at))
-    return found
-
-
-def read_state(connection: sa.Connection, run_id: str) -> RunState:
-    row = connection.execute(runs.select().where(runs.c.id == run_id)).first()
-    if not row:
-        raise NotFound(f"There is no run '{run_id}'.")
-    fields = {name: value for name, value in row._mapping.items() if name in RunState.model_fields}
-    if row.status in FINAL:
-        last = read_events(connection, run_id, row.last_seq - 1)[0]
-        if row.status == "failed":
-            fields["error"] = Failure.model_validate({**last.data, "message": last.content})
-        else:
-            fields["output"] = last.content
-    return RunState(**fields)

@@ -1,53 +1,64 @@
 """The handle through which a flow works."""
 
-from collections.abc import Awaitable, Callable, Iterable
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import sqlalchemy as sa
 from pydantic import JsonValue, TypeAdapter
 
-from mishu.runtime import log
+from mishu.core import PauseKind
+from mishu.runtime import claims, log
+from mishu.runtime.branches import Branches
+from mishu.runtime.effects import Attempt, EffectFailed, Resolver, digest
 from mishu.runtime.erasure import lock_erasure
+from mishu.runtime.journal import EndOfLog, FlowChanged, Journal, Paused
 from mishu.runtime.log import Claim, SourceErased
-from mishu.runtime.values import Event, RunState
-from mishu.store import Database
+from mishu.runtime.values import FINAL, Answer, Event, RunState
 
 T = TypeVar("T")
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 @dataclass(frozen=True)
 class Flow:
-    """After a restart `body` is called again from the top, so it does all its I/O through its `Run`."""
+    """After a pause or a restart `body` is called again from the top, so it does all its I/O through its `Run`."""
 
     name: str
     version: str
     body: Callable[["Run", Any], Awaitable[JsonValue]]
 
 
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+class Host(Protocol):
+    resolve: Resolver
+
+    def flow(self, name: str) -> Flow: ...
+
+    async def wait(self, run_id: str) -> RunState: ...
 
 
 class Run:
-    """A step whose key is in the log is not done again: its stored result is returned.
+    """Whatever has its key in the log is not done again: the stored result is returned.
 
-    Results pass through JSON even the first time, so a flow sees the same values before and after a restart.
+    Keys are stored data, so renaming one changes the meaning of pending runs. Results pass through JSON even the
+    first time, so a flow sees the same values before and after a restart.
     """
 
-    def __init__(
-        self, database: Database, claim: Claim, state: RunState, history: list[Event], wake: Callable[[], None]
-    ) -> None:
+    def __init__(self, journal: Journal, host: Host) -> None:
+        state = journal.state
         self.id = state.id
         self.principal = state.principal
         self.session_id = state.session_id
         self.started_at = state.created_at
-        self.resumed = len(history) > 1
-        self._database = database
-        self._claim = claim
-        self._wake = wake
-        self._results = {event.key: event.content for event in history if event.kind == "step"}
-        self._used: set[str] = set()
+        self.resumed = len(journal.events) > 1
+        self.used: dict[str, None] = {}
+        self.active_seconds = journal.active_seconds
+        self._journal = journal
+        self._host = host
+        self._branches = Branches(journal)
 
     async def step(
         self,
@@ -58,7 +69,8 @@ class Run:
     ) -> T:
         """Work that is harmless to repeat. `sources` names the erasable things that its result holds."""
         self._use(key)
-        while key not in self._results:
+        while not self._journal.last("step", key):
+            self._journal.require_live(key)
             result = await work()
             try:
                 await self._store(key, lambda _: result, kind, list(sources(result)))  # noqa: B023
@@ -66,38 +78,113 @@ class Run:
                 continue
         return self._result(key, kind)
 
-    async def write(self, key: str, change: Callable[[sa.Connection], T], kind: type[T]) -> T:
-        """A change to our own database. It commits together with its event, so it happens exactly once."""
+    async def write(self, key: str, prepare: Callable[[], Awaitable[Callable[[sa.Connection], T]]], kind: type[T]) -> T:
+        """`prepare` gives a change to our own database, which commits with its event and so happens exactly once."""
         self._use(key)
-        if key not in self._results:
-            await self._store(key, change, kind, None)
+        if not self._journal.last("step", key):
+            self._journal.require_live(key)
+            await self._store(key, await prepare(), kind, None)
         return self._result(key, kind)
 
-    async def emit(self, kind: str, content: JsonValue) -> None:
-        """Tell whoever follows the run. A step that is done again emits again."""
-        await self._database.write(lambda connection: log.append(connection, self._claim, kind, content=content))
-        self._wake()
+    async def effect(self, key: str, name: str, arguments: dict[str, Any]) -> JsonValue:
+        """A change to the outside world. Raises `EffectFailed`, and pauses if its outcome is in doubt."""
+        await self._begin(key, "intent", "effect")
+        outcome = await Attempt(self._journal, self._host.resolve, key, name, arguments).outcome()
+        if not outcome.data["ok"]:
+            raise EffectFailed(str(outcome.content))
+        return outcome.content
+
+    async def ask(self, key: str, kind: PauseKind, question: JsonValue, role: str | None = None) -> Answer:
+        """Put a question to the run's owner, or to anyone with `role`."""
+        self._use(key)
+        return await self._journal.ask(key, kind, question, role)
+
+    async def spawn(self, key: str, flow: str, input: JsonValue) -> JsonValue:
+        """The output of a child run, which has this one's principal. This run pauses while the child does."""
+        await self._begin(key, "spawned")
+        journal, child_id = self._journal, f"run_{digest([self.id, key])[:27]}"
+
+        def create(connection: sa.Connection, claim: Claim) -> Event:
+            data: dict[str, JsonValue] = {"run": child_id, "flow": flow}
+            event = log.append(connection, claim, "spawned", key=key, data=data, content=input, unless_stopping=True)
+            row = {"id": child_id, "flow": flow, "flow_version": self._host.flow(flow).version, "parent_id": self.id}
+            claims.create(connection, self.principal, None, input, **row)
+            return event
+
+        spawned = journal.last("spawned", key) or await journal.commit(create)
+        if (spawned.data["flow"], spawned.content) != (flow, input):
+            raise FlowChanged(f"The child run '{key}' was recorded with another flow or input.")
+        if not journal.last("step", key):
+            journal.require_live(key)
+            child = await self._host.wait(child_id)
+            if child.status not in FINAL:
+                journal.waits.add(child_id)
+                raise Paused
+            await self._store(key, lambda _: child, RunState, [])
+        return self._result(key, RunState).result()
+
+    async def parallel(self, branches: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
+        """Every branch goes as far as it can. Then a failure is raised, or else the run pauses if a branch has.
+
+        Branches must not wait for each other.
+        """
+        left = len(branches)
+
+        async def follow(branch: Callable[[], Awaitable[T]]) -> tuple[T] | BaseException:
+            nonlocal left
+            try:
+                return (await branch(),)
+            except asyncio.CancelledError:
+                raise
+            except BaseException as error:  # noqa: BLE001 (raised below)
+                return error
+            finally:
+                if left := left - 1:  # the last branch carries on as the caller
+                    self._branches.count(-1)
+
+        self._branches.count(max(left - 1, 0))
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(follow(branch)) for branch in branches]
+        outcomes = [task.result() for task in tasks]
+        if errors := [outcome for outcome in outcomes if isinstance(outcome, BaseException)]:
+            raise min(errors, key=lambda error: (isinstance(error, Paused | EndOfLog), isinstance(error, Exception)))
+        return [outcome[0] for outcome in outcomes if isinstance(outcome, tuple)]
+
+    async def emit(self, kind: str, content: JsonValue, key: str | None = None) -> None:
+        """Tell whoever follows the run. Call it inside a step; one that is done again emits again."""
+        await self._journal.append(kind, key=key, content=content, unless_stopping=True)
+
+    def recorded(self, key_ending: str, kind: type[T]) -> dict[str, T]:
+        """Such steps of every branch so far. It depends on timing, so decide from it only inside a step."""
+        keys = [str(event.key) for event in self._journal.events if event.kind == "step"]
+        return {key: self._result(key, kind) for key in keys if key.endswith(key_ending)}
+
+    async def _begin(self, key: str, *kinds: str) -> None:
+        self._use(key)
+        if any(self._journal.last(kind, key) for kind in kinds):
+            self._branches.match(key)
+        else:
+            self._journal.require_live(key)
+            await self._branches.clear_to_start(key)
 
     def _use(self, key: str) -> None:
-        if key in self._used:
-            raise ValueError(f"The step key '{key}' is used twice in one run. Give each step its own key.")
-        self._used.add(key)
+        if key in self.used:
+            raise ValueError(f"The key '{key}' is used twice in one run. Give each step its own key.")
+        self.used[key] = None
 
     def _result(self, key: str, kind: type[T]) -> T:
-        result: T = _adapter(kind).validate_python(self._results[key])
+        result: T = _adapter(kind).validate_python(self._journal.all("step", key)[0].content)
         return result
 
     async def _store(
         self, key: str, produce: Callable[[sa.Connection], T], kind: type[T], sources: list[str] | None
     ) -> None:
-        def store(connection: sa.Connection) -> JsonValue:
+        def store(connection: sa.Connection, claim: Claim) -> Event:
             if sources != []:
                 lock_erasure(connection, self.principal)
             if sources:
                 log.note_sources(connection, self.id, sources)
-            content: JsonValue = _adapter(kind).dump_python(produce(connection), mode="json")
-            log.append(connection, self._claim, "step", key=key, content=content)
-            return content
+            content = _adapter(kind).dump_python(produce(connection), mode="json")
+            return log.append(connection, claim, "step", key=key, content=content, unless_stopping=True)
 
-        self._results[key] = await self._database.write(store)
-        self._wake()
+        await self._journal.commit(store)

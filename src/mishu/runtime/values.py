@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from mishu.core import Principal, RunFailed, Value
+from mishu.core import Pause, Principal, RunFailed, Value
 
 Status = Literal["running", "paused", "done", "failed", "cancelled"]
 FINAL = ("done", "failed", "cancelled")
@@ -26,6 +26,11 @@ class Failure(Value):
     message: str
 
 
+class Answer(Value):
+    value: JsonValue
+    by: str
+
+
 class RunState(Value):
     id: str
     principal: Principal
@@ -33,7 +38,10 @@ class RunState(Value):
     flow: str
     flow_version: str
     status: Status
+    parent_id: str | None
+    deadline: datetime | None
     erased: bool
+    pauses: list[Pause] = Field(default=[], description="Its open questions and those of its child runs.")
     output: JsonValue = None
     error: Failure | None = None
     created_at: datetime

@@ -86,6 +86,11 @@ runs = sa.Table(
     _column("created_at", Moment),
     _column("queued_at", Moment),
     _column("updated_at", Moment),
+    _optional("parent_id"),
+    _optional("deadline", Moment),
+    _optional("stopping"),
+    sa.Index("ix_runs_parent_id", "parent_id"),
+    sa.Index("ix_runs_deadline", "deadline"),
     sa.Index("ix_runs_session", "tenant", "user_id", "session_id", "status"),
     sa.Index("ix_runs_status", "status"),
 )
@@ -109,6 +114,21 @@ contents = sa.Table(
     _key("run_id", sa.Text, _part_of("runs.id")),
     _key("seq", sa.Integer),
     _column("body", Json),
+)
+
+# Questions to people. The question is the content of the run's event `seq`, and the answer is a later event.
+pauses = sa.Table(
+    "pauses",
+    metadata,
+    _key("id"),
+    _column("run_id", sa.Text, _part_of("runs.id"), index=True),
+    _column("seq", sa.Integer),
+    _column("tenant"),
+    _column("key"),
+    _column("kind"),
+    _optional("role"),
+    _column("status"),
+    sa.Index("ix_pauses_role", "tenant", "status", "role"),
 )
 
 # Which messages and facts each run has read, so that erasing one reaches the logs that repeat it.

@@ -1,0 +1,116 @@
+"""One worker's time with one run."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from functools import partial
+
+import sqlalchemy as sa
+
+from mishu.core import MishuError, now, storable
+from mishu.runtime import claims, log
+from mishu.runtime.journal import Journal, Paused
+from mishu.runtime.log import Claim, Fenced, Stopping
+from mishu.runtime.reading import read_progress
+from mishu.runtime.run import Host, Run
+from mishu.runtime.unwinding import unwind
+from mishu.store import Database
+
+_GRACE = 10
+
+logger = logging.getLogger(__name__)
+
+
+def expire(connection: sa.Connection, run_id: str) -> None:
+    message = "The run did not finish by its deadline."
+    claims.stop(connection, run_id, "failed", message, type="deadline_exceeded", status=504)
+
+
+class Execution:
+    """Reads the log and acts on it, again and again, until the run has ended or paused."""
+
+    def __init__(self, database: Database, host: Host, claim: Claim, wake: Callable[[], None]) -> None:
+        self._database = database
+        self._host = host
+        self._claim = claim
+        self._wake = wake
+        self._timeout: asyncio.Timeout | None = None
+
+    def interrupt(self) -> None:
+        """Break off the flow and look at the log again."""
+        if self._timeout and not self._timeout.expired():
+            self._timeout.reschedule(0)
+
+    async def run(self) -> None:
+        while True:
+            state, history = await self._database.read(partial(read_progress, run_id=self._claim.run_id))
+            if state.status != "running":
+                raise Fenced
+            journal = Journal(self._database, self._claim, state, history, self._wake)
+            try:
+                if await self._pass(journal):
+                    return
+            except Stopping:
+                pass
+            except asyncio.CancelledError:
+                await _land(journal, _GRACE)
+                raise
+            await _land(journal, None)
+
+    async def _pass(self, journal: Journal) -> bool:
+        """Whether the run has left this worker."""
+        stopping = bool(journal.last("stopping"))
+        try:
+            if not stopping:
+                return await self._call_flow(journal)
+            await unwind(journal, self._host)
+            return True
+        except Paused:
+            return await self._database.write(lambda c: claims.suspend(c, self._claim, journal.waits, stopping))
+
+    async def _call_flow(self, journal: Journal) -> bool:
+        state = journal.state
+        timeout = asyncio.timeout((state.deadline - now()).total_seconds() if state.deadline else None)
+        try:
+            async with timeout:
+                self._timeout = timeout
+                while ahead := await self._database.read(partial(claims.run_ahead, run_id=state.id)):
+                    await self._host.wait(ahead)
+                output = await self._host.flow(state.flow).body(Run(journal, self._host), journal.events[0].content)
+                self._timeout = None
+        except Exception as error:  # noqa: BLE001 (recorded in the run)
+            self._timeout = None
+            if not timeout.expired():
+                await self._fail(error)
+            elif state.deadline and state.deadline <= now():
+                await self._database.write(partial(expire, run_id=state.id))
+            return False
+        finally:
+            self._timeout = None
+        await self._database.write(lambda connection: log.end(connection, self._claim, "done", output))
+        return True
+
+    async def _fail(self, error: Exception) -> None:
+        run_id = self._claim.run_id
+        if not isinstance(error, MishuError):
+            logger.error("Run %s failed", run_id, exc_info=error)
+            error = MishuError(f"Run {run_id} failed with {type(error).__name__}. The server's log has more.")
+        message, kind, status = storable(str(error)), error.type, error.status
+
+        def fail(connection: sa.Connection) -> None:
+            if log.hold(connection, run_id).epoch != self._claim.epoch:
+                raise Fenced
+            claims.stop(connection, run_id, "failed", message, type=kind, status=status)
+
+        await self._database.write(fail)
+
+
+async def _land(journal: Journal, patience: float | None) -> None:
+    """Let the effects that are under way record their outcomes."""
+    if calls := journal.in_flight:
+        try:
+            await asyncio.wait(calls, timeout=patience)
+        finally:
+            for call in calls:
+                call.cancel()
+            await asyncio.gather(*calls, return_exceptions=True)

@@ -1,0 +1,102 @@
+"""One run's log while its flow is being called."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import JsonValue
+
+from mishu.core import MishuError, PauseKind, Unavailable, now
+from mishu.runtime import log, pauses
+from mishu.runtime.log import Claim
+from mishu.runtime.values import Answer, Event, RunState
+from mishu.store import Database
+
+
+class Paused(BaseException):
+    """Unwinds a flow that waits for a person, so that it holds no task. It is called again with the answer."""
+
+
+class EndOfLog(BaseException):
+    """A replayed flow wants something that its log does not hold."""
+
+
+class LogUnavailable(BaseException):
+    """The database is down. That is no failure of the flow, which resumes when it is back."""
+
+
+class FlowChanged(MishuError):
+    type = "flow_changed"
+    status = 409
+
+
+class Journal:
+    """With no claim it is read-only, which is all that makes a replay differ from a resumption."""
+
+    def __init__(
+        self, database: Database, claim: Claim | None, state: RunState, history: list[Event], wake: Callable[[], None]
+    ) -> None:
+        self.database = database
+        self.state = state
+        self.events: list[Event] = []
+        self.waits: set[str] = set()
+        self.in_flight: set[asyncio.Task[Any]] = set()
+        self._claim = claim
+        self._wake = wake
+        self._by_key: dict[tuple[str, str | None], list[Event]] = defaultdict(list)
+        for event in history:
+            self._add(event)
+
+    def require_live(self, key: str | None) -> Claim:
+        if not self._claim:
+            raise EndOfLog(key)
+        return self._claim
+
+    def all(self, kind: str, key: str | None = None) -> list[Event]:
+        return self._by_key.get((kind, key), [])
+
+    def last(self, kind: str, key: str | None = None) -> Event | None:
+        return next(reversed(self.all(kind, key)), None)
+
+    async def commit(self, change: Callable[[sa.Connection, Claim], Event]) -> Event:
+        claim = self.require_live(None)
+        try:
+            event = await self.database.write(lambda connection: change(connection, claim))
+        except Unavailable as error:
+            raise LogUnavailable(str(error)) from error
+        self._add(event)
+        self._wake()
+        return event
+
+    async def append(self, kind: str, **fields: Any) -> Event:
+        return await self.commit(lambda connection, claim: log.append(connection, claim, kind, **fields))
+
+    async def ask(self, key: str, kind: PauseKind, question: JsonValue, role: str | None) -> Answer:
+        """An answer holds only for the exact question that was put."""
+        tenant, stopping = self.state.principal.tenant, bool(self.last("stopping"))
+        if not (asked := self.last("asked", key)):
+            self.require_live(key)
+            asked = await self.commit(
+                lambda c, claim: pauses.ask(c, claim, tenant, key, kind, question, role, stopping)
+            )
+        if (asked.content, asked.data["kind"], asked.data["role"]) != (question, kind, role):
+            raise FlowChanged(f"The question '{key}' is no longer the one that was asked. Start a new run.")
+        if answered := self.last("answered", key):
+            return Answer(value=answered.content, by=str(answered.data["by"]))
+        self.waits.add(str(asked.data["id"]))
+        raise Paused
+
+    def active_seconds(self) -> float:
+        """How long the run has worked. Waiting for people and for a restart does not count."""
+        total, previous = 0.0, self.events[0]
+        for event in self.events:
+            if event.kind != "resumed" and previous.kind != "paused":
+                total += (event.at - previous.at).total_seconds()
+            previous = event
+        return total + (now() - previous.at).total_seconds()
+
+    def _add(self, event: Event) -> None:
+        self.events.append(event)
+        self._by_key[event.kind, event.key].append(event)

@@ -1,0 +1,91 @@
+"""Questions to people, and their answers."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import JsonValue
+
+from mishu.core import Conflict, Forbidden, InvalidInput, PauseKind, Principal, new_id
+from mishu.runtime import log
+from mishu.runtime.log import Claim
+from mishu.runtime.reading import family, no_such_run, read_events
+from mishu.runtime.values import Event
+from mishu.store.tables import pauses
+
+_YES = ("approve", "approved", "confirm", "yes", "true", "确认", "同意", "批准")
+_NO = ("reject", "rejected", "deny", "cancel", "no", "false", "取消", "拒绝")
+_OUTCOMES = ("done", "retry", "failed")
+
+
+class AlreadyAnswered(Conflict):
+    type = "already_answered"
+
+    def __init__(self, message: str, alike: bool) -> None:
+        super().__init__(message)
+        self.alike = alike
+
+
+def ask(
+    connection: sa.Connection,
+    claim: Claim,
+    tenant: str,
+    key: str,
+    kind: PauseKind,
+    question: JsonValue,
+    role: str | None,
+    stopping: bool,
+) -> Event:
+    pause: dict[str, JsonValue] = {"id": new_id("pause"), "kind": kind, "role": role}
+    event = log.append(connection, claim, "asked", key=key, data=pause, content=question, unless_stopping=not stopping)
+    place = {"run_id": claim.run_id, "seq": event.seq, "tenant": tenant, "key": key}
+    connection.execute(pauses.insert(), {**pause, **place, "status": "open"})
+    return event
+
+
+def answer(connection: sa.Connection, run_id: str, pause_id: str, principal: Principal, value: JsonValue) -> None:
+    """Of several answers at once, one is taken. The question may belong to one of the run's descendants."""
+    find = pauses.select().where(pauses.c.id == pause_id, pauses.c.run_id.in_(family(connection, run_id)))
+    if not (pause := connection.execute(find).first()):
+        raise Conflict(
+            f"The run '{run_id}' is not waiting on the pause '{pause_id}'. Read the run for its current one."
+        )
+    run = log.hold(connection, pause.run_id)
+    is_owner = run.user_id == principal.user_id
+    if run.tenant != principal.tenant:
+        raise no_such_run(run_id)
+    if not (pause.role in principal.roles if pause.role else is_owner):
+        whom = f"someone with the role '{pause.role}'" if pause.role else f"'{run.user_id}', who started the run"
+        raise Forbidden(f"This question is for {whom}.")
+    value = _checked(pause.kind, value)
+    taken = pauses.update().where(pauses.c.id == pause_id, pauses.c.status == "open").values(status="answered")
+    if not connection.execute(taken).rowcount:
+        answers = [event for event in read_events(connection, run.id, pause.seq) if event.kind == "answered"]
+        if first := next((event for event in answers if event.key == pause.key), None):
+            raise AlreadyAnswered(f"The pause '{pause_id}' has been answered already.", alike=first.content == value)
+        raise Conflict(f"The pause '{pause_id}' was withdrawn, because its run has stopped.")
+    # The owner's roles may have changed while the run waited.
+    changes: dict[str, Any] = {"principal": principal.model_dump(mode="json")} if is_owner else {}
+    data: dict[str, JsonValue] = {"id": pause_id, "by": principal.user_id}
+    log.append(connection, Claim(run.id, run.epoch), "answered", key=pause.key, data=data, content=value, **changes)
+    log.wake(connection, run)
+
+
+def _checked(kind: str, value: JsonValue) -> JsonValue:
+    """A flow gets one shape for each kind of decision, and never has to guess at a doubtful answer."""
+    if kind in ("approval", "review"):
+        fields = value if isinstance(value, dict) else {"approved": value}
+        word, comment = str(fields.get("approved")).strip().lower(), fields.get("comment") or ""
+        if word not in _YES + _NO or not isinstance(comment, str) or fields.keys() - {"approved", "comment"}:
+            raise InvalidInput('answer: give true or false, or {"approved": false, "comment": "why"}.')
+        return {"approved": word in _YES, "comment": comment}
+    if kind == "in_doubt":
+        fields = value if isinstance(value, dict) else {"outcome": value}
+        if fields.get("outcome") not in _OUTCOMES or fields.keys() - {"outcome", "result"}:
+            raise InvalidInput(
+                'answer: give "done" if it took place, "retry" if it did not and should be tried again, or "failed" '
+                'if it did not and should not. {"outcome": "done", "result": ...} also passes on its result.'
+            )
+        return {"outcome": fields["outcome"], "result": fields.get("result")}
+    if value is None:
+        raise InvalidInput("answer: must not be null.")
+    return value

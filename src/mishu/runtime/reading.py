@@ -1,0 +1,83 @@
+"""Reading the event log."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from mishu.core import ERASED, NotFound, Pause, Principal, storable
+from mishu.runtime.values import FINAL, Event, Failure, RunState
+from mishu.store.tables import contents, events, pauses, runs
+
+_EVENTS = sa.select(events, contents.c.body).select_from(
+    events.outerjoin(contents, (contents.c.run_id == events.c.run_id) & (contents.c.seq == events.c.seq))
+)
+OPEN_PAUSES = (
+    sa.select(pauses.c.id, pauses.c.kind, pauses.c.run_id, pauses.c.role, contents.c.body.label("question"))
+    .select_from(pauses.outerjoin(contents, (contents.c.run_id == pauses.c.run_id) & (contents.c.seq == pauses.c.seq)))
+    .where(pauses.c.status == "open")
+    .order_by(pauses.c.id)
+)
+
+
+def _event(row: Any) -> Event:
+    data = dict(row.data)
+    content = ERASED if data.pop("content", False) and row.body is None else row.body
+    return Event.model_construct(seq=row.seq, kind=row.kind, key=row.key, data=data, content=content, at=row.at)
+
+
+def read_events(connection: sa.Connection, run_id: str, after: int = 0) -> list[Event]:
+    query = _EVENTS.where(events.c.run_id == run_id, events.c.seq > after).order_by(events.c.seq)
+    return [_event(row) for row in connection.execute(query)]
+
+
+def no_such_run(run_id: str) -> NotFound:
+    return NotFound(f"There is no run '{storable(run_id)}'. `mishu runs list` and GET /v1/runs list them.")
+
+
+def read_state(connection: sa.Connection, run_id: str) -> RunState:
+    row = connection.execute(runs.select().where(runs.c.id == storable(run_id))).first()
+    if not row:
+        raise no_such_run(run_id)
+    fields = {name: value for name, value in row._mapping.items() if name in RunState.model_fields}
+    if row.status in FINAL:
+        last = read_events(connection, run_id, row.last_seq - 1)[0]
+        if row.status == "failed":
+            fields["error"] = Failure(
+                type=str(last.data["type"]), status=int(str(last.data["status"])), message=str(last.content)
+            )
+        else:
+            fields["output"] = last.content
+    elif row.status == "paused":
+        theirs = OPEN_PAUSES.where(pauses.c.run_id.in_(family(connection, run_id)))
+        fields["pauses"] = [Pause(**pause._mapping) for pause in connection.execute(theirs)]
+    return RunState(**fields)
+
+
+def read_progress(connection: sa.Connection, run_id: str, after: int = 0) -> tuple[RunState, list[Event]]:
+    return read_state(connection, run_id), read_events(connection, run_id, after)
+
+
+def root(connection: sa.Connection, run_id: str) -> str:
+    while parent_id := connection.scalar(sa.select(runs.c.parent_id).where(runs.c.id == run_id)):
+        run_id = parent_id
+    return run_id
+
+
+def family(connection: sa.Connection, run_id: str, status: str | None = None) -> list[str]:
+    """A run and its descendants, or only those reached through runs that have `status`."""
+    found, generation = [], [run_id]
+    while generation:
+        found += generation
+        children = sa.select(runs.c.id).where(runs.c.parent_id.in_(generation))
+        generation = list(connection.scalars(children.where(runs.c.status == status) if status else children))
+    return found
+
+
+def earlier_steps(
+    connection: sa.Connection, principal: Principal, flow: str, key_ending: str, limit: int
+) -> list[tuple[str, Event]]:
+    """Such steps of this person's recent runs of a flow, newest first, each with its run's id."""
+    own = (runs.c.tenant == principal.tenant, runs.c.user_id == principal.user_id, runs.c.flow == flow, ~runs.c.erased)
+    recent = sa.select(runs.c.id).where(*own).order_by(runs.c.created_at.desc()).limit(200)
+    query = _EVENTS.where(events.c.run_id.in_(recent), events.c.kind == "step", events.c.key.endswith(key_ending))
+    return [(row.run_id, _event(row)) for row in connection.execute(query.order_by(events.c.at.desc()).limit(limit))]
