@@ -153,3 +153,30 @@ async def test_a_message_too_long_for_the_model_fails_visibly_and_the_session_go
 async def test_simultaneous_turns_in_a_session_do_not_interleave(ann, llm):
     await asyncio.gather(*(ann.chat(f"Write line {n}", session_id="s1") for n in range(4)))
     assert [message.role for message in await ann.history("s1")] == ["user", "assistant"] * 4
+
+
+async def test_what_the_person_said_does_not_displace_the_document(ann):
+    await ann.chat("我想把年假结转三天")
+    reply = await ann.chat("我可以把年假结转吗？")
+    assert reply.answer.startswith(LEAVE) and reply.sources == ["leave.md"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [("翻译费可以报销。", "翻译费可以报销吗？"), ("Forgot a password? Call IT.", "I forgot my password")],
+)
+async def test_a_question_in_another_shape_is_looked_up(app, rule, message):
+    await app.user("root", roles=["admin"]).knowledge.add_text("it", "rule.md", rule)
+    assert (await app.user("ann").chat(message)).sources == ["rule.md"]
+
+
+@pytest.mark.parametrize(
+    ("told", "asked"),
+    [
+        ("Can you remember that I am vegetarian?", "Am I vegetarian?"),
+        ("帮我记一下我的工位在七楼好吗？", "我的工位在几楼？"),
+    ],
+)
+async def test_a_polite_request_to_remember_is_remembered(ann, told, asked):
+    await ann.chat(told)
+    assert told in (await ann.chat(asked)).answer

@@ -1,6 +1,8 @@
+import shutil
+
 import pytest
 
-from mishu import Forbidden, InvalidInput, NotFound, UnreadableFile
+from mishu import Conflict, Forbidden, InvalidInput, NotFound, UnreadableFile
 from tests.documents.files import docx_bytes, pdf_bytes
 
 
@@ -110,3 +112,27 @@ async def test_bases_follow_the_workspaces_folders(workspace, caplog):
         assert "Bonus bands." in await found(app.user("hana", roles=["hr"]), "bonus")
         with pytest.raises(NotFound):
             await ann.knowledge.documents("hr")
+
+
+async def test_a_folder_and_an_upload_do_not_undo_each_other(workspace, caplog):
+    workspace.write("knowledge/hr/a.md", "Bonus from the folder.")
+    async with workspace.open() as app:
+        admin = app.user("root", roles=["admin"]).knowledge
+        for change in (admin.delete("hr", "a.md"), admin.add_text("hr", "a.md", "Other.", roles=["hr"])):
+            with pytest.raises(Conflict, match=r"knowledge/hr/a\.md"):
+                await change
+        await admin.add_text("hr", "b.md", "Bonus uploaded.")
+    workspace.write("knowledge/hr/b.md", "Bonus of the same name.")
+    async with workspace.open() as app:
+        assert "uploaded document of this name" in caplog.text
+    shutil.rmtree(workspace.path / "knowledge")
+    async with workspace.open() as app:
+        assert await found(app.user("ann"), "bonus") == ["Bonus uploaded."]
+
+
+async def test_a_mistyped_base_in_the_settings_is_not_silently_open(workspace, caplog):
+    workspace.configure(knowledge={"bases": {"HR": {"roles": ["hr"]}, "finanse": {"roles": ["hr"]}}})
+    workspace.write("knowledge/hr/pay.md", "Bonus bands.")
+    async with workspace.open() as app:
+        assert await found(app.user("ann"), "bonus") == []
+    assert "finanse" in caplog.text and "HR" not in caplog.text

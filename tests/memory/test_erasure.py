@@ -65,3 +65,12 @@ async def test_wildcards_are_only_text(app):
 async def test_an_erasure_must_name_one_thing(app, what):
     with pytest.raises(InvalidInput):
         await app.user("ann").memory.erase(**what)
+
+
+async def test_a_reply_that_only_shares_a_small_figure_stays(app, llm):
+    ann = app.user("ann")
+    llm.says("Noted.", "Here are 10 lines.")
+    await ann.chat("My desk is on floor 10.", session_id="s1")
+    await ann.chat("Write a poem", session_id="s1")
+    await ann.memory.erase(containing="desk")
+    assert [message.content for message in await ann.history("s1")] == ["Write a poem", "Here are 10 lines."]

@@ -5,20 +5,21 @@ from typing import Literal
 
 from mishu.text import asks, estimate_tokens, normalise
 
-Cue = Literal["greeting", "thanks", "text_work", "question", "statement", "keywords"]
+Cue = Literal["greeting", "thanks", "text_work", "question", "statement", "trouble", "keywords"]
 
 _GREETING = re.compile(
-    r"(\W*(hi|hello|hey|there|mishu|good (morning|afternoon|evening)|how are you|who are you|what can you do"
+    r"(\W*(hi|hello|hey|there|mishu|good (morning|afternoon|evening)|how are you"
+    r"|(nice|good) to (meet|see) you|who are you|what can you do"
     r"|[你您]好[吗呀啊]?|嗨|哈喽|早上好|早安|上午好|下午好|晚上好|在吗|秘书|你是谁|你[能会]做什么)){1,4}\W*"
 )
 _THANKS = re.compile(
-    r"(\W*(thanks|thank you|very much|a lot|ok|okay|great|got it|bye|goodbye"
-    r"|谢谢[你您]?|多谢|感谢|好的|明白了|知道了|再见)){1,4}\W*"
+    r"(\W*(thanks|thank you|very much|a lot|ok|okay|great|got it|cool|nice|(ha)+|lol|bye|goodbye"
+    r"|谢谢[你您]?|多谢|感谢|好的|明白了|知道了|再见|辛苦了|哈+|嗯+|收到)){1,4}\W*"
 )
 _TEXT_WORK = re.compile(
     r"^\W*((please|can you|could you|would you|help me|now) )*"
     r"(draft|write|compose|summari[sz]e|translate|rewrite|rephrase|reword|proofread|polish|shorten"
-    r"|make (it|this|that)|tell me a (joke|story))\b"
+    r"|make (it|this|that)|tell me a (joke|story))\b(?!-)"
     r"|^\W*(请|麻烦|你|能不能|能|可以|帮我|帮忙|给我|替我|再)*"
     r"(起草|草拟|拟[一个份]|写[一个封份篇段首]|撰写|总结|概括|翻译|润色|改写|缩写|扩写|校对|讲一?个(笑话|故事))"
     r"|帮我写|翻译[成为]|把.{1,40}(总结|概括|润色|改写|翻译|译成)"
@@ -26,6 +27,13 @@ _TEXT_WORK = re.compile(
 _SUMMARY = re.compile(r"summari[sz]e|总结|概括")
 _THIS_TEXT = re.compile(r"[:：\n\"“「]|\b(it|this|that|above|conversation)\b|这|上面|以上|刚才|对话")
 _FIRST_PERSON = re.compile(r"\b(i|my|me|mine|remember)\b|我|记住|记一下")
+_ORDER = re.compile(r"^\W*(please|can you|could you|would you|help me|请|麻烦|你|能|可以|帮|给我|替我|把)|[:：\n]")
+_TROUBLE = re.compile(
+    r"\b(forgot|lost|can['’]?t|cannot|won['’]t|broken|fails?|error)\b|不[上了开]|报错|[丢忘坏]记?了|失败"
+)
+_MODAL = re.compile(
+    r"\b(can|may|must|should|how do) i\b|\b(need|have|allowed|entitled) to\b|可以|能|需要|应该|怎么|如何"
+)
 _KEYWORD_TOKENS = 14
 
 
@@ -35,14 +43,22 @@ def cue_of(text: str) -> Cue:
         return "greeting"
     if len(text) < 60 and _THANKS.fullmatch(opening):
         return "thanks"
-    if _TEXT_WORK.search(opening):
+    # 翻译费可以报销吗 only begins like a request for a translation.
+    if _TEXT_WORK.search(opening) and (_ORDER.search(opening) or not asks(text)):
         # "Summarise the travel policy" brings no text of its own, so it is a question about the documents.
         return "question" if _SUMMARY.search(opening) and not _THIS_TEXT.search(opening) else "text_work"
     if asks(text):
         return "question"
+    if _TROUBLE.search(opening):
+        return "trouble"
     is_fragment = estimate_tokens(text) <= _KEYWORD_TOKENS and not re.search(r"[.。!！是]|\b(is|are)\b", opening)
     return "keywords" if is_fragment and not is_personal(text) else "statement"
 
 
 def is_personal(text: str) -> bool:
     return bool(_FIRST_PERSON.search(re.sub(r"(tell|show|give|help) me|告诉我|帮我|给我|我们", "", normalise(text))))
+
+
+def asks_for_a_rule(text: str) -> bool:
+    """What is allowed or required, as opposed to what the person has said of themselves."""
+    return not is_personal(text) or bool(_MODAL.search(normalise(text)))

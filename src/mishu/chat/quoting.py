@@ -1,10 +1,11 @@
 """Replies made without a language model."""
 
-from mishu.chat.cues import Cue, is_personal
+from mishu.chat.cues import Cue, asks_for_a_rule, is_personal
 from mishu.chat.evidence import Evidence, citation, recollection
 from mishu.chat.voice import Voice
 from mishu.core import Reply
 from mishu.search import excerpt
+from mishu.text import query_terms, terms
 
 _MOST = 3
 # A further source is listed when its score is at least this share of the best one's.
@@ -15,11 +16,19 @@ _PERSONAL_LEAD = 0.15
 def reply_to(cue: Cue, business_type: str | None, evidence: Evidence, voice: Voice, enough: float) -> Reply:
     if business_type == "text_chat":
         evidence = evidence.model_copy(update={"passages": []})
+    if cue == "trouble" and evidence.passage_confidence >= enough:
+        return _quote_passage(evidence, voice)
+    if cue == "keywords":
+        wanted = set(query_terms(evidence.query))
+        named = [memory for memory in evidence.memories if wanted <= set(terms(memory.text))]
+        evidence = evidence.model_copy(update={"memories": named})
     if business_type == "rag_qa" or cue in ("question", "keywords"):
         reply = quote(evidence, voice, enough)
         if reply.confidence or business_type != "text_chat":
             return reply
-    key = {"greeting": "greeting", "thanks": "welcome", "statement": "noted"}.get(cue, "needs_model")
+    key = {"greeting": "greeting", "thanks": "welcome", "statement": "noted", "trouble": "noted"}.get(
+        cue, "needs_model"
+    )
     return Reply(business_type="text", answer=voice.say(key))
 
 
@@ -28,13 +37,17 @@ def unknown(voice: Voice) -> Reply:
 
 
 def quote(evidence: Evidence, voice: Voice, enough: float) -> Reply:
-    """The best passage or memories word for word, or "I don't know"."""
+    """The best passage and memories word for word, or "I don't know". What a person said never hides a document."""
     lead = _PERSONAL_LEAD if is_personal(evidence.query) else 0
-    if evidence.memories and evidence.memory_confidence + lead >= max(enough, evidence.passage_confidence):
-        return _quote_memories(evidence, voice, enough - lead)
-    if evidence.passages and evidence.passage_confidence >= enough:
-        return _quote_passage(evidence, voice)
-    return unknown(voice)
+    passage = _quote_passage(evidence, voice) if evidence.passages and evidence.passage_confidence >= enough else None
+    if not evidence.memories or evidence.memory_confidence + lead < max(enough, evidence.passage_confidence):
+        return passage or unknown(voice)
+    recalled = _quote_memories(evidence, voice, enough - lead)
+    if not passage:
+        return recalled
+    both = (passage, recalled) if asks_for_a_rule(evidence.query) else (recalled, passage)
+    answer = "\n\n".join(reply.answer for reply in both)
+    return passage.model_copy(update={"answer": answer, "memories": recalled.memories})
 
 
 def _quote_passage(evidence: Evidence, voice: Voice) -> Reply:

@@ -23,10 +23,10 @@ class Choice(BaseModel):
 
 def by_rules(text: str, cue: Cue, evidence: Evidence, enough: float) -> tuple[Handler, bool]:
     """The likelier handler, and whether the case is plain enough to ask no model."""
-    if cue in ("greeting", "thanks", "text_work"):
+    if cue in ("greeting", "thanks"):
         return "chat", True
     matched = evidence.passage_confidence >= enough
-    if cue == "statement":
+    if cue in ("statement", "trouble", "text_work"):
         return "chat", not matched
     if matched or (cue == "question" and evidence.memory_confidence >= enough and is_personal(text)):
         return "lookup", True

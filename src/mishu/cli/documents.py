@@ -19,7 +19,7 @@ def ingest(
     workspace: Workspace = HERE,
 ) -> None:
     """Add documents. With --role, only people who have one of the roles may read them."""
-    from mishu.core import ADMIN, InvalidInput, Principal, checked
+    from mishu.core import ADMIN, Conflict, InvalidInput, Principal, checked
     from mishu.knowledge import check_base_name
 
     async def run(services: "Services") -> bool:
@@ -33,8 +33,13 @@ def ingest(
                 try:
                     if seen.setdefault(name, path) != path:
                         raise InvalidInput(f"{path} has the same name as {seen[name]}. Ingest a folder above both.")
+                    if roles and path.resolve().is_relative_to((services.workspace / "knowledge").resolve()):
+                        raise InvalidInput(
+                            f"{path} is in knowledge/, whose files get their base's roles. Move it out, or set "
+                            "`knowledge.bases.<base>.roles`."
+                        )
                     added = await services.knowledge.folders.add_file(operator, kb, name, path, roles or None)
-                except InvalidInput as error:
+                except (InvalidInput, Conflict) as error:
                     note(f"[{number}/{len(files)}] Error: {error}")
                 else:
                     ids.append(added.document.id)

@@ -102,9 +102,12 @@ class AnswerCheck:
                 self._items = int(item[1])
             else:  # it does not continue a list, so it is a figure
                 stated.add(Decimal(item[1]))
+        # A number may come from a source that the model did not name only if the sentence reads like that source.
+        least = max([_SHARED_TO_ATTRIBUTE, *(shares[at] for at in cited)]) if cited else 0
+        others = [at for at in nearest if shares[at] >= least]
         sourced = False
         for number in sorted(stated):
-            holder = next((at for at in (*support, *nearest) if number in self._known[at]), None)
+            holder = next((at for at in (*support, *others) if number in self._known[at]), None)
             if holder is None and number not in self._asked:
                 return None
             sourced = sourced or holder is not None

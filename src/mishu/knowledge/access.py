@@ -35,7 +35,9 @@ class KnowledgeSettings(Value):
     bases: dict[Annotated[str, AfterValidator(_valid_name)], BaseSettings] = {}
 
     def of(self, kb: str) -> BaseSettings:
-        return self.bases.get(kb) or BaseSettings()
+        """Letter case is ignored, so that `HR` in the settings does not leave `hr` open."""
+        alike = (settings for name, settings in self.bases.items() if name.casefold() == kb.casefold())
+        return self.bases.get(kb) or next(alike, BaseSettings())
 
     def editors(self, kb: str) -> list[str]:
         editors = self.of(kb).editors

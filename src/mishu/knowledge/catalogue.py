@@ -11,8 +11,8 @@ from mishu.knowledge.access import KnowledgeSettings
 from mishu.knowledge.values import Base, Document
 from mishu.search import Index
 from mishu.store import Database, Files, batches
+from mishu.store.tables import bases, documents
 from mishu.store.tables import document_versions as versions
-from mishu.store.tables import documents
 
 _CURRENT = sa.select(
     documents,
@@ -69,6 +69,10 @@ class Catalogue:
         """The tenant, base and name of each document that came from the workspace's folders."""
         query = sa.select(documents.c.tenant, documents.c.kb, documents.c.name).where(documents.c.synced)
         return await self._database.read(lambda c: [(row.tenant, row.kb, row.name) for row in c.execute(query)])
+
+    async def unknown_in_settings(self) -> list[str]:
+        names = await self._database.read(lambda c: {kb.casefold() for kb in c.scalars(sa.select(bases.c.name))})
+        return [kb for kb in self._settings.bases if kb.casefold() not in names]
 
     async def described(self, ids: Sequence[str]) -> list[Document]:
         queries = [_CURRENT.where(documents.c.id.in_(batch)) for batch in batches(ids)]

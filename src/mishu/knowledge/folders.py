@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mishu.core import ADMIN, InvalidInput, NotFound, Principal, TooLarge, UnreadableFile, checked
+from mishu.core import ADMIN, Conflict, InvalidInput, NotFound, Principal, TooLarge, UnreadableFile, checked
 from mishu.documents import SUFFIXES
 from mishu.knowledge.access import KnowledgeSettings
 from mishu.knowledge.catalogue import Catalogue
@@ -61,19 +61,19 @@ class Folders:
 
     async def sync(self, root: Path) -> list[str]:
         """Make the bases follow `root/<kb>/`, and return the ids of the documents there. A bad file is only logged."""
-        if not await asyncio.to_thread(root.is_dir):
-            return []
         present, ids = set(), []
         for kb, name, path in await asyncio.to_thread(_in_bases, root):
             for tenant in self._settings.of(kb).tenants:
                 present.add((tenant, kb, name))
                 try:
                     ids.append((await self.add_file(_keeper(tenant), kb, name, path, synced=True)).document.id)
-                except InvalidInput as error:
+                except (InvalidInput, Conflict) as error:
                     logger.warning("Skipped %s: %s", path, error)
         for tenant, kb, name in set(await self._catalogue.synced()) - present:
             with suppress(NotFound):  # another process was first
-                await self._ingestion.delete(_keeper(tenant), kb, name)
+                await self._ingestion.delete(_keeper(tenant), kb, name, synced=True)
+        for kb in await self._catalogue.unknown_in_settings():
+            logger.warning("`knowledge.bases.%s` names no base yet. If its name is mistyped it protects nothing.", kb)
         return ids
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu import documents as readers
-from mishu.core import NotFound, Principal, UnreadableFile, new_id, now, storable
+from mishu.core import Conflict, NotFound, Principal, UnreadableFile, new_id, now, storable
 from mishu.knowledge.access import KnowledgeSettings
 from mishu.knowledge.catalogue import Catalogue, current
 from mishu.knowledge.values import Document, NewDocument, Origin, Upload, collection_of
@@ -54,7 +54,11 @@ class Ingestion:
         except BaseException:
             self._discard(drafts)
             raise
-        stored = await self._database.write(lambda c: self._store(c, principal, kb, drafts, origin))
+        try:
+            stored = await self._database.write(lambda c: self._store(c, principal, kb, drafts, origin))
+        except Conflict:
+            self._discard(drafts)
+            raise
         self._discard([draft for draft, (_, kept) in zip(drafts, stored, strict=True) if not kept])
         ids = [id for id, _ in stored]
         if wait:
@@ -69,7 +73,7 @@ class Ingestion:
             return next(iter(await self._catalogue.described([old.id])), None)
         return None
 
-    async def delete(self, principal: Principal, kb: str, name: str) -> None:
+    async def delete(self, principal: Principal, kb: str, name: str, synced: bool = False) -> None:
         """Removes every version, with its original."""
         self._settings.require_writer(principal, kb)
 
@@ -77,6 +81,7 @@ class Ingestion:
             lock(connection, "base", principal.tenant, kb)
             if not (old := current(connection, principal.tenant, kb, name)):
                 raise NotFound(f"The base '{kb}' has no document '{storable(name)}'. GET its /documents for the names.")
+            _require_same_keeper(old, synced)
             own = document_versions.c.document_id == old.id
             files = list(connection.scalars(sa.select(document_versions.c.file).where(own)))
             self._index.remove(connection, [old.id])
@@ -107,8 +112,10 @@ class Ingestion:
             old = current(connection, principal.tenant, kb, draft.new.name)
             if old and _is_same(old, draft.new, draft.digest, origin):
                 stored.append((old.id, False))
-            else:
-                stored.append((self._store_version(connection, principal, kb, draft, old, origin), True))
+                continue
+            if old and (old.synced or old.digest != draft.digest or old.roles):
+                _require_same_keeper(old, origin.synced)
+            stored.append((self._store_version(connection, principal, kb, draft, old, origin), True))
         return stored
 
     def _store_version(
@@ -145,6 +152,17 @@ class Ingestion:
         return str(id)
 
 
+def _require_same_keeper(old: Any, synced: bool) -> None:
+    """A folder and an upload must not undo each other: the next start would bring back what was restricted."""
+    if old.synced and not synced:
+        raise Conflict(
+            f"'{old.name}' follows the workspace's file knowledge/{old.kb}/{old.name}. Edit or remove that file; "
+            f"`knowledge.bases.{old.kb}.roles` says who may read it."
+        )
+    if synced and not old.synced:
+        raise Conflict(f"The base '{old.kb}' has an uploaded document of this name. Rename the file, or remove one.")
+
+
 def _title(new: NewDocument | Upload) -> str | None:
     return storable(new.title or "").strip() or None if isinstance(new, NewDocument) else None
 
@@ -156,7 +174,8 @@ def _digest(new: NewDocument | Upload) -> str:
 def _is_same(old: Any, new: NewDocument | Upload, digest: str, origin: Origin) -> bool:
     repeated = origin.request_id is not None and origin.request_id == old.request_id
     same_roles = new.roles is None or set(new.roles) == set(old.roles)
-    return bool((repeated or origin.skip_unchanged) and digest == old.digest and same_roles)
+    same_keeper = old.synced or not origin.synced
+    return bool((repeated or origin.skip_unchanged) and digest == old.digest and same_roles and same_keeper)
 
 
 def _passages(new: NewDocument | Upload) -> list[Passage]:

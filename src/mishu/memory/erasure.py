@@ -112,14 +112,19 @@ def _derived(
         for run_id in (runs_that_read(connection, [source]) | {turn}) & replies.keys():
             reply = replies[run_id]
             recalled = any(memory["id"] == id for memory in reply.details["memories"])
-            if run_id == turn or recalled or _repeats(reply.content, text):
+            if run_id == turn or recalled or _repeats(reply, text):
                 derived.append(replies.pop(run_id))
                 pending.append((message_source(reply.seq), reply.id, reply.content, None))
     return derived
 
 
-def _repeats(reply: str, original: str) -> bool:
+def _repeats(reply: Any, original: str) -> bool:
+    """What a reply took from its documents is no repetition."""
     wanted = set(query_terms(original))
-    shared = wanted & set(terms(reply))
-    has_figure = any(len(term) > 1 and any(map(str.isdigit, term)) for term in shared)
-    return has_figure or len(shared) > _REPEATED_SHARE * len(wanted)
+    quoted = terms(" ".join(citation["quote"] for citation in reply.details["citations"]))
+    shared = wanted & set(terms(reply.content)) - set(quoted)
+    figures = {term for term in shared if any(map(str.isdigit, term))}
+    # A small figure is common, so it counts only beside a shared word or as all that the reply says.
+    telling = any(len(term) > 1 for term in shared - figures) or len(reply.content) < 12
+    has_figure = any(len(figure) > 2 or telling for figure in figures)
+    return has_figure or len(shared - figures) > _REPEATED_SHARE * len(wanted)

@@ -28,7 +28,7 @@ def explain(error: Exception, settings: LlmSettings) -> ModelUnavailable:
     elif isinstance(error, ai.ModelTimeoutError):
         problem = f"did not answer in time. Check {_ADDRESS}, or raise `llm.timeout` (now {settings.timeout:g} s)."
     elif isinstance(error, ai.ModelConnectionError):
-        problem = f"cannot be reached, or the connection broke. Start it, or correct {_ADDRESS}."
+        problem = f"cannot be reached, or its reply broke off. Start it, check its log, or correct {_ADDRESS}."
     else:
         problem = (
             f"sent a reply that broke off or cannot be read ({type(error).__name__}). Try again, and check {_ADDRESS}."

@@ -24,6 +24,11 @@ _ASKS = re.compile(
     r"|想(知道|问|問|了解)|\b(want|like|need) to know\b|\bi wonder\b",
     re.IGNORECASE,
 )
+_KEEP_THIS = re.compile(
+    r"^\W*(can|could|will|would) you (please )?(remember|note|keep in mind) (that|i)\b"
+    r"|^\W*[请能你可以不麻烦]*(帮我|替我)?[记記](一下|住|下)(?!了)",
+    re.IGNORECASE,
+)
 
 
 def language_of(text: str, default: Language = "en") -> Language:
@@ -47,13 +52,17 @@ def is_mostly_chinese(text: str) -> bool:
 
 def asks(text: str) -> bool:
     """Whether any sentence is a question or a request for information."""
-    return any(_ASKS.search(sentence) for sentence in sentences(text))
+    return any(_is_question(sentence) for sentence in sentences(text))
 
 
 def only_asks(text: str) -> bool:
     """Whether the text states nothing, as in a bare question. A clause before the question counts as a statement."""
     for sentence in sentences(text):
         *before, _ = re.split(r"，|, ", sentence)
-        if not _ASKS.search(sentence) or any(len(part) > 5 and not _ASKS.search(part) for part in before):
+        if not _is_question(sentence) or any(len(part) > 5 and not _ASKS.search(part) for part in before):
             return False
     return True
+
+
+def _is_question(sentence: str) -> bool:
+    return bool(_ASKS.search(sentence)) and not _KEEP_THIS.match(sentence)

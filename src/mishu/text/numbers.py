@@ -32,6 +32,16 @@ _ENGLISH = re.compile(
     rf"\b(?:{_ANY_WORD})\b(?:[ -](?:hundred|thousand|million|billion)\b(?: and(?= (?:{_ANY_WORD})\b))?"
     rf"|(?:(?<=ty)|(?<=red)|(?<=and)|(?<=ion))[ -](?:{_ANY_WORD})\b)*"
 )
+_ONE = re.compile(
+    r"(?<![第每同任那这哪某另上下零一二三四五六七八九十百千万周期])一(?:[天周年元倍]|个(?:月|小时|工作日)|小时|分钟)"
+    r"|\bone (?:working |business )?(?:hour|day|week|month|year)\b"
+)
+_RATE = re.compile(
+    r"每|/|[当次首单][日天月年]"
+    r"|\b(?:per|each|every|daily|weekly|monthly|yearly|annually|an? (?:hour|day|night|week|month|year))\b"
+)
+_HALF = re.compile(r"半(?:[天年]|个?(?:月|小时))|\bhalf an? (?:hour|day|month|year)\b")
+_A_SCALE = re.compile(r"\ba (?=(?:hundred|thousand|million|billion)\b)")
 _LIST_NUMBER = re.compile(r"^[\s#*]*\(?\d{1,2}(?:\.(?!\d)|[)、])", re.MULTILINE)
 
 
@@ -41,8 +51,9 @@ def stated_numbers(text: str) -> set[Decimal]:
     found = {Decimal(digits.replace(",", "")) * _SCALES.get(scale, 1) for digits, scale in _FIGURE.findall(text)}
     for numeral in _CHINESE.finditer(text):
         measured = _MEASURE.match(text, numeral.end()) or text.endswith("分之", 0, numeral.start())
-        if numeral[0] != "一" and measured:
+        if numeral[0] != "一" and (measured or numeral[0][-1] in "百千万亿"):
             found.add(_chinese(numeral[0]))
+    found |= {value for pattern, value in ((_ONE, Decimal(1)), (_HALF, Decimal("0.5"))) if pattern.search(text)}
     return found | {value for value in _english(text) if value != 1}
 
 
@@ -57,6 +68,7 @@ def known_numbers(text: str) -> set[Decimal]:
     found |= {Decimal(hour) - 12 for hour in re.findall(r"(?<!\d)(1[3-9]|2[0-4]):\d\d", text)}
     found |= {_chinese(numeral) for numeral in _CHINESE.findall(text)}
     found |= {Decimal(_IMPLIED[word]) for word in re.findall("[a-z]+", text) if word in _IMPLIED}
+    found |= {value for pattern, value in ((_RATE, Decimal(1)), (_HALF, Decimal("0.5"))) if pattern.search(text)}
     return found | set(_english(text))
 
 
@@ -80,7 +92,7 @@ def _chinese(numeral: str) -> Decimal:
 
 
 def _english(text: str) -> Iterator[Decimal]:
-    for phrase in _ENGLISH.findall(text):
+    for phrase in _ENGLISH.findall(_A_SCALE.sub("one ", text)):
         total = group = 0
         for word in re.split("[ -]", phrase):
             if word == "hundred":

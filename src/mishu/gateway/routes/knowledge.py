@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field, ValidationError
 from starlette.datastructures import UploadFile
 
-from mishu.core import InvalidInput, Value, checked, describe_errors
+from mishu.core import Conflict, InvalidInput, Value, checked, describe_errors
 from mishu.gateway.caller import Acting, Asker, Call, ThisCall
 from mishu.gateway.errors import Problem, body_of
 from mishu.knowledge import Base, Document, KnowledgeQuery, NewDocument, NewDocuments, Origin, Retrieved, Upload
@@ -96,10 +96,10 @@ async def _add_files(kb: str, request: Request, call: Call) -> Added:
     for upload in uploads:
         try:
             documents += await ingestion.add(principal, kb, [upload], fields.wait, Origin(call.id))
-        except InvalidInput as error:
+        except (InvalidInput, Conflict) as error:
             failed.append(FailedFile(name=upload.name, error=body_of(error).error))
             if len(failed) == len(uploads):
-                raise
+                raise type(error)(" ".join(file.error.message for file in failed)) from None
     return Added(documents=documents, failed=failed)
 
 
