@@ -39,7 +39,7 @@ def load_settings(workspace: Path, environment: Mapping[str, str]) -> Settings:
             section = data[sections[0]] if sections else data
             if isinstance(section, dict):
                 section[key], origins[known[name]] = value.strip(), name
-        elif name.startswith(_PREFIX) and name not in known and name not in own:
+        elif name.startswith(_PREFIX) and name not in known and name not in own and "_TEST_" not in name:
             _refuse_near_miss(name, list(known))
 
     def origin(place: Place) -> object:
