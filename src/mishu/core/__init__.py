@@ -1,6 +1,17 @@
 """Values and errors that every layer shares. No I/O."""
 
-from mishu.core.conversation import Citation, Message, Notice, NoticeType, Pause, PauseKind, Recollection, Reply
+from mishu.core.conversation import (
+    Citation,
+    Message,
+    Notice,
+    NoticeType,
+    Pause,
+    PauseKind,
+    Recollection,
+    Reply,
+    ToolCall,
+    ToolSpec,
+)
 from mishu.core.errors import (
     BadModelOutput,
     Conflict,
@@ -45,6 +56,8 @@ __all__ = [
     "Text",
     "Time",
     "TooLarge",
+    "ToolCall",
+    "ToolSpec",
     "Unauthenticated",
     "Unavailable",
     "UnreadableFile",

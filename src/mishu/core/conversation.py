@@ -11,9 +11,26 @@ PauseKind = Literal["approval", "form", "clarification", "review", "in_doubt"]
 NoticeType = Literal["no_model", "model_unavailable", "embedder_unavailable", "unsupported_removed", "cut_short"]
 
 
+class ToolSpec(Value):
+    """A tool as the model is told of it."""
+
+    name: str
+    description: str
+    parameters: dict[str, JsonValue]
+
+
+class ToolCall(Value):
+    id: str
+    name: str
+    arguments: dict[str, JsonValue]
+    problem: str | None = Field(default=None, description="Why its arguments could not be read. It must not run.")
+
+
 class Message(Value):
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_calls: list[ToolCall] = []
+    call_id: str | None = Field(default=None, description="The call that a tool's message answers.")
     provider: JsonValue = Field(default=None, description="What the model's provider wants back, such as reasoning.")
 
 

@@ -1,0 +1,1 @@
+"""Agents: a model, tools and a strategy, as a flow."""

@@ -1,0 +1,1 @@
+"""Other systems as tools: OpenAPI documents and MCP servers."""

@@ -1,0 +1,23 @@
+"""Tools, and the rules under which a model's call of one is carried out."""
+
+from mishu.tools.functions import declared_by, from_function, tool
+from mishu.tools.results import as_json, as_text
+from mishu.tools.toolbox import Toolbox
+from mishu.tools.values import NAME, Arguments, EffectClass, Findings, Tool, ToolContext, ToolError, ToolSource
+
+__all__ = [
+    "NAME",
+    "Arguments",
+    "EffectClass",
+    "Findings",
+    "Tool",
+    "ToolContext",
+    "ToolError",
+    "ToolSource",
+    "Toolbox",
+    "as_json",
+    "as_text",
+    "declared_by",
+    "from_function",
+    "tool",
+]

@@ -1,0 +1,172 @@
+"""Tools from typed Python functions."""
+
+import asyncio
+import inspect
+import json
+import re
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Any, TypeVar, get_args, get_type_hints, overload
+
+import httpx
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, PydanticUserError, ValidationError, create_model
+
+from mishu.core import DEFAULT_TENANT, InvalidInput, SettingsError, describe_errors
+from mishu.runtime import Found, Uncertain
+from mishu.tools.values import NAME, Arguments, EffectClass, Tool, ToolContext, ToolError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_MARK = "__mishu_tool__"
+_NEVER_SENT = (ConnectionRefusedError, httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol)
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(
+    *,
+    name: str | None = ...,
+    effect: EffectClass | None = ...,
+    approval: bool | str | None = ...,
+    roles: Sequence[str] = ...,
+    tenants: Sequence[str] | None = ...,
+    trusted: bool = ...,
+    timeout: float = ...,
+    lookup: Callable[..., Any] | None = ...,
+    compensate: Callable[..., Any] | None = ...,
+) -> Callable[[F], F]: ...
+def tool(function: Any = None, /, **options: Any) -> Any:
+    """Offer a function to agents. It stays an ordinary function; docs/tools.md explains the options."""
+
+    def mark(function: F) -> F:
+        setattr(function, _MARK, from_function(function, **options))
+        return function
+
+    return mark if function is None else mark(function)
+
+
+def declared_by(value: object) -> Tool | None:
+    found = getattr(value, _MARK, None) if inspect.isfunction(value) else None
+    return found if isinstance(found, Tool) else None
+
+
+def from_function(
+    function: Callable[..., Any],
+    *,
+    name: str | None = None,
+    effect: EffectClass | None = None,
+    approval: bool | str | None = None,
+    roles: Sequence[str] = (),
+    tenants: Sequence[str] | None = (DEFAULT_TENANT,),
+    trusted: bool = False,
+    timeout: float = 60,
+    lookup: Callable[..., Any] | None = None,
+    compensate: Callable[..., Any] | None = None,
+) -> Tool:
+    name = name or function.__name__
+    if not re.fullmatch(NAME, name):
+        raise SettingsError(f"A tool cannot be named '{name}'. Give `name=` up to 64 ASCII letters, digits, _ and -.")
+    if effect not in (None, *get_args(EffectClass)):
+        raise SettingsError(f"The tool '{name}' has the effect '{effect}'. Use 'read', 'idempotent' or 'once'.")
+    if isinstance(roles, str) or isinstance(tenants, str):
+        raise SettingsError(f"The tool '{name}' needs lists for `roles` and `tenants`, such as ['finance'].")
+    model = _model_of(function, name)
+    for helper in filter(None, (lookup, compensate)):
+        if unknown := set(_inputs(helper)) - {*_inputs(function), *(["result"] if helper is compensate else [])}:
+            raise SettingsError(f"{helper.__name__} takes '{min(unknown)}', which the tool '{name}' does not.")
+
+    def parsed(arguments: Arguments) -> BaseModel:
+        try:
+            return model.model_validate_json(json.dumps(arguments))
+        except ValidationError as error:
+            raise InvalidInput(describe_errors(error.errors())) from None
+
+    async def call(context: ToolContext, arguments: Arguments, target: Any = function, **more: Any) -> Any:
+        values = {str(model.model_fields[field].alias): value for field, value in parsed(arguments)}
+        return await _invoke(target, context, {**values, **more})
+
+    async def find(context: ToolContext, arguments: Arguments) -> Found | None:
+        result = await call(context, arguments, lookup)
+        return None if result is None or result is False else Found(result)
+
+    async def undo(context: ToolContext, arguments: Arguments, result: JsonValue) -> None:
+        await call(context, arguments, compensate, result=result)
+
+    return Tool(
+        name=name,
+        description=inspect.getdoc(function) or name.replace("_", " "),
+        parameters={key: value for key, value in model.model_json_schema().items() if key != "title"},
+        call=call,
+        effect=effect or "once",
+        approval=effect != "read" if approval is None else approval,
+        roles=tuple(roles),
+        tenants=None if tenants is None else tuple(tenants),
+        trusted=trusted,
+        timeout=timeout,
+        lookup=find if lookup else None,
+        compensate=undo if compensate else None,
+        coerce=lambda arguments: parsed(arguments).model_dump(mode="json", by_alias=True),
+    )
+
+
+def _inputs(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    hints = get_type_hints(function)
+    parameters = inspect.signature(function).parameters
+    return {name: parameter for name, parameter in parameters.items() if hints.get(name) is not ToolContext}
+
+
+def _model_of(function: Callable[..., Any], name: str) -> type[BaseModel]:
+    hints, fields = get_type_hints(function, include_extras=True), dict[str, Any]()
+    for at, (key, parameter) in enumerate(_inputs(function).items()):
+        if key not in hints or parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise SettingsError(f"The tool '{name}' needs '{key}' to be a named parameter with a type annotation.")
+        # Aliases let a parameter be called `schema` or `json`, which a model's fields cannot be.
+        default = ... if parameter.default is parameter.empty else parameter.default
+        fields[f"field_{at}"] = (hints[key], Field(default, alias=key))
+    try:
+        return create_model(name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
+    except PydanticUserError:
+        raise SettingsError(f"The tool '{name}' takes a type that JSON cannot hold. Use a plainer one.") from None
+
+
+async def _invoke(function: Callable[..., Any], context: ToolContext, values: dict[str, Any]) -> Any:
+    inputs = _inputs(function)
+    given = {name: values[name] if name in inputs else context for name in inspect.signature(function).parameters}
+    try:
+        result = function(**given) if inspect.iscoroutinefunction(function) else await _on_thread(function, given)
+        return await result if inspect.isawaitable(result) else result
+    except SystemExit:
+        raise ToolError("The tool tried to exit the server.") from None
+    except Exception as error:
+        if _may_have_acted(error):
+            raise Uncertain(f"The connection was lost or timed out ({type(error).__name__}).") from error
+        raise
+
+
+def _may_have_acted(error: BaseException) -> bool:
+    """HTTP clients wrap the socket's error in their own, so the whole chain is read."""
+    chain = [error]
+    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+        chain.append(cause)
+    lost = any(isinstance(one, TimeoutError | ConnectionError | httpx.TransportError) for one in chain)
+    return lost and not any(isinstance(one, _NEVER_SENT) for one in chain)
+
+
+async def _on_thread(function: Callable[..., Any], given: dict[str, Any]) -> Any:
+    """A thread of its own: one that hangs must neither use up a pool nor keep the server from stopping."""
+    outcome: Future[tuple[Any, BaseException | None]] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            outcome.set_result((function(**given), None))
+        except BaseException as error:  # noqa: BLE001 (raised below)
+            outcome.set_result((None, error))
+
+    threading.Thread(target=work, name="mishu-tool", daemon=True).start()
+    result, error = await asyncio.wrap_future(outcome)
+    if error:
+        raise error
+    return result
