@@ -1,16 +1,18 @@
-"""Terms, sentences, encodings and numbers in Chinese and English."""
+"""Terms, sentences, encodings, numbers and times in Chinese and English."""
 
 from mishu.text.encodings import decode
 from mishu.text.language import Language, asks, is_mostly_chinese, language_of, only_asks
 from mishu.text.numbers import known_numbers, stated_numbers
 from mishu.text.sentences import Span, pieces, sentence_ends, sentence_spans, sentences
 from mishu.text.terms import normalise, query_terms, terms
+from mishu.text.times import TimeSpan, parse_times
 from mishu.text.tokens import estimate_tokens
 from mishu.text.yaml_files import parse_yaml, read_text, read_yaml
 
 __all__ = [
     "Language",
     "Span",
+    "TimeSpan",
     "asks",
     "decode",
     "estimate_tokens",
@@ -19,6 +21,7 @@ __all__ = [
     "language_of",
     "normalise",
     "only_asks",
+    "parse_times",
     "parse_yaml",
     "pieces",
     "query_terms",
