@@ -22,6 +22,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--require-servers", action="store_true", help="fail a test that would skip for want of a server")
+    parser.addoption("--all-crash-points", action="store_true", help="kill at every point, and not at a sample")
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
         Unavailable,
         UnreadableFile,
     )
+    from mishu.runtime import Uncertain
+    from mishu.tools import ToolContext, ToolError, tool
 
 __all__ = [
     "Citation",
@@ -35,12 +37,23 @@ __all__ = [
     "RunFailed",
     "SettingsError",
     "TooLarge",
+    "ToolContext",
+    "ToolError",
     "Unavailable",
+    "Uncertain",
     "UnreadableFile",
     "User",
+    "tool",
 ]
 
-_HOMES = {"Mishu": "app", "User": "app"}
+_HOMES = {
+    "Mishu": "app",
+    "User": "app",
+    "Uncertain": "runtime",
+    "ToolContext": "tools",
+    "ToolError": "tools",
+    "tool": "tools",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,29 +2,11 @@ import asyncio
 
 import pytest
 
-from mishu.core import ERASED, Conflict, Principal, RunFailed, now
-from mishu.runtime import Flow, Runtime, erase_runs
-from mishu.store import open_database, tables
+from mishu.core import ERASED, Conflict, RunFailed, now
+from mishu.runtime import erase_runs
+from mishu.store import tables
+from tests.runtime.conftest import ANN, value
 from tests.support.serving import until
-
-ANN = Principal(user_id="ann")
-
-
-@pytest.fixture
-def worker(database_url, tmp_path, stack):
-    async def start(body, **options):
-        database = await open_database(database_url, tmp_path)
-        stack.push_async_callback(database.close)
-        runtime = Runtime(database, **options)
-        stack.push_async_callback(runtime.close)
-        runtime.register(Flow("flow", "1", body))
-        return runtime
-
-    return start
-
-
-async def value(result):
-    return result
 
 
 async def test_a_run_logs_its_input_steps_and_output(worker):

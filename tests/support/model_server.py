@@ -2,6 +2,7 @@
 
 import json
 import threading
+import uuid
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,15 @@ class Says:
     pieces: list = field(default_factory=list)
     finish: str | None = "stop"
     reasoning: str | None = None
+    calls: list = field(default_factory=list)
+
+
+def calls(name, /, **arguments):
+    return Says(calls=[(name, json.dumps(arguments))], finish="tool_calls")
+
+
+def all_calls(*replies):
+    return Says(calls=[call for reply in replies for call in reply.calls], finish="tool_calls")
 
 
 @dataclass
@@ -50,7 +60,7 @@ class ModelServer:
         return {"provider": "openai", "base_url": f"{self.url}/v1", "model": name}
 
     def says(self, *replies):
-        """The next replies, in order. Each is a text, Says, Fails, or a function of the request that gives one."""
+        """The next replies, in order. Each is a text, a dict, Says, Fails, or a function of the request giving one."""
         self.script += replies
 
     @property
@@ -60,9 +70,10 @@ class ModelServer:
     def reply_to(self, body):
         self.requests.append(body)
         if '"handler"' in str(body["messages"][0].get("content")) and self.route:
-            return Says([json.dumps({"handler": self.route})])
+            return Says([json.dumps(self.route if isinstance(self.route, dict) else {"handler": self.route})])
         reply = self.script.pop(0) if self.script else self.otherwise
         reply = reply(body) if callable(reply) else reply
+        reply = json.dumps(reply) if isinstance(reply, dict) else reply
         return Says([reply]) if isinstance(reply, str) else reply
 
 
@@ -152,7 +163,16 @@ def _envelope(kind, **fields):
 
 
 def _extras(reply):
-    return {"reasoning_content": reply.reasoning} if reply.reasoning else {}
+    made = [
+        {
+            "index": at,
+            "id": f"call_{uuid.uuid4().hex[:8]}",
+            "type": "function",
+            "function": {"name": name, "arguments": text},
+        }
+        for at, (name, text) in enumerate(reply.calls)
+    ]
+    return {key: value for key, value in (("reasoning_content", reply.reasoning), ("tool_calls", made)) if value}
 
 
 def _vector(text, width):

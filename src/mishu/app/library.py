@@ -5,15 +5,25 @@ from contextlib import aclosing, asynccontextmanager
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
+from mishu.agents import RunRequest
 from mishu.app.wiring import Services, open_services
 from mishu.chat import ChatEvent, ChatRequest
 from mishu.core import DEFAULT_TENANT, Principal, Reply, checked
 from mishu.knowledge import Document, KnowledgeHit, KnowledgeQuery, NewDocument
 from mishu.memory import Erased, Erasure, Fact, MemoryHit, MemoryQuery, NewFact, NewMessages, Session, StoredMessage
+from mishu.runtime import Replay, RunView, Status
 
 Who = Callable[[], Awaitable[Principal]]
+
+
+class ChatOptions(TypedDict, total=False):
+    session_id: str | None
+    business_type: str | None
+    agent: str | None
+    action: str | None
+    pause_id: str | None
 
 
 class Mishu:
@@ -43,19 +53,16 @@ class User:
     def __init__(self, services: Services, who: Who) -> None:
         self.memory = UserMemory(services, who)
         self.knowledge = UserKnowledge(services, who)
+        self.runs = UserRuns(services, who)
         self._services = services
         self._who = who
 
-    async def chat(self, content: str, *, session_id: str | None = None, business_type: str | None = None) -> Reply:
-        return await self._services.chat.reply(await self._start(content, session_id, business_type))
+    async def chat(self, content: str | None = None, **options: Unpack[ChatOptions]) -> Reply:
+        return await self._services.chat.reply(await self._start(content, options))
 
-    async def stream(
-        self, content: str, *, session_id: str | None = None, business_type: str | None = None
-    ) -> AsyncGenerator[ChatEvent]:
+    async def stream(self, content: str | None = None, **options: Unpack[ChatOptions]) -> AsyncGenerator[ChatEvent]:
         """Events of the types `status` and `delta`, then one `reply`."""
-        async with aclosing(
-            self._services.chat.follow(await self._start(content, session_id, business_type))
-        ) as events:
+        async with aclosing(self._services.chat.follow(await self._start(content, options))) as events:
             async for event in events:
                 yield event
 
@@ -65,8 +72,8 @@ class User:
     async def history(self, session_id: str) -> list[StoredMessage]:
         return await self._services.memory.sessions.history(await self._who(), session_id)
 
-    async def _start(self, content: str, session_id: str | None, business_type: str | None) -> str:
-        request = checked(ChatRequest, content=content, session_id=session_id, business_type=business_type)
+    async def _start(self, content: str | None, options: ChatOptions) -> str:
+        request = checked(ChatRequest, content=content, **options)
         return await self._services.chat.start(await self._who(), request)
 
 
@@ -124,3 +131,35 @@ class UserKnowledge:
 
     async def search(self, query: str, *, kb: str | None = None, k: int = 5) -> list[KnowledgeHit]:
         return (await self._knowledge.search(await self._who(), checked(KnowledgeQuery, query=query, k=k), kb)).results
+
+
+class UserRuns:
+    def __init__(self, services: Services, who: Who) -> None:
+        self._agents = services.agents
+        self._desk = services.desk
+        self._who = who
+
+    async def start(self, flow: str, input: Any, *, timeout: float | None = None) -> RunView:  # noqa: ASYNC109
+        me = await self._who()
+        return await self._desk.get(
+            me, await self._agents.start(me, checked(RunRequest, flow=flow, input=input, timeout=timeout))
+        )
+
+    async def wait(self, run_id: str) -> RunView:
+        """The run once it has ended or paused."""
+        return await self._desk.wait(await self._who(), run_id)
+
+    async def get(self, run_id: str) -> RunView:
+        return await self._desk.get(await self._who(), run_id)
+
+    async def all(self, *, status: Status | None = None, limit: int = 50) -> list[RunView]:
+        return await self._desk.all(await self._who(), status, limit)
+
+    async def resume(self, run_id: str, pause_id: str, answer: Any) -> RunView:
+        return await self._desk.resume(await self._who(), run_id, pause_id, answer)
+
+    async def cancel(self, run_id: str) -> RunView:
+        return await self._desk.cancel(await self._who(), run_id)
+
+    async def replay(self, run_id: str) -> Replay:
+        return await self._desk.replay(await self._who(), run_id)

@@ -8,18 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from mishu.agents import Agents, Means
+from mishu.app.builtin_tools import builtin_tools
+from mishu.app.extensions import add_connectors, python_tools, read_agents
 from mishu.app.loading import load_settings
 from mishu.app.settings import Settings
 from mishu.app.workspace import read_persona, state_folder
-from mishu.chat import Chat, Turns, Voice
+from mishu.chat import Chat, Delegation, Turns, Voice
 from mishu.core import ModelUnavailable
 from mishu.directory import Keys, Users
 from mishu.knowledge import Knowledge
 from mishu.memory import Memory
 from mishu.models import ChatModel, Embedder
-from mishu.runtime import Runtime
+from mishu.runtime import Desk, Runtime
 from mishu.search import Index
+from mishu.skills import Skills
 from mishu.store import Database, Files, open_database
+from mishu.tools import Toolbox
 from mishu.wording import Wording
 
 
@@ -36,6 +41,9 @@ class Services:
     memory: Memory
     knowledge: Knowledge
     runtime: Runtime
+    desk: Desk
+    toolbox: Toolbox
+    agents: Agents
     chat: Chat
 
     async def read_folders(self, progress: Callable[[int], None] = lambda _: None) -> None:
@@ -66,15 +74,27 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
     model = ChatModel(settings.llm, voice.wording) if settings.llm.model else None
     embedder = Embedder(settings.embedder, workspace) if settings.embedder.provider != "none" else None
     database = await open_database(settings.database.url.get_secret_value(), workspace)
-    index, runtime = Index(database, embedder, settings.search), Runtime(database)
+    index, toolbox = Index(database, embedder, settings.search), Toolbox()
+    runtime = Runtime(database, toolbox.effect)
     async with AsyncExitStack() as stack:
-        for part in (database, model, embedder, index, runtime):
+        for part in (database, model, embedder, index, toolbox):
             if part:
                 stack.push_async_callback(part.close)
         memory = Memory(database, index, zone)
         max_bytes = int(settings.limits.max_upload_mb * 2**20)
         knowledge = Knowledge(database, Files(state / "files"), index, settings.knowledge, max_bytes)
-        chat = Chat(runtime, Turns(memory, knowledge, model, voice, settings.search))
+
+        skills = Skills(workspace / "skills")
+        for tool in (*builtin_tools(memory, knowledge, zone), *skills.tools(list(skills.descriptions))):
+            toolbox.add(tool)
+        stack.enter_context(python_tools(workspace / "tools", toolbox))
+        add_connectors(workspace, toolbox)
+        means = Means(model, embedder, toolbox, skills.descriptions, skills.tools, voice.wording, voice.agent_rules)
+        agents = Agents(runtime, means, read_agents(workspace, toolbox, skills))
+
+        delegation = Delegation(runtime, agents, memory)
+        chat = Chat(runtime, Turns(memory, knowledge, delegation, model, voice, settings.search))
+        stack.push_async_callback(runtime.close)
         runtime.open(recover)
         yield Services(
             workspace=workspace,
@@ -88,5 +108,8 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
             memory=memory,
             knowledge=knowledge,
             runtime=runtime,
+            desk=Desk(database, runtime),
+            toolbox=toolbox,
+            agents=agents,
             chat=chat,
         )

@@ -1,7 +1,9 @@
 """One turn: hear the message, gather evidence, choose a handler, reply."""
 
+from mishu.chat.delegation import Delegation
+from mishu.chat.request import ChatRequest
 from mishu.chat.service import Chat, ChatEvent
-from mishu.chat.turn import ChatRequest, Turns
+from mishu.chat.turn import Turns
 from mishu.chat.voice import Voice
 
-__all__ = ["Chat", "ChatEvent", "ChatRequest", "Turns", "Voice"]
+__all__ = ["Chat", "ChatEvent", "ChatRequest", "Delegation", "Turns", "Voice"]

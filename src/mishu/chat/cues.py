@@ -62,3 +62,7 @@ def is_personal(text: str) -> bool:
 def asks_for_a_rule(text: str) -> bool:
     """What is allowed or required, as opposed to what the person has said of themselves."""
     return not is_personal(text) or bool(_MODAL.search(normalise(text)))
+
+
+def is_an_order(text: str) -> bool:
+    return bool(_ORDER.search(normalise(text[:200])))

@@ -6,7 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from mishu.chat.turn import ChatRequest, Turns
+from mishu.chat.request import ChatRequest
+from mishu.chat.turn import Turns
 from mishu.core import Principal, Reply, Value, new_id
 from mishu.runtime import Runtime
 
@@ -15,6 +16,7 @@ class ChatEvent(Value):
     type: Literal["status", "delta", "reply"]
     status: str | None = Field(default=None, description="After `restart`, discard the deltas so far.")
     text: str = ""
+    seq: int | None = Field(default=None, description="Its place in the run's log.")
     run_id: str
     session_id: str
     reply: Reply | None = None
@@ -24,21 +26,25 @@ class Chat:
     def __init__(self, runtime: Runtime, turns: Turns) -> None:
         self._runtime = runtime
         self._flow = turns.flow.name
+        self._agents = turns.delegation.agents
         runtime.register(turns.flow)
 
     async def start(self, principal: Principal, request: ChatRequest, run_id: str | None = None) -> str:
         """Once this returns the turn is stored, and it finishes whether or not anyone waits for it."""
+        if request.agent:
+            self._agents.require(principal, request.agent)
         input = request.model_dump(mode="json", include=set(ChatRequest.model_fields))
         return await self._runtime.start(self._flow, principal, input, request.session_id or new_id("session"), run_id)
 
     async def reply(self, run_id: str) -> Reply:
         return Reply.model_validate((await self._runtime.wait(run_id)).result())
 
-    async def follow(self, run_id: str) -> AsyncGenerator[ChatEvent]:
+    async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[ChatEvent]:
         turn = {"run_id": run_id, "session_id": (await self._runtime.state(run_id)).session_id}
-        yield ChatEvent.model_validate({**turn, "type": "status", "status": "started"})
-        async with aclosing(self._runtime.follow(run_id)) as events:
+        if not after:
+            yield ChatEvent.model_validate({**turn, "type": "status", "status": "started", "seq": 1})
+        async with aclosing(self._runtime.follow(run_id, after)) as events:
             async for event in events:
                 if event.kind in ("status", "delta") and isinstance(event.content, dict):
-                    yield ChatEvent.model_validate({**turn, "type": event.kind, **event.content})
+                    yield ChatEvent.model_validate({**turn, "type": event.kind, "seq": event.seq, **event.content})
         yield ChatEvent.model_validate({**turn, "type": "reply", "reply": await self.reply(run_id)})

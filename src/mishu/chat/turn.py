@@ -2,43 +2,45 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Any
 
-from pydantic import AliasChoices, Field, JsonValue
+from pydantic import JsonValue
 
 from mishu.chat import quoting, routing
 from mishu.chat.answering import Answerer
 from mishu.chat.cues import cue_of
+from mishu.chat.delegation import Delegation, Handoff, decision_in
 from mishu.chat.evidence import Evidence, Gatherer
+from mishu.chat.request import ChatRequest
 from mishu.chat.speaking import Speaker
 from mishu.chat.voice import Voice
-from mishu.core import ModelUnavailable, Name, Reply, Text, Value
+from mishu.core import ModelUnavailable, Reply
 from mishu.knowledge import Knowledge
-from mishu.memory import MAX_CHARACTERS, Memory, NewMessage, StoredMessage
+from mishu.memory import Memory, NewMessage, StoredMessage
 from mishu.models import ChatModel
-from mishu.runtime import Flow, Run
+from mishu.runtime import Flow, Run, run_source
 from mishu.search import SearchSettings
 from mishu.text import language_of
 
 # A model can judge evidence that is too doubtful to quote, down to this share of `search.min_confidence`.
 _MODEL_LEEWAY = 0.5
-
-
-class ChatRequest(Value):
-    content: Annotated[Text, Field(max_length=MAX_CHARACTERS)]
-    session_id: Name | None = Field(default=None, description="Continues a conversation; a new one begins if absent.")
-    business_type: Literal["text_chat", "rag_qa"] | None = Field(
-        default=None,
-        validation_alias=AliasChoices("business_type", "request_type"),
-        description="Chosen for you if absent.",
-    )
+_ANSWER: Any = Reply | Handoff
+_RUN_ID: Any = str | None
 
 
 class Turns:
     def __init__(
-        self, memory: Memory, knowledge: Knowledge, model: ChatModel | None, voice: Voice, settings: SearchSettings
+        self,
+        memory: Memory,
+        knowledge: Knowledge,
+        delegation: Delegation,
+        model: ChatModel | None,
+        voice: Voice,
+        settings: SearchSettings,
     ) -> None:
         self.flow = Flow("chat", "1", self._turn)
+        self.delegation = delegation
         self._transcript = memory.transcript
         self._model = model
         self._voice = voice
@@ -49,43 +51,58 @@ class Turns:
 
     async def _turn(self, run: Run, input: Any) -> JsonValue:
         request = ChatRequest.model_validate(input)
-        session_id, transcript = str(run.session_id), self._transcript
+        session_id, transcript, delegation = str(run.session_id), self._transcript, self.delegation
 
         async def hear() -> Callable[[Any], StoredMessage]:
-            drafts = await transcript.draft([NewMessage(role="user", content=request.content)], with_vectors=True)
+            drafts = await transcript.draft([NewMessage(role="user", content=request.text)], with_vectors=True)
             return lambda connection: transcript.store(connection, run.principal, session_id, drafts, run.id)[0]
 
         async def say() -> Callable[[Any], str]:
             drafts = [transcript.draft_reply(reply)]
             return lambda connection: transcript.store(connection, run.principal, session_id, drafts, run.id)[0].id
 
+        agent_run = None
+        if (approved := decision_in(request)) is not None:
+            agent_run = await run.step("decide", partial(delegation.decide, run, request, approved), _RUN_ID)
         message = await run.write("hear", hear, StoredMessage)
         evidence = await run.step(
             "gather", lambda: self._gatherer.gather(run.principal, message), Evidence, lambda found: found.sources
         )
-        reply = await run.step("answer", lambda: self._answer(run, request, evidence), Reply)
+        voice = self._voice_for(request, evidence)
+        if not agent_run:
+            reply = await run.step("answer", lambda: self._answer(run, request, evidence, voice), _ANSWER)
+            if isinstance(reply, Handoff):
+                agent_run = await run.step("start", partial(delegation.start, run, reply.agent, message, evidence), str)
+        if agent_run:
+            read = [run_source(agent_run)]
+            reply = await run.step("report", partial(self._report, run, agent_run, voice), Reply, lambda _: read)
         await run.write("reply", say, str)
-        return reply.model_dump(mode="json")
+        output: JsonValue = reply.model_dump(mode="json")
+        return output
 
-    async def _answer(self, run: Run, request: ChatRequest, evidence: Evidence) -> Reply:
-        text, speaker = request.content, Speaker(run)
+    def _voice_for(self, request: ChatRequest, evidence: Evidence) -> Voice:
         earlier = language_of(evidence.history[-1].content) if evidence.history else "en"
-        voice = replace(self._voice, language=language_of(text, default=earlier))
-        cue = cue_of(text)
-        handler, is_plain = routing.by_rules(text, cue, evidence, self._enough)
+        return replace(self._voice, language=language_of(request.content or "", default=earlier))
+
+    async def _answer(self, run: Run, request: ChatRequest, evidence: Evidence, voice: Voice) -> Reply | Handoff:
+        if agent := self.delegation.named(run, request):
+            return Handoff(agent=agent)
+        text, speaker, cue = request.text, Speaker(run), cue_of(request.text)
+        agents = {name: one.summary for name, one in self.delegation.agents.available(run.principal).items()}
+        handler, is_plain = routing.by_rules(text, cue, evidence, self._enough, bool(agents))
         if request.business_type:
             handler, is_plain = "lookup" if request.business_type == "rag_qa" else "chat", True
 
         reply, lacking = None, []
         if self._model:
+            model = self._model.observed(run.tracer("answer"))
             await run.emit("status", {"status": "writing"})
             try:
-                if not is_plain:
-                    handler = await routing.by_model(self._model, voice, text, evidence, handler)
-                answerer = Answerer(self._model, voice, speaker, text, evidence, run.started_at)
-                reply = await (
-                    answerer.converse() if handler == "chat" else answerer.look_up(self._floor, self._enough)
-                )
+                choice = handler if is_plain else await routing.by_model(model, voice, text, evidence, handler, agents)
+                if isinstance(choice, Handoff):
+                    return choice
+                answerer = Answerer(model, voice, speaker, text, evidence, run.started_at)
+                reply = await (answerer.converse() if choice == "chat" else answerer.look_up(self._floor, self._enough))
             except ModelUnavailable as error:
                 lacking.append(voice.notice("model_unavailable", problem=error))
         else:
@@ -93,7 +110,14 @@ class Turns:
         reply = reply or quoting.reply_to(cue, request.business_type, evidence, voice, self._enough)
         if evidence.problem:
             lacking.append(voice.notice("embedder_unavailable", problem=evidence.problem))
+        reply = reply.model_copy(update={"degraded": bool(lacking), "notices": [*lacking, *reply.notices]})
+        return await _spoken(run, speaker, reply)
 
-        await speaker.finish(reply.answer)
-        turn = {"session_id": run.session_id, "run_id": run.id}
-        return reply.model_copy(update={**turn, "degraded": bool(lacking), "notices": [*lacking, *reply.notices]})
+    async def _report(self, run: Run, agent_run: str, voice: Voice) -> Reply:
+        await run.emit("status", {"status": "working"})
+        return await _spoken(run, Speaker(run), await self.delegation.report(agent_run, voice))
+
+
+async def _spoken(run: Run, speaker: Speaker, reply: Reply) -> Reply:
+    await speaker.finish(reply.answer)
+    return reply.model_copy(update={"session_id": run.session_id, "run_id": run.id})

@@ -1,6 +1,6 @@
 """How Mishu speaks in one workspace."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from mishu.core import Notice, NoticeType
@@ -22,6 +22,9 @@ class Voice:
     def rules(self, key: str, time: datetime, **values: object) -> str:
         today = f"{time.astimezone(self.zone):%Y-%m-%d (%A)}"
         return self.say(key, persona=self.persona or self.say("persona"), today=today, **values)
+
+    def agent_rules(self, language: Language, time: datetime) -> str:
+        return replace(self, language=language).rules("agent_rules", time)
 
     def notice(self, type: NoticeType, **values: object) -> Notice:
         return Notice(type=type, message=self.say(type, **values))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mishu.cli import conversation, directory, documents, serving
+from mishu.cli import conversation, directory, documents, runs, serving
 
 app = typer.Typer(
     name="mishu",
@@ -23,8 +23,10 @@ for command in (
     documents.parse,
     conversation.ask,
     conversation.chat,
+    runs.tools,
 ):
     app.command()(command)
+app.add_typer(runs.runs, name="runs")
 app.add_typer(directory.keys, name="keys")
 app.add_typer(directory.users, name="users")
 

@@ -83,3 +83,5 @@ class Reply(Value):
     citations: list[Citation] = []
     memories: list[Recollection] = Field(default=[], description="What the asker said earlier that the answer drew on.")
     notices: list[Notice] = []
+    pause: Pause | None = Field(default=None, description="What must be answered before the work goes on.")
+    agent_run_id: str | None = Field(default=None, description="The agent's run that this reply reports on.")

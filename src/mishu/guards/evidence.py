@@ -61,6 +61,12 @@ class AnswerCheck:
         ended = _MARKER.sub("", rest).rstrip().endswith(tuple("。！？!?"))
         return self._check(rest) if whole or ended else ""
 
+    def whole(self, text: str) -> str:
+        """For a writer that saw no numbered sources: code adds the markers, and only invented numbers are removed."""
+        self.feed(_MARKER.sub("", text))
+        self.finish()
+        return (self.answer + self._held).strip()
+
     def _sentence_end(self) -> int | None:
         for end in sentence_ends(self._unread):
             if markers := _MARKERS.match(self._unread, end):

@@ -1,14 +1,17 @@
 """The language model, as the rest of Mishu sees it."""
 
 import asyncio
+import copy
 import json
-import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 
-from mishu.core import BadModelOutput, Message, Value, describe_errors, storable
+from mishu.core import BadModelOutput, Message, ToolSpec, Value, describe_errors, storable
+from mishu.models.counting import tokens_in
+from mishu.models.objects import read_object
 from mishu.models.privacy import silence_libraries
 from mishu.models.settings import LlmSettings
 from mishu.models.thinking import ThinkingFilter
@@ -24,6 +27,11 @@ class Usage(Value):
     input_tokens: int = 0
     output_tokens: int = 0
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens, output_tokens=self.output_tokens + other.output_tokens
+        )
+
 
 class Completion(Value):
     message: Message
@@ -38,14 +46,27 @@ class Listener(Protocol):
         """The text so far was not part of the answer."""
 
 
+@dataclass
+class _Connection:
+    wire: "Wire | None" = None
+    loading: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
 class ChatModel:
     """Every failure is a `ModelUnavailable` whose message names the cause and the setting to look at."""
 
     def __init__(self, settings: LlmSettings, wording: Wording) -> None:
         self.settings = settings
         self._wording = wording
-        self._wire: Wire | None = None
-        self._loading = asyncio.Lock()
+        self._connection = _Connection()
+        self._on_prompt: Callable[[JsonValue], Awaitable[None]] | None = None
+        self.used = Usage()
+
+    def observed(self, on_prompt: Callable[[JsonValue], Awaitable[None]]) -> "ChatModel":
+        """The same model for one step. It reports each prompt before sending it, and counts its own `used`."""
+        observed = copy.copy(self)
+        observed._on_prompt, observed.used = on_prompt, Usage()
+        return observed
 
     async def load(self) -> "Wire":
         """Import the client library, which takes seconds, off the event loop."""
@@ -56,15 +77,18 @@ class ChatModel:
 
             return Wire(self.settings)
 
-        async with self._loading:
-            self._wire = self._wire or await asyncio.to_thread(load)
-            return self._wire
+        connection = self._connection
+        async with connection.loading:
+            connection.wire = connection.wire or await asyncio.to_thread(load)
+            return connection.wire
 
     async def close(self) -> None:
-        if self._wire:
-            await self._wire.close()
+        if self._connection.wire:
+            await self._connection.wire.close()
 
-    async def complete(self, messages: Sequence[Message], listener: Listener | None = None) -> Completion:
+    async def complete(
+        self, messages: Sequence[Message], listener: Listener | None = None, tools: Sequence[ToolSpec] = ()
+    ) -> Completion:
         """Streams if there is a listener. Reasoning reaches neither it nor the message's content."""
         wire = await self.load()
         thinking = ThinkingFilter()
@@ -76,11 +100,19 @@ class ChatModel:
             if listener and text:
                 await listener.text(text)
 
-        completion = await wire.request(messages, receive, stream=listener is not None)
+        if self._on_prompt:
+            sent: list[JsonValue] = [message.model_dump(mode="json", exclude_defaults=True) for message in messages]
+            await self._on_prompt({"messages": sent, "tools": [tool.name for tool in tools]})
+        completion = await wire.request(messages, tools, receive, stream=listener is not None)
         if (rest := thinking.finish()) and listener:
             await listener.text(rest)
         message = completion.message.model_copy(update={"content": thinking.answer.rstrip()})
-        if not message.content:
+        # Some servers report no usage, and a budget must still run out.
+        self.used += Usage(
+            input_tokens=completion.usage.input_tokens or sum(map(tokens_in, messages)),
+            output_tokens=completion.usage.output_tokens or tokens_in(message),
+        )
+        if not message.content and not message.tool_calls:
             fix = "Raise `llm.max_output_tokens`." if completion.cut_short else "Try again, or choose another model."
             raise BadModelOutput(f"The model '{self.settings.model}' gave no answer. {fix}")
         return completion.model_copy(update={"message": message})
@@ -101,7 +133,7 @@ class ChatModel:
             except ValueError as error:
                 problem = str(error)
             repair = Message(role="user", content=self._wording.say("json_repair", "en", problem=problem))
-            turns = [*turns, completion.message, repair]
+            turns = [*turns, Message(role="assistant", content=completion.message.content or "{}"), repair]
         raise BadModelOutput(
             f"The model '{self.settings.model}' gave no valid JSON in {repairs + 1} tries ({problem}). "
             "Choose a more capable model."
@@ -115,22 +147,6 @@ def _with_instruction(messages: Sequence[Message], instruction: str) -> list[Mes
 
 
 def _parse(completion: Completion, kind: type[M]) -> M:
-    import json_repair
-
-    # Repair mends quotes and commas. It would also close a reply that broke off, and so invent its end.
-    found = re.search(r"\{.*\}", completion.message.content, re.DOTALL)
-    if completion.cut_short or (found and not is_closed(completion.message.content[found.start() :])):
+    if completion.cut_short:
         raise ValueError("the reply was cut off")
-    if not found:
-        raise ValueError("the reply holds no whole JSON object")
-    return kind.model_validate(json_repair.loads(found[0]))
-
-
-def is_closed(text: str) -> bool:
-    """Whether the JSON object that `text` starts with comes to its end."""
-    depth = 0
-    for token in re.finditer(r'"(?:[^"\\]|\\.)*+"?|[{}]', text):
-        depth += {"{": 1, "}": -1}.get(token[0], 0)
-        if not depth:
-            return True
-    return False
+    return kind.model_validate(read_object(completion.message.content))

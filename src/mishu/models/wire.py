@@ -1,15 +1,21 @@
 """Our messages to and from pydantic-ai's model layer."""
 
+import json
+import re
 from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request, model_request_stream
+from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
 
-from mishu.core import Message, MishuError, storable
+from mishu.core import Message, MishuError, ToolCall, ToolSpec, new_id, storable
 from mishu.models.chat import Completion, Usage
 from mishu.models.failures import explain
+from mishu.models.objects import read_object
 from mishu.models.providers import connect
 from mishu.models.settings import LlmSettings
 
@@ -30,15 +36,30 @@ class Wire:
         await self._client.close()
 
     async def request(
-        self, messages: Sequence[Message], receive: Callable[[str], Awaitable[None]], stream: bool
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSpec],
+        receive: Callable[[str], Awaitable[None]],
+        stream: bool,
     ) -> Completion:
         """The reply's text goes to `receive`, and the rest is returned."""
-        turns = [_outgoing(message) for message in messages]
+        turns = _outgoing(messages)
+        offered = [
+            ToolDefinition(
+                name=tool.name, description=tool.description, parameters_json_schema=tool.parameters, strict=False
+            )
+            for tool in tools
+        ]
+        options: dict[str, Any] = {
+            "model_settings": self._options,
+            "model_request_parameters": ModelRequestParameters(function_tools=offered),
+            "instrument": False,
+        }
         try:
             if stream:
-                response = await self._stream(turns, receive)
+                response = await self._stream(turns, options, receive)
             else:
-                response = await model_request(self._model, turns, model_settings=self._options, instrument=False)
+                response = await model_request(self._model, turns, **options)
                 await receive("".join(part.content for part in response.parts if isinstance(part, ai.TextPart)))
         except MishuError:
             raise
@@ -47,9 +68,9 @@ class Wire:
         return _incoming(response)
 
     async def _stream(
-        self, turns: list[ai.ModelMessage], receive: Callable[[str], Awaitable[None]]
+        self, turns: list[ai.ModelMessage], options: dict[str, Any], receive: Callable[[str], Awaitable[None]]
     ) -> ai.ModelResponse:
-        async with model_request_stream(self._model, turns, model_settings=self._options, instrument=False) as events:
+        async with model_request_stream(self._model, turns, **options) as events:
             async for event in events:
                 if isinstance(event, ai.PartStartEvent) and isinstance(event.part, ai.TextPart):
                     await receive(event.part.content)
@@ -60,20 +81,48 @@ class Wire:
             return events.get()
 
 
-def _outgoing(message: Message) -> ai.ModelMessage:
-    if message.role == "system":
-        return ai.ModelRequest([ai.SystemPromptPart(message.content)])
-    if message.role == "user":
-        return ai.ModelRequest([ai.UserPromptPart(message.content)])
-    return ai.ModelResponse([*_THINKING.validate_python(message.provider or []), ai.TextPart(message.content)])
+def _outgoing(messages: Sequence[Message]) -> list[ai.ModelMessage]:
+    names = {call.id: call.name for message in messages for call in message.tool_calls}
+    turns: list[ai.ModelMessage] = []
+    for message in messages:
+        if message.role == "system":
+            turns.append(ai.ModelRequest([ai.SystemPromptPart(message.content)]))
+        elif message.role == "user":
+            turns.append(ai.ModelRequest([ai.UserPromptPart(message.content)]))
+        elif message.call_id:
+            turns.append(ai.ModelRequest([ai.ToolReturnPart(names[message.call_id], message.content, message.call_id)]))
+        else:
+            text = [ai.TextPart(message.content)] if message.content else []
+            calls = [ai.ToolCallPart(call.name, dict(call.arguments), call.id) for call in message.tool_calls]
+            turns.append(ai.ModelResponse([*_THINKING.validate_python(message.provider or []), *text, *calls]))
+    return turns
 
 
 def _incoming(response: ai.ModelResponse) -> Completion:
     thinking = [part for part in response.parts if isinstance(part, ai.ThinkingPart)]
     for part in thinking:
         part.content = storable(part.content)
+    cut_short = response.finish_reason in ("length", "content_filter", "error")
+    calls: dict[str, ToolCall] = {}
+    for part_ in response.tool_calls:
+        # Some servers give every call the same id.
+        id = storable(part_.tool_call_id) if part_.tool_call_id not in calls else new_id("call")
+        calls[id] = _call(id, part_, cut_short)
+    provider = _THINKING.dump_python(thinking, mode="json") or None
     return Completion(
-        message=Message(role="assistant", content="", provider=_THINKING.dump_python(thinking, mode="json") or None),
+        message=Message(role="assistant", content="", tool_calls=list(calls.values()), provider=provider),
         usage=Usage(input_tokens=response.usage.input_tokens, output_tokens=response.usage.output_tokens),
-        cut_short=response.finish_reason in ("length", "content_filter", "error"),
+        cut_short=cut_short,
     )
+
+
+def _call(id: str, part: ai.ToolCallPart, cut_short: bool) -> ToolCall:
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", part.tool_name)[:64] or "_"
+    try:
+        # A server that parses the arguments itself may have closed them after the cut.
+        if cut_short:
+            raise ValueError("the reply was cut off")
+        text = part.args if isinstance(part.args, str) else json.dumps(part.args or {})
+        return ToolCall(id=id, name=name, arguments=read_object(text) if text.strip() not in ("", "null") else {})
+    except ValueError as error:
+        return ToolCall(id=id, name=name, arguments={}, problem=str(error)[:200])

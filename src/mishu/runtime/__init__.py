@@ -1,7 +1,7 @@
 """Runs and their event logs: steps, effects, pauses and child runs. Knows nothing of language models."""
 
 from mishu.runtime.desk import Desk, RunView
-from mishu.runtime.effects import Effect, EffectFailed, Found, Invocation, Uncertain
+from mishu.runtime.effects import Effect, EffectFailed, Found, Invocation, Uncertain, described, digest
 from mishu.runtime.engine import Runtime
 from mishu.runtime.erasure import erase_runs, lock_erasure, run_source, runs_containing, runs_of, runs_that_read
 from mishu.runtime.pauses import AlreadyAnswered
@@ -26,6 +26,8 @@ __all__ = [
     "Runtime",
     "Status",
     "Uncertain",
+    "described",
+    "digest",
     "erase_runs",
     "lock_erasure",
     "run_source",

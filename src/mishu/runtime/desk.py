@@ -49,7 +49,8 @@ def _view(state: RunState, viewer: Principal) -> RunView:
     ]
     shown.sort(key=lambda pause: not (pause.role in viewer.roles if pause.role else is_owner))
     return RunView(
-        **state.model_dump(include={"id", "flow", "status", "parent_id", "deadline", "created_at", "updated_at"}),
+        **state.model_dump(include={"id", "status", "parent_id", "deadline", "created_at", "updated_at"}),
+        flow=state.flow.rpartition(":")[2],
         user_id=state.principal.user_id,
         session_id=state.session_id if is_owner else None,
         output=output,

@@ -102,6 +102,10 @@ class Runtime:
     async def answer(self, run_id: str, pause_id: str, principal: Principal, value: JsonValue) -> None:
         await self._change(run_id, lambda connection: pauses.answer(connection, run_id, pause_id, principal, value))
 
+    async def run_asking(self, principal: Principal, pause_id: str) -> str:
+        """The person's own run that has put this question, itself or through a child."""
+        return await self._database.read(partial(pauses.run_asking, principal=principal, pause_id=pause_id))
+
     async def cancel(self, run_id: str, by: str) -> None:
         """An effect that is under way finishes first. Then the run's effects are undone, and it ends."""
         await self._change(run_id, lambda connection: claims.stop(connection, run_id, "cancelled", None, by=by))

@@ -8,9 +8,9 @@ from pydantic import JsonValue
 from mishu.core import Conflict, Forbidden, InvalidInput, PauseKind, Principal, new_id
 from mishu.runtime import log
 from mishu.runtime.log import Claim
-from mishu.runtime.reading import family, no_such_run, read_events
+from mishu.runtime.reading import family, no_such_run, read_events, root
 from mishu.runtime.values import Event
-from mishu.store.tables import pauses
+from mishu.store.tables import pauses, runs
 
 _YES = ("approve", "approved", "confirm", "yes", "true", "确认", "同意", "批准")
 _NO = ("reject", "rejected", "deny", "cancel", "no", "false", "取消", "拒绝")
@@ -68,6 +68,13 @@ def answer(connection: sa.Connection, run_id: str, pause_id: str, principal: Pri
     data: dict[str, JsonValue] = {"id": pause_id, "by": principal.user_id}
     log.append(connection, Claim(run.id, run.epoch), "answered", key=pause.key, data=data, content=value, **changes)
     log.wake(connection, run)
+
+
+def run_asking(connection: sa.Connection, principal: Principal, pause_id: str) -> str:
+    own = (pauses.c.id == pause_id, runs.c.tenant == principal.tenant, runs.c.user_id == principal.user_id)
+    if not (run_id := connection.scalar(sa.select(pauses.c.run_id).join(runs).where(*own))):
+        raise Conflict(f"You have no pause '{pause_id}'. Use the id in the latest reply.")
+    return root(connection, run_id)
 
 
 def _checked(kind: str, value: JsonValue) -> JsonValue:

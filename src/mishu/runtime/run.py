@@ -159,6 +159,14 @@ class Run:
         keys = [str(event.key) for event in self._journal.events if event.kind == "step"]
         return {key: self._result(key, kind) for key in keys if key.endswith(key_ending)}
 
+    def outcome(self, key: str) -> Event | None:
+        """How an effect has ended, if it has. Like `recorded`, for use inside a step."""
+        return self._journal.last("effect", key)
+
+    def tracer(self, key: str) -> Callable[[JsonValue], Awaitable[None]]:
+        """Stores what a model is sent during the step `key`, for replay."""
+        return lambda prompt: self.emit("prompt", prompt, key)
+
     async def _begin(self, key: str, *kinds: str) -> None:
         self._use(key)
         if any(self._journal.last(kind, key) for kind in kinds):

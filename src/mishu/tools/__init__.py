@@ -1,15 +1,22 @@
 """Tools, and the rules under which a model's call of one is carried out."""
 
+from mishu.tools.calculator import calculate
+from mishu.tools.calling import Caller, Outcome, Spent
+from mishu.tools.dates import date_tools
 from mishu.tools.functions import declared_by, from_function, tool
 from mishu.tools.results import as_json, as_text
+from mishu.tools.selection import fitting
 from mishu.tools.toolbox import Toolbox
 from mishu.tools.values import NAME, Arguments, EffectClass, Findings, Tool, ToolContext, ToolError, ToolSource
 
 __all__ = [
     "NAME",
     "Arguments",
+    "Caller",
     "EffectClass",
     "Findings",
+    "Outcome",
+    "Spent",
     "Tool",
     "ToolContext",
     "ToolError",
@@ -17,7 +24,10 @@ __all__ = [
     "Toolbox",
     "as_json",
     "as_text",
+    "calculate",
+    "date_tools",
     "declared_by",
+    "fitting",
     "from_function",
     "tool",
 ]

@@ -2,8 +2,9 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Header, Response
 from pydantic import ConfigDict, Field
 
 from mishu.chat import Chat, ChatRequest
@@ -26,19 +27,23 @@ class ChatResponse(Value):
 
 
 @router.post("/chat", response_model=ChatResponse, responses={200: {"content": {"text/event-stream": {}}}})
-async def chat(body: ChatBody, call: ThisCall) -> ChatResponse | Response:
+async def chat(
+    body: ChatBody, call: ThisCall, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+) -> ChatResponse | Response:
     """Take one turn of a conversation. It finishes and is stored even if you disconnect."""
     service = call.services.chat
     run_id = await service.start(await call.act_for(body.user_id), body, call.id.replace("req_", "run_"))
     call.on_repeat = "rerun"
-    return event_stream(_events(service, run_id)) if body.stream else ChatResponse(data=await service.reply(run_id))
+    if body.stream:
+        return event_stream(_events(service, run_id, last_event_id))
+    return ChatResponse(data=await service.reply(run_id))
 
 
-async def _events(service: Chat, run_id: str) -> AsyncGenerator[ServerEvent]:
-    async with aclosing(service.follow(run_id)) as events:
+async def _events(service: Chat, run_id: str, after: int) -> AsyncGenerator[ServerEvent]:
+    async with aclosing(service.follow(run_id, after)) as events:
         async for event in events:
             if event.reply:
                 yield ServerEvent("reply", ChatResponse(data=event.reply).model_dump(mode="json"))
             else:
                 fields = {"text"} if event.type == "delta" else {"status", "run_id", "session_id"}
-                yield ServerEvent(event.type, event.model_dump(include=fields))
+                yield ServerEvent(event.type, event.model_dump(include=fields), event.seq)

@@ -1,0 +1,45 @@
+"""The one loop that every strategy uses: think, call tools, read the results."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from mishu.agents.work import Work
+from mishu.core import Message
+from mishu.tools import Outcome
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """`failed` says that its last tool calls did not all work. `record` lists every call with its result."""
+
+    answer: str
+    failed: bool
+    record: str
+
+
+async def react(work: Work, key: str, task: str, history: Sequence[Message] = (), once: bool = False) -> Attempt:
+    """Goes on until the model answers. With `once`, the first calls' results are the answer."""
+    tools = {tool.name: tool for tool in await work.offer(key, task)}
+    turns = [*history, Message(role="user", content=task)]
+    record: list[str] = []
+    failed = False
+    for n in count(1):
+        reply = await work.think(f"{key}/{n}", turns, list(tools.values()))
+        if not reply.tool_calls:
+            break
+        outcomes = await work.act(f"{key}/{n}", reply.tool_calls)
+        turns.append(reply)
+        for call, outcome in zip(reply.tool_calls, outcomes, strict=True):
+            turns.append(Message(role="tool", content=_told(outcome), call_id=call.id))
+            record.append(f"{call.name}({json.dumps(call.arguments, ensure_ascii=False)}) -> {_told(outcome)[:600]}")
+        failed = any(outcome.status not in ("ok", "repeated") for outcome in outcomes)
+        if once:
+            return Attempt("\n".join(map(_told, outcomes)), failed, "\n".join(record))
+        tools |= {tool.name: tool for tool in work.shelf.opened_by(f"{key}/{n}", outcomes)}
+    return Attempt(reply.content, failed, "\n".join(record[-12:]))
+
+
+def _told(outcome: Outcome) -> str:
+    return outcome.text if outcome.status == "ok" else f"[{outcome.status}] {outcome.text}"

@@ -1,0 +1,132 @@
+"""A workspace's agents as flows."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from datetime import timedelta
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import Field, JsonValue
+
+from mishu.agents import planning, reflection, report
+from mishu.agents.definition import AgentDefinition, Strategy
+from mishu.agents.loop import react
+from mishu.agents.work import Brief, Lesson, Means, Work
+from mishu.core import InvalidInput, Message, ModelUnavailable, Name, NotFound, Principal, Value, now, storable
+from mishu.runtime import Flow, Run, Runtime, run_source
+from mishu.text import language_of
+from mishu.tools import Spent, as_json, as_text
+
+_PREFIX = "agent:"
+_LESSONS = 5
+_MAX_INPUT = 100_000
+
+
+class RunRequest(Value):
+    flow: Name = Field(description="An agent's name.")
+    input: JsonValue = Field(description="The task: text, or any JSON.")
+    timeout: Annotated[float, Field(gt=0, le=10**8)] | None = Field(
+        default=None, description="Seconds, pauses included, after which the run fails and its effects are undone."
+    )
+
+
+class Assignment(Value):
+    """`tainted` says that the history may repeat untrusted content."""
+
+    task: str
+    history: list[Message] = []
+    tainted: bool = False
+
+
+async def _react(work: Work, task: str, history: Sequence[Message]) -> str:
+    return (await react(work, "main", task, history)).answer
+
+
+async def _reflexion(work: Work, task: str, history: Sequence[Message]) -> str:
+    return (await reflection.reflexion(work, "main", task, history)).answer
+
+
+_STRATEGIES: dict[Strategy, Callable[[Work, str, Sequence[Message]], Awaitable[str]]] = {
+    "react": _react,
+    "plan": planning.plan,
+    "reflexion": _reflexion,
+    "combined": planning.combined,
+    "self_refine": reflection.self_refine,
+    "tree_of_thoughts": reflection.tree_of_thoughts,
+}
+
+
+class Agents:
+    def __init__(self, runtime: Runtime, means: Means, definitions: Mapping[str, AgentDefinition]) -> None:
+        self._runtime = runtime
+        self._means = means
+        self._definitions = definitions
+        for name in definitions:
+            runtime.register(Flow(_PREFIX + name, "1", partial(self._flow, name)))
+
+    def available(self, principal: Principal) -> dict[str, AgentDefinition]:
+        return {name: definition for name, definition in self._definitions.items() if definition.allows(principal)}
+
+    def require(self, principal: Principal, name: str) -> None:
+        if name not in (available := self.available(principal)):
+            known = f"You may use: {', '.join(available)}." if available else "Declare one in agents/<name>.yaml."
+            raise NotFound(f"There is no agent '{storable(name)}' that you may use. {known}")
+
+    async def start(self, principal: Principal, request: RunRequest, run_id: str | None = None) -> str:
+        task = as_text(as_json(request.input)) if request.input not in (None, "") else ""
+        if not task.strip() or len(task) > _MAX_INPUT:
+            raise InvalidInput(f"input: give the task, in at most {_MAX_INPUT:,} characters.")
+        return await self.assign(principal, request.flow, Assignment(task=task), run_id, request.timeout)
+
+    async def assign(
+        self,
+        principal: Principal,
+        name: str,
+        assignment: Assignment,
+        run_id: str | None = None,
+        timeout: float | None = None,  # noqa: ASYNC109
+        sources: Sequence[str] = (),
+    ) -> str:
+        self.require(principal, name)
+        deadline = now() + timedelta(seconds=timeout) if timeout else None
+        input = assignment.model_dump(mode="json")
+        return await self._runtime.start(_PREFIX + name, principal, input, None, run_id, deadline, sources)
+
+    async def _flow(self, name: str, run: Run, input: Any) -> JsonValue:
+        assignment = Assignment.model_validate(input)
+        brief = await run.step("brief", partial(self._brief, name, run, assignment), Brief, lambda made: made.sources)
+        work, task = Work(run, self._means, brief), assignment.task
+        try:
+            answer = await _STRATEGIES[brief.definition.strategy](work, task, assignment.history)
+            output = report.finished(work, task, answer)
+        except Spent as spent:
+            output = report.stopped(work, task, str(spent), work.say(f"spent_{spent}"))
+        except ModelUnavailable as error:
+            # Failing would undo what a person approved, only because the model could not go on.
+            if not any(outcome.acted for outcome in work.outcomes.values()):
+                raise
+            output = report.stopped(work, task, "model_unavailable", work.say("agent_model_failed", problem=error))
+        return output.model_dump(mode="json")
+
+    async def _brief(self, name: str, run: Run, assignment: Assignment) -> Brief:
+        means, definition, language = self._means, self._definitions[name], language_of(assignment.task)
+        tools = [tool for tool in await means.toolbox.matching(definition.tools) if tool.allows(run.principal)]
+        skills = list(means.skills) if definition.skills is None else definition.skills
+        earlier = await self._runtime.earlier_steps(run.principal, _PREFIX + name, "/lesson", _LESSONS)
+        lessons = [Lesson.model_validate(event.content) for _, event in earlier]
+        rules = [means.preamble(language, run.started_at), definition.instructions.strip()]
+        if skills:
+            listed = "\n".join(f"- {skill}: {means.skills[skill]}" for skill in skills)
+            rules.append(means.wording.say("agent_skills", language, skills=listed))
+        if lessons:
+            listed = "\n".join(dict.fromkeys(f"- {lesson.text}" for lesson in lessons))
+            rules.append(means.wording.say("agent_lessons", language, lessons=listed))
+        return Brief(
+            definition=definition,
+            language=language,
+            rules="\n\n".join(filter(None, rules)),
+            tools=[tool.spec for tool in tools],
+            reads=[tool.name for tool in tools if tool.effect == "read"],
+            skills=skills,
+            tainted=assignment.tainted or any(lesson.tainted for lesson in lessons),
+            sources=[run_source(run_id) for run_id, _ in earlier],
+        )

@@ -1,0 +1,32 @@
+"""The tools that every workspace has. Memory and knowledge meet agents only here."""
+
+from datetime import tzinfo
+
+from mishu.core import Citation, checked
+from mishu.knowledge import Knowledge, KnowledgeQuery
+from mishu.memory import Memory, MemoryQuery
+from mishu.tools import Findings, Tool, ToolContext, calculate, date_tools, from_function
+
+_NOTHING = "Nothing was found."
+
+
+def builtin_tools(memory: Memory, knowledge: Knowledge, zone: tzinfo) -> list[Tool]:
+    async def knowledge_search(query: str, context: ToolContext) -> Findings:
+        """Search the organisation's documents for rules, procedures and facts."""
+        hits = (await knowledge.search(context.principal, checked(KnowledgeQuery, query=query))).results
+        place = {"kb", "document_id", "document", "version", "page", "section"}
+        return Findings(
+            text="\n\n".join(f"({hit.document}, {hit.section or hit.page or '-'})\n{hit.text}" for hit in hits)
+            or _NOTHING,
+            passages=[Citation(n=0, quote=hit.text, **hit.model_dump(include=place)) for hit in hits],
+        )
+
+    async def memory_search(query: str, context: ToolContext) -> Findings:
+        """Search what this person has said in earlier conversations."""
+        hits = (await memory.search(context.principal, checked(MemoryQuery, query=query), questions=False)).results
+        lines = [f"({hit.at.astimezone(zone):%Y-%m-%d}) {hit.text}" for hit in hits]
+        return Findings(text="\n".join(lines) or _NOTHING, sources=[hit.source for hit in hits])
+
+    searches = [from_function(search, effect="read", tenants=None) for search in (knowledge_search, memory_search)]
+    exact = [from_function(tool, effect="read", tenants=None, trusted=True) for tool in (calculate, *date_tools(zone))]
+    return searches + exact

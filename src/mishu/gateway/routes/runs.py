@@ -1,0 +1,105 @@
+"""Agents' runs, and the runs behind chat turns."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Response
+from pydantic import Field, JsonValue
+
+from mishu.agents import RunRequest
+from mishu.core import Name, Principal, Value
+from mishu.gateway.caller import Acting, Asker, ThisCall
+from mishu.gateway.sse import ServerEvent, event_stream
+from mishu.runtime import Desk, Replay, RunView, Status
+
+router = APIRouter(tags=["Runs"])
+
+
+class StartBody(Acting, RunRequest):
+    pass
+
+
+class ResumeBody(Acting):
+    pause_id: Name
+    answer: JsonValue = Field(description='An approval takes true or false; a doubt takes "done", "retry" or "failed".')
+
+
+class RunList(Value):
+    runs: list[RunView]
+
+
+class AgentList(Value):
+    agents: list[dict[str, str]]
+
+
+@router.get("/agents")
+async def list_agents(call: ThisCall, asker: Asker) -> AgentList:
+    available = call.services.agents.available(asker).items()
+    return AgentList(agents=[{"name": name, "description": agent.summary} for name, agent in available])
+
+
+@router.post("/runs")
+async def start_run(body: StartBody, call: ThisCall) -> RunView:
+    """Returns at once. The run is stored, and goes on across restarts."""
+    principal = await call.act_for(body.user_id)
+    run_id = await call.services.agents.start(principal, body, call.id.replace("req_", "run_"))
+    call.on_repeat = "rerun"
+    return await call.services.desk.get(principal, run_id)
+
+
+@router.get("/runs")
+async def list_runs(
+    call: ThisCall,
+    asker: Asker,
+    status: Status | None = None,
+    limit: Annotated[int, Query(ge=1, le=200)] = 50,
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+) -> RunList:
+    """Your own and those that wait for one of your roles, latest first. An admin sees all, without their content."""
+    return RunList(runs=await call.services.desk.all(asker, status, limit, offset))
+
+
+@router.get("/runs/{run_id}")
+async def read_run(run_id: Name, call: ThisCall, asker: Asker) -> RunView:
+    return await call.services.desk.get(asker, run_id)
+
+
+@router.post("/runs/{run_id}/resume")
+async def resume_run(run_id: Name, body: ResumeBody, call: ThisCall) -> RunView:
+    """Answer a pause. Of several answers one is taken, and the others get 409."""
+    return await call.services.desk.resume(await call.act_for(body.user_id), run_id, body.pause_id, body.answer)
+
+
+@router.post("/runs/{run_id}/cancel")
+async def cancel_run(run_id: Name, call: ThisCall, asker: Asker, body: Acting | None = None) -> RunView:
+    """A call that is under way finishes first. Then the run's effects are undone."""
+    return await call.services.desk.cancel(await call.act_for(body.user_id) if body and body.user_id else asker, run_id)
+
+
+@router.get("/runs/{run_id}/replay")
+@router.post("/runs/{run_id}/replay")
+async def replay_run(run_id: Name, call: ThisCall, asker: Asker) -> Replay:
+    """Rebuild the run from its log, calling no model and no tool."""
+    call.on_repeat = "rerun"
+    return await call.services.desk.replay(asker, run_id)
+
+
+@router.get("/runs/{run_id}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
+async def follow_run(
+    run_id: Name, call: ThisCall, asker: Asker, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+) -> Response:
+    """The log as server-sent events, until the run ends or pauses."""
+    await call.services.desk.get(asker, run_id)
+    return event_stream(_events(call.services.desk, asker, run_id, last_event_id))
+
+
+async def _events(desk: Desk, viewer: Principal, run_id: str, after: int) -> AsyncGenerator[ServerEvent]:
+    async with aclosing(desk.follow(viewer, run_id, after)) as events:
+        async for event in events:
+            # A chat client that reconnects here finds `text` and `status` where its own stream had them.
+            spoken = event.content if event.kind in ("delta", "status") and isinstance(event.content, dict) else {}
+            yield ServerEvent(event.kind, {**event.model_dump(mode="json"), **spoken}, event.seq)
+    run = await desk.get(viewer, run_id)
+    if run.session_id and run.details:
+        yield ServerEvent("reply", {"code": 200, "data": {"answer": run.output, **run.details}})

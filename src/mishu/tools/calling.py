@@ -1,0 +1,159 @@
+"""Carrying out a model's tool call: authorise, ask if needed, record, call."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import JsonValue
+
+from mishu.core import Citation, InvalidInput, MishuError, ToolCall, Value
+from mishu.runtime import EffectFailed, Run, described, digest
+from mishu.tools.results import as_json, as_text
+from mishu.tools.toolbox import Toolbox, require_allowed
+from mishu.tools.values import Arguments, Findings, Tool, ToolContext
+
+_SAME_READS = 2
+_REPEATS = 3
+
+logger = logging.getLogger(__name__)
+
+
+class Spent(Exception):
+    """A budget has run out. The argument names it."""
+
+
+class Outcome(Value):
+    """`refused` calls never began, so a corrected one may follow."""
+
+    tool: str
+    status: Literal["ok", "failed", "refused", "declined", "repeated"]
+    text: str
+    acted: bool = False
+    findings: bool = False
+    passages: list[Citation] = []
+    sources: list[str] = []
+
+
+class Verdict(Value):
+    """What code decided about a call. It is stored, so a later change of a tool cannot reinterpret an approval."""
+
+    go: Literal["read", "effect"] | None = None
+    digest: str = ""
+    arguments: Arguments = {}
+    approval: bool | str = False
+    because: Literal["tool", "untrusted_content"] = "tool"
+    untrusted: bool = False
+    instead: Outcome | None = None
+    spent: str | None = None
+
+
+@dataclass
+class Caller:
+    """For one run. `own` tools exist only in it, or narrow the toolbox's tool of the same name."""
+
+    run: Run
+    toolbox: Toolbox
+    names: Collection[str]
+    own: Mapping[str, Tool]
+    max_calls: int
+    seconds_left: Callable[[], float]
+    tainted_from_start: bool
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def tainted(self) -> bool:
+        return self.tainted_from_start or any(verdict.untrusted for verdict in self._verdicts().values())
+
+    async def call(self, key: str, call: ToolCall) -> Outcome:
+        # One verdict at a time, so that parallel branches see each other's calls.
+        async with self._turn:
+            verdict = await self.run.step(f"{key}/verdict", lambda: self._judge(call), Verdict)
+        if verdict.spent:
+            raise Spent(verdict.spent)
+        if verdict.instead:
+            return verdict.instead
+        if verdict.approval:
+            question: JsonValue = {"tool": call.name, "arguments": verdict.arguments, "because": verdict.because}
+            role = verdict.approval if isinstance(verdict.approval, str) else None
+            answer = await self.run.ask(f"{key}/approval", "approval", question, role)
+            assert isinstance(answer.value, dict)
+            if not answer.value["approved"]:
+                text = f"{answer.by} declined this call, so it was not made. {answer.value['comment']}"
+                return Outcome(tool=call.name, status="declined", text=text.strip())
+        if verdict.go == "read":
+            return await self.run.step(
+                f"{key}/read", lambda: self._read(key, call.name, verdict.arguments), Outcome, lambda read: read.sources
+            )
+        try:
+            result = await self.run.effect(f"{key}/effect", call.name, verdict.arguments)
+        except EffectFailed as error:
+            return Outcome(tool=call.name, status="failed", text=str(error))
+        return Outcome(tool=call.name, status="ok", text=as_text(result), acted=True)
+
+    async def _judge(self, call: ToolCall) -> Verdict:
+        earlier = self._verdicts()
+        if len(earlier) >= self.max_calls:
+            return Verdict(spent="tool_calls")
+        if self.seconds_left() <= 0:
+            return Verdict(spent="seconds")
+        try:
+            tool = await self._tool(call.name)
+            if call.problem:
+                raise InvalidInput(f"Its arguments cannot be used: {call.problem}.")
+            arguments = tool.checked(call.arguments)
+        except Exception as error:  # noqa: BLE001 (a validator is the tool's own code; the model is told)
+            return Verdict(instead=Outcome(tool=call.name, status="refused", text=described(error)))
+        same = digest([tool.name, arguments])
+        if repeat := self._repeat(tool, same, earlier):
+            if sum(bool(v.instead and v.instead.status == "repeated") for v in earlier.values()) >= _REPEATS:
+                return Verdict(spent="repeats")
+            return Verdict(instead=Outcome(tool=tool.name, status="repeated", text=repeat))
+        reads = tool.effect == "read"
+        return Verdict(
+            go="read" if reads else "effect",
+            digest=same,
+            arguments=arguments,
+            approval=tool.approval or (not reads and self.tainted()),
+            because="tool" if tool.approval or reads else "untrusted_content",
+            untrusted=not tool.trusted,
+        )
+
+    def _repeat(self, tool: Tool, same: str, earlier: dict[str, Verdict]) -> str | None:
+        if tool.effect == "read":
+            # After a side effect, the same read may well give something new.
+            verdicts = list(earlier.values())
+            since = max((at for at, verdict in enumerate(verdicts) if verdict.go == "effect"), default=0)
+            again = sum(verdict.digest == same for verdict in verdicts[since:]) >= _SAME_READS
+            return "You have made this very call already. Use its result, or try something else." if again else None
+        for key in (key for key, verdict in earlier.items() if verdict.digest == same):
+            if not (outcome := self.run.outcome(f"{key.removesuffix('/verdict')}/effect")):
+                return "This very call has been declined or is still waiting, so it was not made again."
+            if outcome.data["ok"]:
+                return f"This very call has been made, and was not made again. It gave: {as_text(outcome.content)}"
+        return None
+
+    async def _tool(self, name: str) -> Tool:
+        if name not in self.own and name not in self.names:
+            raise InvalidInput(f"You have no tool '{name}'.")
+        tool = self.own.get(name) or await self.toolbox.get(name)
+        require_allowed(tool, self.run.principal)
+        return tool
+
+    async def _read(self, key: str, name: str, arguments: Arguments) -> Outcome:
+        context = ToolContext(self.run.principal, self.run.id, digest([self.run.id, key])[:32])
+        try:
+            tool = await self._tool(name)
+            async with asyncio.timeout(min(tool.timeout, self.seconds_left())):
+                result = await tool.call(context, arguments)
+        except TimeoutError:
+            return Outcome(tool=name, status="failed", text="It did not answer in time.")
+        except Exception as error:
+            logger.warning("The tool %s failed", name, exc_info=not isinstance(error, MishuError))
+            return Outcome(tool=name, status="failed", text=described(error))
+        if isinstance(result, Findings):
+            return Outcome(tool=name, status="ok", findings=True, **dict(result))
+        return Outcome(tool=name, status="ok", text=as_text(as_json(result)))
+
+    def _verdicts(self) -> dict[str, Verdict]:
+        return self.run.recorded("/verdict", Verdict)
