@@ -1,1 +1,6 @@
 """Other systems as tools: OpenAPI documents and MCP servers."""
+
+from mishu.connectors.connector import open_connector
+from mishu.connectors.settings import ConnectorSettings
+
+__all__ = ["ConnectorSettings", "open_connector"]
