@@ -1,1 +1,5 @@
 """Agent Skills folders."""
+
+from mishu.skills.shelf import Skills
+
+__all__ = ["Skills"]
