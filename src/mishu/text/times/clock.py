@@ -17,7 +17,7 @@ def daypart(name: str) -> Part:
 
 
 def clock(hour: int, minute: int | None = None, *, exact: bool = False, meridiem: str | None = None) -> Part:
-    """A time on the 24-hour clock if `exact`. Otherwise "a" or "p", or the part of the day, says which half is meant."""
+    """A time on the 24-hour clock if `exact`. Otherwise "a" or "p", or the part of the day, gives the half."""
     twelve_hour = not exact and not meridiem and hour <= 12
 
     def pick(outer: Period) -> Period:

@@ -14,16 +14,19 @@ def _full_year(number: int, now: int) -> int:
 
 
 def year(number: int, unit: str = "year") -> Part:
-    """A year, or the decade or century that holds it."""
+    """A year, or the decade that holds it."""
 
     def pick(outer: Period) -> Period:
         if unit == "decade" and number < 100 and outer.end.year - outer.start.year == 100:
             return containing(outer.start.replace(outer.start.year + number), unit)
         return containing(outer.start.replace(_full_year(number, outer.start.year), 1, 1), unit)
 
-    if unit == "century":
-        return Part(Rank.ERA, pick, "fixed")
     return Part(Rank.YEAR, pick, "fixed" if number >= 100 else "now", (Rank.ERA,) if unit == "decade" else ())
+
+
+def century(number: int) -> Part:
+    start = (number - 1) * 100
+    return Part(Rank.ERA, lambda outer: containing(outer.start.replace(start, 1, 1), "century"), "fixed")
 
 
 def month(number: int, unit: str = "month") -> Part:
@@ -73,8 +76,11 @@ def weekend() -> Part:
     return Part(Rank.WEEKDAY, pick, "week", (Rank.WEEK, Rank.DAY))
 
 
-def nth_weekday(number: int, index: int) -> Part:
-    """The second Monday of a period, or the last when the number is -1."""
+def nth_weekday(number: int, index: int | None) -> Part:
+    """The second Monday of a period, or the last when the number is -1. No weekday means the weekend."""
+    if index is None:
+        saturday = nth_weekday(number, 5)
+        return saturday._replace(pick=lambda outer: weekend().pick(saturday.pick(outer)))
 
     def pick(outer: Period) -> Period:
         if number < 0:
@@ -83,11 +89,6 @@ def nth_weekday(number: int, index: int) -> Part:
         return _inside(outer, containing(outer.start + timedelta(days=ahead), "day"))
 
     return Part(Rank.DAY, pick, None, above(Rank.WEEK))
-
-
-def nth_weekend(number: int) -> Part:
-    saturday = nth_weekday(number, 5)
-    return saturday._replace(pick=lambda outer: weekend().pick(saturday.pick(outer)))
 
 
 def nth(number: int, unit: str) -> Part:

@@ -3,14 +3,13 @@
 from mishu.text.times.clock import clock, zoned
 from mishu.text.times.dates import day, half, month, quarter, week_number, year
 from mishu.text.times.parts import Part, between, weak
-from mishu.text.times.rules import NO_AMOUNT, YEAR, Rule, after
+from mishu.text.times.rules import MERIDIEM, NO_AMOUNT, YEAR, Rule, after
 
-MERIDIEM = r"([ap])(?:\.m\b\.?|m\b)"
 _START = r"(?<![a-z_#$¥€£./])(?<![a-z]-)"
 # A hyphen may open a range, but digits that go on are an id or a phone number.
 _END = r"(?![\da-z_%]|[./]\d|-\d{3}(?!\d[-/.]\d))"
 _SMALL = r"(\d\d?)"
-_CUE = after("on by from until till since before after between due for is")
+_CUE = after("on by from until till since before after between due")
 
 
 def _either_order(one: str, other: str) -> list[Part]:
@@ -19,11 +18,16 @@ def _either_order(one: str, other: str) -> list[Part]:
     return [month(second), day(first)] if first > 12 else [month(first), day(second)]
 
 
+def _date_or_fraction(one: str, other: str) -> list[Part]:
+    sure = one.startswith("0") or other.startswith("0") or int(other) > 12
+    return [part if sure else weak(part) for part in _either_order(one, other)]
+
+
 def _date(y: str, m: str, d: str) -> list[Part]:
     return [year(int(y)), month(int(m)), day(int(d))]
 
 
-def written_clock(hour: str, minute: str | None, second: str | None = None, meridiem: str | None = None) -> Part:
+def _clock(hour: str, minute: str | None, second: str | None = None, meridiem: str | None = None) -> Part:
     exact = hour.startswith("0") or bool(second)
     return clock(int(hour), int(minute) if minute else None, exact=exact, meridiem=meridiem)
 
@@ -53,17 +57,20 @@ def rules() -> list[Rule]:
             lambda y, m: [year(int(y)), month(int(m))],
         ),
         (rf"{_START}(0?[1-9]|1[0-2])[-/]({YEAR}){_END}", lambda m, y: [year(int(y)), month(int(m))]),
-        (rf"{_CUE}({YEAR})([01]\d)([0-3]\d){_END}(?<!is\s\d{{8}})(?<!for\s\d{{8}}){NO_AMOUNT}", _date),
-        (rf"{_CUE}{_SMALL}/{_SMALL}{_END}(?<!24/7)(?<!is\s\d/\d)(?! of\b){NO_AMOUNT}", _either_order),
-        (rf"{_START}{_SMALL}/{_SMALL}{_END}{NO_AMOUNT}", lambda a, b: [weak(part) for part in _either_order(a, b)]),
+        (rf"{_CUE}({YEAR})([01]\d)([0-3]\d){_END}{NO_AMOUNT}", _date),
+        (rf"{_START}({YEAR})([01]\d)([0-3]\d){_END}{NO_AMOUNT}", lambda *ymd: [weak(part) for part in _date(*ymd)]),
+        (rf"{_CUE}{_SMALL}/{_SMALL}{_END}(?<!24/7)(?! of\b){NO_AMOUNT}", _either_order),
+        (rf"{_START}{_SMALL}/{_SMALL}{_END}(?! of\b){NO_AMOUNT}", _date_or_fraction),
+        (rf"(?<=\bon\s){_SMALL}[-.](\d\d){_END}(?!-){NO_AMOUNT}", _either_order),
+        (rf"(?<=\bon\s)({YEAR}) {_SMALL} {_SMALL}{_END}", _date),
         (rf"{_START}{_SMALL}[./]{_SMALL}[日号](?!线)", lambda m, d: [month(int(m)), day(int(d))]),
         (
             rf"{_START}(?<!\d:){_SMALL}:(\d\d)(?::(\d\d))?(?:~{MERIDIEM})?(?![\d:]\d|\d)",
-            lambda *groups: [written_clock(*groups)],
+            lambda *groups: [_clock(*groups)],
         ),
-        (rf"{_START}{_SMALL}(?:\.?([0-5]\d))?~{MERIDIEM}", lambda h, m, ap: [written_clock(h, m, None, ap)]),
+        (rf"{_START}{_SMALL}(?:\.?([0-5]\d))?~{MERIDIEM}", lambda h, m, ap: [_clock(h, m, None, ap)]),
         (
-            rf"{_START}{_SMALL}(?::(\d\d))?~(?:-|to|until|till|(?<=between\s\d\s)and)~{_SMALL}(?::(\d\d))?~{MERIDIEM}",
+            rf"{_START}{_SMALL}(?::(\d\d))?~(?:-|to|until|till|and)~{_SMALL}(?::(\d\d))?~{MERIDIEM}",
             _hours,
         ),
         (rf"{_START}({YEAR})~-?q([1-4])\b", lambda y, q: [year(int(y)), quarter(int(q))]),
@@ -85,5 +92,5 @@ def rules() -> list[Rule]:
 
 def _hours(hour: str, minute: str, last_hour: str, last_minute: str, meridiem: str) -> list[Part]:
     same_half = int(hour) % 12 <= int(last_hour) % 12
-    opening = written_clock(hour, minute, None, meridiem if same_half else "ap"[meridiem == "a"])
-    return [between(opening, written_clock(last_hour, last_minute, None, meridiem))]
+    opening = _clock(hour, minute, None, meridiem if same_half else "ap"[meridiem == "a"])
+    return [between(opening, _clock(last_hour, last_minute, None, meridiem))]

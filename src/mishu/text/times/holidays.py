@@ -9,11 +9,13 @@ from mishu.text.times.periods import Period, containing
 
 _FIXED = {"new year": (1, 1), "valentine": (2, 14), "women": (3, 8), "may day": (5, 1), "children": (6, 1)}
 _FIXED |= {"independence": (7, 4), "teachers": (9, 10), "national": (10, 1), "halloween": (10, 31)}
-_FIXED |= {"singles": (11, 11), "christmas": (12, 25)}
+_FIXED |= {"singles": (11, 11), "christmas": (12, 25), "trees": (3, 12), "patrick": (3, 17), "fools": (4, 1)}
+_FIXED |= {"earth": (4, 22), "youth": (5, 4), "juneteenth": (6, 19), "army": (8, 1), "veterans": (11, 11)}
 # The month, which occurrence, and the weekday.
 _FLOATING = {"mother": (5, 2, 6), "memorial": (5, -1, 0), "father": (6, 3, 6), "labor": (9, 1, 0)}
-_FLOATING |= {"thanksgiving": (11, 4, 3)}
+_FLOATING |= {"thanksgiving": (11, 4, 3), "king": (1, 3, 0), "presidents": (2, 3, 0), "columbus": (10, 2, 0)}
 _LUNAR_FROM = 2000
+# The month and day on which each falls, year by year.
 _LUNAR = {
     "spring": (
         "0205 0124 0212 0201 0122 0209 0129 0218 0207 0126 0214 0203 0123 0210 0131 0219 0208 0128 0216 0205 "
@@ -24,6 +26,16 @@ _LUNAR = {
         "0606 0625 0615 0604 0622 0611 0531 0619 0608 0528 0616 0606 0623 0612 0602 0620 0609 0530 0618 0607 "
         "0625 0614 0603 0622 0610 0531 0619 0609 0528 0616 0605 0624 0612 0601 0620 0610 0530 0618 0607 0527 "
         "0614 0603 0622 0611 0531 0619 0608 0529 0615 0604"
+    ),
+    "qixi": (
+        "0806 0825 0815 0804 0822 0811 0731 0819 0807 0826 0816 0806 0823 0813 0802 0820 0809 0828 0817 0807 "
+        "0825 0814 0804 0822 0810 0829 0819 0808 0826 0816 0805 0824 0812 0801 0820 0810 0828 0817 0807 0826 "
+        "0814 0803 0822 0811 0731 0819 0808 0827 0816 0805"
+    ),
+    "chongyang": (
+        "1006 1025 1014 1004 1022 1011 1030 1019 1007 1026 1016 1005 1023 1013 1002 1021 1009 1028 1017 1007 "
+        "1025 1014 1004 1023 1011 1029 1018 1008 1026 1016 1005 1024 1012 1001 1020 1009 1027 1017 1007 1026 "
+        "1014 1003 1022 1011 1029 1018 1008 1027 1016 1005"
     ),
     "autumn": (
         "0912 1001 0921 0911 0928 0918 1006 0925 0914 1003 0922 0912 0930 0919 0908 0927 0915 1004 0924 0913 "
@@ -58,7 +70,14 @@ CHINESE_NAMES = {
     "双11": ("singles", 0),
     "感恩节": ("thanksgiving", 0),
     "平安夜": ("christmas", -1),
-    "圣诞节": ("christmas", 0),
+    "圣诞": ("christmas", 0),
+    "植树节": ("trees", 0),
+    "愚人节": ("fools", 0),
+    "复活节": ("easter", 0),
+    "青年节": ("youth", 0),
+    "建军节": ("army", 0),
+    "七夕": ("qixi", 0),
+    "重阳节": ("chongyang", 0),
 }
 _ENGLISH = {
     "(?:chinese|lunar) new year|spring festival": ("spring", 0),
@@ -82,6 +101,14 @@ _ENGLISH = {
     "cyber monday": ("thanksgiving", 4),
     "(?:christmas|xmas) eve": ("christmas", -1),
     "(?:christmas|xmas)(?: day)?": ("christmas", 0),
+    "(?:mlk|martin luther king(?: jr)?) day": ("king", 0),
+    "president'?s'? day": ("presidents", 0),
+    "(?:st[.]?|saint) patrick'?s day": ("patrick", 0),
+    "april fool'?s'?(?: day)?": ("fools", 0),
+    "earth day": ("earth", 0),
+    "juneteenth": ("juneteenth", 0),
+    "columbus day": ("columbus", 0),
+    "veteran'?s'? day": ("veterans", 0),
     "boxing day": ("christmas", 1),
 }
 ENGLISH_NAMES = "|".join(_ENGLISH)

@@ -31,6 +31,6 @@ def number(words: str) -> int:
 
 
 def amount(words: str) -> float:
-    if words.startswith(("半", "half")):
+    if words.startswith(("半", "half", "a half")):
         return 0.5
     return float(words) if "." in words else number(words)

@@ -19,20 +19,30 @@ def calendar_unit(count: int, unit: str) -> Part:
     return Part(RANK_OF[unit], lambda now: containing(shift(now.start, count, unit), unit), "now")
 
 
-def away(count: float, unit: str) -> Part:
+def away(*lengths: tuple[float, str]) -> Part:
     """The day, or for hours and minutes the minute, that lies so far from now."""
-    steps, step = whole(count, unit)
-    grain = "minute" if _is_short(step) else "day"
-    return Part(RANK_OF[step], lambda now: containing(shift(now.start, steps, step), grain), "now")
+    steps = [whole(*length) for length in lengths]
+    finest = steps[-1][1]
+
+    def pick(now: Period) -> Period:
+        moment = now.start
+        for step in steps:
+            moment = shift(moment, *step)
+        return containing(moment, "minute" if _is_short(finest) else "day")
+
+    return Part(RANK_OF[finest], pick, "now")
 
 
 def window(count: float, unit: str, *, today: bool = True) -> Part:
-    """So many units up to now (negative) or from now, counting today or not."""
+    """So many units up to now (negative) or from now, counting today or not. Quarters are whole ones."""
     steps, step = whole(count, unit)
 
     def pick(now: Period) -> Period:
         if _is_short(step):
             origin = floor(now.start, "minute")
+        elif step == "quarter":
+            current = containing(now.start, step)
+            origin = current.start if steps < 0 else current.end
         else:
             day = containing(now.start, "day")
             origin = day.end if (steps < 0) == today else day.start

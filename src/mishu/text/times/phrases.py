@@ -12,7 +12,7 @@ from mishu.text.times.scanner import Token
 
 _GAP = r"\.?[ ,()]{0,4}(?:的|-|@ ?|'s |(?:(?:at|on|in|of|around|about|by|from|between) ){0,2}(?:the )?) ?"
 # How far to look for a year or month in which the date falls on the weekday named beside it.
-_WEEKDAY_REACH = {"year": 1, "month": 3}
+_WEEKDAY_REACH = {"year": 1, "month": 7}
 
 
 class Phrase(NamedTuple):
@@ -65,7 +65,9 @@ def _run(folded: str, tokens: list[Token], index: int) -> list[Token]:
     for token in tokens[index + 1 : index + len(Rank)]:
         new = {part.rank for part in token.parts}
         gap = folded[run[-1].end : token.start]
-        in_order = min(new) > max(ranks) or not (token.chinese or run[-1].chinese)
+        # Chinese runs from large to small, except that a weekday may announce its date.
+        announced = run[0].parts[0].rank == max(ranks) == Rank.WEEKDAY
+        in_order = min(new) > max(ranks) or announced or not (token.chinese or run[-1].chinese)
         if new & ranks or not in_order or not re.fullmatch(_GAP, gap):
             break
         # A hyphen before a Chinese word or a month opens a range, but "mid-June" is one phrase.

@@ -10,6 +10,7 @@ from mishu.text.times.parts import Part
 
 Rule = tuple[str, Callable[..., list[Part]]]
 
+MERIDIEM = r"([ap])(?:\.m\b\.?|m\b)"
 YEAR = r"(?:19|20)\d\d"
 # A number before one of these is an amount.
 NO_AMOUNT = (

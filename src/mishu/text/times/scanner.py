@@ -7,8 +7,13 @@ from typing import NamedTuple
 
 from mishu.text.times.parts import Part
 
-_TRADITIONAL = "後週禮個點時鐘號兩這現來過從間頭紀節慶聖誕農曆陰歷當終內兒與於幾為線樓門見議說證聰會馬網氣兒親嬰婦勞動師雙萬億歲級數報誌陽"
-_SIMPLIFIED = "后周礼个点时钟号两这现来过从间头纪节庆圣诞农历阴历当终内儿与于几为线楼门见议说证聪会马网气儿亲婴妇劳动师双万亿岁级数报志阳"
+# Each Traditional character that the rules need, followed by its Simplified form.
+_VARIANTS = (
+    "樹树復复軍军陽阳餘余課课學学歲岁"
+    "後后週周禮礼個个點点時时鐘钟號号兩两這这現现來来過过從从間间頭头紀纪節节慶庆聖圣誕诞農农曆历陰阴歷历當当"
+    "終终內内兒儿與与於于幾几為为線线樓楼門门見见議议會会馬马氣气親亲婦妇勞劳動动師师雙双萬万億亿級级報报誌志"
+    "裡里裏里銷销營营潤润業业績绩預预漲涨發发"
+)
 # Figures and Latin letters start a word only where none precedes them.
 _BOUNDARY = r"(?<![a-z\d])"
 
@@ -27,7 +32,7 @@ class _Scanner(NamedTuple):
 
 @cache
 def _folding() -> dict[int, int]:
-    table = str.maketrans(_TRADITIONAL + "裡裏○\t\u3000\xa0\u202f–—−~～〜’", _SIMPLIFIED + "里里〇    ------'")
+    table = str.maketrans(_VARIANTS[::2] + "○\t\u3000\xa0\u202f–—−~～〜’", _VARIANTS[1::2] + "〇    ------'")
     narrow = {code + 0xFEE0: ord(chr(code).lower()) for code in range(0x21, 0x7E)}
     return {code: code + 32 for code in range(ord("A"), ord("Z") + 1)} | narrow | table
 
@@ -53,7 +58,7 @@ def _scanner(language: str) -> _Scanner:
 
 
 def scan(folded: str) -> Iterator[Token]:
-    present = {"figures": re.search("[0-9]", folded), "english": re.search("[a-z]{2}", folded)}
+    present = {"english": re.search("[a-z]{3}", folded), "figures": re.search("[0-9]", folded)}
     scanners = [_scanner(name) for name, found in (present | {"chinese": not folded.isascii()}).items() if found]
     upcoming = [(scanner, scanner.anywhere.search(folded)) for scanner in scanners]
     while starts := [match.start() for _, match in upcoming if match]:
@@ -67,6 +72,7 @@ def scan(folded: str) -> Iterator[Token]:
         ]
         end = start + 1
         if readings:
+            # Of equal lengths the earliest rule wins, so a sure reading is listed before a weak one.
             match, read, chinese = max(readings, key=lambda reading: reading[0].end())
             end = match.end()
             if parts := read(*match.groups()):

@@ -62,8 +62,14 @@ def _before(pattern: str, folded: str, position: int) -> re.Match[str] | None:
     return re.compile(pattern).search(folded, max(0, position - 16), position)
 
 
+def _is_alone(folded: str, phrase: Phrase) -> bool:
+    margins = folded[: phrase.start] + folded[phrase.end :]
+    return not margins.strip(" \n.。?!") and folded[phrase.start : phrase.end] not in ("一点", "24/7")
+
+
 def _single(folded: str, phrase: Phrase, now: datetime, prefer: Prefer) -> _Reading | None:
-    if phrase.weak:
+    # A doubtful word counts when it is all there is, as in a form's field or a tool's argument.
+    if phrase.weak and (phrase.start > 2 or len(folded) > phrase.end + 2 or not _is_alone(folded, phrase)):
         return None
     since, until_now = _before(_SINCE, folded, phrase.start), re.compile(_UNTIL_NOW).match(folded, phrase.end)
     with suppress(ValueError, OverflowError):
@@ -83,15 +89,23 @@ def _single(folded: str, phrase: Phrase, now: datetime, prefer: Prefer) -> _Read
 def _range(folded: str, left: Phrase, right: Phrase, now: datetime, prefer: Prefer) -> _Reading | None:
     gap = folded[left.end : right.start]
     opener = _before(_FROM, folded, left.start)
-    between = (opener and opener[0].startswith("between")) or folded.startswith(("之间", "期间"), right.end)
+    opening_words = folded[opener.start() if opener else left.start : left.end]
+    between = "between" in opening_words or folded.startswith(("之间", "期间"), right.end)
     if not (re.fullmatch(_TO, gap) or (between and re.fullmatch(_AND, gap))):
         return None
-    if left.weak and right.weak and not (left.head.rank == right.head.rank and (opener or len(left.parts) > 1)):
+    if not (_vouched_for(left, right) and _vouched_for(right, left)):
+        return None
+    if left.weak and right.weak and not opener and left.head.rank not in (Rank.YEAR, Rank.MONTH, Rank.WEEKDAY):
         return None
     with suppress(ValueError, OverflowError):
         period, relative = _join(left, right, now, prefer)
         return period, opener.start() if opener else left.start, right.end, relative
     return None
+
+
+def _vouched_for(end: Phrase, other: Phrase) -> bool:
+    """A doubtful word ends a range only if it is "now", or the other end has a word of its kind."""
+    return not end.weak or end.head.anchor == "now" or any(part.rank == end.head.rank for part in other.parts)
 
 
 def _join(left: Phrase, right: Phrase, now: datetime, prefer: Prefer) -> tuple[Period, bool]:
