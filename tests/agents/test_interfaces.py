@@ -6,6 +6,7 @@ import httpx
 import pytest
 
 from mishu import RunFailed, SettingsError
+from tests.support.mcp_server import over_stdio
 from tests.support.model_server import Fails, Says, calls
 from tests.support.recordings import restore
 from tests.support.serving import error_of, events_of, ok, until
@@ -136,3 +137,12 @@ async def test_a_paused_run_recorded_by_an_earlier_commit_goes_on(both_offices, 
         assert (await both_offices.answer(run, True)).status == "done"
     assert (both_offices.ledger, len(llm.requests)) == ([["send", "bob", "ann"]], 1)
     assert "receipt R-5" in llm.prompts[0]
+
+
+async def test_an_agent_uses_a_real_mcp_server_after_approval(office, model):
+    settings = over_stdio().model_dump(mode="json", include={"command", "args"})
+    office.workspace.write("connectors/rooms.yaml", json.dumps(settings))
+    model.says(calls("rooms_book_room", room="A1"), "Booked.")
+    run = await office.run(tools=["rooms"])
+    assert not (bookings := office.workspace.path / "bookings.txt").exists()
+    assert ((await office.answer(run, True)).output, bookings.read_text().count("A1")) == ("Booked.", 1)

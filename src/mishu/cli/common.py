@@ -40,7 +40,7 @@ def reporting() -> Iterator[None]:
     from mishu.core import MishuError
 
     logging.basicConfig(format="%(levelname)s: %(message)s")
-    for chatty in ("pdfminer", "huggingface_hub", "python_multipart"):
+    for chatty in ("pdfminer", "huggingface_hub", "python_multipart", "mcp"):
         logging.getLogger(chatty).setLevel(logging.CRITICAL)
     try:
         yield

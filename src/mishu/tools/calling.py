@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from mishu.core import Citation, InvalidInput, MishuError, ToolCall, Value
-from mishu.runtime import EffectFailed, Run, described, digest
+from mishu.runtime import EffectFailed, Run, Uncertain, described, digest
 from mishu.tools.results import as_json, as_text
 from mishu.tools.toolbox import Toolbox, require_allowed
 from mishu.tools.values import Arguments, Findings, Tool, ToolContext
@@ -149,7 +149,7 @@ class Caller:
         except TimeoutError:
             return Outcome(tool=name, status="failed", text="It did not answer in time.")
         except Exception as error:
-            logger.warning("The tool %s failed", name, exc_info=not isinstance(error, MishuError))
+            logger.warning("The tool %s failed", name, exc_info=not isinstance(error, MishuError | Uncertain))
             return Outcome(tool=name, status="failed", text=described(error))
         if isinstance(result, Findings):
             return Outcome(tool=name, status="ok", findings=True, **dict(result))
