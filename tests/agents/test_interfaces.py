@@ -140,7 +140,7 @@ async def test_a_paused_run_recorded_by_an_earlier_commit_goes_on(both_offices, 
 
 
 async def test_an_agent_uses_a_real_mcp_server_after_approval(office, model):
-    settings = over_stdio().model_dump(mode="json", include={"command", "args"})
+    settings = over_stdio()
     office.workspace.write("connectors/rooms.yaml", json.dumps(settings))
     model.says(calls("rooms_book_room", room="A1"), "Booked.")
     run = await office.run(tools=["rooms"])

@@ -11,8 +11,8 @@ _UNITS = {"十": 10, "百": 100, "千": 1000}
 _SCALES = {"百": 100, "千": 1000, "万": 10**4, "百万": 10**6, "千万": 10**7, "亿": 10**8, "万亿": 10**12}
 _SCALES |= {"hundred": 100, "thousand": 1000, "k": 1000, "million": 10**6, "billion": 10**9}
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_WORDS = {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())}
-_WORDS |= {
+NUMBER_WORDS = {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())}
+NUMBER_WORDS |= {
     word: 20 + 10 * place
     for place, word in enumerate(("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"))
 }
@@ -27,7 +27,7 @@ _FIGURE = re.compile(
 )
 _CHINESE = re.compile(r"(?<![\d百千万])(?:[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]*)")
 _MEASURE = re.compile("[个天日号月年周元块岁人次名位件份张台倍成折点时晚级%]|分钟|小时|公[里斤]|美元|工作日")
-_ANY_WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
+_ANY_WORD = "|".join(sorted(NUMBER_WORDS, key=len, reverse=True))
 _ENGLISH = re.compile(
     rf"\b(?:{_ANY_WORD})\b(?:[ -](?:hundred|thousand|million|billion)\b(?: and(?= (?:{_ANY_WORD})\b))?"
     rf"|(?:(?<=ty)|(?<=red)|(?<=and)|(?<=ion))[ -](?:{_ANY_WORD})\b)*"
@@ -52,7 +52,7 @@ def stated_numbers(text: str) -> set[Decimal]:
     for numeral in _CHINESE.finditer(text):
         measured = _MEASURE.match(text, numeral.end()) or text.endswith("分之", 0, numeral.start())
         if numeral[0] != "一" and (measured or numeral[0][-1] in "百千万亿"):
-            found.add(_chinese(numeral[0]))
+            found.add(chinese_value(numeral[0]))
     found |= {value for pattern, value in ((_ONE, Decimal(1)), (_HALF, Decimal("0.5"))) if pattern.search(text)}
     return found | {value for value in _english(text) if value != 1}
 
@@ -66,13 +66,13 @@ def known_numbers(text: str) -> set[Decimal]:
         found |= {value, value * _SCALES.get(scale, 1)}
     found |= {Decimal(part) for date in re.findall(r"(\d{4})\.(\d\d?)\.(\d\d?)", text, re.ASCII) for part in date}
     found |= {Decimal(hour) - 12 for hour in re.findall(r"(?<!\d)(1[3-9]|2[0-4]):\d\d", text)}
-    found |= {_chinese(numeral) for numeral in _CHINESE.findall(text)}
+    found |= {chinese_value(numeral) for numeral in _CHINESE.findall(text)}
     found |= {Decimal(_IMPLIED[word]) for word in re.findall("[a-z]+", text) if word in _IMPLIED}
     found |= {value for pattern, value in ((_RATE, Decimal(1)), (_HALF, Decimal("0.5"))) if pattern.search(text)}
     return found | set(_english(text))
 
 
-def _chinese(numeral: str) -> Decimal:
+def chinese_value(numeral: str) -> Decimal:
     if all(char in _DIGITS for char in numeral):  # 二〇二六 is read digit by digit
         return Decimal("".join(str(_DIGITS[char]) for char in numeral))
     total = section = digit = 0
@@ -100,5 +100,5 @@ def _english(text: str) -> Iterator[Decimal]:
             elif word in _SCALES:
                 total, group = total + group * _SCALES[word], 0
             else:
-                group += _WORDS.get(word, 0)
+                group += NUMBER_WORDS.get(word, 0)
         yield Decimal(total + group)
