@@ -41,7 +41,7 @@ async def test_a_run_is_started_followed_resumed_and_replayed_over_http(both_off
     error_of(await admin.get(f"/v1/runs/{run_id}/replay"), 403)
     replay = ok(await ann.get(f"/v1/runs/{run_id}/replay"))
     assert (replay["verdict"], len(llm.requests), len(both_offices.ledger)) == ("matches", 2, 1)
-    assert replay["steps"][-1]["prompts"][0]["messages"][-1]["content"] == "sent"
+    assert replay["steps"][-2]["prompts"][0]["messages"][-1]["content"] == "sent"
 
 
 async def test_a_chat_client_that_drops_its_stream_gets_the_rest(llm, api):
@@ -146,3 +146,33 @@ async def test_an_agent_uses_a_real_mcp_server_after_approval(office, model):
     run = await office.run(tools=["rooms"])
     assert not (bookings := office.workspace.path / "bookings.txt").exists()
     assert ((await office.answer(run, True)).output, bookings.read_text().count("A1")) == ("Booked.", 1)
+
+
+async def test_a_run_whose_agent_is_gone_fails_and_frees_the_session(office, model):
+    model.says(calls("send", to="bob"))
+    async with office.workspace.open() as app:
+        await app.user("ann").chat("@clerk write to bob", session_id="s1")
+    (office.workspace.path / "agents/clerk.yaml").unlink()
+    async with office.workspace.open() as app:
+        assert "no longer has" in (await app.user("ann").chat("yes", session_id="s1")).answer
+
+
+@pytest.mark.parametrize("words", ["don't cancel", "不要取消", "please", "ok?"])
+async def test_doubtful_words_decide_nothing(office, model, words):
+    model.route = "chat"
+    model.says(calls("send", to="bob"))
+    async with office.workspace.open() as app:
+        asked = await app.user("ann").chat("@clerk write to bob", session_id="s1")
+        await app.user("ann").chat(words, session_id="s1")
+        assert (await app.user("ann").runs.get(asked.agent_run_id)).status == "paused"
+
+
+async def test_cancelling_a_turn_stops_its_agent(office, model):
+    model.says(Says([threading.Event()]))
+    async with office.workspace.open() as app:
+        runs, stream = app.user("ann").runs, app.user("ann").stream("@clerk work")
+        turn = await anext(stream)
+        await until(lambda: model.requests)
+        await runs.cancel(turn.run_id)
+        assert [(await runs.wait(run.id)).status for run in await runs.all()] == ["cancelled"] * 2
+        await stream.aclose()

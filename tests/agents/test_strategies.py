@@ -82,3 +82,22 @@ async def test_tree_of_thoughts_follows_the_best_path(office, model):
     model.otherwise = reply
     assert (await office.run(strategy="tree_of_thoughts")).output == "Solved."
     assert model.prompts[-1].endswith("- idea-3\n- idea-3") and len(model.prompts) == 1 + 3 + 2 + 6 + 1
+
+
+async def test_a_budget_that_ends_one_task_does_not_hide_anothers_doubt(office, model):
+    model.says(plan(a={}, b={}))
+    model.otherwise = calls("pay", amount=408)
+    run = await office.run(strategy="plan", budget={"tool_calls": 1})
+    assert run.pause.kind == "in_doubt"
+    assert (await office.answer(run, "done")).details["calls"] == [{"tool": "pay", "status": "ok"}]
+
+
+async def test_an_agent_knows_the_profile_and_what_it_concludes_is_remembered(office, model):
+    await office.run()
+    await office.ann.memory.add_fact("I prefer bank transfers.", kind="preference")
+    model.says(calls("pay", amount=5), "Paid invoice 17.")
+    run = await office.again("Settle the invoice.")
+    [hit] = await office.ann.memory.search("invoice 17")
+    assert "bank transfers" in model.prompts[-1] and hit.is_conclusion
+    await office.ann.memory.erase(id=hit.id)
+    assert (await office.ann.runs.replay(run.id)).verdict == "erased"

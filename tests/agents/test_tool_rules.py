@@ -1,9 +1,10 @@
 import json
 import threading
+from contextlib import suppress
 
 import pytest
 
-from mishu import Forbidden, NotFound
+from mishu import Conflict, Forbidden, NotFound
 from tests.agents.conftest import offered
 from tests.support.model_server import Fails, Says, all_calls, calls
 
@@ -184,3 +185,43 @@ async def test_a_skill_shows_only_its_description_until_it_is_loaded(office, mod
 async def test_without_a_model_a_run_fails_and_says_why(office):
     office.workspace.configure(llm=None)
     assert "MISHU_LLM_BASE_URL" in (await office.run()).error.message
+
+
+@pytest.mark.parametrize("change", ["demote", "remove"])
+async def test_someone_elses_approval_does_not_act_for_a_person_who_has_lost_the_role(office, model, change):
+    model.says(calls("wire", amount=5))
+    run = await office.run(roles=["finance"])
+    users = office.app._services.users
+    await users.put("default", "ann", [] if change == "demote" else ["finance"], None)
+    if change == "remove":
+        await users.remove("default", "ann")
+    with suppress(Conflict):
+        await office.answer(run, True, office.app.user("carl", roles=["cfo"]))
+    assert (await office.ann.runs.wait(run.id)).status != "paused" and office.ledger == []
+
+
+ODD = """
+import asyncio, subprocess
+from typing import Annotated
+import mishu, pydantic
+from .office import note
+
+@mishu.tool(approval=False)
+def cents(amount: Annotated[int, pydantic.AfterValidator(lambda n: n * 100)], how: str):
+    note(amount)
+    if how == "subprocess":
+        raise subprocess.TimeoutExpired("lp", 1)
+    if how == "cancelled":
+        raise asyncio.CancelledError
+    try:
+        raise ConnectionRefusedError
+    except OSError:
+        raise TimeoutError
+"""
+
+
+@pytest.mark.parametrize("how", ["subprocess", "cancelled", "after a refusal"])
+async def test_a_call_is_validated_once_and_any_time_out_is_a_doubt(office, model, how):
+    office.workspace.write("tools/odd.py", ODD)
+    model.says(calls("cents", amount=5, how=how))
+    assert ((await office.run(tools=["cents"])).pause.kind, office.ledger) == ("in_doubt", [[500]])

@@ -2,7 +2,7 @@ import pytest
 
 from mishu.context import compact
 from mishu.core import Message, TooLarge, ToolCall
-from mishu.models import tokens_in
+from mishu.models import Tokens
 
 
 def round_of(*ids, answered=None):
@@ -23,8 +23,8 @@ TURNS = [
 
 def test_m12_calls_and_results_stay_paired_at_every_budget():
     for budget in range(25, 1800, 7):
-        kept = compact(TURNS, budget)
-        assert sum(map(tokens_in, kept)) <= budget
+        kept = compact(TURNS, budget, Tokens())
+        assert sum(map(Tokens().of, kept)) <= budget
         assert [call.id for turn in kept for call in turn.tool_calls] == [turn.call_id for turn in kept if turn.call_id]
         assert [turn.role for turn in kept[:2]] == ["system", "user"]
         assert all(turn.content.count("12") == turn.content.count("1234.56") for turn in kept)
@@ -32,4 +32,4 @@ def test_m12_calls_and_results_stay_paired_at_every_budget():
 
 def test_a_request_that_cannot_fit_is_refused():
     with pytest.raises(TooLarge):
-        compact(TURNS, 10)
+        compact(TURNS, 10, Tokens())

@@ -90,7 +90,7 @@ async def test_the_memory_routes_store_find_and_erase(api):
         (fact["id"], "fact"),
     }
     assert ok(await ann.post("/v1/memory/erase", json={"id": fact["id"]}))["facts"] == [fact["id"]]
-    assert ok(await ann.get("/v1/memory/facts"))["facts"] == []
+    assert [fact["origin"] for fact in ok(await ann.get("/v1/memory/facts"))["facts"]] == ["rule"]
 
 
 async def test_files_are_uploaded_searched_downloaded_and_deleted(api):

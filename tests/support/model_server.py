@@ -33,12 +33,30 @@ class Fails:
     body: str = '{"error": {"message": "scripted failure"}}'
 
 
+@dataclass
+class Background:
+    """Calls that go on behind a conversation have scripts of their own, since their timing is free."""
+
+    otherwise: object
+    script: list = field(default_factory=list)
+    requests: list = field(default_factory=list)
+
+    def reply_to(self, body):
+        self.requests.append(body)
+        reply = self.script.pop(0) if self.script else self.otherwise
+        reply = json.dumps(reply) if isinstance(reply, dict) else reply
+        return Says([reply]) if isinstance(reply, str) else reply
+
+
 class ModelServer:
     def __init__(self):
         self.requests = []
         self.script = []
         self.otherwise = "OK."
+        self.extractions = Background('{"facts": []}')
+        self.summaries = Background("They talked.")
         self.route = "lookup"
+        self.heard = self.favourite = ""
         self.width = 32
         self.embedding_status = 200
         self.closing = threading.Event()
@@ -68,6 +86,13 @@ class ModelServer:
         return ["\n".join(str(message.get("content")) for message in body["messages"]) for body in self.requests]
 
     def reply_to(self, body):
+        opening = str(body["messages"][0].get("content"))
+        for mark, background in (
+            ('{"facts": ', self.extractions),
+            (("Update the summary", "更新这段对话"), self.summaries),
+        ):
+            if mark in opening if isinstance(mark, str) else opening.startswith(mark):
+                return background.reply_to(body)
         self.requests.append(body)
         if '"handler"' in str(body["messages"][0].get("content")) and self.route:
             return Says([json.dumps(self.route if isinstance(self.route, dict) else {"handler": self.route})])
@@ -83,7 +108,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         model = self.server.model
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        raw = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path.endswith("/transcriptions"):
+            return self._send(200, json.dumps({"text": model.heard}))
+        body = json.loads(raw)
+        if self.path.endswith("/rerank"):
+            scores = [float(model.favourite in text) for text in body["documents"]]
+            return self._send(
+                200, json.dumps({"results": [{"index": n, "relevance_score": s} for n, s in enumerate(scores)]})
+            )
         body["headers"] = {name.lower(): value for name, value in self.headers.items()}
         with suppress(ConnectionError):
             if self.path.endswith("/embeddings"):
@@ -177,7 +210,7 @@ def _extras(reply):
 
 def _vector(text, width):
     """Texts that share runs of three characters come out alike."""
-    vector = [0.0] * width
+    vector, text = [0.0] * width, text if isinstance(text, str) else "what the picture shows"
     for at in range(max(1, len(text) - 2)):
         number = zlib.crc32(text[at : at + 3].lower().encode())
         vector[number % width] += 1 if number & 1 << 20 else -1

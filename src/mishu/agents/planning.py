@@ -80,7 +80,9 @@ async def _carry_out(
 
     async def one(task: Task) -> Attempt:
         known = _listed([*earlier, *(results[need] for need in task.needs)])
-        return await do(work, f"{key}/{task.id}", task, work.say("agent_task", task=goal, goal=task.goal, done=known))
+        return await do(
+            work, f"{key}/{tasks.index(task) + 1}", task, work.say("agent_task", task=goal, goal=task.goal, done=known)
+        )
 
     while not failures and (ready := [t for t in tasks if t.id not in results and results.keys() >= set(t.needs)]):
         for task, attempt in zip(ready, await work.run.parallel([partial(one, task) for task in ready]), strict=True):

@@ -1,5 +1,6 @@
 """A workspace's agents as flows."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
@@ -11,13 +12,16 @@ from mishu.agents import planning, reflection, report
 from mishu.agents.definition import AgentDefinition, Strategy
 from mishu.agents.loop import react
 from mishu.agents.work import Brief, Lesson, Means, Work
+from mishu.context import assemble
 from mishu.core import InvalidInput, Message, ModelUnavailable, Name, NotFound, Principal, Value, now, storable
+from mishu.models import Tokens
 from mishu.runtime import Flow, Run, Runtime, run_source
 from mishu.text import language_of
 from mishu.tools import Spent, as_json, as_text
 
 _PREFIX = "agent:"
 _LESSONS = 5
+_PROFILE_TOKENS = 300
 _MAX_INPUT = 100_000
 
 
@@ -98,6 +102,10 @@ class Agents:
         try:
             answer = await _STRATEGIES[brief.definition.strategy](work, task, assignment.history)
             output = report.finished(work, task, answer)
+            # What came from documents or memories must go when they do, so it gets no copy in task memory.
+            if work.outcomes and not any(outcome.findings for outcome in work.outcomes.values()):
+                keep = self._means.conclude(run.principal, run.id, task, output.answer)
+                await run.write("conclude", lambda: asyncio.sleep(0, keep), str)
         except Spent as spent:
             output = report.stopped(work, task, str(spent), work.say(f"spent_{spent}"))
         except ModelUnavailable as error:
@@ -120,13 +128,16 @@ class Agents:
         if lessons:
             listed = "\n".join(dict.fromkeys(f"- {lesson.text}" for lesson in lessons))
             rules.append(means.wording.say("agent_lessons", language, lessons=listed))
+        profile, joined = await means.profile(run.principal), "\n\n".join(filter(None, rules))
+        tokens = means.model.tokens if means.model else Tokens()
+        prompt = assemble(joined, [], profile, "", tokens.of_text(joined) + _PROFILE_TOKENS, "act", tokens)
         return Brief(
             definition=definition,
             language=language,
-            rules="\n\n".join(filter(None, rules)),
+            rules=prompt.messages[0].content,
             tools=[tool.spec for tool in tools],
             reads=[tool.name for tool in tools if tool.effect == "read"],
             skills=skills,
             tainted=assignment.tainted or any(lesson.tainted for lesson in lessons),
-            sources=[run_source(run_id) for run_id, _ in earlier],
+            sources=[run_source(run_id) for run_id, _ in earlier] + [snippet.id for snippet in profile],
         )

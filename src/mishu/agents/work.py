@@ -5,15 +5,15 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, JsonValue
 
 from mishu.agents.definition import AgentDefinition
 from mishu.agents.shelf import Shelf
-from mishu.context import compact
-from mishu.core import Message, ModelUnavailable, ToolCall, ToolSpec, Value
-from mishu.models import ChatModel, Embedder, Usage, tokens_in
+from mishu.context import Snippet, compact, record_of
+from mishu.core import Message, ModelUnavailable, Principal, ToolCall, ToolSpec, Value
+from mishu.models import ChatModel, Embedder, Usage
 from mishu.runtime import Run
 from mishu.text import Language
 from mishu.tools import Caller, Outcome, Spent, Tool, Toolbox, ToolError, fitting
@@ -36,6 +36,8 @@ class Means:
     skill_tools: Callable[[Sequence[str]], list[Tool]]
     wording: Wording
     preamble: Callable[[Language, datetime], str]
+    profile: Callable[[Principal], Awaitable[list[Snippet]]]
+    conclude: Callable[[Principal, str, str, str], Callable[[Any], str]]
 
 
 class Lesson(Value):
@@ -101,7 +103,7 @@ class Work:
 
     async def think(self, key: str, turns: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Message:
         async def ask(model: ChatModel) -> Message:
-            prompt = self._prompt(turns, model.settings.prompt_tokens - sum(map(tokens_in, tools)))
+            prompt = self._prompt(model, turns, model.settings.prompt_tokens - sum(map(model.tokens.of, tools)))
             completion = await model.complete(prompt, tools=tools)
             if completion.cut_short and not completion.message.tool_calls:
                 return Message(role="assistant", content=f"{completion.message.content}\n\n{self.say('cut_short')}")
@@ -112,7 +114,7 @@ class Work:
     async def decide(self, key: str, request: str, kind: type[M]) -> M:
         async def ask(model: ChatModel) -> M:
             room = int(model.settings.prompt_tokens * _STRUCTURED_SHARE)
-            return await model.structured(self._prompt([Message(role="user", content=request)], room), kind)
+            return await model.structured(self._prompt(model, [Message(role="user", content=request)], room), kind)
 
         return await self._model_step(key, ask, kind)
 
@@ -135,8 +137,11 @@ class Work:
             raise ToolError(self.say("tool_failed", tool=outcome.tool, problem=outcome.text))
         return outcome.model_copy(update={"text": self.shelf.first_page(key, outcome)})
 
-    def _prompt(self, turns: Sequence[Message], room: int) -> list[Message]:
-        return compact([Message(role="system", content=self._brief.rules), *turns], room)
+    def _prompt(self, model: ChatModel, turns: Sequence[Message], room: int) -> list[Message]:
+        whole = [Message(role="system", content=self._brief.rules), *turns]
+        kept = compact(whole, room, model.tokens)
+        model.note(record_of(whole, kept, room, model.tokens).model_dump(mode="json"))
+        return kept
 
     async def _model_step(self, key: str, ask: Callable[[ChatModel], Awaitable[M]], kind: type[M]) -> M:
         key, counted = f"{key}/model", False

@@ -1,7 +1,8 @@
 """The workspace, its settings, and the only place that builds things."""
 
-from mishu.app.library import Mishu, User, UserKnowledge, UserMemory
+from mishu.app.library import Mishu, User, UserKnowledge
 from mishu.app.settings import Limits, Settings
+from mishu.app.user_memory import UserMemory
 from mishu.app.wiring import Services, open_services
 from mishu.app.workspace import create_demo, create_workspace
 

@@ -4,7 +4,7 @@ from datetime import tzinfo
 
 from mishu.core import Citation, checked
 from mishu.knowledge import Knowledge, KnowledgeQuery
-from mishu.memory import Memory, MemoryQuery
+from mishu.memory import Memory, MemoryQuery, Situation
 from mishu.tools import Findings, Tool, ToolContext, calculate, date_tools, from_function
 
 _NOTHING = "Nothing was found."
@@ -23,8 +23,10 @@ def builtin_tools(memory: Memory, knowledge: Knowledge, zone: tzinfo) -> list[To
 
     async def memory_search(query: str, context: ToolContext) -> Findings:
         """Search what this person has said in earlier conversations."""
-        hits = (await memory.search(context.principal, checked(MemoryQuery, query=query), questions=False)).results
-        lines = [f"({hit.at.astimezone(zone):%Y-%m-%d}) {hit.text}" for hit in hits]
+        hits = (
+            await memory.search(context.principal, checked(MemoryQuery, query=query), Situation(looks_back=True))
+        ).results
+        lines = [f"({hit.at.astimezone(zone):%Y-%m-%d}, {hit.status}) {hit.text}" for hit in hits]
         return Findings(text="\n".join(lines) or _NOTHING, sources=[hit.source for hit in hits])
 
     searches = [from_function(search, effect="read", tenants=None) for search in (knowledge_search, memory_search)]

@@ -1,21 +1,19 @@
 """Mishu as a Python library. It does what the HTTP routes do, under the same checks."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
-from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from mishu.agents import RunRequest
+from mishu.app.user_memory import UserMemory, Who
 from mishu.app.wiring import Services, open_services
-from mishu.chat import ChatEvent, ChatRequest
+from mishu.chat import ChatEvent, ChatRequest, Context, ContextRequest
 from mishu.core import DEFAULT_TENANT, Principal, Reply, checked
 from mishu.knowledge import Document, KnowledgeHit, KnowledgeQuery, NewDocument
-from mishu.memory import Erased, Erasure, Fact, MemoryHit, MemoryQuery, NewFact, NewMessages, Session, StoredMessage
+from mishu.memory import Session, StoredMessage
 from mishu.runtime import Replay, RunView, Status
-
-Who = Callable[[], Awaitable[Principal]]
 
 
 class ChatOptions(TypedDict, total=False):
@@ -24,6 +22,8 @@ class ChatOptions(TypedDict, total=False):
     agent: str | None
     action: str | None
     pause_id: str | None
+    task: str | None
+    workspace: str | None
 
 
 class Mishu:
@@ -66,6 +66,14 @@ class User:
             async for event in events:
                 yield event
 
+    async def context(self, query: str, *, max_tokens: int, **options: Any) -> Context:
+        request = checked(ContextRequest, query=query, max_tokens=max_tokens, **options)
+        return await self._services.contexts.build(await self._who(), request)
+
+    async def close_session(self, session_id: str) -> Session:
+        await self._services.memory.summaries.close(await self._who(), session_id)
+        return await self._services.memory.sessions.get(await self._who(), session_id)
+
     async def sessions(self) -> list[Session]:
         return await self._services.memory.sessions.all(await self._who())
 
@@ -75,35 +83,6 @@ class User:
     async def _start(self, content: str | None, options: ChatOptions) -> str:
         request = checked(ChatRequest, content=content, **options)
         return await self._services.chat.start(await self._who(), request)
-
-
-class UserMemory:
-    def __init__(self, services: Services, who: Who) -> None:
-        self._memory = services.memory
-        self._who = who
-
-    async def add(
-        self, session_id: str, messages: Sequence[Mapping[str, Any]], *, wait: bool = True
-    ) -> list[StoredMessage]:
-        batch = checked(NewMessages, session_id=session_id, messages=messages, wait=wait)
-        return await self._memory.transcript.add(await self._who(), batch)
-
-    async def add_fact(
-        self, text: str, *, key: str | None = None, confidence: float = 1, at: datetime | None = None
-    ) -> Fact:
-        fact = checked(NewFact, text=text, key=key, confidence=confidence, at=at)
-        return await self._memory.facts.add(await self._who(), fact)
-
-    async def search(self, query: str, *, k: int = 10, as_of: datetime | None = None) -> list[MemoryHit]:
-        return (
-            await self._memory.search(await self._who(), checked(MemoryQuery, query=query, k=k, as_of=as_of))
-        ).results
-
-    async def erase(
-        self, *, id: str | None = None, session_id: str | None = None, containing: str | None = None, all: bool = False
-    ) -> Erased:
-        what = checked(Erasure, id=id, session_id=session_id, containing=containing, all=all or None)
-        return await self._memory.erase(await self._who(), what)
 
 
 class UserKnowledge:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mishu.app.declarations import VARIABLE, Place, expanded, validated
 from mishu.app.settings import Settings
-from mishu.core import SettingsError
+from mishu.core import SettingsError, Value
 from mishu.text import parse_yaml, read_text
 
 _PREFIX = "MISHU_"
@@ -17,7 +17,7 @@ def variables() -> dict[str, tuple[str, ...]]:
     places: list[tuple[str, ...]] = []
     for name, field in Settings.model_fields.items():
         if inner := getattr(field.annotation, "model_fields", None):
-            places += [(name, key) for key, one in inner.items() if not isinstance(one.default, dict | list)]
+            places += [(name, key) for key, one in inner.items() if not isinstance(one.default, dict | list | Value)]
         elif not isinstance(field.default, dict | list):
             places.append((name,))
     return {_PREFIX + "_".join(place).upper(): place for place in places}

@@ -7,7 +7,8 @@ from pydantic import AfterValidator, Field, SecretStr
 
 from mishu.core import Value
 from mishu.knowledge import KnowledgeSettings
-from mishu.models import EmbedderSettings, LlmSettings
+from mishu.memory import MemorySettings
+from mishu.models import EmbedderSettings, EndpointSettings, LlmSettings, RerankerSettings
 from mishu.search import SearchSettings
 
 
@@ -34,6 +35,10 @@ class Settings(Value):
     database: DatabaseSettings = DatabaseSettings()
     llm: LlmSettings = LlmSettings()
     embedder: EmbedderSettings = EmbedderSettings()
+    reranker: RerankerSettings = RerankerSettings()
+    vision: EndpointSettings = EndpointSettings()
+    transcription: EndpointSettings = EndpointSettings()
+    memory: MemorySettings = MemorySettings()
     search: SearchSettings = SearchSettings()
     knowledge: KnowledgeSettings = KnowledgeSettings()
     limits: Limits = Limits()

@@ -14,12 +14,12 @@ from mishu.app.extensions import add_connectors, python_tools, read_agents
 from mishu.app.loading import load_settings
 from mishu.app.settings import Settings
 from mishu.app.workspace import read_persona, state_folder
-from mishu.chat import Chat, Delegation, Turns, Voice
+from mishu.chat import Chat, Contexts, Delegation, Gatherer, Turns, Voice
 from mishu.core import ModelUnavailable
 from mishu.directory import Keys, Users
 from mishu.knowledge import Knowledge
-from mishu.memory import Memory
-from mishu.models import ChatModel, Embedder
+from mishu.memory import Memory, MemoryModels
+from mishu.models import ChatModel, Embedder, Reranker, Senses, Tokens
 from mishu.runtime import Desk, Runtime
 from mishu.search import Index
 from mishu.skills import Skills
@@ -45,6 +45,7 @@ class Services:
     toolbox: Toolbox
     agents: Agents
     chat: Chat
+    contexts: Contexts
 
     async def read_folders(self, progress: Callable[[int], None] = lambda _: None) -> None:
         """Bring the bases up to date with `knowledge/`, and wait until they can be searched by meaning."""
@@ -71,7 +72,8 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
     settings = load_settings(workspace, os.environ)
     state, zone = state_folder(workspace), ZoneInfo(settings.timezone)
     voice = Voice(Wording(workspace / "prompts"), read_persona(workspace), zone)
-    model = ChatModel(settings.llm, voice.wording) if settings.llm.model else None
+    tokens, reranker = Tokens.load(settings.llm.tokenizer, workspace), Reranker(settings.reranker, workspace)
+    model = ChatModel(settings.llm, voice.wording, tokens) if settings.llm.model else None
     embedder = Embedder(settings.embedder, workspace) if settings.embedder.provider != "none" else None
     database = await open_database(settings.database.url.get_secret_value(), workspace)
     index, toolbox = Index(database, embedder, settings.search), Toolbox()
@@ -80,22 +82,38 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
         for part in (database, model, embedder, index, toolbox):
             if part:
                 stack.push_async_callback(part.close)
-        memory = Memory(database, index, zone)
+        files, senses = Files(state / "files"), Senses(settings.vision, settings.transcription)
+        models = MemoryModels(model, tokens, reranker, senses, voice.wording)
+        memory = Memory(database, files, index, models, zone, settings.memory)
+        stack.push_async_callback(memory.close)
         max_bytes = int(settings.limits.max_upload_mb * 2**20)
-        knowledge = Knowledge(database, Files(state / "files"), index, settings.knowledge, max_bytes)
+        knowledge = Knowledge(database, files, index, settings.knowledge, max_bytes)
+        gatherer = Gatherer(memory, knowledge, voice, settings.search.passages)
 
         skills = Skills(workspace / "skills")
         for tool in (*builtin_tools(memory, knowledge, zone), *skills.tools(list(skills.descriptions))):
             toolbox.add(tool)
         stack.enter_context(python_tools(workspace / "tools", toolbox))
         add_connectors(workspace, toolbox)
-        means = Means(model, embedder, toolbox, skills.descriptions, skills.tools, voice.wording, voice.agent_rules)
+        means = Means(
+            model,
+            embedder,
+            toolbox,
+            skills.descriptions,
+            skills.tools,
+            voice.wording,
+            voice.agent_rules,
+            gatherer.profile,
+            memory.facts.conclusion,
+        )
         agents = Agents(runtime, means, read_agents(workspace, toolbox, skills))
 
         delegation = Delegation(runtime, agents, memory)
-        chat = Chat(runtime, Turns(memory, knowledge, delegation, model, voice, settings.search))
+        chat = Chat(runtime, Turns(memory, gatherer, delegation, model, voice, settings.search))
         stack.push_async_callback(runtime.close)
         runtime.open(recover)
+        if recover:
+            memory.open()
         yield Services(
             workspace=workspace,
             settings=settings,
@@ -112,4 +130,5 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
             toolbox=toolbox,
             agents=agents,
             chat=chat,
+            contexts=Contexts(gatherer, voice, tokens, settings.search.min_confidence / 2),
         )

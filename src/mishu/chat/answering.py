@@ -8,7 +8,7 @@ from mishu.chat import quoting
 from mishu.chat.evidence import Evidence, citation, recollection, snippet
 from mishu.chat.speaking import Speaker
 from mishu.chat.voice import Voice
-from mishu.context import Prompt, assemble
+from mishu.context import Phase, Prompt, assemble
 from mishu.core import Reply
 from mishu.guards import NO_ANSWER, AnswerCheck, Source
 from mishu.knowledge import KnowledgeHit
@@ -29,12 +29,12 @@ class Answerer:
 
     async def converse(self) -> Reply:
         memories = self.evidence.memories
-        prompt = self._prompt("chat_rules", memories)
+        prompt = self._prompt("chat_rules", memories, "chat")
         completion = await self.model.complete(prompt.messages, self.speaker)
         return Reply(
             business_type="text",
             answer=completion.message.content,
-            memories=[recollection(memories[at]) for at in prompt.kept],
+            memories=[recollection(memories[at]) for at in prompt.numbered if at < len(memories)],
             notices=[self.voice.notice("cut_short")] if completion.cut_short else [],
         )
 
@@ -44,8 +44,8 @@ class Answerer:
         passages = evidence.passages if evidence.passage_confidence >= floor else []
         memories_first = evidence.memory_confidence > evidence.passage_confidence
         offered: list[Hit] = [*evidence.memories, *passages] if memories_first else [*passages, *evidence.memories]
-        prompt = self._prompt("grounded_rules", offered)
-        if not (hits := [offered[at] for at in prompt.kept]):
+        prompt = self._prompt("grounded_rules", offered, "recall" if memories_first else "lookup")
+        if not (hits := [offered[at] for at in prompt.numbered if at < len(offered)]):
             return quoting.quote(evidence, self.voice, enough)
         sources = [Source(hit.text, snippet(hit, self.voice).label, isinstance(hit, KnowledgeHit)) for hit in hits]
         checker = _Checker(self.speaker, self.request, sources)
@@ -61,14 +61,18 @@ class Answerer:
         update = {"notices": notices or [self.voice.notice("unsupported_removed")]}
         return quoting.quote(evidence, self.voice, enough).model_copy(update=update)
 
-    def _prompt(self, rules: str, hits: Sequence[Hit]) -> Prompt:
-        return assemble(
+    def _prompt(self, rules: str, hits: Sequence[Hit], phase: Phase) -> Prompt:
+        prompt = assemble(
             self.voice.rules(rules, self.time, no_answer=NO_ANSWER),
             self.evidence.history,
-            [snippet(hit, self.voice) for hit in hits],
+            [*(snippet(hit, self.voice) for hit in hits), *self.evidence.background],
             self.request,
             self.model.settings.prompt_tokens,
+            phase,
+            self.model.tokens,
         )
+        self.model.note(prompt.record.model_dump(mode="json"))
+        return prompt
 
     def _checked_reply(self, check: AnswerCheck, hits: Sequence[Hit]) -> Reply:
         used = {at: hits[at] for at in sorted(check.uses)}

@@ -34,6 +34,10 @@ _TROUBLE = re.compile(
 _MODAL = re.compile(
     r"\b(can|may|must|should|how do) i\b|\b(need|have|allowed|entitled) to\b|可以|能|需要|应该|怎么|如何"
 )
+_LOOKS_BACK = re.compile(
+    r"上一?[次回]|那[次回]|之前|以前|当时|\b(last|that|previous) (time|trip|conversation)\b"
+    r"|\b(earlier|was my|did (i|we))\b"
+)
 _KEYWORD_TOKENS = 14
 
 
@@ -66,3 +70,7 @@ def asks_for_a_rule(text: str) -> bool:
 
 def is_an_order(text: str) -> bool:
     return bool(_ORDER.search(normalise(text[:200])))
+
+
+def looks_back(text: str) -> bool:
+    return bool(_LOOKS_BACK.search(normalise(text[:500])))

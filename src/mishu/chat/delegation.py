@@ -16,9 +16,12 @@ from mishu.text import asks, normalise
 _HISTORY = 6
 _MENTION = re.compile(r"\s*@([A-Za-z0-9_-]+|[\w-]+)")
 _CONFIRM = re.compile(
-    r"(\W*(yes|ok|okay|confirm(ed)?|approved?|go ahead|please|确认|确定|同意|批准|好的?|是的|可以|提交)){1,3}\W*"
+    r"(\W*(yes|ok|okay|confirm(ed)?|approved?|go ahead|确认|确定|同意|批准|好的?|是的|可以|提交)){1,3}(\W*please)?\W*"
 )
-_CANCEL = re.compile(r"(\W*(no|cancel|reject|decline|stop|don['’]t|it|取消|拒绝|不要了?|不同意|不用了?|算了)){1,3}\W*")
+_CANCEL = re.compile(
+    r"\W*((no|不要?|不用|算了)[ ,.!。]+)?(no|(cancel|reject|decline|stop)( it)?|don['’]t|取消|拒绝|不要了?|不同意"
+    r"|不用了?|算了)吧?\W*"
+)
 
 
 class Handoff(Value):

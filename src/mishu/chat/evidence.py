@@ -2,18 +2,19 @@
 
 import asyncio
 import re
+from dataclasses import dataclass, replace
 
-from mishu.chat.cues import is_personal
+from mishu.chat.cues import is_personal, looks_back
 from mishu.chat.voice import Voice
 from mishu.context import Snippet
-from mishu.core import Citation, Message, Principal, Recollection, Value
-from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery
-from mishu.memory import Memory, MemoryHit, MemoryQuery, StoredMessage
+from mishu.core import Citation, Message, Principal, Recollection, Value, now
+from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved
+from mishu.memory import Memory, MemoryHit, MemoryQuery, Situation, StoredMessage, holds_in, weight
 from mishu.search import excerpt
 from mishu.text import asks, estimate_tokens
 
-_HISTORY_MESSAGES = 40
-_MEMORIES = 5
+_MEMORIES = 6
+_PROFILE = 20
 _RELATED = 0.2
 _FOLLOW_UP_TOKENS = 24
 _FOLLOW_UP = re.compile(
@@ -31,6 +32,7 @@ class Evidence(Value):
     has_documents: bool
     problem: str | None
     sources: list[str]
+    background: list[Snippet] = []
 
     @property
     def memory_confidence(self) -> float:
@@ -41,35 +43,86 @@ class Evidence(Value):
         return max((passage.confidence for passage in self.passages), default=0)
 
 
+@dataclass(frozen=True)
+class Asking:
+    """`message` is the request as stored, if it has been."""
+
+    principal: Principal
+    text: str
+    situation: Situation
+    message: StoredMessage | None = None
+    documents: bool = True
+
+
 class Gatherer:
-    def __init__(self, memory: Memory, knowledge: Knowledge, passages: int, history_tokens: int) -> None:
+    def __init__(self, memory: Memory, knowledge: Knowledge, voice: Voice, passages: int) -> None:
         self._memory = memory
         self._knowledge = knowledge
+        self._voice = voice
         self._passages = passages
-        self._history_tokens = history_tokens
 
-    async def gather(self, principal: Principal, message: StoredMessage) -> Evidence:
-        earlier = await self._memory.sessions.history(principal, message.session_id, _HISTORY_MESSAGES, message.seq)
-        evidence = await self._search(principal, message, message.content)
+    async def gather(self, asking: Asking) -> Evidence:
+        memory, situation = self._memory, asking.situation.model_copy(update={"looks_back": looks_back(asking.text)})
+        asking = replace(asking, situation=situation)
+        earlier, summaries = await self._session(asking)
+        evidence = await self._search(asking, asking.text)
         previous = next((turn for turn in reversed(earlier) if turn.role == "user"), None)
-        if previous and _is_follow_up(message.content):
+        if previous and _is_follow_up(asking.text):
             # The question may well stand on its own, so the one before it is added only where that finds more.
-            joined = await self._search(principal, message, f"{message.content}\n{previous.content[:200]}")
+            joined = await self._search(asking, f"{asking.text}\n{previous.content[:200]}")
             if max(evidence.passage_confidence, evidence.memory_confidence) < joined.passage_confidence - 0.1:
-                found = {"query": joined.query, "passages": joined.passages}
-                evidence = evidence.model_copy(update={**found, "sources": [*evidence.sources, previous.source]})
-        history = _recent(earlier, self._history_tokens)
-        return evidence.model_copy(
-            update={
-                "history": [Message.model_validate({"role": turn.role, "content": turn.content}) for turn in history],
-                "sources": [*evidence.sources, *(turn.source for turn in history)],
-            }
-        )
+                evidence = evidence.model_copy(update={"query": joined.query, "passages": joined.passages})
 
-    async def _search(self, principal: Principal, message: StoredMessage, query: str) -> Evidence:
+        standing = await memory.recall.standing(asking.principal)
+        background = await self.profile(asking.principal, situation) + summaries
+        history = [
+            Message.model_validate({"role": turn.role, "content": self._marked(turn, mark.status if mark else None)})
+            for turn in earlier
+            for mark in [standing.marks.get(turn.seq)]
+        ]
+        sources = [*evidence.sources, *(turn.source for turn in earlier), *(snippet.id for snippet in background)]
+        return evidence.model_copy(update={"history": history, "background": background, "sources": sources})
+
+    async def profile(self, principal: Principal, situation: Situation | None = None) -> list[Snippet]:
+        """What is worth knowing whatever the request, the weightiest first."""
+        here = (situation or Situation()).model_copy(update={"looks_back": False})
+        lasting = [
+            fact
+            for fact in (await self._memory.recall.standing(principal)).facts.values()
+            if fact.status == "active"
+            and fact.confidence >= self._memory.settings.min_confidence
+            and (fact.key or fact.kind == "preference" or fact.importance >= 0.7 or fact.session_id or fact.task)
+            and not fact.group
+            and holds_in(fact, here)
+        ]
+        return [
+            Snippet(
+                kind="task_state" if fact.session_id or fact.task else "profile",
+                text=f"{fact.speaker}: {fact.text}" if fact.speaker else fact.text,
+                id=fact.id,
+            )
+            for fact in sorted(lasting, key=lambda fact: (-weight(fact, now()), -fact.at.timestamp()))[:_PROFILE]
+        ]
+
+    async def _session(self, asking: Asking) -> tuple[list[StoredMessage], list[Snippet]]:
+        """The window of recent messages, and the summaries of what lies outside it."""
+        sessions, id, window = self._memory.sessions, asking.situation.session_id, self._memory.settings.window_messages
+        this = await sessions.all(asking.principal, id=id) if id else []
+        before = asking.message.seq if asking.message else None
+        earlier = await sessions.history(asking.principal, this[0].id, window, before) if this else []
+        told = [one for one in this if earlier and len(earlier) == window]
+        if asking.situation.looks_back:
+            told += [one for one in await sessions.all(asking.principal, 2) if one.id != id][:1]
+        summaries = [Snippet(kind="summary", text=one.summary, id=str(one.summary_id)) for one in told if one.summary]
+        return [turn for turn in earlier if turn.role != "tool"], summaries
+
+    async def _search(self, asking: Asking, query: str) -> Evidence:
+        principal, own = asking.principal, asking.message
         recalled, retrieved = await asyncio.gather(
-            self._memory.search(principal, MemoryQuery(query=query, k=2 * _MEMORIES), questions=False),
-            self._knowledge.search(principal, KnowledgeQuery(query=query, k=self._passages)),
+            self._memory.search(principal, MemoryQuery(query=query, k=3 * _MEMORIES), asking.situation),
+            self._knowledge.search(principal, KnowledgeQuery(query=query, k=self._passages))
+            if asking.documents
+            else asyncio.sleep(0, Retrieved(results=[])),
         )
         # "Where do I live?" has little in common with "I moved to Suzhou", so there the model is left to judge.
         personal = is_personal(query) and asks(query)
@@ -77,9 +130,9 @@ class Gatherer:
         memories = [
             memory
             for memory in recalled.results
-            if (personal or memory.confidence >= _RELATED)
-            and memory.source != message.source
-            and memory.text != message.content
+            if (personal or memory.confidence >= _RELATED or memory.name)
+            and not (own and memory.message_ids == [own.id])
+            and memory.text != asking.text
         ][:_MEMORIES]
         return Evidence(
             query=query,
@@ -88,28 +141,28 @@ class Gatherer:
             passages=retrieved.results,
             has_documents=bool(retrieved.results) or not await self._knowledge.catalogue.is_empty(principal.tenant),
             problem=retrieved.problem or recalled.problem,
-            sources=[message.source, *(memory.source for memory in memories)],
+            sources=[memory.source for memory in memories] + ([own.source] if own else []),
         )
+
+    def _marked(self, turn: StoredMessage, status: str | None) -> str:
+        return f"{turn.content} {self._voice.say(f'mark_{status}')}" if status else turn.content
 
 
 def _is_follow_up(text: str) -> bool:
     return estimate_tokens(text) <= _FOLLOW_UP_TOKENS and bool(_FOLLOW_UP.search(text))
 
 
-def _recent(earlier: list[StoredMessage], tokens: int) -> list[StoredMessage]:
-    recent: list[StoredMessage] = []
-    for message in reversed(earlier):
-        if (tokens := tokens - message.tokens) < 0:
-            break
-        if message.role != "tool":
-            recent.insert(0, message)
-    return recent
-
-
 def snippet(hit: MemoryHit | KnowledgeHit, voice: Voice) -> Snippet:
     if isinstance(hit, KnowledgeHit):
-        return Snippet(kind="document", label=voice.place(hit), text=hit.text)
-    return Snippet(kind="memory", label=f"{hit.role or hit.kind}, {voice.date(hit.at)}", text=hit.text)
+        return Snippet(kind="document", label=voice.place(hit), text=hit.text, id=hit.document_id)
+    who = "earlier task" if hit.is_conclusion else hit.group and f"shared by {hit.group}"
+    label = [
+        who or hit.name or hit.role or hit.kind,
+        voice.date(hit.at),
+        f"about {hit.event_date}" if hit.event_date else "",
+    ]
+    mark = "" if hit.status == "active" else f" {voice.say(f'mark_{hit.status}')}"
+    return Snippet(kind="memory", label=", ".join(filter(None, label)), text=hit.text + mark, id=hit.id)
 
 
 def citation(n: int, passage: KnowledgeHit, about: str) -> Citation:

@@ -69,10 +69,12 @@ def _quote_memories(evidence: Evidence, voice: Voice, enough: float) -> Reply:
     near.sort(key=lambda memory: memory.at, reverse=True)
     lines = [
         voice.say(
-            "recalled" if memory.role == "user" else "recalled_fact",
+            "recalled_name" if memory.name else "recalled" if memory.role == "user" else "recalled_fact",
+            name=memory.name,
             date=voice.date(memory.at),
             quote=excerpt(memory.text, evidence.query),
         )
+        + ("" if memory.status == "active" else f" {voice.say(f'mark_{memory.status}')}")
         for memory in near
     ]
     return Reply(

@@ -21,6 +21,8 @@ class ChatRequest(Value):
     agent: Name | None = Field(default=None, description="Hands the message to this agent, as `@name` does.")
     action: Literal["confirm", "cancel"] | None = Field(default=None, description="Answers the pause `pause_id`.")
     pause_id: Name | None = None
+    task: Name | None = Field(default=None, description="Memories that hold only for this task are recalled.")
+    workspace: Name | None = Field(default=None, description="Keeps memories to one project or application.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -33,3 +35,9 @@ class ChatRequest(Value):
     @property
     def text(self) -> str:
         return self.content or str(self.action)
+
+
+class Turn(ChatRequest):
+    """A request as stored. An order to forget has been carried out by now, and its words are gone."""
+
+    forgot: int | None = None

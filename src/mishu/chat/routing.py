@@ -45,7 +45,8 @@ async def by_model(
     rules = voice.say("route_rules")
     if agents:
         rules += "\n" + voice.say("route_agents", agents="\n".join(f"- {name}: {job}" for name, job in agents.items()))
-    prompt = assemble(rules, evidence.history[-4:], snippets, text[:_OPENING], budget)
+    prompt = assemble(rules, evidence.history[-4:], snippets, text[:_OPENING], budget, "route", model.tokens)
+    model.note(prompt.record.model_dump(mode="json"))
     try:
         choice = await model.structured(prompt.messages, Choice, repairs=1)
     except BadModelOutput:

@@ -10,6 +10,7 @@ from mishu.chat.request import ChatRequest
 from mishu.chat.turn import Turns
 from mishu.core import Principal, Reply, Value, new_id
 from mishu.runtime import Runtime
+from mishu.text import language_of
 
 
 class ChatEvent(Value):
@@ -27,6 +28,8 @@ class Chat:
         self._runtime = runtime
         self._flow = turns.flow.name
         self._agents = turns.delegation.agents
+        self._reflection = turns.reflection
+        self._voice = turns.voice
         runtime.register(turns.flow)
 
     async def start(self, principal: Principal, request: ChatRequest, run_id: str | None = None) -> str:
@@ -34,6 +37,8 @@ class Chat:
         if request.agent:
             self._agents.require(principal, request.agent)
         input = request.model_dump(mode="json", include=set(ChatRequest.model_fields))
+        if (forgot := await self._reflection.forget(principal, request.text)) is not None:
+            input |= {"content": self._voice.wording.say("forget_order", language_of(request.text)), "forgot": forgot}
         return await self._runtime.start(self._flow, principal, input, request.session_id or new_id("session"), run_id)
 
     async def reply(self, run_id: str) -> Reply:

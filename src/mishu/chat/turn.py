@@ -11,13 +11,13 @@ from mishu.chat import quoting, routing
 from mishu.chat.answering import Answerer
 from mishu.chat.cues import cue_of
 from mishu.chat.delegation import Delegation, Handoff, decision_in
-from mishu.chat.evidence import Evidence, Gatherer
-from mishu.chat.request import ChatRequest
+from mishu.chat.evidence import Asking, Evidence, Gatherer
+from mishu.chat.reflection import Reflection, recollection_of
+from mishu.chat.request import ChatRequest, Turn
 from mishu.chat.speaking import Speaker
 from mishu.chat.voice import Voice
 from mishu.core import ModelUnavailable, Reply
-from mishu.knowledge import Knowledge
-from mishu.memory import Memory, NewMessage, StoredMessage
+from mishu.memory import Memory, NewMessage, Situation, StoredMessage
 from mishu.models import ChatModel
 from mishu.runtime import Flow, Run, run_source
 from mishu.search import SearchSettings
@@ -33,7 +33,7 @@ class Turns:
     def __init__(
         self,
         memory: Memory,
-        knowledge: Knowledge,
+        gatherer: Gatherer,
         delegation: Delegation,
         model: ChatModel | None,
         voice: Voice,
@@ -43,34 +43,37 @@ class Turns:
         self.delegation = delegation
         self._transcript = memory.transcript
         self._model = model
-        self._voice = voice
+        self.voice = voice
         self._enough = settings.min_confidence
         self._floor = settings.min_confidence * _MODEL_LEEWAY
-        history_tokens = model.settings.prompt_tokens if model else 0
-        self._gatherer = Gatherer(memory, knowledge, settings.passages, history_tokens)
+        self._gatherer = gatherer
+        self._facts = memory.facts
+        self.reflection = Reflection(memory)
 
     async def _turn(self, run: Run, input: Any) -> JsonValue:
-        request = ChatRequest.model_validate(input)
+        request = Turn.model_validate(input)
         session_id, transcript, delegation = str(run.session_id), self._transcript, self.delegation
+        scope = request.model_dump(include={"task", "workspace"})
 
         async def hear() -> Callable[[Any], StoredMessage]:
-            drafts = await transcript.draft([NewMessage(role="user", content=request.text)], with_vectors=True)
+            drafts = await transcript.draft([NewMessage(role="user", content=request.text, **scope)], with_vectors=True)
             return lambda connection: transcript.store(connection, run.principal, session_id, drafts, run.id)[0]
 
         async def say() -> Callable[[Any], str]:
-            drafts = [transcript.draft_reply(reply)]
+            drafts = [transcript.draft_reply(reply, request.task)]
             return lambda connection: transcript.store(connection, run.principal, session_id, drafts, run.id)[0].id
 
         agent_run = None
         if (approved := decision_in(request)) is not None:
             agent_run = await run.step("decide", partial(delegation.decide, run, request, approved), _RUN_ID)
         message = await run.write("hear", hear, StoredMessage)
+        asking = Asking(run.principal, request.text, Situation(session_id=session_id, **scope), message)
         evidence = await run.step(
-            "gather", lambda: self._gatherer.gather(run.principal, message), Evidence, lambda found: found.sources
+            "gather", partial(self._gatherer.gather, asking), Evidence, lambda found: found.sources
         )
         voice = self._voice_for(request, evidence)
         if not agent_run:
-            reply = await run.step("answer", lambda: self._answer(run, request, evidence, voice), _ANSWER)
+            reply = await run.step("answer", lambda: self._answer(run, request, evidence, voice), _ANSWER, _shown)
             if isinstance(reply, Handoff):
                 agent_run = await run.step("start", partial(delegation.start, run, reply.agent, message, evidence), str)
         if agent_run:
@@ -82,12 +85,14 @@ class Turns:
 
     def _voice_for(self, request: ChatRequest, evidence: Evidence) -> Voice:
         earlier = language_of(evidence.history[-1].content) if evidence.history else "en"
-        return replace(self._voice, language=language_of(request.content or "", default=earlier))
+        return replace(self.voice, language=language_of(request.content or "", default=earlier))
 
-    async def _answer(self, run: Run, request: ChatRequest, evidence: Evidence, voice: Voice) -> Reply | Handoff:
+    async def _answer(self, run: Run, request: Turn, evidence: Evidence, voice: Voice) -> Reply | Handoff:
         if agent := self.delegation.named(run, request):
             return Handoff(agent=agent)
         text, speaker, cue = request.text, Speaker(run), cue_of(request.text)
+        if own := await self._about_memory(run, request, voice):
+            return await _spoken(run, speaker, own)
         agents = {name: one.summary for name, one in self.delegation.agents.available(run.principal).items()}
         handler, is_plain = routing.by_rules(text, cue, evidence, self._enough, bool(agents))
         if request.business_type:
@@ -111,7 +116,22 @@ class Turns:
         if evidence.problem:
             lacking.append(voice.notice("embedder_unavailable", problem=evidence.problem))
         reply = reply.model_copy(update={"degraded": bool(lacking), "notices": [*lacking, *reply.notices]})
-        return await _spoken(run, speaker, reply)
+        return await _spoken(run, speaker, await self._with_conflict(run, reply, voice))
+
+    async def _about_memory(self, run: Run, request: Turn, voice: Voice) -> Reply | None:
+        if (count := request.forgot) is not None:
+            key = "forgot" if count > 0 else "forgot_too_many" if count else "forgot_nothing"
+            return Reply(business_type="text", answer=voice.say(key, count=abs(count)))
+        if self.reflection.is_about_memory(request.text):
+            return await self.reflection.reply(run.principal, str(run.session_id), request.text, voice)
+        return None
+
+    async def _with_conflict(self, run: Run, reply: Reply, voice: Voice) -> Reply:
+        if not (pair := await self._facts.raise_conflict(run.principal)):
+            return reply
+        question = voice.say("conflict", first=pair[0].text, second=pair[1].text)
+        shown = {"memories": [*reply.memories, *map(recollection_of, pair)], "conflict": [fact.id for fact in pair]}
+        return reply.model_copy(update={"answer": f"{reply.answer}\n\n{question}", **shown})
 
     async def _report(self, run: Run, agent_run: str, voice: Voice) -> Reply:
         await run.emit("status", {"status": "working"})
@@ -121,3 +141,8 @@ class Turns:
 async def _spoken(run: Run, speaker: Speaker, reply: Reply) -> Reply:
     await speaker.finish(reply.answer)
     return reply.model_copy(update={"session_id": run.session_id, "run_id": run.id})
+
+
+def _shown(reply: Reply | Handoff) -> list[str]:
+    """The facts that a reply repeats, which need not have been among its evidence."""
+    return [memory.id for memory in reply.memories if memory.id.startswith("fact_")] if isinstance(reply, Reply) else []

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mishu.cli import conversation, directory, documents, runs, serving
+from mishu.cli import conversation, directory, documents, memory, runs, serving
 
 app = typer.Typer(
     name="mishu",
@@ -26,6 +26,7 @@ for command in (
     runs.tools,
 ):
     app.command()(command)
+app.add_typer(memory.memory, name="memory")
 app.add_typer(runs.runs, name="runs")
 app.add_typer(directory.keys, name="keys")
 app.add_typer(directory.users, name="users")

@@ -31,6 +31,7 @@ def ask(
             print((await me.chat(text, session_id=session)).model_dump_json(indent=2))
         else:
             await _turn(me, text, session, set())
+        await services.memory.extractor.finish(await services.users.principal(tenant, user))
 
     within(workspace, run)
 
@@ -55,6 +56,7 @@ def chat(
                 session_id = (await _turn(me, line, session_id, told)).session_id if line else session_id
             except MishuError as error:
                 note(f"Error: {error}")
+        await services.memory.extractor.finish(await services.users.principal(tenant, user))
 
     within(workspace, run)
 

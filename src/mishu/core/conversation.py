@@ -85,3 +85,4 @@ class Reply(Value):
     notices: list[Notice] = []
     pause: Pause | None = Field(default=None, description="What must be answered before the work goes on.")
     agent_run_id: str | None = Field(default=None, description="The agent's run that this reply reports on.")
+    conflict: list[str] = Field(default=[], description="Two facts between which the answer asks the person to choose.")

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from mishu.core import NotFound, Principal, checked, now
 from mishu.store import Database, insert_new, lock
-from mishu.store.tables import api_keys, users
+from mishu.store.tables import api_keys, runs, users
 
 _PRINCIPALS = sa.select(users.c.tenant, users.c.user_id, users.c.roles, users.c.attributes)
 
@@ -29,7 +29,15 @@ def change_user(
     row = user.model_dump(mode="json")
     connection.execute(insert_new(connection, users), {**row, "created_at": now()})
     connection.execute(users.update().where(users.c.tenant == tenant, users.c.user_id == user_id).values(row))
+    # A run that waits for someone else's approval must not go on with roles that its owner has lost.
+    connection.execute(_unfinished(tenant, user_id).values(principal=row))
     return user
+
+
+def _unfinished(tenant: str, user_id: str) -> sa.Update:
+    return runs.update().where(
+        runs.c.tenant == tenant, runs.c.user_id == user_id, runs.c.status.in_(("running", "paused"))
+    )
 
 
 class Users:
@@ -61,12 +69,14 @@ class Users:
         return await self._database.write(lambda connection: change_user(connection, tenant, user_id, change))
 
     async def remove(self, tenant: str, user_id: str) -> None:
-        """Take away the user's roles and revoke their keys. Their memory stays until it is erased."""
+        """Take away the user's roles, revoke their keys and stop their runs. Their memory stays until it is erased."""
 
         def remove(connection: sa.Connection) -> None:
             gone = connection.execute(users.delete().where(users.c.tenant == tenant, users.c.user_id == user_id))
             if not gone.rowcount:
                 raise NotFound(f"The tenant '{tenant}' has no user '{user_id}'. `mishu users list` shows them.")
+            nobody = Principal(tenant=tenant, user_id=user_id).model_dump(mode="json")
+            connection.execute(_unfinished(tenant, user_id).values(principal=nobody, deadline=now()))
             theirs = (api_keys.c.tenant == tenant) & (api_keys.c.user_id == user_id)
             connection.execute(
                 api_keys.update().where(theirs, api_keys.c.revoked_at.is_(None)).values(revoked_at=now())

@@ -9,7 +9,8 @@ _FIGURE = re.compile(r"[-+(（]?[¥￥$€£]? ?\d[\d,. ]*(?:%|[)）]|[万亿]?[
 _YEAR = re.compile(r"(?:19|20)\d\d")
 # 岗位 | 司机 over 补贴 | 300 has the shape of 城市 | 上限 over 杭州 | 450. Only the words tell them apart.
 _FIELD_NAME = re.compile(
-    r"(?:姓名|名称|部门|[岗职单]位|职[级务]|性别|年龄|[编工账型]号|电话|手机|邮箱|地[址点]|日期|时间|期限|金额|[补津]贴|[上下]限"
+    r"(?:姓名|名称|部门|[岗职单]位|职[级务]|性别|年龄|[编工账型]号|电话|手机|邮箱|地[址点]|日期|时间|期限|金额"
+    r"|[补津]贴|[上下]限"
     r"|标准|[数天人次]数|数量|价格|单价|工资|费用?|[责请批系办]人|类[型别]|状态|版本|说明|备注|内容|事由|值|率"
     r"|\b(?:name|title|department|role|position|age|id|phone|e-?mail|address|location|date|time|amount|allowance|limit"
     r"|cap|price|cost|salary|rate|days|owner|manager|type|status|version|description|notes?|value))"

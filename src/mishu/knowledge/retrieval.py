@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, field_validator
 from mishu.core import Principal, Text, Value
 from mishu.knowledge.access import KnowledgeSettings
 from mishu.knowledge.values import collection_of
-from mishu.search import Index, NoRerank, Scope
+from mishu.search import Index, Scope
 from mishu.store import Database
 
 
@@ -16,7 +16,7 @@ class KnowledgeQuery(Value):
     query: Annotated[Text, Field(max_length=100_000)]
     k: int = Field(default=5, ge=1, le=100)
     filter: dict[str, JsonValue] | None = None
-    rerank: NoRerank = None
+    rerank: bool | None = None
 
     @field_validator("filter")
     @classmethod

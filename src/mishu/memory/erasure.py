@@ -6,12 +6,14 @@ from typing import Any, Literal, Self
 import sqlalchemy as sa
 from pydantic import Field, model_validator
 
-from mishu.core import Name, Principal, Text, Value
+from mishu.core import Name, Principal, Text, Value, now
+from mishu.memory.beliefs import standing
+from mishu.memory.ledger import Ledger
 from mishu.memory.values import message_source, own
-from mishu.runtime import erase_runs, lock_erasure, runs_containing, runs_of, runs_that_read
+from mishu.runtime import erase_runs, runs_containing, runs_of, runs_that_read
 from mishu.search import Index
-from mishu.store import Database, batches
-from mishu.store.tables import facts, messages, requests, sessions
+from mishu.store import Database, Files, batches
+from mishu.store.tables import consolidations, facts, messages, requests, sessions
 from mishu.text import normalise, query_terms, terms
 
 _REPEATED_SHARE = 0.3
@@ -43,53 +45,94 @@ class Erasure(Value):
 
 
 class Eraser:
-    def __init__(self, database: Database, index: Index) -> None:
+    def __init__(self, database: Database, files: Files, index: Index) -> None:
         self._database = database
+        self._files = files
         self._index = index
 
     async def erase(self, principal: Principal, what: Erasure) -> Erased:
-        erased = await self._database.write(lambda connection: self._erase(connection, principal, what))
+        erased, files = await self._database.write(lambda connection: self._erase(connection, principal, what))
+        for file in files:
+            self._files.delete(file)
         await self._database.scrub()
         return erased
 
-    def _erase(self, connection: sa.Connection, principal: Principal, what: Erasure) -> Erased:
-        lock_erasure(connection, principal)
+    def _erase(self, connection: sa.Connection, principal: Principal, what: Erasure) -> tuple[Erased, list[str]]:
+        ledger = Ledger(connection, self._index, principal)
         transcript = connection.execute(
             messages.select().where(own(messages, principal)).order_by(messages.c.seq)
         ).all()
         known = connection.execute(facts.select().where(own(facts, principal))).all()
-        gone_facts = [fact for fact in known if what.covers(fact.id, None, fact.text, fact.key)]
+        named = [fact for fact in known if what.covers(fact.id, fact.session_id, fact.text, fact.key, *fact.entities)]
+        # A fact would come back as the message that it was drawn from.
+        told = {source["seq"] for fact in named for source in fact.sources}
         gone = [
             row
             for row in transcript
-            if what.covers(row.id, row.session_id, row.content, row.name, *_quoted_in(row.details))
+            if row.seq in told or what.covers(row.id, row.session_id, row.content, row.name, *_quoted_in(row.details))
         ]
-        gone += _derived(connection, transcript, gone, gone_facts)
-        sources = [message_source(row.seq) for row in gone] + [fact.id for fact in gone_facts]
+        seqs = {row.seq for row in gone}
+        drawn = [fact for fact in known if any(source["seq"] in seqs for source in fact.sources)]
+        gone_facts = {fact.id: fact for fact in named}
+        gone_facts |= {f.id: f for f in drawn if f.origin != "given" and all(s["seq"] in seqs for s in f.sources)}
+        gone += _derived(connection, transcript, gone, list(gone_facts.values()))
 
-        runs = runs_that_read(connection, sources) | {row.run_id for row in gone if row.run_id}
+        sources = [message_source(row.seq) for row in gone] + list(gone_facts)
+        summaries = _void_summaries(connection, principal, what, {row.session_id for row in gone})
+        runs = runs_that_read(connection, sources + summaries)
+        runs |= {row.run_id for row in (*gone, *gone_facts.values()) if row.run_id}
         if what.containing:
             runs |= runs_containing(connection, principal, what.containing)
         elif not what.id:
             runs |= runs_of(connection, principal, what.session_id)
-        erase_runs(connection, runs, sources)
+        runs = erase_runs(connection, runs, sources + summaries)
+        gone_facts |= {fact.id: fact for fact in known if fact.run_id in runs}
+        gone += _others_replies(connection, principal, runs, list(gone_facts.values()))
 
-        self._index.remove(connection, sources)
+        self._index.remove(connection, [*sources, *gone_facts])
         for batch in batches(row.seq for row in gone):
             connection.execute(messages.delete().where(messages.c.seq.in_(batch)))
-        for batch in batches(fact.id for fact in gone_facts):
+        for batch in batches(gone_facts):
             connection.execute(facts.delete().where(facts.c.id.in_(batch)))
+        for fact in standing([fact for fact in drawn if fact.id not in gone_facts], now()):
+            left = [source for source in fact.sources if source.seq not in seqs]
+            text = fact.text if fact.origin == "given" else left[-1].quote
+            ledger.change(fact, text=text, entities=[], sources=[source.model_dump(mode="json") for source in left])
+        if what.all:
+            connection.execute(consolidations.delete().where(own(consolidations, principal)))
         has_messages = sa.exists().where(own(messages, principal), messages.c.session_id == sessions.c.id)
         emptied = sessions.delete().where(own(sessions, principal), ~has_messages).returning(sessions.c.id)
         if sources or runs:
             # A response that is kept for an Idempotency-Key may repeat the text.
             connection.execute(requests.update().where(own(requests, principal)).values(body=None))
-        return Erased(
-            messages=[row.id for row in gone],
-            facts=[fact.id for fact in gone_facts],
+        erased = Erased(
+            messages=[row.id for row in gone if row.user_id == principal.user_id],
+            facts=list(gone_facts),
             sessions=sorted(connection.scalars(emptied)),
             runs=len(runs),
         )
+        return erased, [row.file for row in gone if row.file]
+
+
+def _void_summaries(connection: sa.Connection, principal: Principal, what: Erasure, touched: set[str]) -> list[str]:
+    """They are written again from what remains. Gives the names under which runs have read them."""
+    written = connection.execute(sessions.select().where(own(sessions, principal), sessions.c.summary_id.is_not(None)))
+    void = [row.summary_id for row in written if row.id in touched or what.covers("", row.id, row.summary)]
+    for batch in batches(void):
+        theirs = sessions.update().where(own(sessions, principal), sessions.c.summary_id.in_(batch))
+        connection.execute(theirs.values(summary=None, summary_id=None, summarised=None, due_at=now()))
+    return void
+
+
+def _others_replies(
+    connection: sa.Connection, principal: Principal, runs: set[str], gone_facts: list[Any]
+) -> list[Any]:
+    """Replies to other people that repeat a fact which was shared with them."""
+    if not (shared := [fact for fact in gone_facts if fact.shared_with]):
+        return []
+    others = messages.select().where(messages.c.tenant == principal.tenant, messages.c.user_id != principal.user_id)
+    replies = [row for batch in batches(runs) for row in connection.execute(others.where(messages.c.run_id.in_(batch)))]
+    return _derived(connection, replies, [], shared)
 
 
 def _quoted_in(reply: dict[str, Any] | None) -> list[str]:

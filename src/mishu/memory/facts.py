@@ -1,40 +1,21 @@
-"""Facts about a person. Of those with one key the latest holds, and the others stay as history."""
+"""What a person or a program can do with facts."""
 
-from datetime import datetime, tzinfo
-from itertools import pairwise
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta, tzinfo
 
 import sqlalchemy as sa
-from pydantic import Field
 
-from mishu.core import Name, Principal, Text, Time, Value, new_id, now
-from mishu.memory.values import aware, own, passages_of, said
-from mishu.runtime import lock_erasure
+from mishu.core import Conflict, Forbidden, NotFound, Principal, now, storable
+from mishu.memory.beliefs import Fact, NewFact, Proposal, Status, read_rows, standing
+from mishu.memory.gate import without_secrets
+from mishu.memory.ledger import Ledger
+from mishu.memory.values import aware, own
 from mishu.search import Index
 from mishu.store import Database
 from mishu.store.tables import facts
 
-
-class NewFact(Value):
-    text: Annotated[Text, Field(max_length=4000)]
-    key: Name | None = Field(default=None, description="Names something that has one value at a time, such as `home`.")
-    confidence: float = Field(default=1, ge=0, le=1)
-    at: Time | None = Field(default=None, description="When it came to hold; now if absent.")
-
-
-class Fact(Value):
-    id: str
-    text: str
-    key: str | None
-    confidence: float
-    at: datetime
-    until: datetime | None = Field(description="When the next fact with its key came to hold.")
-    status: Literal["active", "outdated"]
-
-    @classmethod
-    def of(cls, row: Any) -> "Fact":
-        fields = {name: value for name, value in row._mapping.items() if name in cls.model_fields}
-        return cls(**fields, status="outdated" if row.until and row.until <= now() else "active")
+_TASK_LIFETIME = timedelta(days=90)
+_MATTERS = 0.5
 
 
 class Facts:
@@ -45,39 +26,114 @@ class Facts:
 
     async def add(self, principal: Principal, new: NewFact) -> Fact:
         """Stating what already holds returns the fact that says so."""
-        id, given = new_id("fact"), new.at and aware(new.at, self._zone)
-        passages = passages_of(new.text, (new.key or "").replace("_", " "), id, id=id, kind="fact")
-        rows = await self._index.prepare(passages, with_vectors=True)
+        proposal = self._given(principal, new)
+        return await self._change(principal, lambda ledger: ledger.add(proposal))
 
-        def add(connection: sa.Connection) -> Fact:
-            lock_erasure(connection, principal)
-            at = given or now()
-            same = facts.select().where(own(facts, principal), facts.c.key == new.key, facts.c.text == new.text)
-            # A keyed fact with a time of its own is kept: one that arrives later may fall between the two.
-            if row := connection.execute(same.where(facts.c.at == at if given and new.key else holds_at(at))).first():
-                return Fact.of(row)
-            stated = new.model_dump(include={"text", "key", "confidence"})
-            person = {"tenant": principal.tenant, "user_id": principal.user_id}
-            connection.execute(facts.insert(), {**stated, **person, "id": id, "at": at, "created_at": now()})
-            self._index.add(connection, principal.tenant, said(principal), rows)
-            if new.key:
-                _chain(connection, principal, new.key)
-            return Fact.of(connection.execute(facts.select().where(facts.c.id == id)).one())
+    async def all(
+        self, principal: Principal, status: Status | None = None, as_of: datetime | None = None
+    ) -> list[Fact]:
+        """Their own and their groups', oldest first."""
+        found = await self._database.read(lambda c: standing(read_rows(c, principal), as_of or now()))
+        return [fact for fact in found if status in (None, fact.status)]
 
-        return await self._database.write(add)
+    async def restore(self, principal: Principal, imported: Sequence[NewFact]) -> None:
+        """One that the person has already, from its message or from an earlier import, is left as it is."""
 
-    async def all(self, principal: Principal) -> list[Fact]:
-        query = facts.select().where(own(facts, principal)).order_by(facts.c.at, facts.c.created_at)
-        return await self._database.read(lambda connection: [Fact.of(row) for row in connection.execute(query)])
+        def restore(connection: sa.Connection) -> None:
+            ledger = Ledger(connection, self._index, principal)
+            known = {(fact.text, at) for fact in ledger.facts() for at in (fact.at, None)}
+            for proposal in (one for one in proposals if (one.text, one.at) not in known):
+                ledger.add(proposal)
+
+        proposals = [self._given(principal, new) for new in imported]
+        await self._database.write(restore)
+
+    async def newest(self, principal: Principal) -> list[str]:
+        query = sa.select(facts.c.id).where(own(facts, principal)).order_by(facts.c.created_at.desc()).limit(1000)
+        return await self._database.read(lambda connection: list(connection.scalars(query)))
+
+    async def get(self, principal: Principal, id: str) -> Fact:
+        return _named(await self.all(principal), id)
+
+    async def correct(self, principal: Principal, id: str, text: str) -> Fact:
+        """A new fact takes its place, and the old one stays as history."""
+
+        def correct(ledger: Ledger) -> str:
+            if (old := _named(ledger.facts(), id)).status in ("outdated", "deleted"):
+                raise Conflict(f"The fact '{id}' is {old.status}. Correct the one that holds, or add a new one.")
+            kept = old.model_dump(
+                include={"key", "kind", "importance", "speaker", "session_id", "task", "workspace", "group"}
+            )
+            ledger.confirm(old)
+            if (new_id := ledger.add(Proposal(text=text, **kept))) != id:
+                ledger.replace(old, new_id, _named(ledger.facts(), new_id).at if old.key else now())
+            return new_id
+
+        return await self._change(principal, correct)
+
+    async def confirm(self, principal: Principal, id: str) -> Fact:
+        """Settles a conflict in its favour."""
+
+        def confirm(ledger: Ledger) -> str:
+            ledger.confirm(_named(ledger.facts(), id))
+            return id
+
+        return await self._change(principal, confirm)
+
+    async def delete(self, principal: Principal, id: str) -> Fact:
+        """It is no longer recalled, and its record stays. Erasing removes that too."""
+
+        def delete(ledger: Ledger) -> str:
+            if (fact := _named(ledger.facts(), id)).status != "deleted":
+                ledger.change(fact, deleted_at=now())
+            return id
+
+        return await self._change(principal, delete)
+
+    def conclusion(self, principal: Principal, run_id: str, task: str, answer: str) -> Callable[[sa.Connection], str]:
+        """The change that keeps what a run concluded.
+
+        It is no fact about the person, and stays out of their profile.
+        """
+        text = f"{without_secrets(task[:300])}\n→ {without_secrets(answer[:1200])}"
+        new = Proposal(text=text, kind="task", origin="run", run_id=run_id, expires_at=now() + _TASK_LIFETIME)
+        return lambda connection: Ledger(connection, self._index, principal).add(new)
+
+    async def raise_conflict(self, principal: Principal) -> list[Fact]:
+        """Two facts that the person should choose between, the older first. Each pair is put to them once."""
+        unasked = (own(facts, principal), facts.c.raised_at.is_(None), sa.cast(facts.c.conflicts, sa.Text) != "[]")
+        query = sa.select(facts.c.id).where(*unasked, facts.c.until.is_(None))
+        ids = await self._database.read(lambda connection: connection.scalars(query).all())
+        known = {fact.id: fact for fact in await self.all(principal)} if ids else {}
+        for fact in (known[id] for id in ids if id in known and known[id].conflicts_with):
+            pair = sorted([fact, known[fact.conflicts_with[0]]], key=lambda one: one.at)
+            if max(one.importance for one in pair) >= _MATTERS:
+                mark = facts.update().where(facts.c.id.in_([one.id for one in pair])).values(raised_at=now())
+                await self._database.write(lambda connection: connection.execute(mark).rowcount)  # noqa: B023
+                return pair
+        return []
+
+    def _given(self, principal: Principal, new: NewFact) -> Proposal:
+        if new.group and new.group not in principal.roles:
+            raise Forbidden(f"Only someone with the role '{new.group}' can share a memory with that group.")
+        times = {
+            name: time and aware(time, self._zone) for name, time in (("at", new.at), ("expires_at", new.expires_at))
+        }
+        return Proposal.model_validate({**new.model_dump(include=set(NewFact.model_fields)), **times})
+
+    async def _change(self, principal: Principal, change: Callable[[Ledger], str]) -> Fact:
+        def apply(connection: sa.Connection) -> Fact:
+            id = change(Ledger(connection, self._index, principal))
+            row = connection.execute(facts.select().where(facts.c.id == id)).one()
+            rivals = connection.execute(facts.select().where(facts.c.id.in_(row.conflicts))).all()
+            return standing([row, *rivals], now())[0]
+
+        fact = await self._database.write(apply)
+        await self._index.embed_now([fact.id])
+        return fact
 
 
-def holds_at(time: datetime) -> sa.ColumnElement[bool]:
-    return (facts.c.at <= time) & (facts.c.until.is_(None) | (facts.c.until > time))
-
-
-def _chain(connection: sa.Connection, principal: Principal, key: str) -> None:
-    """End each fact where the next begins. An end never moves later: erasing a correction revives nothing."""
-    query = facts.select().where(own(facts, principal), facts.c.key == key).order_by(facts.c.at, facts.c.created_at)
-    for row, following in pairwise(connection.execute(query).all()):
-        if row.until is None or following.at < row.until:
-            connection.execute(facts.update().where(facts.c.id == row.id).values(until=following.at))
+def _named(known: list[Fact], id: str) -> Fact:
+    if fact := next((fact for fact in known if fact.id == id), None):
+        return fact
+    raise NotFound(f"You have no fact '{storable(id)}'. GET /v1/memory/facts lists them.")

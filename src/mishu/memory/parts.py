@@ -1,20 +1,123 @@
 """Memory as one object."""
 
+import asyncio
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import tzinfo
 
-from mishu.memory.erasure import Eraser
+from mishu.core import Principal, Value, checked, now
+from mishu.memory import markdown
+from mishu.memory.consolidation import Consolidator
+from mishu.memory.erasure import Erased, Eraser, Erasure
+from mishu.memory.extraction import Extractor
 from mishu.memory.facts import Facts
+from mishu.memory.media import Media
 from mishu.memory.recall import Recall
 from mishu.memory.sessions import Sessions
+from mishu.memory.settings import MemorySettings
+from mishu.memory.summaries import Summaries
 from mishu.memory.transcript import Transcript
+from mishu.memory.values import NewMessages, StoredMessage
+from mishu.models import ChatModel, Reranker, Senses, Tokens
 from mishu.search import Index
-from mishu.store import Database
+from mishu.store import Database, Files, batches
+from mishu.wording import Wording
+
+_LOOK_AGAIN_SECONDS = 2
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class MemoryModels:
+    chat: ChatModel | None
+    tokens: Tokens
+    reranker: Reranker
+    senses: Senses
+    wording: Wording
+
+
+class Imported(Value):
+    facts: int
+    messages: int
 
 
 class Memory:
-    def __init__(self, database: Database, index: Index, zone: tzinfo) -> None:
-        self.transcript = Transcript(database, index, zone)
+    def __init__(
+        self,
+        database: Database,
+        files: Files,
+        index: Index,
+        models: MemoryModels,
+        zone: tzinfo,
+        settings: MemorySettings,
+    ) -> None:
+        self.settings = settings
+        self.transcript = Transcript(database, index, zone, settings, models.tokens, bool(models.chat))
         self.sessions = Sessions(database)
         self.facts = Facts(database, index, zone)
-        self.search = Recall(database, index, zone).search
-        self.erase = Eraser(database, index).erase
+        self.recall = Recall(database, index, models.reranker, zone, settings)
+        self.search = self.recall.search
+        self.extractor = Extractor(database, index, models.chat, models.wording, settings)
+        self.summaries = Summaries(database, models.chat, models.wording, settings)
+        self.consolidator = Consolidator(database, index, zone)
+        self.media = Media(database, files, index, self.transcript, models.senses, models.wording)
+        self._eraser = Eraser(database, files, index)
+        self._index = index
+        self._zone = zone
+        self._upkeep: asyncio.Task[None] | None = None
+
+    def open(self) -> None:
+        """Extract, summarise and consolidate in the background."""
+        self._upkeep = asyncio.create_task(self._keep_up())
+
+    async def close(self) -> None:
+        if self._upkeep:
+            self._upkeep.cancel()
+            await asyncio.gather(self._upkeep, return_exceptions=True)
+
+    async def add(self, principal: Principal, batch: NewMessages) -> list[StoredMessage]:
+        """All of the messages or none."""
+        stored = await self.transcript.add(principal, batch)
+        if batch.wait:
+            await self.extractor.finish(principal)
+            await self._index.embed_now([*(message.source for message in stored), *await self.facts.newest(principal)])
+        self._index.embed_soon()
+        return stored
+
+    async def erase(self, principal: Principal, what: Erasure) -> Erased:
+        erased = await self._eraser.erase(principal, what)
+        self.recall.forget(principal)
+        return erased
+
+    async def export(self, principal: Principal) -> dict[str, str]:
+        facts = await self.facts.all(principal.model_copy(update={"roles": ()}))
+        return markdown.exported(
+            facts, await self.sessions.everything(principal), await self.consolidator.reports(principal)
+        )
+
+    async def load(self, principal: Principal, files: Mapping[str, str]) -> Imported:
+        """Importing again adds nothing, so an import that was interrupted can be repeated."""
+        facts, sessions = markdown.parsed(files, self._zone)
+        parts = [
+            checked(NewMessages, session_id=id, messages=some)
+            for id, all in sessions.items()
+            for some in batches(all, 1000)
+        ]
+        for batch in parts:
+            await self.transcript.add(principal, batch)
+        await self.facts.restore(principal, facts)
+        self._index.embed_soon()
+        return Imported(facts=len(facts), messages=sum(map(len, sessions.values())))
+
+    async def _keep_up(self) -> None:
+        while True:
+            busy = False
+            try:
+                busy = await self.extractor.next_batch()
+                busy |= await self.summaries.next_due()
+                busy |= self.settings.consolidate and await self.consolidator.next_due(now())
+            except Exception:
+                logger.exception("Could not keep memory up to date; trying again soon")
+            await asyncio.sleep(0 if busy else _LOOK_AGAIN_SECONDS)

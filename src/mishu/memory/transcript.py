@@ -1,18 +1,32 @@
 """Storing messages. One is searchable in the transaction that stores it, with no model call."""
 
+import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
+from typing import Any
 
 import sqlalchemy as sa
 
 from mishu.core import Conflict, Principal, Reply, new_id, now
+from mishu.memory import gate, rules
+from mishu.memory.ledger import Ledger
+from mishu.memory.settings import MemorySettings
 from mishu.memory.values import NewMessage, NewMessages, StoredMessage, asked, aware, own, passages_of, said
-from mishu.runtime import lock_erasure
-from mishu.search import Index, Row
+from mishu.models import Tokens
+from mishu.search import Index, Passage, Row
 from mishu.store import Database, insert_new
-from mishu.store.tables import messages, sessions
-from mishu.text import estimate_tokens, only_asks
+from mishu.store.tables import extractions, messages, sessions
+from mishu.text import asks, only_asks, parse_times
+
+_BATCHING = timedelta(seconds=3)
+_ADD = messages.insert().returning(messages)
+_UNSUMMARISED = (
+    sa.select(sa.func.count(), sa.func.sum(messages.c.tokens), sa.func.count(messages.c.task.distinct()))
+    .where(*(sessions.c[name] == sa.bindparam(name) for name in ("tenant", "user_id", "id")))
+    .where(messages.c.tenant == sessions.c.tenant, messages.c.user_id == sessions.c.user_id)
+    .where(messages.c.session_id == sessions.c.id, messages.c.seq > sa.func.coalesce(sessions.c.summarised, 0))
+)
 
 
 @dataclass(frozen=True)
@@ -23,44 +37,41 @@ class Draft:
     message: NewMessage
     at: datetime
     rows: list[Row]
+    tokens: int
     reply: Reply | None = None
+    medium: str | None = None
+    file: str | None = None
 
 
 class Transcript:
-    def __init__(self, database: Database, index: Index, zone: tzinfo) -> None:
+    def __init__(
+        self, database: Database, index: Index, zone: tzinfo, settings: MemorySettings, tokens: Tokens, has_model: bool
+    ) -> None:
         self._database = database
         self._index = index
         self._zone = zone
+        self._settings = settings
+        self._tokens = tokens
+        self._has_model = has_model
 
     async def add(self, principal: Principal, batch: NewMessages) -> list[StoredMessage]:
-        """All of the messages or none."""
         drafts = await self.draft(batch.messages)
-        stored = await self._database.write(lambda c: self.store(c, principal, batch.session_id, drafts))
-        if batch.wait:
-            await self._index.embed_now([message.source for message in stored])
-        self._index.embed_soon()
-        return stored
+        return await self._database.write(lambda c: self.store(c, principal, batch.session_id, drafts))
 
-    async def draft(self, new: Sequence[NewMessage], with_vectors: bool = False) -> list[Draft]:
-        heads = [
-            (message, message.id or new_id("msg"), aware(message.at or self._now(), self._zone)) for message in new
-        ]
-        passages = [
-            passages_of(
-                message.content, message.name or "", id=id, kind="message", role=message.role, at=at.isoformat()
-            )
-            for message, id, at in heads
-        ]
-        rows = iter(await self._index.prepare([passage for some in passages for passage in some], with_vectors))
-        return [
-            Draft(id, message, at, [next(rows) for _ in some])
-            for (message, id, at), some in zip(heads, passages, strict=True)
-        ]
+    async def draft(
+        self, new: Sequence[NewMessage], with_vectors: bool = False, medium: str | None = None
+    ) -> list[Draft]:
+        def prepare() -> list[tuple[Draft, list[Passage]]]:
+            drafts = [self._draft(message, medium=medium) for message in new]
+            return [(draft, passages_of(draft.message.content, "", **_details(draft))) for draft in drafts]
 
-    def draft_reply(self, reply: Reply) -> Draft:
+        prepared = await asyncio.to_thread(prepare)
+        rows = iter(await self._index.prepare([passage for _, some in prepared for passage in some], with_vectors))
+        return [replace(draft, rows=[next(rows) for _ in some]) for draft, some in prepared]
+
+    def draft_reply(self, reply: Reply, task: str | None = None) -> Draft:
         """Our own replies are not indexed: they repeat documents and memories, which may change or be withdrawn."""
-        message = NewMessage.model_construct(role="assistant", content=reply.answer)
-        return Draft(new_id("msg"), message, self._now(), [], reply)
+        return self._draft(NewMessage.model_construct(role="assistant", content=reply.answer, task=task), reply)
 
     def store(
         self,
@@ -70,47 +81,76 @@ class Transcript:
         drafts: Sequence[Draft],
         run_id: str | None = None,
     ) -> list[StoredMessage]:
-        lock_erasure(connection, principal)
+        ledger = Ledger(connection, self._index, principal)
         place = {"tenant": principal.tenant, "user_id": principal.user_id, "session_id": session_id, "run_id": run_id}
         earlier = messages.select().where(own(messages, principal), messages.c.id.in_([draft.id for draft in drafts]))
         stored = {row.id: StoredMessage.of(row) for row in connection.execute(earlier)}
         rows: dict[str, list[Row]] = {}
+        added = []
         for draft in drafts:
             message = draft.message
             if draft.id not in stored:
-                row = connection.execute(messages.insert().returning(messages), {**place, **_columns(draft)}).one()
-                new = stored[draft.id] = StoredMessage.of(row)
+                new = stored[draft.id] = StoredMessage.of(connection.execute(_ADD, {**place, **_columns(draft)}).one())
                 collection = asked(principal) if only_asks(message.content) else said(principal)
-                rows.setdefault(collection, []).extend(row.owned_by(new.source) for row in draft.rows)
+                rows.setdefault(collection, []).extend(
+                    row.owned_by(new.source, session_id=session_id) for row in draft.rows
+                )
+                added.append(new)
             first = stored[draft.id]
             if (first.session_id, first.role, first.content) != (session_id, message.role, message.content):
                 raise Conflict(f"The id '{draft.id}' belongs to another message of this user. Give this one its own.")
         for collection, some in sorted(rows.items()):
             self._index.add(connection, principal.tenant, collection, some)
-        if rows:
-            _touch_session(connection, principal, session_id)
+        if added:
+            self._touch_session(connection, principal, session_id)
+        if self._settings.extract:
+            self._extract(connection, ledger, added)
         return [stored[draft.id] for draft in drafts]
 
-    def _now(self) -> datetime:
-        return now().astimezone(self._zone)
+    def _extract(self, connection: sa.Connection, ledger: Ledger, added: Sequence[StoredMessage]) -> None:
+        """Rules act at once. The model is asked a little later, so that messages can share a call."""
+        for proposal in (proposal for message in added for proposal in rules.proposals(message)):
+            ledger.add(proposal)
+        due = {"attempts": 0, "due_at": now() + _BATCHING}
+        if self._has_model and (waiting := [{**due, "seq": one.seq} for one in added if gate.statements(one)]):
+            connection.execute(extractions.insert(), waiting)
 
-
-def _touch_session(connection: sa.Connection, principal: Principal, session_id: str) -> None:
-    at = now()
-    touch = sessions.update().where(own(sessions, principal), sessions.c.id == session_id).values(updated_at=at)
-    if not connection.execute(touch).rowcount:
+    def _touch_session(self, connection: sa.Connection, principal: Principal, session_id: str) -> None:
+        """Its summary falls due when the window overflows or the task changes, and otherwise when it goes idle."""
+        at, settings = now(), self._settings
         key = {"tenant": principal.tenant, "user_id": principal.user_id, "id": session_id}
         connection.execute(insert_new(connection, sessions), {**key, "created_at": at, "updated_at": at})
+        count, tokens, tasks = connection.execute(_UNSUMMARISED, key).one()
+        is_full = count > settings.window_messages or (count > 1 and tokens > settings.window_tokens) or tasks > 1
+        due_at = at if is_full else at + timedelta(minutes=settings.idle_minutes)
+        this = sessions.update().where(own(sessions, principal), sessions.c.id == session_id)
+        connection.execute(this.values(updated_at=at, closed_at=None, due_at=due_at))
+
+    def _draft(self, message: NewMessage, reply: Reply | None = None, medium: str | None = None) -> Draft:
+        at = aware(message.at or now().astimezone(self._zone), self._zone)
+        return Draft(message.id or new_id("msg"), message, at, [], self._tokens.of_text(message.content), reply, medium)
+
+
+def _details(draft: Draft) -> dict[str, Any]:
+    """What ranking needs to know of a message."""
+    message, opening = draft.message, draft.message.content[:2000]
+    details: dict[str, Any] = {"id": draft.id, "kind": "message", "role": message.role, "at": draft.at.isoformat()}
+    details |= {"name": message.name, "task": message.task, "workspace": message.workspace, "medium": draft.medium}
+    details["asks"] = 2 if message.content.rstrip().endswith(("?", "？")) else int(asks(opening))
+    if times := parse_times(opening, draft.at, prefer="past"):
+        details["times"] = [times[0].start.timestamp(), times[0].end.timestamp()]
+        details["event_date"] = times[0].start.date().isoformat()
+    return {name: value for name, value in details.items() if value}
 
 
 def _columns(draft: Draft) -> dict[str, object]:
     return {
+        **draft.message.model_dump(include={"role", "name", "content", "task", "workspace"}),
         "id": draft.id,
-        "role": draft.message.role,
-        "name": draft.message.name,
-        "content": draft.message.content,
-        "tokens": estimate_tokens(draft.message.content),
+        "tokens": draft.tokens,
         "at": draft.at,
         "utc_offset": int((draft.at.utcoffset() or timedelta()).total_seconds()),
         "details": draft.reply and draft.reply.model_dump(mode="json"),
+        "medium": draft.medium,
+        "file": draft.file,
     }

@@ -20,12 +20,16 @@ class NewMessage(Value):
     name: Name | None = Field(default=None, description="The speaker.")
     content: Annotated[Text, Field(max_length=MAX_CHARACTERS)]
     at: Time | None = Field(default=None, description="Now if absent; in the workspace's time zone if it has none.")
+    task: Name | None = Field(default=None, description="The piece of work that it belongs to.")
+    workspace: Name | None = Field(default=None, description="The project or application that it belongs to.")
 
 
 class NewMessages(Value):
     session_id: Name
     messages: list[NewMessage] = Field(min_length=1, max_length=1000)
-    wait: bool = Field(default=False, description="Return only when the messages can be found by meaning too.")
+    wait: bool = Field(
+        default=False, description="Return only when the messages can be found by meaning and have been extracted."
+    )
 
 
 class StoredMessage(Value):
@@ -39,6 +43,9 @@ class StoredMessage(Value):
     at: datetime
     run_id: str | None
     reply: Reply | None = Field(description="The whole reply, with its own sources, if Mishu wrote this message.")
+    task: str | None = None
+    workspace: str | None = None
+    medium: str | None = Field(default=None, description="`image` or `audio`, if the text was made from a file.")
 
     @classmethod
     def of(cls, row: Any) -> "StoredMessage":
@@ -63,6 +70,10 @@ def said(principal: Principal) -> str:
 def asked(principal: Principal) -> str:
     """Bare questions are indexed apart, because the best match for a question is the last time it was asked."""
     return f"asked:{principal.user_id}"
+
+
+def shared(role: str) -> str:
+    return f"shared:{role}"
 
 
 def own(table: sa.Table, principal: Principal) -> sa.ColumnElement[bool]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from mishu.core import BadModelOutput, Message, ToolSpec, Value, describe_errors, storable
-from mishu.models.counting import tokens_in
+from mishu.models.counting import Tokens
 from mishu.models.objects import read_object
 from mishu.models.privacy import silence_libraries
 from mishu.models.settings import LlmSettings
@@ -55,11 +55,13 @@ class _Connection:
 class ChatModel:
     """Every failure is a `ModelUnavailable` whose message names the cause and the setting to look at."""
 
-    def __init__(self, settings: LlmSettings, wording: Wording) -> None:
+    def __init__(self, settings: LlmSettings, wording: Wording, tokens: Tokens | None = None) -> None:
+        self.tokens = tokens or Tokens()
         self.settings = settings
         self._wording = wording
         self._connection = _Connection()
         self._on_prompt: Callable[[JsonValue], Awaitable[None]] | None = None
+        self._record: JsonValue = None
         self.used = Usage()
 
     def observed(self, on_prompt: Callable[[JsonValue], Awaitable[None]]) -> "ChatModel":
@@ -67,6 +69,10 @@ class ChatModel:
         observed = copy.copy(self)
         observed._on_prompt, observed.used = on_prompt, Usage()
         return observed
+
+    def note(self, record: JsonValue) -> None:
+        """Says how the next prompt was put together, for whoever observes."""
+        self._record = record
 
     async def load(self) -> "Wire":
         """Import the client library, which takes seconds, off the event loop."""
@@ -102,15 +108,17 @@ class ChatModel:
 
         if self._on_prompt:
             sent: list[JsonValue] = [message.model_dump(mode="json", exclude_defaults=True) for message in messages]
-            await self._on_prompt({"messages": sent, "tools": [tool.name for tool in tools]})
+            await self._on_prompt({"messages": sent, "tools": [tool.name for tool in tools], "record": self._record})
         completion = await wire.request(messages, tools, receive, stream=listener is not None)
         if (rest := thinking.finish()) and listener:
             await listener.text(rest)
         message = completion.message.model_copy(update={"content": thinking.answer.rstrip()})
+        counted = sum(map(self.tokens.of, messages)) + sum(map(self.tokens.of, tools))
+        self.tokens.correct(counted, completion.usage.input_tokens)
         # Some servers report no usage, and a budget must still run out.
         self.used += Usage(
-            input_tokens=completion.usage.input_tokens or sum(map(tokens_in, messages)),
-            output_tokens=completion.usage.output_tokens or tokens_in(message),
+            input_tokens=completion.usage.input_tokens or counted,
+            output_tokens=completion.usage.output_tokens or self.tokens.of(message),
         )
         if not message.content and not message.tool_calls:
             fix = "Raise `llm.max_output_tokens`." if completion.cut_short else "Try again, or choose another model."

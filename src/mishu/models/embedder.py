@@ -6,7 +6,7 @@ import logging
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,10 @@ class Embedder:
     async def passages(self, texts: Sequence[str]) -> Vectors:
         return await self._encode([self._settings.passage_prefix + text for text in texts])
 
+    async def picture(self, data_url: str) -> Vectors | None:
+        """None unless the endpoint puts pictures in the same space as text."""
+        return (await self._encode([{"image": data_url}]))[0] if self._settings.multimodal else None
+
     async def close(self) -> None:
         if self._loading:
             self._loading.cancel()
@@ -60,7 +64,7 @@ class Embedder:
         if self._encoder:
             await self._encoder.close()
 
-    async def _encode(self, texts: list[str]) -> Vectors:
+    async def _encode(self, texts: list[Any]) -> Vectors:
         encoder = await self._ready()
         try:
             vectors = await encoder.encode(texts)

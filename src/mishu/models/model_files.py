@@ -46,6 +46,16 @@ def obtain(model: str, workspace: Path) -> ModelFiles:
         return files
 
 
+def tokenizer_file(name: str, workspace: Path) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    for path in (workspace / name, workspace / name / "tokenizer.json"):
+        if path.is_file():
+            return path
+    cached = try_to_load_from_cache(name, "tokenizer.json")
+    return Path(cached if isinstance(cached, str) else hf_hub_download(name, "tokenizer.json", etag_timeout=_PATIENCE))
+
+
 def _hub(model: str) -> Fetch:
     from huggingface_hub import HfApi, hf_hub_download
     from huggingface_hub.utils.tqdm import tqdm
@@ -58,7 +68,7 @@ def _hub(model: str) -> Fetch:
             super().__init__(*args, **{**options, "disable": False, "mininterval": pace})  # type: ignore[no-untyped-call]
 
     names = {file.rfilename for file in HfApi().model_info(model, timeout=_PATIENCE).siblings or ()}
-    print(f"Fetching the embedder {model}. This happens once.", file=sys.stderr)
+    print(f"Fetching the model {model}. This happens once.", file=sys.stderr)
     return lambda name: (
         Path(hf_hub_download(model, name, etag_timeout=_PATIENCE, tqdm_class=Bar)) if name in names else None
     )
@@ -84,7 +94,7 @@ def _gather(fetch: Fetch, cache: Path) -> ModelFiles:
         if not onnx.exists() or onnx.stat().st_mtime < weights.stat().st_mtime:
             from mishu.models.onnx_export import export
 
-            print("Converting the embedder to ONNX ...", file=sys.stderr)
+            print("Converting the model to ONNX ...", file=sys.stderr)
             export(options("config.json"), weights, onnx)
     return ModelFiles(
         onnx=onnx,

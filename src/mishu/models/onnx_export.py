@@ -1,6 +1,7 @@
 """BERT and XLM-RoBERTa weights as an int8 ONNX graph, for repositories and mirrors that carry only safetensors.
 
-The graph takes one unpadded text, so it needs no attention mask. Its output is the last layer's states.
+The graph takes one unpadded text, so it needs no attention mask. Its output is the last layer's states, or a
+cross-encoder's logits.
 """
 
 from pathlib import Path
@@ -47,7 +48,17 @@ class _Encoder:
             states = self._layer(states, f"encoder.layer.{number}")
         ids = helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])
         output = helper.make_tensor_value_info(states, TensorProto.FLOAT, [1, "tokens", self._config["hidden_size"]])
-        return helper.make_graph(self._nodes, "encoder", [ids], [output], self._constants)
+        inputs = [ids, helper.make_tensor_value_info("token_type_ids", TensorProto.INT64, [1, "tokens"])]
+        if any(name.startswith("classifier.") for name in self._names):
+            output = helper.make_tensor_value_info(self._logits(states), TensorProto.FLOAT, [1, "labels"])
+        return helper.make_graph(self._nodes, "encoder", inputs, [output], self._constants)
+
+    def _logits(self, states: str) -> str:
+        is_bert = "classifier.weight" in self._names
+        pooler, head = ("pooler.dense", "classifier") if is_bert else ("classifier.dense", "classifier.out_proj")
+        first = self._op("Gather", states, np.array(0, np.int64), axis=1)
+        pooled = self._op("Tanh", self._dense(first, pooler))
+        return self._op("Gemm", pooled, self._weight(f"{head}.weight"), self._weight(f"{head}.bias"), transB=1)
 
     def _embeddings(self, ids: str) -> str:
         table, scales = _quantise(self._weight("embeddings.word_embeddings.weight"), 1, _TABLE_RANGE)
@@ -56,7 +67,9 @@ class _Encoder:
         # XLM-RoBERTa counts positions from just after its padding token.
         first = self._config["pad_token_id"] + 1 if self._config["model_type"] == "xlm-roberta" else 0
         places = self._weight("embeddings.position_embeddings.weight")[first:]
-        places = places + self._weight("embeddings.token_type_embeddings.weight")[0]
+        types = self._weight("embeddings.token_type_embeddings.weight")
+        types = np.concatenate([types, types[:1]])  # a model with one type may still be given a second
+        words = self._op("Add", words, self._op("Gather", types, "token_type_ids"))
         used = self._op("Slice", places, np.zeros(1, np.int64), self._op("Shape", ids, start=1))
         return self._norm(self._op("Add", words, used), "embeddings.LayerNorm")
 

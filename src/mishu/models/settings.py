@@ -1,4 +1,4 @@
-"""The `llm` and `embedder` sections of the settings."""
+"""The models' sections of the settings."""
 
 import re
 from typing import Annotated, Literal, Self
@@ -54,6 +54,7 @@ class LlmSettings(Value):
     max_output_tokens: int = Field(default=4096, ge=16)
     temperature: float | None = Field(default=None, ge=0, le=2)
     timeout: float = Field(default=120, gt=0)
+    tokenizer: str | None = None
     extra_body: dict[str, JsonValue] = {}
 
     @model_validator(mode="after")
@@ -76,7 +77,8 @@ class LlmSettings(Value):
 
     @property
     def prompt_tokens(self) -> int:
-        return self.context_window - self.output_tokens
+        """The margin covers the provider's own template, and an estimate that falls short."""
+        return self.context_window - self.output_tokens - self.context_window // 20
 
 
 class EmbedderSettings(Value):
@@ -86,12 +88,40 @@ class EmbedderSettings(Value):
     api_key: Key = SecretStr("")
     query_prefix: str = ""
     passage_prefix: str = ""
+    multimodal: bool = False
     window_tokens: int = Field(default=128, ge=16)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if self.provider == "openai" and not (self.base_url and "model" in self.model_fields_set):
             raise ValueError("the provider `openai` needs `embedder.base_url` and `embedder.model`")
+        if self.multimodal and self.provider != "openai":
+            raise ValueError("can be `multimodal` only with the provider `openai`")
         if self.provider == "local" and self.base_url:
             raise ValueError("has a `base_url`, so set `embedder.provider` to `openai`")
+        return self
+
+
+class EndpointSettings(Value):
+    base_url: Url | None = None
+    model: str = ""
+    api_key: Key = SecretStr("")
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if bool(self.base_url) != bool(self.model):
+            raise ValueError("needs both `base_url` and `model`")
+        return self
+
+
+class RerankerSettings(Value):
+    provider: Literal["local", "openai", "none"] = "local"
+    model: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    base_url: Url | None = None
+    api_key: Key = SecretStr("")
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.provider == "openai") != bool(self.base_url):
+            raise ValueError("needs `base_url` with the provider `openai`, and only with that")
         return self

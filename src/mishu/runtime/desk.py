@@ -10,10 +10,11 @@ from pydantic import Field, JsonValue
 from mishu.core import Conflict, Forbidden, Pause, Principal, Value
 from mishu.runtime import reading
 from mishu.runtime.engine import Runtime
+from mishu.runtime.erasure import run_source
 from mishu.runtime.replay import Replay
 from mishu.runtime.values import FINAL, Event, Failure, RunState, Status
 from mishu.store import Database
-from mishu.store.tables import pauses, runs
+from mishu.store.tables import pauses, run_sources, runs
 
 _WITHHELD = "Only the run's owner can read this."
 
@@ -103,7 +104,11 @@ class Desk:
             viewer.require_admin("cancel someone else's run")
         if state.status in FINAL and state.status != "cancelled":
             raise Conflict(f"The run has ended already, as '{state.status}'.")
-        await self._runtime.cancel(run_id, viewer.user_id)
+        # A turn's work may be going on in the run that it handed over to.
+        handed = sa.select(run_sources.c.run_id).where(run_sources.c.source == run_source(run_id))
+        others = await self._database.read(lambda c: c.scalars(handed).all()) if state.session_id else []
+        for id in (run_id, *others):
+            await self._runtime.cancel(id, viewer.user_id)
         return await self.get(viewer, run_id)
 
     async def replay(self, viewer: Principal, run_id: str) -> Replay:

@@ -52,7 +52,7 @@ class Runtime:
 
     def flow(self, name: str) -> Flow:
         if name not in self._flows:
-            raise NotFound(f"This workspace has no flow '{name}'.")
+            raise NotFound(f"This workspace no longer has the flow '{name}'. Declare it again, and start a new run.")
         return self._flows[name]
 
     def open(self, recover: bool) -> None:
@@ -151,9 +151,7 @@ class Runtime:
             if stale in self._held:
                 if row.stopping:
                     self._held[stale].interrupt()
-            elif (row.flow in self._flows or row.stopping) and (
-                not row.worker or row.lease_until < now() or not await self._database.is_alive(row.worker)
-            ):
+            elif not row.worker or row.lease_until < now() or not await self._database.is_alive(row.worker):
                 await self._acquire(
                     partial(claims.take_over, stale=stale, worker=worker, lease_until=self._lease_end())
                 )

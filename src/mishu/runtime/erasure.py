@@ -63,8 +63,8 @@ def _column(
     return {value for query in queries for value in connection.scalars(query) if value}
 
 
-def erase_runs(connection: sa.Connection, run_ids: Collection[str], sources: Collection[str]) -> None:
-    """Empty these runs, and keep any run from storing `sources` later.
+def erase_runs(connection: sa.Connection, run_ids: Collection[str], sources: Collection[str]) -> set[str]:
+    """Empty these runs and their relatives, which are returned, and keep any run from storing `sources` later.
 
     An unfinished one is cancelled at once. Its effects stand, since undoing them would need what is erased.
     """
@@ -82,3 +82,4 @@ def erase_runs(connection: sa.Connection, run_ids: Collection[str], sources: Col
             if run.status not in FINAL:
                 log.end(connection, Claim(run.id, run.epoch), "cancelled", reason="erased")
         connection.execute(contents.delete().where(contents.c.run_id.in_(batch)))
+    return run_ids

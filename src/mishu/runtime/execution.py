@@ -78,6 +78,8 @@ class Execution:
                     await self._host.wait(ahead)
                 output = await self._host.flow(state.flow).body(Run(journal, self._host), journal.events[0].content)
                 self._timeout = None
+                if journal.waits:  # another branch ended the flow, but this one's question must not be lost
+                    raise Paused
         except Exception as error:  # noqa: BLE001 (recorded in the run)
             self._timeout = None
             if not timeout.expired():

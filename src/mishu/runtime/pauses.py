@@ -1,11 +1,12 @@
 """Questions to people, and their answers."""
 
+import json
 from typing import Any
 
 import sqlalchemy as sa
 from pydantic import JsonValue
 
-from mishu.core import Conflict, Forbidden, InvalidInput, PauseKind, Principal, new_id
+from mishu.core import Conflict, Forbidden, InvalidInput, PauseKind, Principal, new_id, storable
 from mishu.runtime import log
 from mishu.runtime.log import Claim
 from mishu.runtime.reading import family, no_such_run, read_events, root
@@ -14,6 +15,7 @@ from mishu.store.tables import pauses, runs
 
 _YES = ("approve", "approved", "confirm", "yes", "true", "确认", "同意", "批准")
 _NO = ("reject", "rejected", "deny", "cancel", "no", "false", "取消", "拒绝")
+_MAX_ANSWER = 100_000
 _OUTCOMES = ("done", "retry", "failed")
 
 
@@ -79,6 +81,11 @@ def run_asking(connection: sa.Connection, principal: Principal, pause_id: str) -
 
 def _checked(kind: str, value: JsonValue) -> JsonValue:
     """A flow gets one shape for each kind of decision, and never has to guess at a doubtful answer."""
+    text = json.dumps(value, ensure_ascii=False)
+    if storable(text) != text or "\\u0000" in text or len(text) > _MAX_ANSWER:
+        raise InvalidInput(
+            f"answer: give at most {_MAX_ANSWER:,} characters, with no NUL and no half of a surrogate pair."
+        )
     if kind in ("approval", "review"):
         fields = value if isinstance(value, dict) else {"approved": value}
         word, comment = str(fields.get("approved")).strip().lower(), fields.get("comment") or ""

@@ -23,6 +23,10 @@ def number(term: str) -> int:
     return zlib.crc32(term.encode()) % TERM_SPACE + 1
 
 
+def term_numbers(terms: Iterable[str]) -> Ints:
+    return np.unique(np.array([number(term) for term in terms], np.uint32))
+
+
 def pack(terms: Iterable[str]) -> bytes:
     """Sorted term numbers as 32-bit integers, then each one's count as a byte."""
     counts = sorted(Counter(map(number, terms)).items())
@@ -55,9 +59,13 @@ class Statistics:
         )
         return rarity
 
+    def only(self, places: Ints) -> "Statistics":
+        return Statistics(self.terms[places], self.frequencies[places], self.size, self.average_length)
+
     def counts_in(self, packed: bytes) -> Ints:
         terms, counts = unpack(packed)
         found = np.zeros(len(self.terms), np.int64)
-        _, here, there = np.intersect1d(self.terms, terms, assume_unique=True, return_indices=True)
-        found[here] = counts[there]
+        if len(terms):
+            places = np.minimum(np.searchsorted(terms, self.terms), len(terms) - 1)
+            found += counts[places] * (terms[places] == self.terms)
         return found

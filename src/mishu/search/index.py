@@ -5,19 +5,22 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
 from mishu.core import ModelUnavailable
 from mishu.models import Embedder
-from mishu.search import bm25, writes
+from mishu.search import writes
 from mishu.search.backend import Backend, Partition, Query
 from mishu.search.backfill import Backfill, lacking
+from mishu.search.bm25 import term_numbers
+from mishu.search.copies import Copies
 from mishu.search.embedded import EmbeddedBackend
 from mishu.search.postgres import PostgresBackend
 from mishu.search.ranking import rank
-from mishu.search.rows import Row, embed, row_of
+from mishu.search.rows import Embedding, Row, embed, quantise, row_of
+from mishu.search.scan import Scan
 from mishu.search.values import Found, Hit, Passage, Scope, SearchSettings
 from mishu.store import Database, batches
 from mishu.store.tables import entries, partitions
@@ -25,6 +28,13 @@ from mishu.text import is_mostly_chinese, query_terms
 
 _QUERY_CHARACTERS = 2000
 _QUERY_TERMS = 400
+_ENTRIES = entries.select().where(entries.c.id.in_(sa.bindparam("ids", expanding=True)))
+_PARTITIONS = (
+    partitions.select()
+    .where(partitions.c.tenant == sa.bindparam("tenant"))
+    .where(partitions.c.collection.in_(sa.bindparam("collections", expanding=True)))
+    .order_by(partitions.c.id)
+)
 
 
 class Index:
@@ -95,34 +105,67 @@ class Index:
     async def search(self, scope: Scope, text: str, k: int) -> Found:
         if not await self.has_any(scope):
             return Found()
-        text = text[:_QUERY_CHARACTERS]
-        terms = np.unique(np.array([bm25.number(term) for term in query_terms(text)[:_QUERY_TERMS]], np.uint32))
-        query = Query(terms, None, "", max(k, self.settings.candidates), is_mostly_chinese(text))
-        problem = None
-        if self._embedder and self._backfill:
-            self._backfill.start()
-            try:
-                query = replace(
-                    query, vector=await self._embedder.query(text), embedder=await self._embedder.identity()
-                )
-            except ModelUnavailable as error:
-                problem = str(error)
+        query, problem = await self.query(text, max(k, self.settings.candidates))
         hits = await self._database.read(partial(self._search, scope=scope, query=query))
         return Found(hits=hits[:k], problem=problem)
+
+    async def query(self, text: str, limit: int) -> tuple[Query, str | None]:
+        """With the reason why it has no vector, if it should have one."""
+        text = text[:_QUERY_CHARACTERS]
+        query = Query(term_numbers(query_terms(text)[:_QUERY_TERMS]), None, "", limit, is_mostly_chinese(text))
+        if not self._embedder or not self._backfill:
+            return query, None
+        self._backfill.start()
+        try:
+            return replace(
+                query, vector=await self._embedder.query(text), embedder=await self._embedder.identity()
+            ), None
+        except ModelUnavailable as error:
+            return query, str(error)
+
+    async def scan(self, scope: Scope, copies: Copies) -> Scan | None:
+        """The same on both databases. None for an empty scope."""
+
+        def scan(connection: sa.Connection) -> Scan | None:
+            readable = _readable(connection, scope)
+            return copies.scan(connection, readable, identity) if readable else None
+
+        identity = self._embedder.known_identity if self._embedder else ""
+        if self._embedder and not identity and await self.has_any(scope):
+            with suppress(ModelUnavailable):
+                identity = await self._embedder.identity()
+        return await self._database.read(scan)
+
+    def touch(self, connection: sa.Connection, tenant: str, collection: str) -> None:
+        """Say that something which is kept beside a collection has changed, so that its `Scan` is made anew."""
+        own = (partitions.c.tenant == tenant, partitions.c.collection == collection)
+        connection.execute(partitions.update().where(*own).values(version=partitions.c.version + 1))
+
+    async def with_picture(self, row: Row, data_url: str) -> Row:
+        """The picture's own vector stands for the row, and the text's remain as its windows."""
+        with suppress(ModelUnavailable):
+            if (
+                self._embedder
+                and row.embedding.vector
+                and (vector := await self._embedder.picture(data_url)) is not None
+            ):
+                made, text = row.embedding, row.embedding.windows or row.embedding.vector
+                return replace(row, embedding=Embedding(made.embedder, quantise(vector).tobytes(), text))
+        return row
 
     def _search(self, connection: sa.Connection, scope: Scope, query: Query) -> list[Hit]:
         if not (readable := _readable(connection, scope)):
             return []
         candidates = self._backend.candidates(connection, readable, query)
-        rows = connection.execute(entries.select().where(entries.c.id.in_(candidates.ids))).all()
-        return rank(rows, query, candidates.statistics, self.settings.fusion)
+        return rank(read_entries(connection, candidates.ids), query, candidates.statistics, self.settings.fusion)
+
+
+def read_entries(connection: sa.Connection, ids: Collection[int]) -> Sequence[Any]:
+    return connection.execute(_ENTRIES, {"ids": list(ids)}).all()
 
 
 def _readable(connection: sa.Connection, scope: Scope) -> list[Partition]:
-    columns = partitions.c
-    rows = connection.execute(
-        partitions.select().where(columns.tenant == scope.tenant, columns.collection.in_(scope.collections))
-    )
+    rows = connection.execute(_PARTITIONS, {"tenant": scope.tenant, "collections": scope.collections})
     return [
         Partition(row.id, row.version, row.size, row.length)
         for row in rows

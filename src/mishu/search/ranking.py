@@ -45,6 +45,7 @@ def rank(entries: Sequence[Any], query: Query, statistics: Statistics, fusion: s
     order = sorted(range(len(entries)), key=lambda at: (scores[at], entries[at].id), reverse=True)
     return [
         Hit(
+            id=entries[at].id,
             owner=entries[at].owner,
             position=entries[at].position,
             heading=entries[at].heading,

@@ -1,6 +1,6 @@
 """Postings and vectors of some entries, as arrays in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,20 @@ from mishu.search.bm25 import Floats, Ints, Statistics, saturation, unpack
 
 MAX_ROWS = 2**16  # so that a posting's row number takes two bytes
 
+Describe = Callable[[str, dict[str, Any]], Sequence[float]]
+"""From an entry's owner and details to the numbers that are kept in memory beside it."""
+
 
 class Segment:
     """Only `alive` ever changes. A segment without an embedder has vectors of width 0."""
 
-    def __init__(self, ids: Ints, lengths: Ints, vectors: np.ndarray, terms: Ints, rows: Ints, counts: Ints) -> None:
+    def __init__(
+        self, ids: Ints, lengths: Ints, vectors: np.ndarray, traits: Floats, terms: Ints, rows: Ints, counts: Ints
+    ) -> None:
+        self.traits = traits
         self.ids = ids
         self.alive = np.ones(len(ids), bool)
-        self._lengths = lengths
+        self.lengths = lengths
         self._vectors = vectors
         self._has_vector = vectors.any(axis=1)
         order = np.argsort(terms)
@@ -27,7 +33,7 @@ class Segment:
         self._counts = counts[order]
 
     @classmethod
-    def of(cls, entries: Sequence[Any], embedder: str, width: int) -> "Segment":
+    def of(cls, entries: Sequence[Any], embedder: str, width: int, describe: Describe | None) -> "Segment":
         vectors = np.zeros((len(entries), width), np.int8)
         for row, entry in enumerate(entries):
             if width and entry.embedder == embedder:
@@ -35,7 +41,8 @@ class Segment:
         terms, counts = zip(*(unpack(entry.terms) for entry in entries), strict=True)
         rows = np.repeat(np.arange(len(entries), dtype=np.int32), [len(own) for own in terms])
         ids, lengths = np.array([(entry.id, entry.length) for entry in entries], np.int64).T
-        return cls(ids, lengths, vectors, np.concatenate(terms), rows, np.concatenate(counts))
+        traits = np.array([describe(entry.owner, entry.details) if describe else () for entry in entries], np.float64)
+        return cls(ids, lengths, vectors, traits, np.concatenate(terms), rows, np.concatenate(counts))
 
     @classmethod
     def merge(cls, *segments: "Segment") -> "Segment":
@@ -46,7 +53,8 @@ class Segment:
             terms = np.repeat(old._terms, np.diff(old._starts))[kept]
             rows = (np.cumsum(old.alive) - 1 + first)[old._rows[kept]]
             alive = old.alive
-            parts.append((old.ids[alive], old._lengths[alive], old._vectors[alive], terms, rows, old._counts[kept]))
+            by_row = (old.ids[alive], old.lengths[alive], old._vectors[alive], old.traits[alive])
+            parts.append((*by_row, terms, rows, old._counts[kept]))
             first += old.size
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -65,11 +73,16 @@ class Segment:
 
     def by_keywords(self, postings: tuple[Ints, Ints, Ints], statistics: Statistics) -> tuple[Ints, Floats]:
         which, rows, counts = postings
-        weights = statistics.rarity[which] * saturation(counts, self._lengths[rows], statistics.average_length)
+        weights = statistics.rarity[which] * saturation(counts, self.lengths[rows], statistics.average_length)
         scores = np.bincount(rows, weights, len(self.ids)).astype(float)
         return self.ids[scores > 0], scores[scores > 0]
 
     def by_vector(self, query: np.ndarray) -> tuple[Ints, Floats]:
         usable = self.alive & self._has_vector
+        return self.ids[usable], self.cosines(query)[usable]
+
+    def cosines(self, query: np.ndarray) -> Floats:
+        if not self._vectors.shape[1]:
+            return np.full(len(self.ids), np.nan)
         distances = np.asarray(simsimd.cdist(query[None], self._vectors, metric="cosine")).reshape(-1)
-        return self.ids[usable], -distances[usable]
+        return np.where(self._has_vector, 1 - distances, np.nan)

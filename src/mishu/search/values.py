@@ -1,19 +1,10 @@
 """What goes into the index and what comes out."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import Field, JsonValue
 
 from mishu.core import Value
-
-
-def _refuse_rerank(wanted: bool | None) -> bool | None:
-    if wanted:
-        raise ValueError("this version of Mishu has no reranker; leave it out")
-    return wanted
-
-
-NoRerank = Annotated[bool | None, AfterValidator(_refuse_rerank)]
 
 
 class SearchSettings(Value):
@@ -40,6 +31,7 @@ class Scope(Value):
 
 
 class Hit(Passage):
+    id: int
     score: float = Field(description="Orders the hits of one search.")
     similarity: float | None = Field(description="Cosine to the query; null without a vector.")
     coverage: float = Field(description="The share of the query's terms found in it, weighted by rarity.")

@@ -150,6 +150,12 @@ sessions = sa.Table(
     _key("id"),
     _column("created_at", Moment),
     _column("updated_at", Moment),
+    _optional("summary"),
+    _optional("summary_id"),
+    _optional("summarised", sa.BigInteger),
+    _optional("closed_at", Moment),
+    _optional("due_at", Moment),
+    sa.Index("ix_sessions_due_at", "due_at"),
 )
 
 messages = sa.Table(
@@ -168,6 +174,7 @@ messages = sa.Table(
     _column("utc_offset", sa.Integer),
     _optional("run_id"),
     _optional("details", Json),
+    *map(_optional, ("task", "workspace", "medium", "file")),
     sa.Index("ix_messages_id", "tenant", "user_id", "id", unique=True),
     sa.Index("ix_messages_session", "tenant", "user_id", "session_id", "seq"),
     sqlite_autoincrement=True,
@@ -185,7 +192,30 @@ facts = sa.Table(
     _column("at", Moment),
     _optional("until", Moment),
     _column("created_at", Moment),
+    *map(_optional, ("speaker", "session_id", "task", "workspace", "shared_with", "replaces", "run_id", "event_date")),
+    *(_optional(name, Moment) for name in ("expires_at", "deleted_at", "raised_at")),
+    _column("kind"),
+    _column("origin"),
+    _column("importance", sa.Float),
+    *(_column(name, Json) for name in ("sources", "conflicts", "entities")),
     sa.Index("ix_facts_key", "tenant", "user_id", "key"),
+    sa.Index("ix_facts_shared", "tenant", "shared_with"),
+)
+
+# Messages from which the model has yet to draw facts. One with no `due_at` has been given up.
+extractions = sa.Table(
+    "extractions",
+    metadata,
+    _key("seq", sa.BigInteger, _part_of("messages.seq")),
+    _column("attempts", sa.Integer),
+    sa.Column("due_at", Moment, index=True),
+    _optional("claim"),
+    _optional("problem"),
+)
+
+# `changes` holds facts' ids and never their text, so that an erasure has nothing to find here.
+consolidations = sa.Table(
+    "consolidations", metadata, _key("tenant"), _key("user_id"), _key("day"), _column("changes", Json)
 )
 
 bases = sa.Table("bases", metadata, _key("tenant"), _key("name"), _column("created_at", Moment))

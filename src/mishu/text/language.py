@@ -19,8 +19,10 @@ _ASKS = re.compile(
     r"[?？]|^\W*(what|who|whom|whose|when|where|which|why|how|tell me|explain|describe|list|show me|remind me what)\b"
     r"|^\W*(is|are|am|was|were|do|does|did|can|could|may|should|will|would|has|have)\s+"
     r"(i|you|we|they|he|she|it|there|the|a|an|my|our|this|that)\b"
-    r"|[吗嗎呢]\W*$|(什[么麼]|怎[么麼样樣]|哪(?!怕)|[谁誰]|多少|多久)(?!.{0,4}[都也])|如何|是否|能否|可否|[为為]何|请问|請問"
-    r"|(?<![好这這那十前])[几幾](?!乎)[^，,]{0,4}\W*$|(?P<verb>[是能有要会會])[不没沒](?P=verb)|可不可以|告[诉訴]我|介[绍紹]一下|查一下"
+    r"|[吗嗎呢]\W*$|(什[么麼]|怎[么麼样樣]|哪(?!怕)|[谁誰]|多少|多久)(?!.{0,4}[都也])|如何|是否|能否|可否|[为為]何"
+    r"|请问|請問"
+    r"|(?<![好这這那十前])[几幾](?!乎)[^，,]{0,4}\W*$|(?P<verb>[是能有要会會])[不没沒](?P=verb)|可不可以|告[诉訴]我"
+    r"|介[绍紹]一下|查一下"
     r"|想(知道|问|問|了解)|\b(want|like|need) to know\b|\bi wonder\b",
     re.IGNORECASE,
 )

@@ -1,6 +1,7 @@
 """Carrying out a model's tool call: authorise, ask if needed, record, call."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -104,7 +105,7 @@ class Caller:
             arguments = tool.checked(call.arguments)
         except Exception as error:  # noqa: BLE001 (a validator is the tool's own code; the model is told)
             return Verdict(instead=Outcome(tool=call.name, status="refused", text=described(error)))
-        same = digest([tool.name, arguments])
+        same = digest([tool.name, json.loads(json.dumps(arguments), parse_float=_plain_number)])
         if repeat := self._repeat(tool, same, earlier):
             if sum(bool(v.instead and v.instead.status == "repeated") for v in earlier.values()) >= _REPEATS:
                 return Verdict(spent="repeats")
@@ -157,3 +158,8 @@ class Caller:
 
     def _verdicts(self) -> dict[str, Verdict]:
         return self.run.recorded("/verdict", Verdict)
+
+
+def _plain_number(text: str) -> float:
+    """3.0 is the same argument as 3."""
+    return int(float(text)) if float(text).is_integer() else float(text)

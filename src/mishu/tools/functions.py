@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, TypeVar, get_args, get_type_hints, overload
 
 import httpx
@@ -72,6 +73,8 @@ def from_function(
         raise SettingsError(f"The tool '{name}' has the effect '{effect}'. Use 'read', 'idempotent' or 'once'.")
     if isinstance(roles, str) or isinstance(tenants, str):
         raise SettingsError(f"The tool '{name}' needs lists for `roles` and `tenants`, such as ['finance'].")
+    if approval == "" or not isinstance(approval, bool | str | None) or not isinstance(timeout, int | float):
+        raise SettingsError(f"The tool '{name}' needs True, False or a role for `approval`, and seconds for `timeout`.")
     model = _model_of(function, name)
     for helper in filter(None, (lookup, compensate)):
         if unknown := set(_inputs(helper)) - {*_inputs(function), *(["result"] if helper is compensate else [])}:
@@ -82,6 +85,14 @@ def from_function(
             return model.model_validate_json(json.dumps(arguments))
         except ValidationError as error:
             raise InvalidInput(describe_errors(error.errors())) from None
+
+    def coerce(arguments: Arguments) -> Arguments:
+        """The call parses them again, so a validator that changes a value must not be applied here as well."""
+        tidied = (first := parsed(arguments)).model_dump(mode="json", by_alias=True)
+        with suppress(InvalidInput):
+            if dict(parsed(tidied)) == dict(first):
+                return tidied
+        return arguments
 
     async def call(context: ToolContext, arguments: Arguments, target: Any = function, **more: Any) -> Any:
         values = {str(model.model_fields[field].alias): value for field, value in parsed(arguments)}
@@ -107,7 +118,7 @@ def from_function(
         timeout=timeout,
         lookup=find if lookup else None,
         compensate=undo if compensate else None,
-        coerce=lambda arguments: parsed(arguments).model_dump(mode="json", by_alias=True),
+        coerce=coerce,
     )
 
 
@@ -137,6 +148,10 @@ async def _invoke(function: Callable[..., Any], context: ToolContext, values: di
     try:
         result = function(**given) if inspect.iscoroutinefunction(function) else await _on_thread(function, given)
         return await result if inspect.isawaitable(result) else result
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise Uncertain("Something that the tool waited for was cancelled.") from None
     except SystemExit:
         raise ToolError("The tool tried to exit the server.") from None
     except Exception as error:
@@ -146,12 +161,18 @@ async def _invoke(function: Callable[..., Any], context: ToolContext, values: di
 
 
 def _may_have_acted(error: BaseException) -> bool:
-    """HTTP clients wrap the socket's error in their own, so the whole chain is read."""
-    chain = [error]
-    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
-        chain.append(cause)
-    lost = any(isinstance(one, TimeoutError | ConnectionError | httpx.TransportError) for one in chain)
-    return lost and not any(isinstance(one, _NEVER_SENT) for one in chain)
+    """Clients wrap the socket's error in their own. The outermost that tells decides, since inner ones may be older."""
+    seen: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause and cause not in seen:
+        name = type(cause).__name__
+        if isinstance(cause, _NEVER_SENT) or name in ("ConnectTimeout", "NewConnectionError"):
+            return False
+        if isinstance(cause, TimeoutError | ConnectionError | httpx.TransportError) or "Timeout" in name:
+            return True
+        seen.append(cause)
+        cause = cause.__cause__ or cause.__context__
+    return False
 
 
 async def _on_thread(function: Callable[..., Any], given: dict[str, Any]) -> Any:

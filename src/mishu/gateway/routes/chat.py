@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Response
 from pydantic import ConfigDict, Field
 
-from mishu.chat import Chat, ChatRequest
+from mishu.chat import Chat, ChatRequest, Context, ContextRequest
 from mishu.core import Reply, Value
 from mishu.gateway.caller import Acting, ThisCall
 from mishu.gateway.sse import ServerEvent, event_stream
@@ -19,6 +19,10 @@ class ChatBody(Acting, ChatRequest):
     model_config = ConfigDict(json_schema_extra={"examples": [{"content": "年假可以结转吗？"}]})
 
     stream: bool = Field(default=False, description="Send the events `status` and `delta`, then `reply` or `error`.")
+
+
+class ContextBody(Acting, ContextRequest):
+    pass
 
 
 class ChatResponse(Value):
@@ -37,6 +41,13 @@ async def chat(
     if body.stream:
         return event_stream(_events(service, run_id, last_event_id))
     return ChatResponse(data=await service.reply(run_id))
+
+
+@router.post("/context")
+async def build_context(body: ContextBody, call: ThisCall) -> Context:
+    """Messages for your own model, within a budget: the profile, memories, passages, the session and the query."""
+    call.on_repeat = "rerun"
+    return await call.services.contexts.build(await call.act_for(body.user_id), body)
 
 
 async def _events(service: Chat, run_id: str, after: int) -> AsyncGenerator[ServerEvent]:

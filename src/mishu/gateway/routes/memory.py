@@ -1,10 +1,26 @@
 """Memory on its own."""
 
-from fastapi import APIRouter
+from typing import Annotated
 
-from mishu.core import Value
+from fastapi import APIRouter, Form, Response, UploadFile
+from pydantic import Field
+
+from mishu.core import Name, Text, Value
 from mishu.gateway.caller import Acting, Asker, ThisCall
-from mishu.memory import Erased, Erasure, Fact, MemoryQuery, NewFact, NewMessages, Recalled
+from mishu.memory import (
+    Consolidation,
+    Erased,
+    Erasure,
+    ExtractionStatus,
+    Fact,
+    Imported,
+    MemoryQuery,
+    NewFact,
+    NewMessages,
+    Recalled,
+    Status,
+    StoredMessage,
+)
 
 router = APIRouter(prefix="/memory", tags=["Memory"])
 
@@ -28,6 +44,25 @@ class EraseBody(Acting, Erasure):
 class StoredMessages(Value):
     session_id: str
     message_ids: list[str]
+    extraction: ExtractionStatus | None = Field(description="Given with `wait`.")
+
+
+class CorrectionBody(Acting):
+    text: Annotated[Text, Field(max_length=4000)]
+
+
+class Files(Value):
+    files: dict[str, str] = Field(
+        max_length=5000, description="MEMORY.md, memory/YYYY-MM-DD.md and DREAMS.md, by path."
+    )
+
+
+class ImportBody(Acting, Files):
+    pass
+
+
+class ConsolidationList(Value):
+    consolidations: list[Consolidation]
 
 
 class FactList(Value):
@@ -42,8 +77,10 @@ async def add_messages(body: MessagesBody, call: ThisCall) -> StoredMessages:
         for place, message in enumerate(body.messages)
     ]
     batch = body.model_copy(update={"messages": named})
-    stored = await call.services.memory.transcript.add(await call.act_for(body.user_id), batch)
-    return StoredMessages(session_id=body.session_id, message_ids=[message.id for message in stored])
+    memory, principal = call.services.memory, await call.act_for(body.user_id)
+    stored = await memory.add(principal, batch)
+    status = await memory.extractor.status(principal) if body.wait else None
+    return StoredMessages(session_id=body.session_id, message_ids=[message.id for message in stored], extraction=status)
 
 
 @router.post("/facts")
@@ -53,8 +90,84 @@ async def add_fact(body: FactBody, call: ThisCall) -> Fact:
 
 
 @router.get("/facts")
-async def list_facts(call: ThisCall, asker: Asker) -> FactList:
-    return FactList(facts=await call.services.memory.facts.all(asker))
+async def list_facts(call: ThisCall, asker: Asker, status: Status | None = None) -> FactList:
+    return FactList(facts=await call.services.memory.facts.all(asker, status))
+
+
+@router.get("/facts/{id}")
+async def read_fact(id: Name, call: ThisCall, asker: Asker) -> Fact:
+    """`sources` says why it is believed."""
+    return await call.services.memory.facts.get(asker, id)
+
+
+@router.post("/facts/{id}/correct")
+async def correct_fact(id: Name, body: CorrectionBody, call: ThisCall) -> Fact:
+    """A new fact takes its place, and the old one stays as history."""
+    return await call.services.memory.facts.correct(await call.act_for(body.user_id), id, body.text)
+
+
+@router.post("/facts/{id}/confirm")
+async def confirm_fact(id: Name, call: ThisCall, asker: Asker) -> Fact:
+    """Settles a conflict in its favour."""
+    return await call.services.memory.facts.confirm(asker, id)
+
+
+@router.delete("/facts/{id}")
+async def delete_fact(id: Name, call: ThisCall, asker: Asker) -> Fact:
+    """It is no longer recalled, and its record stays. POST /erase removes that too."""
+    return await call.services.memory.facts.delete(asker, id)
+
+
+@router.get("/extraction")
+async def extraction_status(call: ThisCall, asker: Asker) -> ExtractionStatus:
+    return await call.services.memory.extractor.status(asker)
+
+
+@router.post("/extraction")
+async def retry_extraction(call: ThisCall, asker: Asker) -> ExtractionStatus:
+    """Try whatever waits or has failed, now."""
+    await call.services.memory.extractor.finish(asker, retry=True)
+    return await call.services.memory.extractor.status(asker)
+
+
+@router.post("/media")
+async def add_media(
+    file: UploadFile,
+    session_id: Annotated[Name, Form()],
+    call: ThisCall,
+    caption: Annotated[str, Form(max_length=2000)] = "",
+    user_id: Annotated[Name | None, Form()] = None,
+) -> StoredMessage:
+    """A picture or a voice note becomes a message, and the file is kept."""
+    return await call.services.memory.media.add(await call.act_for(user_id), session_id, await file.read(), caption)
+
+
+@router.get("/media/{message_id:path}", response_class=Response)
+async def download_media(message_id: Name, call: ThisCall, asker: Asker) -> Response:
+    headers = {"Content-Disposition": "attachment", "X-Content-Type-Options": "nosniff"}
+    return Response(
+        await call.services.memory.media.original(asker, message_id), 200, headers, "application/octet-stream"
+    )
+
+
+@router.get("/export")
+async def export_memory(call: ThisCall, asker: Asker) -> Files:
+    return Files(files=await call.services.memory.export(asker))
+
+
+@router.post("/import")
+async def import_memory(body: ImportBody, call: ThisCall) -> Imported:
+    return await call.services.memory.load(await call.act_for(body.user_id), body.files)
+
+
+@router.get("/consolidations")
+async def list_consolidations(call: ThisCall, asker: Asker) -> ConsolidationList:
+    return ConsolidationList(consolidations=await call.services.memory.consolidator.reports(asker))
+
+
+@router.post("/consolidations")
+async def consolidate(call: ThisCall, asker: Asker) -> Consolidation:
+    return await call.services.memory.consolidator.run(asker)
 
 
 @router.post("/search")

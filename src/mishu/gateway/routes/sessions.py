@@ -49,3 +49,10 @@ async def erase_session(session_id: Name, call: ThisCall, asker: Asker) -> Erase
     if not erased.sessions:
         raise NotFound(f"'{asker.user_id}' has no session '{session_id}'. GET /v1/sessions lists them.")
     return erased
+
+
+@router.post("/{session_id:path}/close")
+async def close_session(session_id: Name, call: ThisCall, asker: Asker) -> Session:
+    """Write its closing summary. A further message opens it again."""
+    await call.services.memory.summaries.close(asker, session_id)
+    return await call.services.memory.sessions.get(asker, session_id)

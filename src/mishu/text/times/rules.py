@@ -14,7 +14,8 @@ MERIDIEM = r"([ap])(?:\.m\b\.?|m\b)"
 YEAR = r"(?:19|20)\d\d"
 # A number before one of these is an amount.
 NO_AMOUNT = (
-    r"(?![.,:]?\d|~(?:[%$€£元块万亿个件人名台次份米吨条张位倍折岁字]|美元|公[里斤]|(?:k|m|kg|km|percent|dollars?|yuan|euros?|usd"
+    r"(?![.,:]?\d|~(?:[%$€£元块万亿个件人名台次份米吨条张位倍折岁字]|美元|公[里斤]|(?:k|m|kg|km|percent|dollars?"
+    r"|yuan|euros?|usd"
     r"|rmb|people|persons?|users?|items?|units?|words?|points?|pages?|miles?|met(?:er|re)s?|times|cups?|steps"
     r"|(?:second|minute|min|hour|day|night|week|month|year)s)\b))"
 )

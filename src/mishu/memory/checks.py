@@ -1,0 +1,59 @@
+"""Checking a fact that a model proposes against the person's own words."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from mishu.memory import gate
+from mishu.memory.beliefs import Proposal
+from mishu.memory.likeness import Gist
+from mishu.memory.values import StoredMessage
+from mishu.text import asks, is_mostly_chinese, known_numbers, normalise, sentences, stated_numbers, terms
+
+# Words that only frame a fact, and so may be added to the person's own.
+_FRAMING = frozenset(terms("user person like prefer live name own currently now 用户 我 的 是 在 了 有 对 为 和 现 住"))
+_ONESELF = re.compile(
+    r"\bi\b|\bmy (?:name|home|address|job|title|role|employer|company|manager|boss|desk|phone|mobile|e-?mail"
+    r"|birthday)\b"
+    r"|我(?!的?(?:[妈爸哥姐弟妹朋同儿女孩叔舅姑姨爷奶表堂妻丈]|老[婆公师]|家人))"
+)
+
+
+class Suggestion(BaseModel):
+    text: str = Field(min_length=1, max_length=500)
+    quote: str = Field(min_length=1, max_length=1000)
+    kind: Literal["fact", "preference", "event"] = "fact"
+    key: str | None = Field(default=None, max_length=60)
+    entities: list[str] = []
+    importance: float = Field(default=0.5, ge=0, le=1)
+    confidence: float = Field(default=0.8, ge=0, le=1)
+    for_now: bool = False
+
+
+def checked(suggestion: Suggestion, batch: Sequence[StoredMessage], single_keys: Collection[str]) -> Proposal | None:
+    """It needs an exact quote of a statement, in the same language, with no word, number or denial of its own."""
+    quote, text = suggestion.quote.strip(), suggestion.text.strip()
+    message = next((one for one in reversed(batch) if quote and quote in " ".join(gate.statements(one))), None)
+    if not message or not text or quote not in message.content or asks(quote) or gate.is_secret(text):
+        return None
+    # A quote can be cut so as to leave out a "not", so the clause around it is what counts.
+    around = [
+        part for one in sentences(message.content) for part in re.split(r"[，；;]|, | but ", one) if quote in part
+    ]
+    said = around[0] if around else quote
+    known = {*terms(f"{message.name or ''} {message.content[:2000]}"), *_FRAMING}
+    if (
+        is_mostly_chinese(text) != is_mostly_chinese(quote)
+        or any(term not in known for term in terms(text) if term.isascii() or len(term) == 1)
+        or not stated_numbers(text) <= known_numbers(said)
+        or Gist.of(text).negative != Gist.of(said).negative
+        or not set(terms(text)) & set(terms(quote))
+    ):
+        return None
+    key = suggestion.key if suggestion.key in single_keys and _ONESELF.search(normalise(said)) else None
+    judged = suggestion.model_dump(include={"importance", "confidence", "for_now"})
+    entities = [name for name in map(str.strip, suggestion.entities) if name.isprintable() and 0 < len(name) < 60]
+    judged["entities"] = [name for name in entities if name in message.content][:20]
+    return gate.admitted(message, quote, text, suggestion.kind, key, origin="model", **judged)

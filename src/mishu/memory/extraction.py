@@ -1,0 +1,143 @@
+"""Drawing facts from messages with the model, behind the conversation."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field, ValidationError
+
+from mishu.core import Message, ModelUnavailable, Principal, Value, new_id, now
+from mishu.memory import gate
+from mishu.memory.checks import Suggestion, checked
+from mishu.memory.ledger import Ledger
+from mishu.memory.settings import MemorySettings
+from mishu.memory.values import StoredMessage, own
+from mishu.models import ChatModel, read_object
+from mishu.search import Index
+from mishu.store import Database
+from mishu.store.tables import extractions, messages
+from mishu.text import language_of, pieces
+from mishu.wording import Wording
+
+_PROMPT_TOKENS = 1400
+_BATCH = 30
+_WAITS = (2, 20, 120, 1800)
+
+_QUEUE = sa.select(messages, extractions.c.attempts, extractions.c.due_at, extractions.c.problem).join(extractions)
+
+
+class Suggestions(BaseModel):
+    facts: list[Any] = Field(max_length=100)
+
+
+class Setback(Value):
+    message_id: str
+    attempts: int
+    problem: str
+    will_retry: bool
+
+
+class ExtractionStatus(Value):
+    pending: int
+    failed: list[Setback] = Field(description="The messages stay searchable meanwhile. At most 100 are listed.")
+
+
+class Extractor:
+    """The queue is a table, so nothing is lost in a crash. A batch is leased, so two processes do not both ask."""
+
+    def __init__(
+        self, database: Database, index: Index, model: ChatModel | None, wording: Wording, settings: MemorySettings
+    ) -> None:
+        self._database = database
+        self._index = index
+        self._model = model
+        self._wording = wording
+        self._settings = settings
+
+    async def status(self, principal: Principal) -> ExtractionStatus:
+        query = _QUEUE.with_only_columns(messages.c.id, extractions).where(own(messages, principal))
+        rows = await self._database.read(lambda c: c.execute(query.order_by(messages.c.seq)).all())
+        failed = [row for row in rows if row.problem][:100]
+        return ExtractionStatus(
+            pending=sum(bool(row.due_at) for row in rows),
+            failed=[
+                Setback(message_id=r.id, attempts=r.attempts, problem=r.problem, will_retry=bool(r.due_at))
+                for r in failed
+            ],
+        )
+
+    async def finish(self, principal: Principal, retry: bool = False) -> None:
+        """Try this person's waiting messages now, and with `retry` those that have failed too."""
+        theirs = extractions.c.seq.in_(sa.select(messages.c.seq).where(own(messages, principal)))
+        idle = extractions.update().where(theirs, extractions.c.claim.is_(None))
+        due = (idle if retry else idle.where(extractions.c.attempts == 0)).values(due_at=now(), attempts=0)
+        waiting = await self._database.write(lambda connection: connection.execute(due).rowcount) if self._model else 0
+        if waiting:
+            while await self.next_batch(own(messages, principal)):
+                pass
+
+    async def next_batch(self, among: sa.ColumnElement[bool] | None = None) -> bool:
+        """One call of the model. False if nothing was due or the call failed."""
+        due = _QUEUE.where(extractions.c.due_at <= now(), sa.true() if among is None else among)
+        first = due.order_by(extractions.c.due_at).limit(1)
+        if not (model := self._model) or not (row := await self._database.read(lambda c: c.execute(first).first())):
+            return False
+        principal, claim = Principal(tenant=row.tenant, user_id=row.user_id), new_id("claim")
+        rules = self._wording.say("extract", language_of(row.content), keys=", ".join(self._settings.single_keys))
+        room = _PROMPT_TOKENS - model.tokens.of_text(rules)
+        if not (batch := await self._database.write(partial(self._claim, principal=principal, claim=claim, room=room))):
+            return True
+        prompt = [Message(role="system", content=rules), Message(role="user", content="\n".join(batch.values()))]
+        try:
+            completion = await model.complete(prompt)
+            if completion.cut_short:
+                raise ValueError("the reply was cut off")
+            suggested = Suggestions.model_validate(read_object(completion.message.content)).facts
+        except (ModelUnavailable, ValueError) as error:
+            # A validation error would repeat the model's text, which erasure could not reach here.
+            problem = "the reply has no list of facts" if isinstance(error, ValidationError) else str(error)
+            await self._database.write(partial(_set_back, claim=claim, problem=problem))
+            return False
+        await self._database.write(partial(self._store, principal=principal, claim=claim, suggested=suggested))
+        self._index.embed_soon()
+        return True
+
+    def _claim(self, connection: sa.Connection, principal: Principal, claim: str, room: int) -> dict[int, str]:
+        """The person's oldest waiting messages, as many as fit."""
+        assert self._model
+        ready = (extractions.c.due_at <= now()) | (extractions.c.claim.is_(None) & (extractions.c.attempts == 0))
+        query = _QUEUE.where(own(messages, principal), ready).order_by(messages.c.seq).limit(_BATCH)
+        lines: dict[int, str] = {}
+        for row in connection.execute(query.with_for_update(of=extractions, skip_locked=True)).all():
+            said = f"- {row.name[:40] + ': ' if row.name else ''}{' '.join(gate.statements(StoredMessage.of(row)))}"
+            while not lines and len(said) > 1 and self._model.tokens.of_text(said) >= room:
+                said = said[: pieces(said, max(1, len(said) // 4))[0][1]]
+            if (room := room - self._model.tokens.of_text(said) - 1) < 0:
+                break
+            lines[row.seq] = said
+        lease = now() + timedelta(seconds=2 * self._model.settings.timeout + 30)
+        connection.execute(extractions.update().where(extractions.c.seq.in_(lines)).values(claim=claim, due_at=lease))
+        return lines
+
+    def _store(self, connection: sa.Connection, principal: Principal, claim: str, suggested: Sequence[Any]) -> None:
+        """Checked against the messages as they stand now, so one that was erased meanwhile gives nothing."""
+        ledger = Ledger(connection, self._index, principal)
+        held = _QUEUE.where(extractions.c.claim == claim).order_by(messages.c.seq)
+        batch, proposals = [StoredMessage.of(row) for row in connection.execute(held)], []
+        for item in suggested:
+            with suppress(ValidationError):  # one malformed fact is rejected like any other bad one
+                proposals.append(checked(Suggestion.model_validate(item), batch, self._settings.single_keys))
+        for proposal in sorted(filter(None, proposals), key=lambda proposal: proposal.sources[0].seq):
+            ledger.add(proposal)
+        connection.execute(extractions.delete().where(extractions.c.claim == claim))
+
+
+def _set_back(connection: sa.Connection, claim: str, problem: str) -> None:
+    held = extractions.c.claim == claim
+    attempts = connection.scalar(sa.select(sa.func.max(extractions.c.attempts)).where(held)) or 0
+    due_at = now() + timedelta(seconds=_WAITS[attempts]) if attempts < len(_WAITS) else None
+    values = {"claim": None, "attempts": attempts + 1, "due_at": due_at, "problem": problem[:300]}
+    connection.execute(extractions.update().where(held).values(values))

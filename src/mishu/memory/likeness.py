@@ -1,0 +1,60 @@
+"""How two statements relate, as far as their words can tell."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from mishu.text import normalise, stated_numbers, terms
+
+Relation = Literal["identical", "near", "opposed", "alike", "unrelated"]
+
+_NEGATION = re.compile(
+    r"\b(?:not|never|no longer|no|cannot)\b|(?:\b(?:do|does|did|ca|wo|is|are|was))?n['’]t\b"
+    r"|不(?![错过少仅但管论同])再?|没有?|从未"
+)
+_DISLIKE = re.compile(r"\b(?:dislike|hate)s?\b|讨厌")
+_FILLER = re.compile(r"\b(?:really|very|also|now|anymore|still|actually)\b|非常|特别|现在|已经|其实|[很也了的呢啊]")
+_NEAR = 0.75
+_ALIKE = 0.5
+
+
+@dataclass(frozen=True)
+class Gist:
+    exact: str
+    words: frozenset[str]
+    numbers: frozenset[Decimal]
+    negative: bool
+
+    @classmethod
+    def of(cls, text: str) -> "Gist":
+        plain = normalise(text)
+        liking, dislikes = _DISLIKE.subn(lambda found: "like" if found[0].isascii() else "喜欢", plain)
+        bare, negations = _NEGATION.subn("", liking)
+        words = frozenset(word for word in terms(_FILLER.sub("", bare)) if not word[0].isdigit())
+        exact = " ".join(plain.split()).strip("。.!！")
+        return cls(exact, words, frozenset(stated_numbers(text)), (negations + dislikes) % 2 == 1)
+
+    def overlap(self, other: "Gist") -> float:
+        return len(self.words & other.words) / max(1, len(self.words | other.words))
+
+    def relation(self, other: "Gist") -> Relation:
+        """Two texts that each have a word of their own may differ in a name, so they are never the same fact."""
+        if self.exact == other.exact:
+            return "identical"
+        overlap = self.overlap(other)
+        if overlap >= _NEAR and (self.words <= other.words or other.words <= self.words):
+            if self.numbers == other.numbers:
+                if self.negative != other.negative:
+                    return "opposed"
+                # The same words in another order, or with another code, may say something else.
+                return "near" if _in_order(self.exact, other.exact) else "alike"
+            if self.numbers and other.numbers and self.negative == other.negative:
+                return "opposed"
+        return "alike" if overlap >= _ALIKE else "unrelated"
+
+
+def _in_order(one: str, other: str) -> bool:
+    short, long = sorted((re.findall(r"[a-z0-9]+|\w", _FILLER.sub("", text)) for text in (one, other)), key=len)
+    rest = iter(long)
+    return all(word in rest for word in short)

@@ -1,0 +1,83 @@
+"""The few plain statements that need no model. Such a fact's text is the person's own clause."""
+
+import re
+
+from mishu.memory import gate
+from mishu.memory.beliefs import Kind, Proposal
+from mishu.memory.values import StoredMessage
+from mishu.text import asks, normalise, parse_times
+
+_LEAD = (
+    r"\W*(?:(?:更正|不对|其实|对了|另外|现在|请?记住|(?:帮我)?记一下|actually|correction|also|and|but|so|now"
+    r"|(?:please )?remember(?: that)?)\W*)*"
+)
+_I = r"我(?:现在|目前|已经|已|刚刚?|最近|上个?[周月]|去年|今年|昨天|一直|也|家)*"
+_EN = r"i(?: am|'m|’m| have|'ve|’ve)?(?: (?:now|just|recently|currently|also|really|still|always|usually))* "
+_OBJECT = r"(?!(?:it|that|this|these|those|how|what|when|your?|the|them|to see|to hear|hearing|seeing)\b)\w"
+_PATTERNS: list[tuple[str | None, Kind, str]] = [
+    ("home", "fact", rf"{_I}(?:住在|居住在|定居|搬家?[到去])(?!.*(?:酒店|宾馆|工位|办公))\w"),
+    ("home", "fact", rf"{_EN}(?:live in|living in|(?:moved|relocated) to(?! (?:the|a|an|my|another)\b)) \w"),
+    ("name", "fact", r"(?:我叫(?![了你他她])|我的名字[是叫])\w{1,4}\W*$|my name is \w"),
+    ("employer", "fact", rf"{_I}(?:就职于|入职了|跳槽[到去])\w|{_EN}work(?:ing)? (?:at|for) (?!home|night)\w"),
+    (
+        "phone",
+        "fact",
+        r"我的?(?:手机|电话)号?码?(?:是|[改换][成为])|my (?:phone|mobile)(?: number)? is (?:now )?[+\d(]",
+    ),
+    ("email", "fact", r"我的邮箱(?:地址)?(?:是|[改换][成为])|my e-?mail(?: address)? is (?:now )?\S+@"),
+    ("birthday", "fact", r"我的生日是|my birthday is"),
+    (
+        None,
+        "fact",
+        rf"{_I}对\w{{1,12}}过敏|{_I}对\w{{1,12}}不过敏|{_EN}(?:not |no longer )?(?:allergic to|(?:a )?veg[ae]\w+)",
+    ),
+    (
+        None,
+        "preference",
+        rf"{_I}(?:很|最|更|特别|非常|比较|不太?|不再)?(?:喜欢|爱[吃喝看]|讨厌|习惯)(?![这那你])\w|{_I}(?:不再?|只|从不)[吃喝]\w",
+    ),
+    (
+        None,
+        "preference",
+        rf"{_EN}(?:(?:do not|don['’]t|no longer|never) (?:like|eat|drink)|like|love|prefer|hate|dislike) {_OBJECT}",
+    ),
+    (
+        None,
+        "fact",
+        r"(?:这次|本次|这趟).{0,12}(?:预算|上限)|.{0,30}budget.{0,30}this (?:trip|time|order)|this trip.{0,20}budget",
+    ),
+]
+_RULES = [(key, kind, re.compile(f"{_LEAD}(?:{pattern})")) for key, kind, pattern in _PATTERNS]
+_TO_REMEMBER = re.compile(r"\W*(?:请?记住|请?(?:帮我)?记一下|(?:please )?remember that)\W*")
+_CLAUSE = re.compile(r"(?:[^，；;,]|,(?! (?:i|but|and i|my)\b))+", re.IGNORECASE)
+_DOUBTFUL = re.compile(
+    r"如果|假如|要是|以前|之前|曾经|小时候|[他她]说|[“\"]|\b(?:if|used to|wish|would|said|says|when i was)\b"
+)
+_DID = re.compile(
+    r"\W*我?(?:昨天|前天|今天|上个?[周月]|去年)[^他她你]{0,12}了\w|\W*(?:yesterday,? i \w+|i \w+ed .{1,40}yesterday)"
+)
+_CONFIDENCE = 0.9
+_LONGEST = 200
+
+
+def proposals(message: StoredMessage) -> list[Proposal]:
+    found = []
+    for sentence in gate.statements(message):
+        plain = normalise(sentence)
+        if len(sentence) > _LONGEST or _DOUBTFUL.search(plain):
+            continue
+        clauses = [clause.strip() for clause in _CLAUSE.findall(sentence) if not asks(clause)]
+        matched = [(clause, rule) for clause in clauses if (rule := _rule_for(normalise(clause)))]
+        if not matched and _TO_REMEMBER.match(plain):
+            matched = [(sentence, (None, "fact"))]
+        elif not matched and _DID.match(plain) and parse_times(sentence, message.at):
+            matched = [(sentence, (None, "event"))]
+        found += [
+            gate.admitted(message, clause, clause, kind, key, origin="rule", confidence=_CONFIDENCE)
+            for clause, (key, kind) in matched
+        ]
+    return found
+
+
+def _rule_for(clause: str) -> tuple[str | None, Kind] | None:
+    return next(((key, kind) for key, kind, pattern in _RULES if pattern.match(clause)), None)

@@ -1,0 +1,152 @@
+"""A session's running summary of what has left its window, and its closing one."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from mishu.core import Message, ModelUnavailable, NotFound, Principal, new_id, now, storable
+from mishu.memory import gate
+from mishu.memory.beliefs import read_rows, standing
+from mishu.memory.marks import marks_on_messages
+from mishu.memory.settings import MemorySettings
+from mishu.memory.values import StoredMessage, own
+from mishu.models import ChatModel
+from mishu.runtime import lock_erasure
+from mishu.store import Database
+from mishu.store.tables import messages, sessions
+from mishu.text import estimate_tokens, known_numbers, language_of, sentences, stated_numbers
+from mishu.wording import Wording
+
+_SUMMARY_TOKENS = 500
+_FOLD_TOKENS = 6000
+_WORTH_A_CALL = 4
+
+
+class Summaries:
+    """A session's `due_at` is when it next needs looking at:
+
+    at once when its window overflows, else when it is idle.
+    """
+
+    def __init__(self, database: Database, model: ChatModel | None, wording: Wording, settings: MemorySettings) -> None:
+        self._database = database
+        self._model = model
+        self._wording = wording
+        self._settings = settings
+
+    async def close(self, principal: Principal, session_id: str) -> None:
+        """Summarise all of it. A further message opens it again."""
+        while await self._fold(principal, storable(session_id), closing=True):
+            pass
+
+    async def next_due(self) -> bool:
+        due = sessions.select().where(sessions.c.due_at <= now()).order_by(sessions.c.due_at).limit(1)
+        if not (row := await self._database.read(lambda connection: connection.execute(due).first())):
+            return False
+        principal = Principal(tenant=row.tenant, user_id=row.user_id)
+        lease = sessions.update().where(_this(principal, row.id), sessions.c.due_at == row.due_at)
+        if await self._database.write(lambda c: c.execute(lease.values(due_at=now() + timedelta(minutes=10))).rowcount):
+            closing = bool(row.closed_at) or row.updated_at + self._idle <= now()
+            with suppress(NotFound):  # it has just been erased
+                while await self._fold(principal, row.id, closing):
+                    pass
+        return True
+
+    @property
+    def _idle(self) -> timedelta:
+        return timedelta(minutes=self._settings.idle_minutes)
+
+    async def _fold(self, principal: Principal, session_id: str, closing: bool) -> bool:
+        """Takes in some more messages. Whether there may be others."""
+        session, fresh, void = await self._database.read(partial(_read, principal=principal, session_id=session_id))
+        older = fresh if closing else fresh[: len(fresh) - self._window(fresh)]
+        room = min(_FOLD_TOKENS, self._model.settings.prompt_tokens // 2) if self._model else _FOLD_TOKENS
+        taken = [message for n, message in enumerate(older) if (room := room - min(message.tokens, 700)) >= 0 or not n]
+        summary = await self._written(session.summary or "", [one for one in taken if one.seq not in void])
+
+        def store(connection: sa.Connection) -> bool:
+            lock_erasure(connection, principal)
+            current, still, void_now = _read(connection, principal, session_id)
+            if (current.summary, current.summarised, void_now) != (session.summary, session.summarised, void) or still[
+                : len(taken)
+            ] != taken:
+                return True  # an erasure, a correction or another process came between
+            values: dict[str, Any] = {}
+            if taken:
+                values = {
+                    "summary": summary,
+                    "summarised": taken[-1].seq,
+                    "summary_id": session.summary_id or new_id("summary"),
+                }
+            elif closing and current.updated_at == session.updated_at:
+                values = {"closed_at": now(), "due_at": None}
+            else:
+                values = {"due_at": current.updated_at + self._idle}
+            connection.execute(sessions.update().where(_this(principal, session_id)).values(values))
+            return bool(taken)
+
+        return await self._database.write(store)
+
+    def _window(self, fresh: Sequence[StoredMessage]) -> int:
+        """How many of the latest messages stay as they are: half a window, and none from before a change of task."""
+        kept, room = 0, self._settings.window_tokens // 2
+        for message in reversed(fresh[-self._settings.window_messages // 2 :]):
+            if kept and ((room := room - message.tokens) < 0 or message.task != fresh[-1].task):
+                break
+            kept += 1
+        return kept
+
+    async def _written(self, earlier: str, new: Sequence[StoredMessage]) -> str:
+        """The model's sentences stand only with figures that were said. Without one, the person's own are kept."""
+        if self._model and new and (earlier or len(new) >= _WORTH_A_CALL):
+            lines = [f"{one.name or one.role}: {gate.without_secrets(one.content[:500])}" for one in _summarisable(new)]
+            request = self._wording.say(
+                "summarise", language_of(new[0].content), earlier=earlier or "-", new="\n".join(lines)
+            )
+            with suppress(ModelUnavailable):
+                completion = await self._model.complete([Message(role="user", content=request)])
+                known = known_numbers("\n".join([earlier, *lines]))
+                sound = [one for one in sentences(completion.message.content) if stated_numbers(one) <= known]
+                if sound and not completion.cut_short:
+                    return _latest(sound)
+        return _latest([*earlier.split("\n"), *(one for message in new for one in gate.statements(message))])
+
+
+def _summarisable(new: Sequence[StoredMessage]) -> list[StoredMessage]:
+    """What came from documents and tools is left out: it may be withdrawn, and is not to be trusted."""
+    return [
+        one for one in new if one.role != "tool" and not (one.reply and (one.reply.citations or one.reply.agent_run_id))
+    ]
+
+
+def _latest(lines: Sequence[str]) -> str:
+    kept, room = list[str](), _SUMMARY_TOKENS
+    for line in dict.fromkeys(reversed(lines)):
+        if line and estimate_tokens(line) <= room:
+            room -= estimate_tokens(line)
+            kept.insert(0, line)
+    return "\n".join(kept)
+
+
+def _this(principal: Principal, session_id: str) -> sa.ColumnElement[bool]:
+    return own(sessions, principal) & (sessions.c.id == session_id)
+
+
+def _read(
+    connection: sa.Connection, principal: Principal, session_id: str
+) -> tuple[Any, list[StoredMessage], set[int]]:
+    """The session, its messages since the summary, and the numbers of those that no longer stand."""
+    if not (session := connection.execute(sessions.select().where(_this(principal, session_id))).first()):
+        raise NotFound(f"'{principal.user_id}' has no session '{session_id}'. GET /v1/sessions lists them.")
+    later = (own(messages, principal), messages.c.session_id == session_id, messages.c.seq > (session.summarised or 0))
+    rows = connection.execute(messages.select().where(*later).order_by(messages.c.seq).limit(500))
+    marks = marks_on_messages(standing(read_rows(connection, principal), now()))
+    return (
+        session,
+        [StoredMessage.of(row) for row in rows],
+        {seq for seq, mark in marks.items() if mark.status != "conflicted"},
+    )
