@@ -1,7 +1,13 @@
 """A sentence encoder or cross-encoder on this machine's CPU, through ONNX Runtime."""
 
 import asyncio
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -11,6 +17,15 @@ from mishu.core import ModelUnavailable
 from mishu.models.embedder import Vectors
 from mishu.models.model_files import obtain
 
+_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _give_way() -> None:
+    """Bulk work yields the cores to requests. Only Linux gives a thread a priority of its own."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 5)
+
 
 class LocalEncoder:
     def __init__(self, model: str, workspace: Path, role: str = "embedder") -> None:
@@ -18,8 +33,8 @@ class LocalEncoder:
             files = obtain(model, workspace)
             options = onnxruntime.SessionOptions()
             options.log_severity_level = 3
-            # Threads that spin while idle would take the cores from requests.
-            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+            # A small model gains little from sharing one text among cores, so each core gets texts of its own.
+            options.intra_op_num_threads = 1
             self._session = onnxruntime.InferenceSession(files.onnx, options, providers=["CPUExecutionProvider"])
             self._tokenizer = Tokenizer.from_file(str(files.tokenizer)).compile()
         except Exception as error:  # the hub's client and both runtimes raise types of their own
@@ -29,10 +44,11 @@ class LocalEncoder:
                 f"or set `{role}.model` to a folder that holds the model."
             ) from error
         self._files = files
+        self._pool = ThreadPoolExecutor(min(_CORES, 8), f"mishu-{role}", _give_way if role == "embedder" else None)
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     async def close(self) -> None:
-        """The model's memory goes with this object."""
+        self._pool.shutdown(wait=False, cancel_futures=True)
 
     async def encode(self, texts: list[str]) -> Vectors:
         return await asyncio.to_thread(self._encode, texts)
@@ -42,14 +58,17 @@ class LocalEncoder:
         # its neighbours, and padding costs a CPU more than batching saves.
         truncation = Truncation(self._files.max_tokens)
         encodings = self._tokenizer.encode_batch(texts, padding=None, truncation=truncation)
-        return np.stack([self._vector(np.array([encoding.ids], np.int64)) for encoding in encodings])
+        # A query goes alone, and must not queue behind an import.
+        spread: Any = self._pool.map if len(texts) > 1 else map
+        return np.stack(list(spread(self._vector, [np.array([encoding.ids], np.int64) for encoding in encodings])))
 
     def judge(self, query: str, texts: list[str]) -> list[float]:
         """For a cross-encoder: each text's relevance, from 0 to 1."""
         pairs = [(query[:500], text) for text in texts]
         encodings = self._tokenizer.encode_batch(pairs, padding=None, truncation=Truncation(self._files.max_tokens))
-        logits = [self._run(np.array([one.ids], np.int64), np.array([one.type_ids], np.int64))[-1] for one in encodings]
-        return [float(1 / (1 + np.exp(-logit))) for logit in logits]
+        ids = [np.array([encoding.ids], np.int64) for encoding in encodings]
+        types = [np.array([encoding.type_ids], np.int64) for encoding in encodings]
+        return [float(1 / (1 + np.exp(-logits[-1]))) for logits in self._pool.map(self._run, ids, types)]
 
     def _run(self, ids: np.ndarray, types: np.ndarray) -> np.ndarray:
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}

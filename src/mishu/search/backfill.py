@@ -18,7 +18,7 @@ from mishu.search.rows import Embedding, embed
 from mishu.store import Database, batches
 from mishu.store.tables import entries
 
-_BATCH = 16
+_BATCH = 32
 _LOOK_AGAIN_SECONDS = 30
 
 logger = logging.getLogger(__name__)
