@@ -1,8 +1,21 @@
-"""Files to blocks in reading order, and blocks to chunks that can be searched and cited. No I/O."""
+"""Files to blocks in reading order, and blocks to chunks that can be searched and cited."""
 
 from mishu.documents.blocks import Block, Chunk
-from mishu.documents.chunks import split
 from mishu.documents.formats import SUFFIXES, parse
+from mishu.documents.parsing import Parser
 from mishu.documents.readers.plain import parse_text
+from mishu.documents.settings import ParserSettings, SplitSettings
+from mishu.documents.splitting import split, split_with
 
-__all__ = ["SUFFIXES", "Block", "Chunk", "parse", "parse_text", "split"]
+__all__ = [
+    "SUFFIXES",
+    "Block",
+    "Chunk",
+    "Parser",
+    "ParserSettings",
+    "SplitSettings",
+    "parse",
+    "parse_text",
+    "split",
+    "split_with",
+]

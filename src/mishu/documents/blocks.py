@@ -1,5 +1,6 @@
 """What a document is read into, and what it is cut into."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from mishu.core import Value, storable
@@ -22,12 +23,25 @@ class Block(Value):
     """How many of `rows` name the columns rather than hold values."""
     row_pages: list[int] | None = None
     """The page of each of `rows`, for a table that runs over more than one."""
+    headings: tuple[str, ...] = ()
+    """The headings above the block, outermost first. `parse` fills them in."""
+    doubts: list[str] = []
+    """Figures that OCR may have misread."""
+    questions: list[str] = []
+    """A question and its similar ones, where `text` is their curated answer."""
+    language: str | None = None
+    """The programming language, where `text` is a unit of source code."""
 
 
 class Chunk(Value):
     text: str
     page: int | None = None
     headings: tuple[str, ...] = ()
+    bbox: Box | None = None
+    doubts: list[str] = []
+    questions: list[str] = []
+    parent: str | None = None
+    """The larger text that a hit on this chunk brings. It contains `text`."""
 
 
 def paragraph(text: str, level: int | None = None, page: int | None = None, bbox: Box | None = None) -> Block:
@@ -36,3 +50,16 @@ def paragraph(text: str, level: int | None = None, page: int | None = None, bbox
     if level and len(text) <= MAX_HEADING_LENGTH:
         return Block(type="heading", text=" ".join(text.split()), level=level, page=page, bbox=bbox)
     return Block(type="text", text=text, page=page, bbox=bbox)
+
+
+def under_headings(blocks: Iterable[Block]) -> list[Block]:
+    """The blocks, each with the path of headings above it."""
+    placed = []
+    path: list[Block] = []
+    for block in blocks:
+        if block.type == "heading":
+            path = [heading for heading in path if (heading.level or 1) < (block.level or 1)]
+        placed.append(block.model_copy(update={"headings": tuple(above.text for above in path)}) if path else block)
+        if block.type == "heading":
+            path.append(block)
+    return placed

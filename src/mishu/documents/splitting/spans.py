@@ -1,0 +1,74 @@
+"""Ways to cover a text with pieces of at most `size` characters. Pieces are positions, so each is an exact quote."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+
+from mishu.text import Span, sentence_ends
+
+_VISIBLE = re.compile(r"\S")
+_REST_OF_WORD = re.compile(r"(?<=[A-Za-z0-9])(?:[.,']?[A-Za-z0-9])+[.,]?|(?<=\d[.,])\d[\d.,]*")
+
+
+def recursive(text: str, size: int, overlap: int = 0) -> list[Span]:
+    """Each piece ends at the strongest break in reach: a paragraph, a line, a sentence, a clause, then a word."""
+    levels = [
+        _starts(r"\n[^\S\n]*\n", text),
+        _starts(r"\n", text),
+        list(sentence_ends(text)),
+        _starts(r"(?<=[;；，、：])|(?<=[,:])\s", text),
+        _starts(r"(?<=\S)\s", text),
+    ]
+    found: list[Span] = []
+    start = 0
+    last = len(text.rstrip())
+    while visible := _VISIBLE.search(text, found[-1][1] if found else 0):
+        fresh = visible.start()
+        if start + size <= fresh:
+            start = fresh
+        start = trimmed(text, (start, fresh + 1))[0]
+        end = min(start + size, last)
+        if end < last:
+            reached = (level[at - 1] for level in levels if (at := bisect_right(level, start + size)))
+            end = next((place for place in reached if place > fresh), end)
+        found.append(trimmed(text, (start, end)))
+        start = _overlap_start(text, found[-1], overlap)
+    return found
+
+
+def fixed(text: str, size: int, overlap: int = 0) -> list[Span]:
+    starts = range(0, max(1, len(text) - overlap), size - overlap)
+    return [(start, min(start + size, len(text))) for start in starts if text[start : start + size].strip()]
+
+
+def separated(text: str, separator: str, size: int, overlap: int = 0) -> list[Span]:
+    """One piece between each two separators. A separator that closes a sentence stays with it."""
+    kept = len(separator) if re.fullmatch(r"[。！？；.!?;]\s*", separator) else 0
+    between, start = [], 0
+    for at in _starts(re.escape(separator), text):
+        between.append((start, at + kept))
+        start = at + len(separator)
+    return within(text, [*between, (start, len(text))], lambda part: recursive(part, size, overlap))
+
+
+def within(text: str, outer: Iterable[Span], cut: Callable[[str], list[Span]]) -> list[Span]:
+    return [(start + low, start + high) for start, end in outer for low, high in cut(text[start:end])]
+
+
+def trimmed(text: str, span: Span) -> Span:
+    part = text[span[0] : span[1]]
+    start = span[1] - len(part.lstrip())
+    return start, start + len(part.strip())
+
+
+def _overlap_start(text: str, span: Span, overlap: int) -> int:
+    start, end = span
+    if end - start <= overlap:
+        return end
+    # The tail of a word or a figure would read as another one.
+    broken = _REST_OF_WORD.match(text, end - overlap, end)
+    return broken.end() if broken else end - overlap
+
+
+def _starts(pattern: str, text: str) -> list[int]:
+    return [found.start() for found in re.finditer(pattern, text)]
