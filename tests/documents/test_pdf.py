@@ -75,12 +75,12 @@ def test_columns_are_read_one_after_the_other():
     assert texts(sheet) == [ENGLISH, f"Left. {ENGLISH}", f"Right. {ENGLISH}", CHINESE]
 
 
-def test_a_table_without_rules_is_read_across():
+def test_a_table_without_rules_is_a_table():
     sheet = Sheet()
     for top, (city, cap) in zip((90, 105, 120), [("Leeds", "90"), ("York", "95"), ("Bath", "120")], strict=True):
         sheet.write(city, top)
         sheet.write(cap, top, 450)
-    assert texts(sheet) == ["Leeds 90", "York 95", "Bath 120"]
+    assert [block.rows for block in read(sheet)] == [[["Leeds", "90"], ["York", "95"], ["Bath", "120"]]]
 
 
 def test_a_watermark_and_text_drawn_twice_are_dropped():

@@ -2,13 +2,12 @@
 
 from mishu.core import UnreadableFile
 from mishu.documents.blocks import Block, paragraph
-from mishu.documents.readers.pdf.continuation import RunningTable
-from mishu.documents.readers.pdf.grids import Ruled
 from mishu.documents.readers.pdf.headings import Outline
 from mishu.documents.readers.pdf.lines import bounds, rounded
 from mishu.documents.readers.pdf.margins import remove_margins
 from mishu.documents.readers.pdf.pages import Page, read_pages
 from mishu.documents.readers.pdf.paragraphs import paragraphs
+from mishu.documents.readers.pdf.tables import RunningTable, Table
 from mishu.documents.spacing import unwrap
 
 
@@ -20,9 +19,11 @@ def read(data: bytes) -> list[Block]:
     found: list[Block | RunningTable] = []
     for page in pages:
         for item in paragraphs(page):
-            if isinstance(item, Ruled):
-                if not (found and isinstance(found[-1], RunningTable) and found[-1].extend(item, page)):
-                    found.append(RunningTable.start(item, page))
+            if isinstance(item, Table):
+                if not (
+                    found and isinstance(found[-1], RunningTable) and found[-1].extend(item, page.number, page.height)
+                ):
+                    found.append(RunningTable.start(item, page.number, page.height))
             else:
                 text = unwrap((line.text for line in item), hyphenated=True)
                 found.append(paragraph(text, outline.level(item, text), page.number, rounded(bounds(item))))

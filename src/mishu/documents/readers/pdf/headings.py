@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from mishu.documents.readers.pdf.lines import Text, usual_size
+from mishu.documents.readers.pdf.lines import CAPTION, Text, usual_size
 from mishu.documents.readers.pdf.paragraphs import Paragraph
 
 _NUMERAL = "[一二三四五六七八九十百零]+"
@@ -23,7 +23,6 @@ _NUMBERINGS = [
 ]
 _SURE_NUMBERINGS = 4  # Those after them also number list items and start lines of figures.
 _NOT_A_HEADING = re.compile(r"[。；;,，]$|[a-z]{3}\.$|。|\.{4}|…|^[•●■□√]")
-_CAPTION = re.compile(r"(?:table|figure|fig\.|[表图圖]) ?\d", re.IGNORECASE)
 
 
 class Outline:
@@ -38,7 +37,7 @@ class Outline:
     def level(self, paragraph: Paragraph, text: str) -> int | None:
         first = paragraph[0]
         numbering = next((rank for rank, pattern in enumerate(_NUMBERINGS) if pattern.match(text)), None)
-        if len(paragraph) > 3 or _NOT_A_HEADING.search(text) or _CAPTION.match(text):
+        if len(paragraph) > 3 or _NOT_A_HEADING.search(text) or CAPTION.match(text):
             return None
         if sum(map(str.isalpha, text)) < max(2, len(text) / 3):
             return None

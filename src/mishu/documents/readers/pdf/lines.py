@@ -28,6 +28,19 @@ class Placed:
     def middle(self) -> float:
         return (self.top + self.bottom) / 2
 
+    @property
+    def centre(self) -> float:
+        return (self.left + self.right) / 2
+
+    def shares_width(self, other: "Placed") -> bool:
+        return self.left < other.right and other.left < self.right
+
+    def overlaps(self, other: "Placed") -> bool:
+        return self.shares_width(other) and self.top < other.bottom and other.top < self.bottom
+
+    def holds(self, other: "Placed") -> bool:
+        return self.left <= other.centre < self.right and self.top <= other.middle < self.bottom
+
 
 @dataclass(frozen=True, slots=True)
 class Text(Placed):
@@ -40,6 +53,7 @@ class Text(Placed):
 
 P = TypeVar("P", bound=Placed)
 
+CAPTION = re.compile(r"(?:table|exhibit|figure|fig\.|chart|[表图圖]) ?[A-Z]{0,2}[-.]?\d", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[。！？；：.!?;:][”’\"')）]?$")
 
 

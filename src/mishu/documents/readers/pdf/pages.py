@@ -19,8 +19,8 @@ from pdfminer.pdftypes import stream_value
 
 from mishu.core import TooLarge, UnreadableFile, storable
 from mishu.documents.limits import MAX_PAGE_BYTES, MAX_PAGE_CHARACTERS, MAX_PAGES, MAX_PDF_CHARACTERS, megabytes
-from mishu.documents.readers.pdf.grids import TOLERANCE, Ruled, find_tables
 from mishu.documents.readers.pdf.lines import Placed, Text, fragments
+from mishu.documents.readers.pdf.tables import TOLERANCE, Table, find_tables
 
 _BOLD = re.compile("bold|black|heavy|demi|-medi$|cmbx|simhei", re.IGNORECASE)
 # Ligatures, and the radicals that some fonts map ordinary Chinese characters to. Neither would match a search.
@@ -34,7 +34,7 @@ class Page:
     width: float
     height: float
     lines: list[Text]
-    tables: list[Ruled]
+    tables: list[Table]
     asides: list[Text]
     unknown_characters: int
 

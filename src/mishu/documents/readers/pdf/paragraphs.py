@@ -5,9 +5,9 @@ from itertools import groupby, pairwise
 from statistics import median_low
 
 from mishu.documents.readers.pdf.columns import regions
-from mishu.documents.readers.pdf.grids import Ruled
 from mishu.documents.readers.pdf.lines import Text, ends_sentence, joined, rows_of
 from mishu.documents.readers.pdf.pages import Page
+from mishu.documents.readers.pdf.tables import Table
 from mishu.documents.spacing import UNSPACED
 
 Paragraph = list[Text]
@@ -18,18 +18,18 @@ _LIST_ITEM = re.compile(
 )
 
 
-def paragraphs(page: Page) -> list[Paragraph | Ruled]:
-    found: list[Paragraph | Ruled] = []
+def paragraphs(page: Page) -> list[Paragraph | Table]:
+    found: list[Paragraph | Table] = []
     was_full = False
     groups = regions([*page.lines, *page.tables])
     for region in groups:
         rows = rows_of(item for item in region if isinstance(item, Text))
         tabular = {joined(row) for row in rows if any(b.left - a.right > 3 * a.size for a, b in pairwise(row))}
-        items: list[Text | Ruled] = [*map(joined, rows), *(item for item in region if isinstance(item, Ruled))]
+        items: list[Text | Table] = [*map(joined, rows), *(item for item in region if isinstance(item, Table))]
         items.sort(key=lambda item: item.top)
         for _, run in groupby(items, key=type):
             stretch = list(run)
-            found += [item for item in stretch if isinstance(item, Ruled)]
+            found += [item for item in stretch if isinstance(item, Table)]
             lines = [item for item in stretch if isinstance(item, Text)]
             pitch = _pitch(lines)
             for index, line in enumerate(lines):

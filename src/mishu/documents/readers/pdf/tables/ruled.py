@@ -1,47 +1,53 @@
 """Ruled tables: rules that touch form a lattice, and places with no rule between them form one cell."""
 
-import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import pairwise, product
 
 from mishu.documents.headers import Grid, is_figure
 from mishu.documents.readers.pdf.lines import Placed, Text, bounds, fragments, joined, rows_of
-from mishu.documents.spacing import unwrap
+from mishu.documents.readers.pdf.tables.cells import LEADER, Table, cell_text, is_quantity, is_value, is_wrapped_number
 
 TOLERANCE = 3.0
 _MAX_CROSSINGS = 250_000  # More than this is a drawing, and would take long to untangle.
 _MAX_PLACES = 20_000
-_GROUPED_NUMBER = re.compile(r"-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d+\.\d+%")
 
 _Place = tuple[int, int]
 
 
-@dataclass(frozen=True, slots=True)
-class Ruled(Placed):
-    rows: Grid
-    column_edges: list[float]
-    starts_bold: bool
+def whole_rules(strokes: list[Placed]) -> tuple[list[Placed], list[Placed]]:
+    """The rules that run across, and those that run down."""
+    flat = _merged((rule.top, rule.left, rule.right) for rule in strokes if rule.width > rule.bottom - rule.top)
+    upright = _merged((rule.left, rule.top, rule.bottom) for rule in strokes if rule.width < rule.bottom - rule.top)
+    if len(flat) * max(100, len(upright)) > _MAX_CROSSINGS:
+        return [], []
+    return [Placed(start, at, end, at) for at, start, end in flat], [
+        Placed(at, start, at, end) for at, start, end in upright
+    ]
 
 
-def find_tables(rules: list[Placed], characters: list[Text]) -> tuple[list[Ruled], list[Text]]:
-    """The tables of a page, and the characters outside them."""
-    flat = _merged((rule.top, rule.left, rule.right) for rule in rules if rule.width > rule.bottom - rule.top)
-    upright = _merged((rule.left, rule.top, rule.bottom) for rule in rules if rule.width < rule.bottom - rule.top)
-    if len(flat) * len(upright) > _MAX_CROSSINGS:
-        return [], characters
-    across = [Placed(start, at, end, at) for at, start, end in flat]
-    down = [Placed(at, start, at, end) for at, start, end in upright]
-    tables = []
+def ruled_tables(across: list[Placed], down: list[Placed], characters: list[Text]) -> tuple[list[Table], list[Table]]:
+    """The tables that their rules describe in full, and those whose rules may be only a part of the story."""
+    sure: list[Table] = []
+    partial: list[Table] = []
     # Smallest first, so that a border around the page does not swallow the tables within it.
     for lattice in sorted(_lattices(across, down), key=lambda rules: Placed(*bounds(rules)).width):
         box = Placed(*bounds(lattice))
-        if found := _table(box, lattice, [character for character in characters if _inside(character, box)]):
-            tables.append(found)
-            characters = [character for character in characters if not _inside(character, box)]
-    return tables, characters
+        if found := _table(box, lattice, [character for character in characters if box.holds(character)]):
+            (partial if _is_partial(found) else sure).append(found)
+            characters = [character for character in characters if not box.holds(character)]
+    return sure, partial
+
+
+def _is_partial(table: Table) -> bool:
+    """Whether only the header is ruled, or cells hold several columns of figures."""
+    cells = [cell.split() for row in table.rows for cell in row[1:] if is_quantity(cell[:39].strip())]
+    crowded = [words for words in cells if sum(is_quantity(word) and word[0] != "(" for word in words) > 1]
+    crowded = [
+        words for words in crowded if not all(len(word.split(",")[0]) == 3 and word[0].isdigit() for word in words[1:])
+    ]
+    return len(table.rows) < 2 or len(crowded) > max(1, 0.4 * len(cells))
 
 
 def _merged(strokes: Iterable[tuple[float, float, float]]) -> list[tuple[float, float, float]]:
@@ -78,17 +84,14 @@ def _lattices(across: list[Placed], down: list[Placed]) -> list[list[Placed]]:
     return lattices
 
 
-def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> Ruled | None:
+def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> Table | None:
     # The box's own sides count as edges, because many tables are drawn open at the left and right.
     xs = _edges([rule.left for rule in rules if not rule.width], box.left, box.right)
     ys = _edges([rule.top for rule in rules if rule.width], box.top, box.bottom)
     if len(xs) < 3 or len(ys) < 2 or len(xs) * len(ys) > _MAX_PLACES:
         return None
     cells = _cells(rules, xs, ys, _unruled_walls(fragments(characters), xs, ys))
-    held: defaultdict[_Place, list[Text]] = defaultdict(list)
-    for character in characters:
-        place = bisect(ys, character.middle) - 1, bisect(xs, (character.left + character.right) / 2) - 1
-        held[cells.get(place, (0, 0))].append(character)
+    held = _held(characters, cells, xs, ys)
     lines = {cell: found for cell, inside in held.items() if (found := list(map(joined, rows_of(fragments(inside)))))}
     if len(lines) < max(2, len(set(cells.values())) / 5, len(cells) / 12):  # a chart has many boxes and few labels
         return None
@@ -103,7 +106,9 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> Ruled | 
     rows = [text for row in layout for text in _row_texts([lines.get(row[column], []) for column in columns])]
     bold = all(line.bold for cell in layout[0] for line in lines.get(cell, []))
     edges = [xs[column] for column in columns] + xs[-1:]
-    return Ruled(box.left, box.top, box.right, box.bottom, rows, edges, bold) if len(columns) > 1 else None
+    return (
+        Table(box.left, box.top, box.right, box.bottom, rows, edges, bold, is_ruled=True) if len(columns) > 1 else None
+    )
 
 
 def _unruled_walls(lines: list[Text], xs: list[float], ys: list[float]) -> set[_Place]:
@@ -137,31 +142,62 @@ def _cells(rules: list[Placed], xs: list[float], ys: list[float], unruled: set[_
     return cells
 
 
+def _held(
+    characters: list[Text], cells: dict[_Place, _Place], xs: list[float], ys: list[float]
+) -> dict[_Place, list[Text]]:
+    held: defaultdict[_Place, list[Text]] = defaultdict(list)
+    cell = (0, 0)
+    for last, character in zip([None, *characters], characters, strict=False):
+        # A spreadsheet draws the whole of a text that is too long for its cell, and hides the excess.
+        runs_on = last and abs(character.left - last.right) < 0.06 * last.size and character.top == last.top
+        if not (last and runs_on and (last.text + character.text).strip()):
+            cell = cells.get((bisect(ys, character.middle) - 1, bisect(xs, character.centre) - 1), (0, 0))
+        held[cell].append(character)
+    return held
+
+
 def _row_texts(cells: list[list[Text]]) -> Grid:
-    """One ruled row, or several where its cells hold stacks of figures with no rules between them."""
-    stacks = [lines for lines in cells if len(lines) > 1 and all(is_figure(line.text) for line in lines)]
-    stacks = [lines for lines in stacks if not _is_wrapped_number(lines)]
-    if not stacks or 2 * len(stacks) < sum(map(bool, cells[1:])) or len(cells[0]) < len(stacks[0]):
-        return [[_cell_text(lines) for lines in cells]]
-    starts = [line.top for line in max(stacks, key=len)][1:]
+    """One ruled row, or several where it holds rows with no rules between them."""
+    starts = _stacked_starts(cells) or _spaced_starts(cells)
     rows: list[list[list[Text]]] = [[[] for _ in cells] for _ in range(len(starts) + 1)]
     for column, lines in enumerate(cells):
         for line in lines:
             rows[bisect(starts, line.middle)][column].append(line)
-    return [[_cell_text(lines) for lines in row] for row in rows]
+    return [[cell_text(lines) for lines in row] for row in rows]
 
 
-def _cell_text(lines: list[Text]) -> str:
-    texts = [line.text for line in lines]
-    return "".join(texts) if _is_wrapped_number(lines) else unwrap(texts, hyphenated=True)
+def _stacked_starts(cells: list[list[Text]]) -> list[float]:
+    """Where rows begin, in cells that hold stacks of figures."""
+    stacks = [lines for lines in cells if len(lines) > 1 and not is_wrapped_number(lines)]
+    stacks = [
+        lines
+        for lines in stacks
+        if sum(is_value(LEADER.sub("", line.text).strip()) for line in lines) > 0.7 * len(lines)
+    ]
+    if not stacks or 2 * len(stacks) < sum(map(bool, cells[1:])) or len(cells[0]) < len(stacks[0]):
+        return []
+    figures = max(stacks, key=len)
+    starts = [line.top for line in figures]
+    # A label on a line of its own heads a group, unless it is part of a label that wraps.
+    for above, label in pairwise(cells[0]):
+        level = [line.top for line in figures if line.top < label.middle < line.bottom]
+        if label.text[0].islower() and level and not any(line.top < above.middle < line.bottom for line in figures):
+            starts = [start for start in starts if start not in level]
+        elif label.text[0].isupper() and not level and label.left < above.left + 1:
+            starts.append(label.top)
+    return sorted(start for start in starts if start > cells[0][0].middle)
 
 
-def _is_wrapped_number(lines: list[Text]) -> bool:
-    return (
-        len(lines) == 2
-        and len(lines[1].text) < len(lines[0].text)
-        and bool(_GROUPED_NUMBER.fullmatch(lines[0].text + lines[1].text))
-    )
+def _spaced_starts(cells: list[list[Text]]) -> list[float]:
+    """Where rows begin, if a blank line crosses all the cells and each of them starts afresh below it."""
+    lines = rows_of(line for lines in cells for line in lines)
+    return [
+        below[0].top - 1
+        for above, below in pairwise(lines)
+        if len(cells) > 2
+        and len(set(below)) == len(cells)
+        and bounds(below)[1] - bounds(above)[3] > 0.8 * below[0].size
+    ]
 
 
 def _without_repeats(layout: list[list[_Place]]) -> list[list[_Place]]:
@@ -178,7 +214,3 @@ def _edges(positions: list[float], start: float, end: float) -> list[float]:
 
 def _within(position: float, start: float, end: float) -> bool:
     return start - TOLERANCE <= position <= end + TOLERANCE
-
-
-def _inside(character: Text, box: Placed) -> bool:
-    return box.left <= (character.left + character.right) / 2 < box.right and box.top <= character.middle < box.bottom
