@@ -29,8 +29,8 @@ class Block(Value):
     """Figures that OCR may have misread."""
     questions: list[str] = []
     """A question and its similar ones, where `text` is their curated answer."""
-    language: str | None = None
-    """The programming language, where `text` is a unit of source code."""
+    code: bool = False
+    """Whether `text` is a unit of source code."""
 
 
 class Chunk(Value):

@@ -9,6 +9,10 @@ from mishu.core import TooLarge, UnreadableFile, storable
 from mishu.documents.blocks import Block, under_headings
 from mishu.documents.limits import MAX_FILE_BYTES, megabytes
 
+_SOURCE_CODE = (
+    ".py .js .jsx .mjs .ts .tsx .vue .java .kt .scala .go .rs .c .h .cc .cpp .hpp .cs .swift .rb .php .lua .r .sh .ps1 "
+    ".sql .css .proto"
+)
 # Each is a module of `readers`, imported on first use because its library is slow to load.
 _READERS = {
     ".docx": "docx",
@@ -18,7 +22,12 @@ _READERS = {
     ".md": "markdown",
     ".pdf": "pdf",
     ".txt": "plain",
+    ".pptx": "pptx",
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "sheets"),
+    **dict.fromkeys((".csv", ".tsv"), "delimited"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "records"),
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"), "image"),
+    **dict.fromkeys(_SOURCE_CODE.split(), "source"),
 }
 _OLD_FORMATS = {".doc": "Word", ".ppt": "PowerPoint"}
 SUFFIXES = tuple(_READERS)

@@ -25,6 +25,10 @@ def is_figure(cell: str) -> bool:
     return len(cell) < 40 and bool(_FIGURE.fullmatch(cell)) and not _YEAR.fullmatch(cell)
 
 
+def is_field_name(cell: str) -> bool:
+    return len(cell) < 40 and bool(_FIELD_NAME.search(cell))
+
+
 def is_banner(row: list[str]) -> bool:
     """Whether a row is one cell across the whole table."""
     return len(row) > 1 and bool(row[0]) and row[0] == row[-1] and len(set(row)) == 1 and not is_figure(row[0])
@@ -46,6 +50,19 @@ def count_header_rows(rows: Grid) -> int:
     while end < min(len(rows) - 1, first + _MAX_HEADER_ROWS) and _subdivides(rows[end - 1], rows[end]):
         end += 1
     return end
+
+
+def count_distinct_header_rows(rows: Grid) -> int:
+    """As `count_header_rows`, checked against the whole body. A form has none, and names do not recur as values."""
+    count = count_header_rows(rows)
+    if _is_form(rows[:count], rows[count:]):
+        return 0
+    while count > count_titles(rows) + 1:
+        recurring = [cell for at, cell in enumerate(rows[count - 1]) if any(cell == row[at] for row in rows[count:])]
+        if 2 * len(list(filter(None, recurring))) < len(rows[count - 1]):
+            break
+        count -= 1
+    return count
 
 
 def holds_labels(rows: Grid) -> bool:
@@ -72,6 +89,19 @@ def restarts(rows: Grid, index: int, header: list[str]) -> bool:
     same_empty_corner = bool(header) and not header[0] and not row[0]
     new_shape = is_banner(rows[index - 1]) and (not header or _merges(row) != _merges(header))
     return (same_empty_corner or new_shape) and any(is_figure(cell) for other in below for cell in other)
+
+
+def _is_form(header: Grid, body: Grid) -> bool:
+    """Whether most rows merge their cells in ways of their own, across the columns that the header would make."""
+    shared = {at for row in header[-1:] for at in _merges(row)}
+    rows = [row for row in body if any(row) and not is_banner(row)]
+    shapes = [tuple(at for at in _merges(row) if at not in shared and _is_words(row[at])) for row in rows]
+    own = [shape for shape in shapes if shape]
+    return bool(shared) and len(set(own)) > 2 and 2 * len(own) > len(rows)
+
+
+def _is_words(cell: str) -> bool:
+    return len(cell) > 1 and not is_figure(cell)
 
 
 def _holds_values(row: list[str]) -> bool:

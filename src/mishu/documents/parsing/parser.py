@@ -5,6 +5,7 @@ import asyncio
 from mishu.documents.blocks import Block
 from mishu.documents.formats import naming, parse, reader_of
 from mishu.documents.parsing.process import Process
+from mishu.documents.parsing.service import parse_remotely
 from mishu.documents.settings import ParserSettings
 
 _PICTURED = frozenset({"pdf", "image"})
@@ -22,6 +23,8 @@ class Parser:
         """Raises `UnreadableFile` or `TooLarge` for the file's faults, and `Unavailable` if a later try may work."""
         with naming(name):
             reader = reader_of(name, data)
+        if reader in _PICTURED and self._settings.provider != "builtin":
+            return await parse_remotely(self._settings, name, data)
         if reader in _PACKED or len(data) > _SMALL_BYTES:
             return await self._process.parse(name, data)
         return await asyncio.to_thread(parse, name, data)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from mishu.documents.answers import answers_in_grid, with_answers
 from mishu.documents.blocks import Block, paragraph
 from mishu.documents.readers.plain import text_of
 from mishu.documents.tables import table
@@ -30,7 +31,7 @@ def read(data: bytes) -> list[Block]:
         blocks.append(paragraph("\n".join(lines[done:start]).strip()))  # link definitions have no token
         blocks += _blocks(tokens, "\n".join(lines[start:end]).strip(), inline)
         done = end
-    return [*blocks, paragraph("\n".join(lines[done:]).strip())]
+    return with_answers([*blocks, paragraph("\n".join(lines[done:]).strip())])
 
 
 def _top_level(tokens: list[Token]) -> Iterator[list[Token]]:
@@ -48,7 +49,7 @@ def _blocks(tokens: list[Token], source: str, inline: MarkdownIt) -> list[Block]
         case "heading_open":
             return [paragraph(_plain(tokens[1].content, inline), int(tokens[0].tag[1]))]
         case "table_open":
-            return [_table(tokens, inline)]
+            return _table(tokens, inline)
         case "html_block" if _MARKUP.match(source):
             from mishu.documents.readers.html import read_markup
 
@@ -58,7 +59,7 @@ def _blocks(tokens: list[Token], source: str, inline: MarkdownIt) -> list[Block]
     return [paragraph(source)]
 
 
-def _table(tokens: list[Token], inline: MarkdownIt) -> Block:
+def _table(tokens: list[Token], inline: MarkdownIt) -> list[Block]:
     rows: list[list[str]] = []
     for token in tokens:
         if token.type == "tr_open":
@@ -66,7 +67,7 @@ def _table(tokens: list[Token], inline: MarkdownIt) -> Block:
         elif token.type == "inline":
             rows[-1].append(_plain(token.content, inline, addresses=True))
     # The syntax demands a header row, so writers put one even on a table of labels and values.
-    return table(rows)
+    return answers_in_grid(rows) or [table(rows)]
 
 
 def _plain(source: str, inline: MarkdownIt, addresses: bool = False) -> str:

@@ -1,21 +1,25 @@
 """The zip of XML parts that Word, Excel and PowerPoint files share."""
 
 import posixpath
+import re
+from collections.abc import Iterator
 from io import BytesIO
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from mishu.core import TooLarge, UnreadableFile
+from mishu.documents.blocks import Block
 from mishu.documents.limits import MAX_UNPACKED_BYTES, MAX_XML_DEPTH, MAX_XML_ELEMENTS, megabytes
 
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_FILE_NAME = re.compile(r"\.(?:png|jpe?g|gif|bmp|tiff?|webp|emf|wmf|svg)$|^[\da-f_-]{16,}$|^[\d_ -]+$", re.IGNORECASE)
 
 
 class Package:
     def __init__(self, data: bytes) -> None:
-        if data.startswith(_COMPOUND_FILE):
-            if "EncryptedPackage".encode("utf-16-le") in data:
+        if data.startswith(COMPOUND_FILE):
+            if is_encrypted(data):
                 raise UnreadableFile("it is encrypted; remove the password and save it again")
             raise UnreadableFile("it is encrypted or in the old Office format; save it anew, without a password")
         self._zip = ZipFile(BytesIO(data))
@@ -30,11 +34,17 @@ class Package:
 
     def related(self, source: str, kind: str) -> str:
         """The path of the part of a kind (`styles`) that a part refers to, or "". The package itself is ""."""
+        found = (path for relation, path in self._relations(source) if relation.get("Type", "").endswith(f"/{kind}"))
+        return next(found, "")
+
+    def targets(self, source: str) -> dict[str, str]:
+        """The paths of the parts that a part refers to, by the ids that it knows them by."""
+        return {relation.get("Id", ""): path for relation, path in self._relations(source)}
+
+    def _relations(self, source: str) -> Iterator[tuple[Element, str]]:
         folder, name = posixpath.split(source)
         for relation in self.part(posixpath.join(folder, "_rels", f"{name}.rels")):
-            if relation.get("Type", "").endswith(f"/{kind}"):
-                return posixpath.normpath(posixpath.join(folder, relation.get("Target", ""))).lstrip("/")
-        return ""
+            yield relation, posixpath.normpath(posixpath.join(folder, relation.get("Target", ""))).lstrip("/")
 
     def part(self, path: str) -> Element:
         """A part's tree, empty if it is missing. Names lose their prefixes, which differ between writers."""
@@ -53,6 +63,16 @@ class Package:
         return tree.builder.close()
 
 
+def is_encrypted(data: bytes) -> bool:
+    return "EncryptedPackage".encode("utf-16-le") in data
+
+
+def picture(properties: Element) -> Block:
+    """A picture's block, with its description unless that is only the name of the file it came from."""
+    text = " ".join((properties.get("descr") or properties.get("title") or "").split())
+    return Block(type="image", text="" if _FILE_NAME.search(text[-200:]) else text)
+
+
 class _Tree:
     """Builds a tree that is small enough to hold and shallow enough to read recursively."""
 
@@ -67,7 +87,10 @@ class _Tree:
             raise TooLarge(f"its content is nested more than {MAX_XML_DEPTH} deep; flatten its tables and boxes")
         if self._count > MAX_XML_ELEMENTS:
             raise TooLarge(f"it has more than {MAX_XML_ELEMENTS:,} XML elements; split it into smaller files")
-        self.builder.start(_local(name), {_local(key): value for key, value in attributes.items()})
+        if any(":" in key for key in attributes):
+            # Where `id` and `r:id` meet, the second is the one that leads somewhere.
+            attributes = attributes | {_local(key): value for key, value in attributes.items() if ":" in key}
+        self.builder.start(_local(name), attributes)
 
     def end(self, name: str) -> None:
         self._depth -= 1

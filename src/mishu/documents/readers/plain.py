@@ -3,6 +3,7 @@
 import re
 
 from mishu.core import TooLarge, UnreadableFile
+from mishu.documents.answers import with_answers
 from mishu.documents.blocks import Block, paragraph
 from mishu.documents.limits import MAX_HEADING_LENGTH, MAX_TEXT_BYTES, megabytes
 from mishu.text import decode
@@ -21,12 +22,12 @@ def read(data: bytes) -> list[Block]:
             blocks.append(section)
         else:
             blocks += [paragraph(part.strip()) for part in re.split(r"\n[^\S\n]*\n", section.text)]
-    return blocks
+    return with_answers(blocks)
 
 
 def parse_text(text: str) -> list[Block]:
     """Markdown headings, with all that lies between two as one block, so that every chunk is a substring of `text`."""
-    return _sections(text, chapters=False)
+    return with_answers(_sections(text, chapters=False))
 
 
 def chapter_level(line: str) -> int | None:

@@ -80,13 +80,14 @@ def _cut(part: _Part, budget: Budget) -> Iterator[_Part]:
         yield part
         return
     previous = 0
-    for start, end in code.fitting(part.text, *budget) if part.block.language else budget.cut(part.text):
+    for start, end in code.fitting(part.text, *budget) if part.block.code else budget.cut(part.text):
         yield part._replace(text=part.text[start:end], joint=part.text[previous:start] if previous else part.joint)
         previous = end
 
 
 def _rest_of_table(parts: list[_Part], start: int, end: int) -> str | None:
     """A chunk with as many rows as fit on either side, where it holds only some of a table."""
+    room = _PARENT_TOKENS - estimate_tokens(_joined(parts[start:end]))
 
     def take(outer: int, inner: int) -> bool:
         nonlocal room
@@ -97,7 +98,6 @@ def _rest_of_table(parts: list[_Part], start: int, end: int) -> str | None:
             room -= cost
         return taken
 
-    room = _PARENT_TOKENS - estimate_tokens(_joined(parts[start:end]))
     low, high = start, end
     while True:
         before, after = take(low - 1, low), take(high, high - 1)

@@ -1,7 +1,9 @@
 """Word files, as they read with all tracked changes accepted."""
 
 from mishu.core import UnreadableFile
+from mishu.documents.answers import with_answers
 from mishu.documents.blocks import Block
+from mishu.documents.captions import with_captions
 from mishu.documents.readers.docx.body import Body
 from mishu.documents.readers.docx.numbering import Numbering
 from mishu.documents.readers.docx.styles import Styles
@@ -21,4 +23,6 @@ def read(data: bytes) -> list[Block]:
     }
     styles = Styles(package.part(package.related(main, "styles")))
     numbering = Numbering(package.part(package.related(main, "numbering")))
-    return list(Body(styles, numbering, notes).blocks(body))
+    targets = package.targets(main)
+    reader = Body(styles, numbering, notes, lambda id: package.part(targets.pop(id, "")))
+    return with_answers(with_captions(reader.blocks(body)))

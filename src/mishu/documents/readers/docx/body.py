@@ -1,11 +1,16 @@
 """Paragraphs and tables. Unknown elements are read through, so no wrapper (a link, a content control) hides text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from xml.etree.ElementTree import Element
 
+from mishu.documents.answers import answers_in_grid
 from mishu.documents.blocks import Block, paragraph
+from mishu.documents.headers import count_distinct_header_rows
+from mishu.documents.readers.charts import chart_blocks
 from mishu.documents.readers.docx.numbering import Numbering
 from mishu.documents.readers.docx.styles import Styles, integer, value
+from mishu.documents.readers.equations import linear
+from mishu.documents.readers.office import picture
 from mishu.documents.readers.plain import chapter_level
 from mishu.documents.tables import Cell, spread, table
 
@@ -15,10 +20,17 @@ _CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 
 
 class Body:
-    def __init__(self, styles: Styles, numbering: Numbering, notes: dict[tuple[str, str | None], Element]) -> None:
+    def __init__(
+        self,
+        styles: Styles,
+        numbering: Numbering,
+        notes: dict[tuple[str, str | None], Element],
+        related: Callable[[str], Element],
+    ) -> None:
         self._styles = styles
         self._numbering = numbering
         self._notes = notes
+        self._related = related
 
     def blocks(self, parent: Element) -> Iterator[Block]:
         for element in _find(parent, "p", "tbl"):
@@ -46,15 +58,20 @@ class Body:
                 yield element.text or ""
             elif element.tag in _CHARACTERS:
                 yield _CHARACTERS[element.tag]
+            elif element.tag == "oMath":
+                yield linear(element)
             elif element.tag == "txbxContent":
                 attached += self.blocks(element)
             elif (note := self._notes.pop((element.tag, element.get("id")), None)) is not None:
                 attached += self.blocks(note)
-            elif element.tag == "docPr" and element.get("descr"):
-                attached.append(Block(type="image", text=element.get("descr", "")))
+            elif element.tag == "chart":
+                attached += chart_blocks(self._related(element.get("id", "")), figures=True)
+            elif element.tag == "docPr":
+                attached.append(picture(element))
             else:
                 text = "".join(self._runs(element, attached))
-                yield _in_line(element, text) if text else ""
+                is_power = text.isdigit() and value(element, "rPr/vertAlign") == "superscript"
+                yield f"^{text}" if is_power else text  # 10^6 must not become 106
 
     def _table(self, element: Element) -> Iterator[Block]:
         rows = [row for row in _find(element, "tr") if row.find("trPr/del") is None]
@@ -68,7 +85,7 @@ class Body:
             column = integer(value(row, "trPr/gridBefore"))
             laid.append([Cell("", column)])
             for cell in row_cells:
-                text = " ".join(block.text for block in self.blocks(cell))
+                text = "\n".join(block.text for block in self.blocks(cell) if block.text)
                 if value(cell, "tcPr/vMerge") in ("", "continue"):
                     text = text or above.get(column, "")
                 elif value(cell, "tcPr/hMerge") in ("", "continue"):
@@ -77,7 +94,9 @@ class Body:
                 laid[-1].append(Cell(text, max(1, integer(value(cell, "tcPr/gridSpan"), 1))))
                 column += laid[-1][-1].columns
         marked = [value(row, "trPr/tblHeader") in ("", "1", "true") for row in rows]
-        yield table(spread(laid), marked.index(False) or None if not all(marked) else None)
+        grid = spread(laid)
+        header_rows = 0 if all(marked) else marked.index(False)
+        yield from answers_in_grid(grid) or [table(grid, header_rows or count_distinct_header_rows(grid))]
 
 
 def _find(parent: Element, *tags: str) -> Iterator[Element]:
@@ -87,13 +106,3 @@ def _find(parent: Element, *tags: str) -> Iterator[Element]:
             yield child
         elif child.tag not in _NOT_TEXT:
             yield from _find(child, *tags)
-
-
-def _in_line(element: Element, text: str) -> str:
-    """Mark what is raised or stacked, so that 10^6 and 1/2 do not become 106 and 12."""
-    grouped = text if text.isalnum() else f"({text})"
-    if element.tag == "sup" or (text.isdigit() and value(element, "rPr/vertAlign") == "superscript"):
-        return f"^{grouped}"
-    return {"rad": f"√{grouped}", "d": f"({text})", "num": grouped, "den": f"/{grouped}", "sub": f"_{grouped}"}.get(
-        element.tag, text
-    )

@@ -1,6 +1,7 @@
 """Web pages: the main content, without the site around it."""
 
 from mishu.documents.blocks import Block
+from mishu.documents.captions import with_captions
 from mishu.documents.readers.html.content import main_content
 from mishu.documents.readers.html.flow import blocks_of
 from mishu.documents.readers.html.source import declared_encoding, tree_of
@@ -13,4 +14,4 @@ def read(data: bytes) -> list[Block]:
 
 def read_markup(markup: str) -> list[Block]:
     body = tree_of(markup).body
-    return [block for node in main_content(body) for block in blocks_of(node)] if body else []
+    return with_captions(block for node in main_content(body) for block in blocks_of(node)) if body else []

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborNode
 
 from mishu.documents.blocks import Block, paragraph
+from mishu.documents.captions import captioned
 from mishu.documents.readers.html.content import ancestors
 from mishu.documents.spacing import UNSPACED
 from mishu.documents.tables import Cell, spread, table
@@ -60,6 +61,10 @@ class _Flow:
             self._flush()
             self._blocks += blocks
             return False
+        if tag == "figure" and self._frames is not None and (described := _figure(node)):
+            self._flush()
+            self._picture(described)
+            return False
         if _BLOCK.fullmatch(tag) and not self._level:
             self._flush()
         if tag == "br":
@@ -67,7 +72,7 @@ class _Flow:
         elif tag == "sup" and node.first_child and (node.first_child.text_content or "").isdigit():
             self._run.append("^")  # 10^6 must not become 106
         elif tag == "img" and self._frames is not None and not self._level and (alt := node.attrs.get("alt")):
-            self._picture(alt)
+            self._picture(" ".join(alt.split()))
         elif tag in _LEVELS:
             self._level = _LEVELS[tag]
         elif tag in ("ol", "ul"):
@@ -93,7 +98,7 @@ class _Flow:
             self._numbers[-1] = number + 1
 
     def _picture(self, description: str) -> None:
-        self._blocks.append(Block(type="image", text=" ".join(description.split())))
+        self._blocks.append(Block(type="image", text=description))
 
     def _flush(self) -> None:
         lines = _CHINESE_WRAP.sub("", "".join(self._run)).split(_LINE_BREAK)
@@ -119,6 +124,15 @@ def _table(node: LexborNode, is_frame: bool) -> list[Block]:
     labels = has_headers and not any(len(cells) > 1 for _, cells in rows[:leading]) and len(grid[0]) in (2, 4)
     captions = [paragraph(_text(caption)) for caption in _children(node, "caption")]
     return [*captions, table(grid, 0 if labels else leading or None)]
+
+
+def _figure(node: LexborNode) -> str:
+    """The caption and descriptions of a figure that holds only pictures."""
+    captions = [_text(caption) for caption in _children(node, "figcaption")]
+    pictures = node.css("img") if captions else []
+    if not pictures or any(part.text().strip() for part in node.iter(include_text=True) if part.tag != "figcaption"):
+        return ""
+    return captioned(" ".join(captions), " ".join(picture.attrs.get("alt") or "" for picture in pictures))
 
 
 def _cell(node: LexborNode) -> Cell:
