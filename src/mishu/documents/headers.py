@@ -54,10 +54,10 @@ def count_header_rows(rows: Grid) -> int:
 
 def count_distinct_header_rows(rows: Grid) -> int:
     """As `count_header_rows`, checked against the whole body. A form has none, and names do not recur as values."""
-    count = count_header_rows(rows)
-    if _is_form(rows[:count], rows[count:]):
+    count, first = count_header_rows(rows), count_titles(rows)
+    if count and _is_form(rows[first], rows[first + 1 :]):
         return 0
-    while count > count_titles(rows) + 1:
+    while count > first + 1:
         recurring = [cell for at, cell in enumerate(rows[count - 1]) if any(cell == row[at] for row in rows[count:])]
         if 2 * len(list(filter(None, recurring))) < len(rows[count - 1]):
             break
@@ -91,9 +91,9 @@ def restarts(rows: Grid, index: int, header: list[str]) -> bool:
     return (same_empty_corner or new_shape) and any(is_figure(cell) for other in below for cell in other)
 
 
-def _is_form(header: Grid, body: Grid) -> bool:
+def _is_form(header: list[str], body: Grid) -> bool:
     """Whether most rows merge their cells in ways of their own, across the columns that the header would make."""
-    shared = {at for row in header[-1:] for at in _merges(row)}
+    shared = set(_merges(header))
     rows = [row for row in body if any(row) and not is_banner(row)]
     shapes = [tuple(at for at in _merges(row) if at not in shared and _is_words(row[at])) for row in rows]
     own = [shape for shape in shapes if shape]

@@ -15,6 +15,7 @@ from mishu.documents.tables import Cell, spread, table
 _NEXT_VALUE = re.compile(r"[^\s,\ufeff]")
 _TOO_DEEP = f"its values are nested more than {MAX_JSON_DEPTH} deep; flatten them"
 _MAX_COLUMNS = 100
+_MAX_LEVEL = 5
 
 
 def read(data: bytes) -> list[Block]:
@@ -50,6 +51,7 @@ def _check_size(root: Any) -> None:
 
 
 def _blocks(value: Any, level: int) -> Iterator[Block]:
+    level = min(level, _MAX_LEVEL)
     if isinstance(value, dict):
         own = dict(_fields({key: child for key, child in value.items() if _is_flat(child)}))
         lines = "\n".join(f"{path}: {text}" for path, text in own.items() if text)
