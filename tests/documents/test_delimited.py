@@ -44,6 +44,11 @@ def test_a_two_row_header_survives_the_loss_of_its_merges():
     assert table.text == "城市: 南京; 2026年/预算: 3; 2026年/实际: 4"
 
 
+def test_group_names_above_the_header_and_units_below_it_go_with_each_value():
+    (table,) = parse("a.csv", "地点,,标准,\n省,市,住宿,餐补\n,,元/晚,元/天\n浙江,杭州,450,35".encode())
+    assert table.text == "地点/省: 浙江; 地点/市: 杭州; 标准/住宿/元/晚: 450; 标准/餐补/元/天: 35"
+
+
 def test_a_quote_left_open_is_refused_with_its_line():
     with pytest.raises(UnreadableFile, match="line 2 is never closed"):
         parse("a.csv", b'item,price\n"tea,1\ncake,2')

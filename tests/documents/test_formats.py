@@ -55,5 +55,7 @@ def test_damage_raises_nothing_but_a_refusal(name):
 
 
 def test_importing_the_package_loads_no_parser():
-    code = "import sys, mishu.documents; assert not {'pdfminer', 'selectolax', 'markdown_it'} & set(sys.modules)"
+    code = (
+        "import sys, mishu.documents; assert not {'pdfminer', 'selectolax', 'markdown_it', 'xlrd'} & set(sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)

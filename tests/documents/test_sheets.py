@@ -119,6 +119,8 @@ def test_sheets_are_sections_and_what_is_hidden_is_left_out():
 
 def test_a_formula_gives_its_saved_result_or_else_itself():
     data = xlsx_bytes([*CAPS, ["合计", "=B2+B3"]])
+    worked_out = edited(data, SHEET, "</f>", "</f><v>850</v>")
+    assert parse("a.xlsx", worked_out)[0].rows[-1] == ["合计", "850"]
     assert parse("a.xlsx", data)[0].rows[-1] == ["合计", "=B2+B3"]
 
 

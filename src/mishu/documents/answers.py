@@ -28,6 +28,7 @@ _SIMILAR = re.compile("^" + _MARK.format("Similar(?: questions?)?|相似[问問]
 _ANSWER = re.compile(r"(?:^|(?<=[?？]))" + _MARK.format("A|Answer|答案?|回答"), re.MULTILINE | re.IGNORECASE)
 _OPTION = re.compile(r"^B[:：]", re.MULTILINE)
 _LAST_ANSWER_END = re.compile(r"(?<![:：\s])\s*?\n\s*\n(?!\s|[-*•(（]|\d{1,2}[.、)）])")
+_MAX_QUESTIONS = 200
 _MAX_QUESTION_LENGTH = 500
 _MAX_ANSWER_LENGTH = 4000
 
@@ -48,7 +49,7 @@ def answers_in_grid(grid: Grid) -> list[Block]:
         if (named := next((text for role, _, text in cells if role == "category"), "")) and named != category:
             category = named
             blocks.append(paragraph(category, 6))
-        above = blocks[-1] if blocks and blocks[-1].questions else None
+        above = blocks[-1] if blocks and 0 < len(blocks[-1].questions) < _MAX_QUESTIONS else None
         if above and ((answer == above.text and questions[0] in above.questions) or not (answer or questions[0])):
             blocks[-1] = above.model_copy(update={"questions": _distinct(above.questions + asked)})
         elif answer and asked:

@@ -44,7 +44,7 @@ def blocks_of(sheet: Sheet) -> list[Block]:
             waiting.append(region)
             continue
         grid = _with_whole_header(_grid(region))
-        blocks += _introduction(waiting) + (answers_in_grid(grid) or [table(grid, count_distinct_header_rows(grid))])
+        blocks += _introduction(waiting) + (answers_in_grid(grid) or [table(grid, _count_header_rows(grid))])
         waiting = []
     return blocks + [block for region in waiting for block in _loose(region)]
 
@@ -79,16 +79,26 @@ def _grid(region: Rows) -> Grid:
 
 
 def _with_whole_header(grid: Grid) -> Grid:
-    """Restores a two-row header whose merges were lost, as they are in CSV: each of its rows has the other's gaps."""
+    """Restores a two-row header whose merges were lost, as they are in CSV, by the gaps that they leave."""
     if len(grid) < 3 or any(map(is_figure, grid[0] + grid[1])):
         return grid
     top, under = grid[0][:], grid[1][:]
     gaps = [at for at in range(1, len(top)) if not top[at] and under[at] and under[at - 1] and any(top[:at])]
-    if not gaps or (under[0] and top[0]):
+    over_figures = all(under) and any(is_figure(cell) for row in grid[2:4] for cell in row)
+    if not gaps or (under[0] and top[0] and not over_figures):
         return grid
     for at in gaps:
         top[at] = top[at - 1]
     return [top, [name or above for above, name in zip(top, under, strict=True)], *grid[2:]]
+
+
+def _count_header_rows(grid: Grid) -> int:
+    """A row of units, which has short words only over columns of figures, belongs to the header."""
+    count = count_distinct_header_rows(grid)
+    if not 0 < count < len(grid) - 1 or grid[count][0]:
+        return count
+    units = [(unit, below) for unit, below in zip(grid[count], grid[count + 1], strict=True) if unit]
+    return count + all(len(unit) < 10 and not is_figure(unit) and is_figure(below) for unit, below in units)
 
 
 def _introduction(waiting: list[Rows]) -> list[Block]:

@@ -13,6 +13,7 @@ from mishu.documents.readers.plain import text_of
 from mishu.documents.sheet import Sheet, blocks_of
 
 _DECLARED = re.compile(r'"?sep=(.?)"?[,;]*\n', re.IGNORECASE)
+_FENCE = re.compile(r"\A```\w*\n|\n```\n*\Z")
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
 # In the order that settles a tie: a comma is the likeliest to be part of a value.
 _SEPARATORS = "\t;,|，"
@@ -20,7 +21,7 @@ _SAMPLE_ROWS = 200
 
 
 def read(data: bytes) -> list[Block]:
-    text = text_of(data)
+    text = _FENCE.sub("", text_of(data))
     if declared := _DECLARED.match(text):
         separator, text = declared[1] or "\t", text[declared.end() :]
     else:

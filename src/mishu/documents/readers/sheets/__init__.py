@@ -2,7 +2,9 @@
 
 import re
 
+from mishu.core import TooLarge
 from mishu.documents.blocks import Block, paragraph
+from mishu.documents.limits import MAX_TEXT_BYTES
 from mishu.documents.readers import delimited
 from mishu.documents.readers.office import COMPOUND_FILE, is_encrypted
 from mishu.documents.readers.plain import text_of
@@ -20,7 +22,13 @@ def read(data: bytes) -> list[Block]:
         sheets = xlsx.sheets(data)
     else:
         return _disguised(data)
-    found = [(sheet.name, blocks) for sheet in sheets if (blocks := [*blocks_of(sheet), *sheet.drawings])]
+    found = []
+    length = 0
+    for sheet in sheets:
+        if blocks := [*blocks_of(sheet), *sheet.drawings]:
+            found.append((sheet.name, blocks))
+        if (length := length + sum(len(block.text) for block in blocks)) > MAX_TEXT_BYTES:
+            raise TooLarge(f"its sheets hold more than {MAX_TEXT_BYTES:,} characters; split it into smaller files")
     if len(found) == 1 and _DEFAULT_NAME.fullmatch(found[0][0]):
         return found[0][1]
     return [block for name, blocks in found for block in (paragraph(name, 1), *blocks)]
