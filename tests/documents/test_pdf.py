@@ -1,3 +1,5 @@
+import zlib
+
 import pytest
 from reportlab.lib.pdfencrypt import StandardEncryption
 
@@ -142,8 +144,8 @@ def test_a_password_is_refused_but_mere_restrictions_are_not():
         read(locked)
 
 
-def test_pages_without_text_are_refused_as_scanned():
-    with pytest.raises(UnreadableFile, match=r"scanned.*OCR"):
+def test_blank_pages_are_refused_as_empty():
+    with pytest.raises(UnreadableFile, match="empty of text"):
         parse("a.pdf", pdf_bytes([""]))
 
 
@@ -164,3 +166,21 @@ def test_a_page_crammed_with_characters_is_refused():
     sheet.write("x" * 100_001, 100)
     with pytest.raises(TooLarge, match="100,000 characters"):
         read(sheet)
+
+
+def test_a_page_packed_twice_over_is_refused_before_it_is_unpacked():
+    packed = zlib.compress(zlib.compress(bytes(60 * 2**20), 1))
+    data = (
+        b"%%PDF-1.4\n1 0 obj\n<</Type/Catalog/Pages 2 0 R>>\nendobj\n"
+        b"2 0 obj\n<</Type/Pages/Kids[3 0 R]/Count 1>>\nendobj\n"
+        b"3 0 obj\n<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents 4 0 R>>\nendobj\n"
+        b"4 0 obj\n<</Length %d/Filter[/FlateDecode/FlateDecode]>>\nstream\n%b\nendstream\nendobj\n"
+        b"trailer\n<</Root 1 0 R>>\n"
+    ) % (len(packed), packed)
+    with pytest.raises(TooLarge, match="unpacks to over"):
+        parse("a.pdf", data)
+
+
+def test_a_file_cut_short_is_refused_as_damaged():
+    with pytest.raises(UnreadableFile, match="damaged"):
+        parse("a.pdf", pdf_bytes([ENGLISH])[:300])

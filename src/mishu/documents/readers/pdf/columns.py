@@ -60,7 +60,7 @@ def _trim(left: list[Placed], right: list[Placed], followed: bool) -> tuple[list
 def _are_columns(left: list[Placed], right: list[Placed]) -> bool:
     for side in (left, right):
         prose = sum(map(_is_prose, side))
-        if prose < 2 or prose < 0.4 * len(side):
+        if (prose < 2 and all(isinstance(item, Text) for item in side)) or prose < 0.4 * len(side):
             return False
     one, other = Placed(*bounds(left)), Placed(*bounds(right))
     # Text fills its column. Short lines far apart are pairs, as in a form.

@@ -43,9 +43,13 @@ class Outline:
             return None
         short = len(paragraph) == 1 and first.width < 32 * first.size and first.size >= self._size - 0.5
         bold = first.bold and self._bold_is_rare
-        numbered = numbering is not None and numbering < _SURE_NUMBERINGS and not re.search("[，：:]", text)
+        wrapped = len(text) <= 100 and first.size >= self._size - 0.5 and all(line.bold for line in paragraph[1:])
+        numbered = numbering is not None and numbering < _SURE_NUMBERINGS and not re.search("[：:]", text)
+        numbered = numbered and len(text) <= 50 and first.size >= self._size - 0.5
         dotted = numbering in (5, 6) and first.width < 16 * first.size and not re.search(r"\d", text.split(" ", 1)[1])
-        if first.size < 1.12 * self._size and not (short and (bold or numbered or dotted)):
+        if first.size < 1.12 * self._size and not (
+            numbered or (short and dotted) or (bold and (short or (wrapped and len(paragraph) > 1)))
+        ):
             return None
         # An unnumbered heading is a title if it is large, and the lowest kind if it is only bold.
         unnumbered = -1 if first.size >= 1.12 * self._size else len(_NUMBERINGS)

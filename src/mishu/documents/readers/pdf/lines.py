@@ -51,6 +51,10 @@ class Text(Placed):
     bold: bool
 
 
+class Sideways(Text):
+    """A whole line that runs in another direction than its page, such as a narrow column's header."""
+
+
 P = TypeVar("P", bound=Placed)
 
 CAPTION = re.compile(r"(?:table|exhibit|figure|fig\.|chart|[表图圖]) ?[A-Z]{0,2}[-.]?\d", re.IGNORECASE)

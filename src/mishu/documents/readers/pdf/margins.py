@@ -8,9 +8,10 @@ from mishu.documents.readers.pdf.lines import Text, joined, rows_of, usual_size
 from mishu.documents.readers.pdf.pages import Page
 
 _PAGE_NUMBER = re.compile(
-    r"[-–—·\[(]?(?:page|p\.|第)?(?:\d{1,3}|[ivx]{1,5})页?(?:(?:/|of|[,，]?共|/共)\d{1,4}页?)?[-–—·\])]?", re.IGNORECASE
+    r"[-–—·\[(]?(?:page|p\.|第|[A-Z]-)?(?:\d{1,3}|[ivx]{1,5})页?(?:(?:/|of|[,，]?共|/共)\d{1,4}页?)?[-–—·\])]?",
+    re.IGNORECASE,
 )
-_TOP, _BOTTOM = 0.1, 0.86
+_TOP, _BOTTOM, _SIDE = 0.1, 0.86, 0.1
 
 
 def remove_margins(pages: list[Page]) -> None:
@@ -27,16 +28,24 @@ def remove_margins(pages: list[Page]) -> None:
             if _PAGE_NUMBER.fullmatch(joined(row).text.replace(" ", "")):
                 running.update(row)
         page.lines = [line for line in page.lines if line not in running]
+    stamps = Counter(stamp for page in pages for stamp in set(map(_stamp, page.asides)))
+    for page in pages:
+        in_margin = [line for line in page.asides if not _SIDE < line.centre / page.width < 1 - _SIDE]
+        page.asides = [line for line in page.asides if line not in in_margin or stamps[_stamp(line)] < enough]
+
+
+def _stamp(line: Text) -> str:
+    return re.sub(r"\d", "0", line.text)
 
 
 def _in_margins(page: Page, body_size: float) -> list[Text]:
     """The lines at a page's top and bottom that a gap sets apart from the rest."""
-    rows = rows_of([*page.lines, *page.tables])
+    rows = rows_of([*page.lines, *page.tables, *(picture for picture in page.pictures if picture.top > 0)])
     found = []
     for edge in (rows, rows[::-1]):
         waiting: list[Text] = []
         for row, inner in pairwise(edge[:4]):
-            lines = [item for item in row if isinstance(item, Text) and item.size <= 1.15 * body_size]
+            lines = [item for item in row if isinstance(item, Text) and item.size <= 1.35 * body_size]
             if len(lines) < len(row) or _TOP < row[0].top / page.height < _BOTTOM:
                 break
             waiting += lines

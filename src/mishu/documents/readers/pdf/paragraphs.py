@@ -6,40 +6,52 @@ from statistics import median_low
 
 from mishu.documents.readers.pdf.columns import regions
 from mishu.documents.readers.pdf.lines import Text, ends_sentence, joined, rows_of
-from mishu.documents.readers.pdf.pages import Page
+from mishu.documents.readers.pdf.pages import Page, Picture
 from mishu.documents.readers.pdf.tables import Table
 from mishu.documents.spacing import UNSPACED
 
 Paragraph = list[Text]
 
 _LIST_ITEM = re.compile(
-    r"[•●○■□◆▪√①-⑳]|[-–*·] |[(（]?(?:\d{1,2}|[a-z]|[一二三四五六七八九十]{1,3})(?:[)）、．]|\.(?!\d))"
+    r"[•●○■□◆▪√①-⑳]|[-–*·] |[(（]?(?:\d{1,2}|[a-z]|[一二三四五六七八九十]{1,3})(?:[)）、．]|\.(?!\d|[a-z]\.))"
     r"|第[一二三四五六七八九十百零\d]{1,6}[章节条] |\[\d{1,3}\] "
 )
 
 
-def paragraphs(page: Page) -> list[Paragraph | Table]:
-    found: list[Paragraph | Table] = []
+def paragraphs(page: Page) -> list[Paragraph | Table | Picture]:
+    found: list[Paragraph | Table | Picture] = []
     was_full = False
-    groups = regions([*page.lines, *page.tables])
+    groups = regions([*page.lines, *page.tables, *(picture for picture in page.pictures if picture.text)])
     for region in groups:
         rows = rows_of(item for item in region if isinstance(item, Text))
         tabular = {joined(row) for row in rows if any(b.left - a.right > 3 * a.size for a, b in pairwise(row))}
-        items: list[Text | Table] = [*map(joined, rows), *(item for item in region if isinstance(item, Table))]
+        items: list[Text | Table | Picture] = [
+            *map(joined, rows),
+            *(item for item in region if isinstance(item, Table | Picture)),
+        ]
         items.sort(key=lambda item: item.top)
         for _, run in groupby(items, key=type):
             stretch = list(run)
-            found += [item for item in stretch if isinstance(item, Table)]
+            found += [item for item in stretch if isinstance(item, Table | Picture)]
             lines = [item for item in stretch if isinstance(item, Text)]
             pitch = _pitch(lines)
             for index, line in enumerate(lines):
-                last = found[-1] if found else None
+                last = found[-1] if found and not _opens_paragraph(lines, index) else None
                 if isinstance(last, list) and was_full and line not in tabular and _continues(last, line, pitch):
                     last.append(line)
                 else:
                     found.append([line])
                 was_full = line not in tabular and _is_full(lines, index, 0 if len(groups) > 1 else 0.7 * page.width)
     return found
+
+
+def _opens_paragraph(lines: list[Text], index: int) -> bool:
+    """Whether a line is indented by two characters, as the first of a Chinese paragraph is, under one just like it."""
+    if not 0 < index < len(lines) - 1 or not UNSPACED.match(lines[index].text):
+        return False
+    above, line, below = lines[index - 1 : index + 2]
+    indented = 1.5 < (line.left - below.left) / line.size < 2.6 and not _LIST_ITEM.match(below.text)
+    return indented and abs(above.left - line.left) < line.size and above.right < line.right - 0.5 * line.size
 
 
 def _pitch(lines: list[Text]) -> float:

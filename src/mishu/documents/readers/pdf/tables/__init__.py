@@ -1,6 +1,6 @@
 """Finds the tables of a page: by their rules where those suffice, and otherwise by how the text lines up."""
 
-from mishu.documents.readers.pdf.lines import Placed, Text
+from mishu.documents.readers.pdf.lines import Placed, Sideways, Text
 from mishu.documents.readers.pdf.tables.aligned import aligned_tables
 from mishu.documents.readers.pdf.tables.cells import Table
 from mishu.documents.readers.pdf.tables.continuation import RunningTable
@@ -14,9 +14,22 @@ def find_tables(strokes: list[Placed], characters: list[Text]) -> tuple[list[Tab
     across, down = whole_rules(strokes)
     sure, partial = ruled_tables(across, down, characters)
     characters = _outside(sure, characters)
-    aligned = aligned_tables(across, characters, sure)
+    aligned = [
+        table
+        for table in aligned_tables(across, characters, sure)
+        if all(_says_more(table, other) for other in partial if table.overlaps(other))
+    ]
     kept = [table for table in partial if not any(table.overlaps(other) for other in aligned)]
-    return [*sure, *aligned, *kept], _outside([*aligned, *kept], characters)
+    characters = _outside(kept, characters)
+    sideways = [
+        text for text in characters if isinstance(text, Sideways) and any(table.holds(text) for table in aligned)
+    ]
+    return [*sure, *aligned, *kept], _outside(aligned, characters) + sideways
+
+
+def _says_more(aligned: Table, ruled: Table) -> bool:
+    is_longer = aligned.bottom > ruled.bottom + 2 * TOLERANCE and len(aligned.rows[0]) >= len(ruled.rows[0])
+    return is_longer or (len(aligned.rows[0]) > len(ruled.rows[0]) and len(aligned.rows) >= len(ruled.rows))
 
 
 def _outside(tables: list[Table], characters: list[Text]) -> list[Text]:

@@ -8,7 +8,7 @@ from mishu.documents.headers import Grid
 from mishu.documents.readers.pdf.lines import Placed, Text
 from mishu.documents.spacing import unwrap
 
-LEADER = re.compile(r"(?: ?[.·…]){4,}")
+LEADER = re.compile(r"(?: ?[.·…]){4,}| \.{2,}$")
 _GROUPED_NUMBER = re.compile(r"-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d+\.\d+%")
 _VALUE = re.compile(
     r"[-+−–—±<>≤≥~(（\[$¥￥€£#*†‡ ]*(?:\.?\d[-−–—+~\d,.:/%‰*†‡±()（）\]$ ]*[a-zA-Z万亿元天人次个]{0,2})?"

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import pairwise
 
@@ -13,6 +13,7 @@ from mishu.documents.readers.pdf.tables.cells import Table
 from mishu.documents.tables import table
 
 _ALIKE = 0.9
+_CONTINUED = re.compile(r"\bcont(?:inued|'d|d?\.)|[续續]表|[(（][续續]|接上[页表]", re.IGNORECASE)
 
 
 @dataclass
@@ -21,10 +22,22 @@ class RunningTable:
     rows: Grid
     row_pages: list[int]
     filled_page: bool
+    page_height: float
+    doubts: list[str] = field(default_factory=list)
 
     @classmethod
     def start(cls, part: Table, page: int, height: float) -> "RunningTable":
-        return cls(part, list(part.rows), [page] * len(part.rows), _reaches_foot(part, height))
+        return cls(part, list(part.rows), [page] * len(part.rows), _reaches_foot(part, height), height)
+
+    def passes(self, between: list[Block], page: int) -> bool:
+        """Whether these blocks, which follow the table, leave it open to go on."""
+        titles = [block for block in between if block.page == page]
+        if titles:
+            return len(titles) < 3 and any(_CONTINUED.search(title.text) for title in titles)
+        is_footer = (
+            block.type == "text" and block.bbox and block.bbox[1] > 0.88 * self.page_height for block in between
+        )
+        return not between or (self.filled_page and all(is_footer))
 
     def extend(self, part: Table, page: int, height: float) -> bool:
         """Take in the table at the top of the next page, if it is more of this one."""
@@ -35,10 +48,18 @@ class RunningTable:
         lines_up = len(part.column_edges) != len(self.first.column_edges) or _same_widths(self.first, part)
         if not repeated and not (lines_up and self._starts_with_values(part, rows, len(header))):
             return False
-        self.rows += rows[repeated:]
+        self.rows += self._labelled(rows[repeated:], len(header))
         self.row_pages += [page] * (len(rows) - repeated)
         self.filled_page = _reaches_foot(part, height)
         return True
+
+    def _labelled(self, rows: Grid, header_rows: int) -> Grid:
+        """A merged label that the page's end cuts in two is written only in its first half."""
+        body = self.rows[header_rows:][-20:]
+        if not body or not all(row[0] for row in body):
+            return rows
+        blank = next((at for at, row in enumerate(rows) if row[0]), len(rows))
+        return [[body[-1][0], *row[1:]] for row in rows[:blank]] + rows[blank:]
 
     def _fitted(self, part: Table) -> Grid:
         """The part's rows in this table's columns. Merged cells can hide some of its rules for a whole page."""
@@ -56,7 +77,8 @@ class RunningTable:
 
     def block(self) -> Block:
         row_pages = self.row_pages if self.row_pages[0] != self.row_pages[-1] else None
-        return table(self.rows, page=self.row_pages[0], bbox=rounded(bounds([self.first])), row_pages=row_pages)
+        block = table(self.rows, page=self.row_pages[0], bbox=rounded(bounds([self.first])), row_pages=row_pages)
+        return block.model_copy(update={"doubts": list(dict.fromkeys(self.doubts))})
 
     def _starts_with_values(self, part: Table, rows: Grid, header_rows: int) -> bool:
         row, body = rows[0], self.rows[header_rows:][-20:]

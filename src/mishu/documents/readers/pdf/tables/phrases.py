@@ -32,8 +32,9 @@ def phrases(characters: list[Text]) -> list[Phrase]:
     found = []
     for row in rows_of(_words(characters)):
         group: list[Text] = []
-        for word, is_dots in zip(row, _leaders(row), strict=True):
-            if group and (is_dots or _apart(group, word)):
+        stretched = _stretched(row)
+        for at, (word, is_dots) in enumerate(zip(row, _leaders(row), strict=True)):
+            if group and (is_dots or (at not in stretched and _apart(group, word))):
                 found.append(phrase(group, is_dots))
                 group = []
             if not is_dots and not (group and word.text == group[-1].text and word.left < group[-1].centre):
@@ -100,6 +101,17 @@ def _leaders(row: list[Text]) -> list[bool]:
     marks = "".join("." if not word.text.strip(".·…") else "w" for word in row)
     marks = re.sub(r"\.{3,}", lambda run: "L" * len(run[0]), marks)
     return [mark == "L" or (mark == "." and len(word.text) > 3) for mark, word in zip(marks, row, strict=True)]
+
+
+def _stretched(row: list[Text]) -> set[int]:
+    """The words that follow a space which was widened to fill the line. Such spaces are all alike."""
+    found: set[int] = set()
+    for at in range(len(row) - 3):
+        words = row[at : at + 4]
+        gaps = [(after.left - before.right) / after.size for before, after in pairwise(words)]
+        if max(gaps) < min(3, min(gaps) + 0.08) and sum(word.text[0].islower() for word in words) > 1:
+            found.update(range(at + 1, at + 4))
+    return found
 
 
 def _apart(group: list[Text], word: Text) -> bool:

@@ -1,17 +1,20 @@
 """Ruled tables: rules that touch form a lattice, and places with no rule between them form one cell."""
 
+import re
 from bisect import bisect
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise, product
 
-from mishu.documents.headers import Grid, is_figure
+from mishu.documents.headers import is_figure
 from mishu.documents.readers.pdf.lines import Placed, Text, bounds, fragments, joined, rows_of
-from mishu.documents.readers.pdf.tables.cells import LEADER, Table, cell_text, is_quantity, is_value, is_wrapped_number
+from mishu.documents.readers.pdf.tables.cells import Table, is_quantity
+from mishu.documents.readers.pdf.tables.stacks import row_texts
 
 TOLERANCE = 3.0
 _MAX_CROSSINGS = 250_000  # More than this is a drawing, and would take long to untangle.
 _MAX_PLACES = 20_000
+_SPACED_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3}\b)")
 
 _Place = tuple[int, int]
 
@@ -41,13 +44,13 @@ def ruled_tables(across: list[Placed], down: list[Placed], characters: list[Text
 
 
 def _is_partial(table: Table) -> bool:
-    """Whether only the header is ruled, or cells hold several columns of figures."""
-    cells = [cell.split() for row in table.rows for cell in row[1:] if is_quantity(cell[:39].strip())]
-    crowded = [words for words in cells if sum(is_quantity(word) and word[0] != "(" for word in words) > 1]
-    crowded = [
-        words for words in crowded if not all(len(word.split(",")[0]) == 3 and word[0].isdigit() for word in words[1:])
-    ]
-    return len(table.rows) < 2 or len(crowded) > max(1, 0.4 * len(cells))
+    """Whether only the top may be ruled, or cells hold several columns of figures."""
+    return len(table.rows) < 3 or 2 * sum(any(map(_is_crowded, row)) for row in table.rows) > len(table.rows)
+
+
+def _is_crowded(cell: str) -> bool:
+    words = _SPACED_THOUSANDS.sub("", cell).split()
+    return 2 * sum(is_quantity(word) and word[0] != "(" for word in words) > max(2, len(words))
 
 
 def _merged(strokes: Iterable[tuple[float, float, float]]) -> list[tuple[float, float, float]]:
@@ -103,7 +106,7 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> Table | 
         if not column or any(row[column] != row[column - 1] for row in layout)
         if xs[column + 1] - xs[column] > 4 * TOLERANCE or any(row[column] in lines for row in layout)
     ]
-    rows = [text for row in layout for text in _row_texts([lines.get(row[column], []) for column in columns])]
+    rows = [text for row in layout for text in row_texts([lines.get(row[column], []) for column in columns])]
     bold = all(line.bold for cell in layout[0] for line in lines.get(cell, []))
     edges = [xs[column] for column in columns] + xs[-1:]
     return (
@@ -147,57 +150,20 @@ def _held(
 ) -> dict[_Place, list[Text]]:
     held: defaultdict[_Place, list[Text]] = defaultdict(list)
     cell = (0, 0)
-    for last, character in zip([None, *characters], characters, strict=False):
-        # A spreadsheet draws the whole of a text that is too long for its cell, and hides the excess.
-        runs_on = last and abs(character.left - last.right) < 0.06 * last.size and character.top == last.top
-        if not (last and runs_on and (last.text + character.text).strip()):
+    runs_on = [False, *(_runs_on(last, character) for last, character in pairwise(characters))]
+    marked = list(zip(characters, runs_on, strict=False))
+    starts = Counter(round(character.left, 1) for character, follows in marked if not follows)
+    for character, follows in marked:
+        if not follows or starts[round(character.left, 1)] > 2:
             cell = cells.get((bisect(ys, character.middle) - 1, bisect(xs, character.centre) - 1), (0, 0))
         held[cell].append(character)
     return held
 
 
-def _row_texts(cells: list[list[Text]]) -> Grid:
-    """One ruled row, or several where it holds rows with no rules between them."""
-    starts = _stacked_starts(cells) or _spaced_starts(cells)
-    rows: list[list[list[Text]]] = [[[] for _ in cells] for _ in range(len(starts) + 1)]
-    for column, lines in enumerate(cells):
-        for line in lines:
-            rows[bisect(starts, line.middle)][column].append(line)
-    return [[cell_text(lines) for lines in row] for row in rows]
-
-
-def _stacked_starts(cells: list[list[Text]]) -> list[float]:
-    """Where rows begin, in cells that hold stacks of figures."""
-    stacks = [lines for lines in cells if len(lines) > 1 and not is_wrapped_number(lines)]
-    stacks = [
-        lines
-        for lines in stacks
-        if sum(is_value(LEADER.sub("", line.text).strip()) for line in lines) > 0.7 * len(lines)
-    ]
-    if not stacks or 2 * len(stacks) < sum(map(bool, cells[1:])) or len(cells[0]) < len(stacks[0]):
-        return []
-    figures = max(stacks, key=len)
-    starts = [line.top for line in figures]
-    # A label on a line of its own heads a group, unless it is part of a label that wraps.
-    for above, label in pairwise(cells[0]):
-        level = [line.top for line in figures if line.top < label.middle < line.bottom]
-        if label.text[0].islower() and level and not any(line.top < above.middle < line.bottom for line in figures):
-            starts = [start for start in starts if start not in level]
-        elif label.text[0].isupper() and not level and label.left < above.left + 1:
-            starts.append(label.top)
-    return sorted(start for start in starts if start > cells[0][0].middle)
-
-
-def _spaced_starts(cells: list[list[Text]]) -> list[float]:
-    """Where rows begin, if a blank line crosses all the cells and each of them starts afresh below it."""
-    lines = rows_of(line for lines in cells for line in lines)
-    return [
-        below[0].top - 1
-        for above, below in pairwise(lines)
-        if len(cells) > 2
-        and len(set(below)) == len(cells)
-        and bounds(below)[1] - bounds(above)[3] > 0.8 * below[0].size
-    ]
+def _runs_on(last: Text, character: Text) -> bool:
+    """A spreadsheet draws the whole of a text that is too long for its cell, and hides the excess."""
+    touches = abs(character.left - last.right) < 0.06 * last.size and character.top == last.top
+    return touches and bool((last.text + character.text).strip())
 
 
 def _without_repeats(layout: list[list[_Place]]) -> list[list[_Place]]:

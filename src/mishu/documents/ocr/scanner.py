@@ -1,0 +1,44 @@
+"""The way in to OCR, which costs nothing until a picture is read."""
+
+from functools import cached_property
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from mishu.core import UnreadableFile
+from mishu.documents.ocr.scans import Scan
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from mishu.documents.ocr.engine import Engine
+
+INSTALL = "run pip install 'mishu[ocr]'"
+MAX_PIXELS = 80_000_000
+MAX_SCANNED_PAGES = 500
+SIDE = 2400
+"""The longest side worth reading, in pixels: an A4 page at about 200 to the inch."""
+
+
+def is_installed() -> bool:
+    return find_spec("rapidocr") is not None
+
+
+class Scanner:
+    """Serves one file, so that the models leave memory with it and no two threads share them."""
+
+    def read(self, image: "Image") -> Scan:
+        engine = self._engine
+        from mishu.documents.ocr.reading import read
+
+        return read(image, engine)
+
+    @cached_property
+    def _engine(self) -> "Engine":
+        if not is_installed():
+            raise UnreadableFile(f"it needs OCR, which is not installed; {INSTALL}")
+        try:
+            from mishu.documents.ocr.engine import Engine
+
+            return Engine()
+        except ImportError as error:
+            raise UnreadableFile(f"it needs OCR, which does not load ({error}); {INSTALL}") from error

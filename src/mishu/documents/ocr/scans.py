@@ -1,0 +1,20 @@
+"""What OCR finds in a picture. Measures are in pixels, once the picture is upright and straight."""
+
+from typing import NamedTuple
+
+from mishu.documents.blocks import Box
+
+
+class Line(NamedTuple):
+    text: str
+    box: Box
+    size: float
+    bold: bool
+    doubts: list[str]
+
+
+class Scan(NamedTuple):
+    width: int
+    height: int
+    lines: list[Line]
+    rules: list[Box]
