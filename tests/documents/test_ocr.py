@@ -134,6 +134,13 @@ def test_without_ocr_a_picture_is_refused_with_the_fix(no_ocr):
         parse("a.png", saved(note()))
 
 
+def test_without_ocr_a_large_picture_says_that_it_was_not_read(no_ocr):
+    sheet = Sheet()
+    sheet.write("See below.", 100)
+    sheet.canvas.drawImage(ImageReader(note()), 72, 200, 450, 450)
+    assert "not read" in parse("a.pdf", sheet.data())[1].text
+
+
 def test_without_ocr_a_sound_text_layer_is_used(no_ocr):
     assert [block.text for block in parse("a.pdf", scan_onto(Sheet(), SENTENCE).data())] == [SENTENCE]
 

@@ -50,6 +50,14 @@ def test_headings_are_ranked_by_size_weight_and_numbering():
     assert [block.level for block in read(sheet)] == [1, 2, 3, 4, None, 2]
 
 
+def test_a_centred_title_of_two_lines_is_one_heading():
+    sheet = Sheet()
+    sheet.write("关于调整差旅费标准", 90, 207, size=20)
+    sheet.write("的通知", 120, 267, size=20)
+    sheet.flow(CHINESE, 170)
+    assert texts(sheet) == ["关于调整差旅费标准的通知", CHINESE]
+
+
 def test_running_headers_footers_and_page_numbers_are_removed():
     sheet = Sheet()
     for number in (1, 2, 3):

@@ -20,7 +20,6 @@ async def test_bad_requests_get_the_one_error_shape(api):
         ("/v1/memory/facts", b'{"text": "a", "confidence": NaN}', "confidence"),
         ("/v1/memory/facts", b'{"text": "a", "at": "0001-01-01T00:00:00+08:00"}', "years"),
         ("/v1/memory/erase", b'{"all": false}', "all"),
-        ("/v1/knowledge/hr/search", b'{"query": "a", "filter": {"dept": "x"}}', "unknown key 'dept'"),
         ("/v1/knowledge/hr/documents", b"[" * 100_000, "JSON"),
     ]:
         assert cause in error_of(await ann.post(path, content=body, headers=JSON), 422)

@@ -6,11 +6,6 @@ from mishu import Conflict, Forbidden, InvalidInput, NotFound, UnreadableFile
 from tests.documents.files import docx_bytes, pdf_bytes
 
 
-@pytest.fixture
-def admin(app):
-    return app.user("root", roles=["admin"]).knowledge
-
-
 async def found(user, query):
     return [hit.text for hit in await user.knowledge.search(query)]
 

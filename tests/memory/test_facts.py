@@ -60,6 +60,10 @@ async def test_m2_a_model_cannot_make_two_facts_rivals(app, llm):
         ("医生确认我对花生过敏", "allergic to peanuts", "我对花生过敏"),
         ("医生确认我对花生过敏", "我对海鲜过敏", "我对花生过敏"),
         ("医生确认我对花生过敏", "我对花生过敏", "我对花生严重过敏"),
+        ("My sister is diabetic. I am a nurse.", "User is diabetic", "is diabetic"),
+        ("我借给老王五百元", "老王借给我五百元", "我借给老王五百元"),
+        ("Tom lives in Oslo. We saw Rome.", "Tom lives in Rome", "Tom lives in Oslo."),
+        ("If it goes well I will live in Berlin.", "I live in Berlin", "live in Berlin"),
         ("Our team has 4 people", "Our team has 40 people", "Our team has 4 people"),
         ("Sadly Tom does not eat fish", "Tom does eat fish", "eat fish"),
         ("The wifi password is hunter2", "The wifi password is hunter2", "The wifi password is hunter2"),
@@ -219,3 +223,58 @@ async def test_consolidation_tidies_and_reports_once_a_night(app, services):
     dreams = (await ann.memory.export())["DREAMS.md"]
     assert all(word in dreams for word in ("merged", "conflicted", "faded"))
     assert await held(ann) == ["I really like green tea"]
+
+
+@pytest.mark.parametrize("words", ["忘记我的门禁卡怎么办", "Forget about the budget.", "forget password"])
+async def test_words_that_only_resemble_an_order_erase_nothing(app, words):
+    ann = app.user("ann")
+    await ann.memory.add("s1", [said("我的门禁卡在抽屉里"), said("The budget password is safe.")])
+    await ann.chat(words)
+    assert len(await ann.history("s1")) == 2
+
+
+@pytest.mark.parametrize("order", ["Can you forget my locker code?", "Please delete my locker code from your memory."])
+async def test_forgetting_takes_the_echo_and_spares_the_rest_of_the_message(app, workspace, services, order):
+    ann, echo = app.user("ann"), {"role": "assistant", "content": "Saved zq8841."}
+    await ann.memory.add("s1", [said("I'm allergic to penicillin. My locker code is zq8841."), echo])
+    await ann.chat(order)
+    assert await held(ann) == ["I'm allergic to penicillin."]
+    assert await workspace.places_holding("zq8841", services.database) == []
+
+
+async def test_sentences_that_only_look_like_a_profile_set_none(app):
+    told = [
+        "我叫外卖",
+        "I moved to Python 3.12.",
+        "我搬到宁波的计划取消了",
+        "I live in fear.",
+        "我住在三楼",
+        "我的手机是华为的",
+    ]
+    await app.user("ann").memory.add("s1", list(map(said, [*told, "I work for three hours."])))
+    assert await held(app.user("ann")) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Remember that my locker is 12.", "Actually, my locker is 15."),
+        ("记住我的车位是B12", "更正：我的车位是C07"),
+        ("我住在杭州", "我不住在杭州了"),
+        ("I live in Leeds.", "I don't live in Leeds anymore."),
+        ("我对芒果过敏", "更正：我对菠萝过敏，不是芒果"),
+    ],
+)
+async def test_a_correction_outdates_the_statement_and_its_echo_for_good(app, old, new):
+    ann, bob = app.user("ann"), app.user("bob")
+    await ann.memory.add("s1", [said(old), {"role": "assistant", "content": f"OK: {old}"}])
+    await ann.memory.add("s2", [said(new)])
+    await bob.memory.load(await ann.memory.export())
+    assert await held(ann, "outdated") == await held(bob, "outdated") == [old]
+    assert (await prompt_for(ann, old)).count(old) == 1
+
+
+async def test_history_that_arrives_out_of_order_keeps_the_latest_word(app):
+    for text, n in (("我住在杭州", 1), ("我住在杭州", 20), ("我搬到宁波了", 10)):
+        await app.user("ann").memory.add("s1", [said(text, at=day(n))])
+    assert await held(app.user("ann")) == ["我住在杭州"]

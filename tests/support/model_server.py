@@ -54,6 +54,8 @@ class ModelServer:
         self.script = []
         self.otherwise = "OK."
         self.extractions = Background('{"facts": []}')
+        self.searches = Background({"queries": []})
+        self.relations = Background({"relations": []})
         self.summaries = Background("They talked.")
         self.route = "lookup"
         self.heard = self.favourite = ""
@@ -89,6 +91,8 @@ class ModelServer:
         opening = str(body["messages"][0].get("content"))
         for mark, background in (
             ('{"facts": ', self.extractions),
+            ('"ask_back"', self.searches),
+            ('"relations"', self.relations),
             (("Update the summary", "更新这段对话"), self.summaries),
         ):
             if mark in opening if isinstance(mark, str) else opening.startswith(mark):

@@ -19,6 +19,7 @@ def builtin_tools(memory: Memory, knowledge: Knowledge, zone: tzinfo) -> list[To
             text="\n\n".join(f"({hit.document}, {hit.section or hit.page or '-'})\n{hit.text}" for hit in hits)
             or _NOTHING,
             passages=[Citation(n=0, quote=hit.text, **hit.model_dump(include=place)) for hit in hits],
+            sources=[hit.document_id for hit in hits if hit.kb == "@"],
         )
 
     async def memory_search(query: str, context: ToolContext) -> Findings:

@@ -1,5 +1,6 @@
 """Mishu as a Python library. It does what the HTTP routes do, under the same checks."""
 
+import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 from os import PathLike
@@ -7,11 +8,12 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from mishu.agents import RunRequest
+from mishu.app.user_knowledge import UserKnowledge
 from mishu.app.user_memory import UserMemory, Who
 from mishu.app.wiring import Services, open_services
 from mishu.chat import ChatEvent, ChatRequest, Context, ContextRequest
 from mishu.core import DEFAULT_TENANT, Principal, Reply, checked
-from mishu.knowledge import Document, KnowledgeHit, KnowledgeQuery, NewDocument
+from mishu.knowledge import Document, Upload, read_file
 from mishu.memory import Session, StoredMessage
 from mishu.runtime import Replay, RunView, Status
 
@@ -22,6 +24,7 @@ class ChatOptions(TypedDict, total=False):
     agent: str | None
     action: str | None
     pause_id: str | None
+    attachments: Sequence[str]
     task: str | None
     workspace: str | None
 
@@ -66,6 +69,13 @@ class User:
             async for event in events:
                 yield event
 
+    async def attach(self, path: str | PathLike[str]) -> Document:
+        """A file of the person's own. Its `id` goes in `attachments`, and `memory.erase(id=...)` erases it."""
+        data = await asyncio.to_thread(read_file, Path(path), int(self._services.settings.limits.max_upload_mb * 2**20))
+        return await self._services.knowledge.attachments.add(
+            await self._who(), checked(Upload, name=Path(path).name, data=data)
+        )
+
     async def context(self, query: str, *, max_tokens: int, **options: Any) -> Context:
         request = checked(ContextRequest, query=query, max_tokens=max_tokens, **options)
         return await self._services.contexts.build(await self._who(), request)
@@ -83,33 +93,6 @@ class User:
     async def _start(self, content: str | None, options: ChatOptions) -> str:
         request = checked(ChatRequest, content=content, **options)
         return await self._services.chat.start(await self._who(), request)
-
-
-class UserKnowledge:
-    def __init__(self, services: Services, who: Who) -> None:
-        self._knowledge = services.knowledge
-        self._index = services.index
-        self._who = who
-
-    async def add_file(self, kb: str, path: str | PathLike[str], *, roles: Sequence[str] | None = None) -> Document:
-        added = await self._knowledge.folders.add_file(await self._who(), kb, Path(path).name, Path(path), roles)
-        await self._index.embed_now([added.document.id])
-        return (await self._knowledge.catalogue.described([added.document.id]) or [added.document])[0]
-
-    async def add_text(
-        self, kb: str, name: str, text: str, *, title: str | None = None, roles: Sequence[str] | None = None
-    ) -> Document:
-        document = checked(NewDocument, name=name, text=text, title=title, roles=roles)
-        return (await self._knowledge.ingestion.add(await self._who(), kb, [document], wait=True))[0]
-
-    async def documents(self, kb: str) -> list[Document]:
-        return await self._knowledge.catalogue.documents(await self._who(), kb)
-
-    async def delete(self, kb: str, name: str) -> None:
-        await self._knowledge.ingestion.delete(await self._who(), kb, name)
-
-    async def search(self, query: str, *, kb: str | None = None, k: int = 5) -> list[KnowledgeHit]:
-        return (await self._knowledge.search(await self._who(), checked(KnowledgeQuery, query=query, k=k), kb)).results
 
 
 class UserRuns:

@@ -1,9 +1,9 @@
 """What can be set."""
 
-from typing import Annotated
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from mishu.core import Value
 from mishu.knowledge import KnowledgeSettings
@@ -34,6 +34,7 @@ class Settings(Value):
     timezone: Annotated[str, AfterValidator(_check_zone)] = "Asia/Shanghai"
     database: DatabaseSettings = DatabaseSettings()
     llm: LlmSettings = LlmSettings()
+    second_llm: LlmSettings = LlmSettings()
     embedder: EmbedderSettings = EmbedderSettings()
     reranker: RerankerSettings = RerankerSettings()
     vision: EndpointSettings = EndpointSettings()
@@ -42,3 +43,9 @@ class Settings(Value):
     search: SearchSettings = SearchSettings()
     knowledge: KnowledgeSettings = KnowledgeSettings()
     limits: Limits = Limits()
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.second_llm.model and any(base.second_opinion for base in self.knowledge.bases.values()):
+            raise ValueError("a base asks for a `second_opinion`, so set `second_llm.base_url` and `second_llm.model`")
+        return self

@@ -14,10 +14,11 @@ from mishu.app.extensions import add_connectors, python_tools, read_agents
 from mishu.app.loading import load_settings
 from mishu.app.settings import Settings
 from mishu.app.workspace import read_persona, state_folder
-from mishu.chat import Chat, Contexts, Delegation, Gatherer, Turns, Voice
+from mishu.chat import LEEWAY, Chat, Contexts, Delegation, Gatherer, Grounder, Reviews, Turns, Voice
 from mishu.core import ModelUnavailable
 from mishu.directory import Keys, Users
-from mishu.knowledge import Knowledge
+from mishu.guards import Support
+from mishu.knowledge import Knowledge, KnowledgeModels
 from mishu.memory import Memory, MemoryModels
 from mishu.models import ChatModel, Embedder, Reranker, Senses, Tokens
 from mishu.runtime import Desk, Runtime
@@ -74,20 +75,25 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
     voice = Voice(Wording(workspace / "prompts"), read_persona(workspace), zone)
     tokens, reranker = Tokens.load(settings.llm.tokenizer, workspace), Reranker(settings.reranker, workspace)
     model = ChatModel(settings.llm, voice.wording, tokens) if settings.llm.model else None
+    second_model = ChatModel(settings.second_llm, voice.wording) if settings.second_llm.model else None
     embedder = Embedder(settings.embedder, workspace) if settings.embedder.provider != "none" else None
     database = await open_database(settings.database.url.get_secret_value(), workspace)
     index, toolbox = Index(database, embedder, settings.search), Toolbox()
     runtime = Runtime(database, toolbox.effect)
     async with AsyncExitStack() as stack:
-        for part in (database, model, embedder, index, toolbox):
+        for part in (database, model, second_model, embedder, index, toolbox):
             if part:
                 stack.push_async_callback(part.close)
         files, senses = Files(state / "files"), Senses(settings.vision, settings.transcription)
+        shared, max_bytes = (
+            KnowledgeModels(model, embedder, reranker, voice.wording),
+            int(settings.limits.max_upload_mb * 2**20),
+        )
+        knowledge = Knowledge(database, files, index, shared, settings.knowledge, max_bytes)
         models = MemoryModels(model, tokens, reranker, senses, voice.wording)
-        memory = Memory(database, files, index, models, zone, settings.memory)
+        memory = Memory(database, files, index, models, zone, settings.memory, knowledge.attachments.erase)
+        stack.push_async_callback(knowledge.close)
         stack.push_async_callback(memory.close)
-        max_bytes = int(settings.limits.max_upload_mb * 2**20)
-        knowledge = Knowledge(database, files, index, settings.knowledge, max_bytes)
         gatherer = Gatherer(memory, knowledge, voice, settings.search.passages)
 
         skills = Skills(workspace / "skills")
@@ -109,11 +115,17 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
         agents = Agents(runtime, means, read_agents(workspace, toolbox, skills))
 
         delegation = Delegation(runtime, agents, memory)
-        chat = Chat(runtime, Turns(memory, gatherer, delegation, model, voice, settings.search))
+        support = Support(reranker if settings.knowledge.rerank else None, embedder)
+        grounder = Grounder(settings.knowledge, settings.search, support, second_model)
+        reviews = Reviews(runtime, memory, knowledge, voice)
+        chat = Chat(
+            runtime, Turns(memory, gatherer, delegation, grounder, reviews, model, voice, settings.search), knowledge
+        )
         stack.push_async_callback(runtime.close)
         runtime.open(recover)
         if recover:
             memory.open()
+            knowledge.open()
         yield Services(
             workspace=workspace,
             settings=settings,
@@ -130,5 +142,5 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
             toolbox=toolbox,
             agents=agents,
             chat=chat,
-            contexts=Contexts(gatherer, voice, tokens, settings.search.min_confidence / 2),
+            contexts=Contexts(gatherer, voice, tokens, settings.search.min_confidence * LEEWAY),
         )

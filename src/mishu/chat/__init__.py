@@ -3,12 +3,15 @@
 from mishu.chat.contexts import Context, ContextRequest, Contexts
 from mishu.chat.delegation import Delegation
 from mishu.chat.evidence import Gatherer
+from mishu.chat.grounding import LEEWAY, Grounder
 from mishu.chat.request import ChatRequest
+from mishu.chat.reviews import Reviews
 from mishu.chat.service import Chat, ChatEvent
 from mishu.chat.turn import Turns
 from mishu.chat.voice import Voice
 
 __all__ = [
+    "LEEWAY",
     "Chat",
     "ChatEvent",
     "ChatRequest",
@@ -17,6 +20,8 @@ __all__ = [
     "Contexts",
     "Delegation",
     "Gatherer",
+    "Grounder",
+    "Reviews",
     "Turns",
     "Voice",
 ]

@@ -58,12 +58,14 @@ class Contexts:
             self._tokens,
             request.max_tokens,
         )
-        passages = [passage for passage in evidence.passages if passage.confidence >= self._floor]
+        passages = [
+            passage for passage in evidence.passages if passage.confidence >= self._floor or passage.route == "pinned"
+        ]
         snippets = evidence.background + [snippet(hit, voice) for hit in evidence.memories + passages]
         advice = voice.say("context_rules") if snippets and budget >= 500 else ""
         rules, query = "\n\n".join(filter(None, [request.system, advice])), request.query
         if tokens.of_text(query) > (room := budget - tokens.of_text(rules) - 16):
-            query = ends_of(query, int(room * _REQUEST_SHARE), tokens) or query
+            query = ends_of(query, int(room * _REQUEST_SHARE), tokens) or query[: max(1, room // 2)]
         history = evidence.history
         if history and (history[-1].role, history[-1].content) == ("user", request.query):  # it was stored first
             history = history[:-1]

@@ -38,6 +38,19 @@ _LOOKS_BACK = re.compile(
     r"上一?[次回]|那[次回]|之前|以前|当时|\b(last|that|previous) (time|trip|conversation)\b"
     r"|\b(earlier|was my|did (i|we))\b"
 )
+_FOLLOW_UP = re.compile(
+    r"^(那|还有|另外)|呢\W*$|[它他她]|[这那](个|些|样|项)|^\W*(and|what about|how about|why\W*$)"
+    r"|\b(it|its|they|them|their|he|she|his|her|those)\b|\b(that|this|there|then)\W*$",
+    re.IGNORECASE,
+)
+_EMPTY_WORDS = re.compile(
+    r"\b(what|how|why|when|where|who|which|is|are|do|does|can|i|it|that|this|one|about|much|many|long|and|s|work)\b"
+    r"|请问|怎么[办样弄做]?|为?什么|多[少久]钱?|可以|如何|[这那它哪]个?|[是吗呢啊行能要该我]|\W"
+)
+_READING = re.compile(
+    r"变化|趋势|相比|对比|比较|[升降高低]了|多少|报告|\b(chang|trend|compar|differ|report|what (is|was)|how (is|was))"
+)
+_FOLLOW_UP_TOKENS = 24
 _KEYWORD_TOKENS = 14
 
 
@@ -74,3 +87,16 @@ def is_an_order(text: str) -> bool:
 
 def looks_back(text: str) -> bool:
     return bool(_LOOKS_BACK.search(normalise(text[:500])))
+
+
+def is_follow_up(text: str) -> bool:
+    return estimate_tokens(text) <= _FOLLOW_UP_TOKENS and bool(_FOLLOW_UP.search(text))
+
+
+def is_vague(text: str) -> bool:
+    """Whether a question names nothing to look for."""
+    return len(text) < 60 and not _EMPTY_WORDS.sub("", normalise(text))
+
+
+def asks_for_a_reading(text: str) -> bool:
+    return bool(_READING.search(normalise(text[:300])))

@@ -1,27 +1,22 @@
 """What a turn has to go on: the session so far, the person's memories and the documents."""
 
 import asyncio
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mishu.chat.cues import is_personal, looks_back
+from mishu.chat.cues import asks_for_a_reading, is_follow_up, is_personal, looks_back
 from mishu.chat.voice import Voice
 from mishu.context import Snippet
 from mishu.core import Citation, Message, Principal, Recollection, Value, now
-from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved
+from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved, Trend, own_base, trends
 from mishu.memory import Memory, MemoryHit, MemoryQuery, Situation, StoredMessage, holds_in, weight
 from mishu.search import excerpt
-from mishu.text import asks, estimate_tokens
+from mishu.text import asks, known_numbers, stated_numbers
 
 _MEMORIES = 6
 _PROFILE = 20
+_ATTACHED = 0.5
 _RELATED = 0.2
-_FOLLOW_UP_TOKENS = 24
-_FOLLOW_UP = re.compile(
-    r"^(那|还有|另外)|呢\W*$|[它他她]|[这那](个|些|样|项)|^\W*(and|what about|how about|why\W*$)"
-    r"|\b(it|its|they|them|their|he|she|his|her|those)\b|\b(that|this|there|then)\W*$",
-    re.IGNORECASE,
-)
 
 
 class Evidence(Value):
@@ -33,6 +28,9 @@ class Evidence(Value):
     problem: str | None
     sources: list[str]
     background: list[Snippet] = []
+    parts: list[tuple[str, KnowledgeHit]] = []
+    trends: list[Trend] = []
+    ask_back: str | None = None
 
     @property
     def memory_confidence(self) -> float:
@@ -52,6 +50,7 @@ class Asking:
     situation: Situation
     message: StoredMessage | None = None
     documents: bool = True
+    attachments: Sequence[str] = ()
 
 
 class Gatherer:
@@ -67,21 +66,36 @@ class Gatherer:
         earlier, summaries = await self._session(asking)
         evidence = await self._search(asking, asking.text)
         previous = next((turn for turn in reversed(earlier) if turn.role == "user"), None)
-        if previous and _is_follow_up(asking.text):
+        if previous and is_follow_up(asking.text):
             # The question may well stand on its own, so the one before it is added only where that finds more.
             joined = await self._search(asking, f"{asking.text}\n{previous.content[:200]}")
             if max(evidence.passage_confidence, evidence.memory_confidence) < joined.passage_confidence - 0.1:
-                evidence = evidence.model_copy(update={"query": joined.query, "passages": joined.passages})
+                evidence = evidence.model_copy(
+                    update={
+                        "query": joined.query,
+                        "passages": joined.passages,
+                        "sources": evidence.sources + owned(joined.passages),
+                    }
+                )
 
         standing = await memory.recall.standing(asking.principal)
         background = await self.profile(asking.principal, situation) + summaries
-        history = [
-            Message.model_validate({"role": turn.role, "content": self._marked(turn, mark.status if mark else None)})
-            for turn in earlier
-            for mark in [standing.marks.get(turn.seq)]
-        ]
+        cited = {(c.document_id, c.version) for turn in earlier if turn.reply for c in turn.reply.citations}
+        withdrawn = cited - await self._knowledge.catalogue.standing(asking.principal, {id for id, _ in cited})
+        history, mark = [], None
+        for turn in earlier:
+            # A reply tends to repeat what it answers, so it shares that message's mark.
+            mark = standing.marks.get(turn.seq) if turn.role == "user" else mark
+            content = f"{turn.content} {self._voice.say(f'mark_{mark.status}')}" if mark else turn.content
+            if turn.reply and any((c.document_id, c.version) in withdrawn for c in turn.reply.citations):
+                content = self._voice.say("mark_withdrawn")
+            history.append(Message.model_validate({"role": turn.role, "content": content}))
+        found = await self._trends(asking)
         sources = [*evidence.sources, *(turn.source for turn in earlier), *(snippet.id for snippet in background)]
-        return evidence.model_copy(update={"history": history, "background": background, "sources": sources})
+        sources += [one.document_id for trend in found for one in (trend.earlier, trend.later) if one]
+        return evidence.model_copy(
+            update={"history": history, "background": background, "sources": sources, "trends": found}
+        )
 
     async def profile(self, principal: Principal, situation: Situation | None = None) -> list[Snippet]:
         """What is worth knowing whatever the request, the weightiest first."""
@@ -95,6 +109,8 @@ class Gatherer:
             and not fact.group
             and holds_in(fact, here)
         ]
+        narrower = {fact.key for fact in lasting if fact.key and any(fact.scope[1:])}
+        lasting = [fact for fact in lasting if any(fact.scope[1:]) or fact.key not in narrower]
         return [
             Snippet(
                 kind="task_state" if fact.session_id or fact.task else "profile",
@@ -103,6 +119,26 @@ class Gatherer:
             )
             for fact in sorted(lasting, key=lambda fact: (-weight(fact, now()), -fact.at.timestamp()))[:_PROFILE]
         ]
+
+    async def passages(self, asking: Asking, query: str) -> Retrieved:
+        """Files that come with a message are what it is about, however little it shares with their words."""
+        knowledge, principal = self._knowledge, asking.principal
+        if not asking.documents:
+            return Retrieved(results=[])
+        found = await knowledge.search(principal, KnowledgeQuery(query=query, k=self._passages), pinned=True)
+        if not (files := await knowledge.attachments.named(principal, asking.attachments)):
+            return found
+        among = KnowledgeQuery(query=query, k=2 * self._passages, filter={"document": [file.name for file in files]})
+        own = (await knowledge.search(principal, among, own_base(principal), everything=True)).results
+        own = [hit.model_copy(update={"confidence": max(hit.confidence, _ATTACHED)}) for hit in own]
+        return found.model_copy(update={"results": own + [hit for hit in found.results if not owned([hit])][:2]})
+
+    async def _trends(self, asking: Asking) -> list[Trend]:
+        if not asking.documents or not (
+            asking.attachments or (is_personal(asking.text) and asks_for_a_reading(asking.text))
+        ):
+            return []
+        return trends(asking.text, await self._knowledge.attachments.readings(asking.principal))
 
     async def _session(self, asking: Asking) -> tuple[list[StoredMessage], list[Snippet]]:
         """The window of recent messages, and the summaries of what lies outside it."""
@@ -120,9 +156,7 @@ class Gatherer:
         principal, own = asking.principal, asking.message
         recalled, retrieved = await asyncio.gather(
             self._memory.search(principal, MemoryQuery(query=query, k=3 * _MEMORIES), asking.situation),
-            self._knowledge.search(principal, KnowledgeQuery(query=query, k=self._passages))
-            if asking.documents
-            else asyncio.sleep(0, Retrieved(results=[])),
+            self.passages(asking, query),
         )
         # "Where do I live?" has little in common with "I moved to Suzhou", so there the model is left to judge.
         personal = is_personal(query) and asks(query)
@@ -141,20 +175,18 @@ class Gatherer:
             passages=retrieved.results,
             has_documents=bool(retrieved.results) or not await self._knowledge.catalogue.is_empty(principal.tenant),
             problem=retrieved.problem or recalled.problem,
-            sources=[memory.source for memory in memories] + ([own.source] if own else []),
+            sources=[memory.source for memory in memories] + owned(retrieved.results) + ([own.source] if own else []),
         )
 
-    def _marked(self, turn: StoredMessage, status: str | None) -> str:
-        return f"{turn.content} {self._voice.say(f'mark_{status}')}" if status else turn.content
 
-
-def _is_follow_up(text: str) -> bool:
-    return estimate_tokens(text) <= _FOLLOW_UP_TOKENS and bool(_FOLLOW_UP.search(text))
+def owned(passages: Sequence[KnowledgeHit]) -> list[str]:
+    """Those of the person's own files, which can be erased."""
+    return [hit.document_id for hit in passages if hit.kb.startswith("@")]
 
 
 def snippet(hit: MemoryHit | KnowledgeHit, voice: Voice) -> Snippet:
     if isinstance(hit, KnowledgeHit):
-        return Snippet(kind="document", label=voice.place(hit), text=hit.text, id=hit.document_id)
+        return Snippet(kind="document", label=voice.place(hit), text=hit.context or hit.text, id=hit.document_id)
     who = "earlier task" if hit.is_conclusion else hit.group and f"shared by {hit.group}"
     label = [
         who or hit.name or hit.role or hit.kind,
@@ -166,8 +198,12 @@ def snippet(hit: MemoryHit | KnowledgeHit, voice: Voice) -> Snippet:
 
 
 def citation(n: int, passage: KnowledgeHit, about: str) -> Citation:
-    place = passage.model_dump(include={"kb", "document_id", "document", "version", "page", "section"})
-    return Citation(n=n, quote=excerpt(passage.text, about), **place)
+    """The text around a passage is quoted only for a figure that the passage itself lacks."""
+    place = passage.model_dump(include={"kb", "document_id", "document", "version", "page", "section", "bbox"})
+    lacking = passage.context and (stated_numbers(about) & known_numbers(passage.context)) - known_numbers(passage.text)
+    return Citation(
+        n=n, quote=excerpt(passage.context if lacking and passage.context else passage.text, about), **place
+    )
 
 
 def recollection(memory: MemoryHit) -> Recollection:

@@ -1,9 +1,12 @@
 """Replies made without a language model."""
 
+from collections.abc import Sequence
+
 from mishu.chat.cues import Cue, asks_for_a_rule, is_personal
 from mishu.chat.evidence import Evidence, citation, recollection
 from mishu.chat.voice import Voice
-from mishu.core import Reply
+from mishu.core import Citation, Reply
+from mishu.knowledge import Located, Trend
 from mishu.search import excerpt
 from mishu.text import query_terms, terms
 
@@ -17,7 +20,7 @@ def reply_to(cue: Cue, business_type: str | None, evidence: Evidence, voice: Voi
     if business_type == "text_chat":
         evidence = evidence.model_copy(update={"passages": []})
     if cue == "trouble" and evidence.passage_confidence >= enough:
-        return _quote_passage(evidence, voice)
+        return _quote_passage(evidence, voice, enough)
     if cue == "keywords":
         wanted = set(query_terms(evidence.query))
         named = [memory for memory in evidence.memories if wanted <= set(terms(memory.text))]
@@ -39,7 +42,9 @@ def unknown(voice: Voice) -> Reply:
 def quote(evidence: Evidence, voice: Voice, enough: float) -> Reply:
     """The best passage and memories word for word, or "I don't know". What a person said never hides a document."""
     lead = _PERSONAL_LEAD if is_personal(evidence.query) else 0
-    passage = _quote_passage(evidence, voice) if evidence.passages and evidence.passage_confidence >= enough else None
+    passage = (
+        _quote_passage(evidence, voice, enough) if evidence.passages and evidence.passage_confidence >= enough else None
+    )
     if not evidence.memories or evidence.memory_confidence + lead < max(enough, evidence.passage_confidence):
         return passage or unknown(voice)
     recalled = _quote_memories(evidence, voice, enough - lead)
@@ -50,16 +55,75 @@ def quote(evidence: Evidence, voice: Voice, enough: float) -> Reply:
     return passage.model_copy(update={"answer": answer, "memories": recalled.memories})
 
 
-def _quote_passage(evidence: Evidence, voice: Voice) -> Reply:
+def _quote_passage(evidence: Evidence, voice: Voice, enough: float) -> Reply:
+    if len(parts := [(asked, hit) for asked, hit in evidence.parts if hit.confidence >= enough]) > 1:
+        cited = list({one.quote: one for one in (citation(0, hit, asked) for asked, hit in parts)}.values())
+        cited = [one.model_copy(update={"n": n}) for n, one in enumerate(cited, 1)]
+        return _citing(
+            "\n\n".join(voice.say("quoted", quote=one.quote, n=one.n) for one in cited),
+            cited,
+            evidence.passage_confidence,
+        )
     best = evidence.passages[0]
     near = [passage for passage in evidence.passages if passage.score >= _NEAR * best.score or passage is best]
     citations = [citation(n, passage, evidence.query) for n, passage in enumerate(near[:_MOST], 1)]
+    reply = _citing(voice.say("quoted", quote=citations[0].quote, n=1), citations, evidence.passage_confidence)
+    doubtful = any(doubt in reply.answer for doubt in best.doubts)
+    return reply.model_copy(update={"notices": [voice.notice("doubtful_figure")]}) if doubtful else reply
+
+
+def settled(evidence: Evidence, voice: Voice) -> Reply | None:
+    """What needs no model: a curated answer as it was written, a comparison of readings, or a question back."""
+    if evidence.trends:
+        return _compare(evidence.trends, voice)
+    if evidence.passages and (best := evidence.passages[0]).route == "curated":
+        return _citing(best.text, [citation(1, best, best.text)], 1)
+    return Reply(business_type="text", answer=evidence.ask_back) if evidence.ask_back else None
+
+
+def _compare(trends: Sequence[Trend], voice: Voice) -> Reply:
+    citations: list[Citation] = []
+
+    def shown(reading: Located) -> str:
+        place = reading.model_dump(include={"document_id", "document", "page", "quote"})
+        citations.append(Citation(n=len(citations) + 1, kb="@", version=1, section=None, **place))
+        reference = voice.say("reading_range", range=reading.reference) if reading.reference else ""
+        return voice.say(
+            "reading", date=reading.date, value=reading.value, unit=reading.unit, range=reference, n=len(citations)
+        )
+
+    lines = []
+    for trend in trends:
+        later, before = trend.later, trend.earlier_value
+        lines += [later.indicator, *map(shown, filter(None, (trend.earlier, later)))]
+        if trend.earlier and before is not None and trend.earlier.unit.lower() != later.unit.lower():
+            lines.append(
+                voice.say(
+                    "reading_converted",
+                    value=trend.earlier.value,
+                    unit=trend.earlier.unit,
+                    new=f"{before} {later.unit}",
+                )
+            )
+        if trend.earlier:
+            change = None if before is None else later.value - before
+            key = (
+                "reading_apart"
+                if change is None
+                else "reading_up"
+                if change > 0
+                else "reading_down"
+                if change
+                else "reading_same"
+            )
+            lines.append(voice.say(key, change=f"{abs(change or 0)} {later.unit}".strip()))
+    return _citing("\n".join([*lines, voice.say("no_diagnosis")]), citations, 1)
+
+
+def _citing(answer: str, citations: list[Citation], confidence: float) -> Reply:
+    sources = list(dict.fromkeys(cited.document for cited in citations))
     return Reply(
-        business_type="rag_answer",
-        answer=voice.say("quoted", quote=citations[0].quote, n=1),
-        confidence=round(evidence.passage_confidence, 2),
-        sources=list(dict.fromkeys(cited.document for cited in citations)),
-        citations=citations,
+        business_type="rag_answer", answer=answer, confidence=round(confidence, 2), sources=sources, citations=citations
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mishu.chat.voice import Voice
 from mishu.core import Principal, Recollection, Reply
 from mishu.memory import Erasure, Fact, Memory, MemoryQuery
-from mishu.text import normalise, query_terms, terms
+from mishu.text import asks, normalise, query_terms, sentences, terms
 
 _LIST = re.compile(
     r"\W*(你都?还?(记得|记住了?|知道)(关于)?我的?(些?什么|哪些\w{0,3})|列出我的记忆|我的记忆"
@@ -17,13 +17,17 @@ _WHY = re.compile(
     r"\W*(?:你(?:为什么|凭什么|怎么会?)(?:认为|觉得|知道|说)|(?:why|how) do you (?:think|believe|know"
     r"|say)(?: that)? )(.+)"
 )
+_POLITE = re.compile(
+    r"^\W*(请你?|帮我|麻烦你?|你?能不能|please |(can|could|would) you )+"
+    r"|\W*(谢谢|好吗|可以吗|吧|please|thanks|thank you)?\W*$"
+)
 _FORGET = re.compile(
-    r"\W*(?:请你?|帮我|麻烦你?)*(?:忘掉|忘[记了](?=我|关于))(?:关于)?(?P<a>.+?)(?:的[事记][情忆]?|这件事)?吧?\W*"
-    r"|\W*(?:请你?|帮我)*把(?:关于)?(?P<b>.+?)(?:的[事记][情忆]?)?(?:忘掉|忘了|从记忆[里中]删[掉除])吧?\W*"
-    r"|\W*(?:请你?|帮我)*(?:删[掉除]|抹[掉除])关于(?P<c>.+?)的记忆\W*"
-    r"|\W*(?:please )?(?:forget|erase (?:your|the) memory of) (?:about |that |what i (?:said|told you) about "
-    r"|(?=my |everything|all ))"
-    r"(?P<d>.+?)(?:,? please)?\W*"
+    r"(?:忘掉|忘[记了](?=我|关于))(?:关于)?(?P<a>.+?)(?:的[事记][情忆]?|这件事)?"
+    r"|把(?:关于)?(?P<b>.+?)(?:的[事记][情忆]?)?(?:忘掉|忘了|从记忆[里中]删[掉除])"
+    r"|(?:删[掉除]|抹[掉除])关于(?P<c>.+?)的记忆"
+    r"|(?:forget|erase (?:your|the) memory of) (?:(?:about |that )?(?=my |i |everything|all )|what i (?:said"
+    r"|told you) about )(?P<d>.+)"
+    r"|(?:delete|erase|remove) (?P<e>.+) from (?:your )?memory"
 )
 _EVERYTHING = re.compile(r"(我的?)?(所有|全部|一切)的?(记忆|事情?|信息)?|(everything|all)( you know)?( about me)?")
 _CONFIRMED = re.compile(r"\W*(确认清空我的记忆|yes,? erase all my memories)\W*")
@@ -43,7 +47,7 @@ class Reflection:
 
         It goes before the turn is stored, because the order may itself repeat the secret.
         """
-        plain = normalise(text) if len(text) < 300 and "?" not in normalise(text) else ""
+        plain = normalise(text) if len(text) < 300 else ""
         if _CONFIRMED.fullmatch(plain):
             erased = await self.memory.erase(principal, Erasure(all=True))
             return len(erased.messages) + len(erased.facts)
@@ -59,8 +63,19 @@ class Reflection:
         ids += [fact.id for fact in facts if wanted <= set(terms(fact.text))]
         if len(ids) > _MOST_ERASED:
             return -len(ids)
-        erasures = [await self.memory.erase(principal, Erasure(id=id)) for id in ids]
-        return sum(bool(erased.messages or erased.facts) for erased in erasures) if ids or plain.isascii() else None
+        about = [
+            one
+            for message in said
+            for one in sentences(message.content)
+            if message.id in ids and wanted & set(terms(one))
+        ]
+        spared = [
+            fact.id
+            for fact in facts
+            if fact.id not in ids and not any(s.quote in one for s in fact.sources for one in about)
+        ]
+        erasures = [await self.memory.erase(principal, Erasure(id=id), spared) for id in ids]
+        return sum(bool(erased.messages or erased.facts) for erased in erasures)
 
     def is_about_memory(self, text: str) -> bool:
         plain = normalise(text[:300])
@@ -116,6 +131,8 @@ def recollection_of(fact: Fact) -> Recollection:
 
 
 def _subject(plain: str) -> str | None:
-    found = _FORGET.fullmatch(plain)
-    # 忘记我的密码了 reports a mishap.
-    return next(filter(None, found.groups())).strip() if found and not (found["a"] or "").endswith("了") else None
+    """What an order to forget names. 忘记我的密码了 reports a mishap, and 忘记我的密码怎么办 asks about one."""
+    found = _FORGET.fullmatch(order := _POLITE.sub("", plain))
+    if not found or asks(order) or (found["a"] or "").endswith("了"):
+        return None
+    return next(filter(None, found.groups())).strip()

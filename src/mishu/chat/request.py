@@ -21,6 +21,7 @@ class ChatRequest(Value):
     agent: Name | None = Field(default=None, description="Hands the message to this agent, as `@name` does.")
     action: Literal["confirm", "cancel"] | None = Field(default=None, description="Answers the pause `pause_id`.")
     pause_id: Name | None = None
+    attachments: list[Name] = Field(default=[], max_length=20, description="Ids from POST /v1/files.")
     task: Name | None = Field(default=None, description="Memories that hold only for this task are recalled.")
     workspace: Name | None = Field(default=None, description="Keeps memories to one project or application.")
 

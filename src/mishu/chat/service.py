@@ -9,6 +9,7 @@ from pydantic import Field
 from mishu.chat.request import ChatRequest
 from mishu.chat.turn import Turns
 from mishu.core import Principal, Reply, Value, new_id
+from mishu.knowledge import Knowledge
 from mishu.runtime import Runtime
 from mishu.text import language_of
 
@@ -24,7 +25,8 @@ class ChatEvent(Value):
 
 
 class Chat:
-    def __init__(self, runtime: Runtime, turns: Turns) -> None:
+    def __init__(self, runtime: Runtime, turns: Turns, knowledge: Knowledge) -> None:
+        self._attachments = knowledge.attachments
         self._runtime = runtime
         self._flow = turns.flow.name
         self._agents = turns.delegation.agents
@@ -36,6 +38,7 @@ class Chat:
         """Once this returns the turn is stored, and it finishes whether or not anyone waits for it."""
         if request.agent:
             self._agents.require(principal, request.agent)
+        await self._attachments.named(principal, request.attachments)
         input = request.model_dump(mode="json", include=set(ChatRequest.model_fields))
         if (forgot := await self._reflection.forget(principal, request.text)) is not None:
             input |= {"content": self._voice.wording.say("forget_order", language_of(request.text)), "forgot": forgot}

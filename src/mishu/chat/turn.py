@@ -11,9 +11,12 @@ from mishu.chat import quoting, routing
 from mishu.chat.answering import Answerer
 from mishu.chat.cues import cue_of
 from mishu.chat.delegation import Delegation, Handoff, decision_in
+from mishu.chat.enquiry import Enquiry
 from mishu.chat.evidence import Asking, Evidence, Gatherer
+from mishu.chat.grounding import Grounder
 from mishu.chat.reflection import Reflection, recollection_of
 from mishu.chat.request import ChatRequest, Turn
+from mishu.chat.reviews import Reviews
 from mishu.chat.speaking import Speaker
 from mishu.chat.voice import Voice
 from mishu.core import ModelUnavailable, Reply
@@ -23,8 +26,6 @@ from mishu.runtime import Flow, Run, run_source
 from mishu.search import SearchSettings
 from mishu.text import language_of
 
-# A model can judge evidence that is too doubtful to quote, down to this share of `search.min_confidence`.
-_MODEL_LEEWAY = 0.5
 _ANSWER: Any = Reply | Handoff
 _RUN_ID: Any = str | None
 
@@ -35,6 +36,8 @@ class Turns:
         memory: Memory,
         gatherer: Gatherer,
         delegation: Delegation,
+        grounder: Grounder,
+        reviews: Reviews,
         model: ChatModel | None,
         voice: Voice,
         settings: SearchSettings,
@@ -45,7 +48,9 @@ class Turns:
         self._model = model
         self.voice = voice
         self._enough = settings.min_confidence
-        self._floor = settings.min_confidence * _MODEL_LEEWAY
+        self._grounder = grounder
+        self._reviews = reviews
+        self._enquiry = Enquiry(gatherer, settings)
         self._gatherer = gatherer
         self._facts = memory.facts
         self.reflection = Reflection(memory)
@@ -67,9 +72,11 @@ class Turns:
         if (approved := decision_in(request)) is not None:
             agent_run = await run.step("decide", partial(delegation.decide, run, request, approved), _RUN_ID)
         message = await run.write("hear", hear, StoredMessage)
-        asking = Asking(run.principal, request.text, Situation(session_id=session_id, **scope), message)
+        asking = Asking(
+            run.principal, request.text, Situation(session_id=session_id, **scope), message, True, request.attachments
+        )
         evidence = await run.step(
-            "gather", partial(self._gatherer.gather, asking), Evidence, lambda found: found.sources
+            "gather", partial(self._gather, run, request, asking), Evidence, lambda found: found.sources
         )
         voice = self._voice_for(request, evidence)
         if not agent_run:
@@ -82,6 +89,17 @@ class Turns:
         await run.write("reply", say, str)
         output: JsonValue = reply.model_dump(mode="json")
         return output
+
+    async def _gather(self, run: Run, request: Turn, asking: Asking) -> Evidence:
+        evidence = await self._gatherer.gather(asking)
+        if (
+            request.business_type == "text_chat"
+            or self.delegation.named(run, request)
+            or self.reflection.is_about_memory(request.text)
+        ):
+            return evidence
+        model = self._model.observed(run.tracer("gather")) if self._model else None
+        return await self._enquiry.deepen(asking, evidence, model, self._voice_for(request, evidence))
 
     def _voice_for(self, request: ChatRequest, evidence: Evidence) -> Voice:
         earlier = language_of(evidence.history[-1].content) if evidence.history else "en"
@@ -98,6 +116,11 @@ class Turns:
         if request.business_type:
             handler, is_plain = "lookup" if request.business_type == "rag_qa" else "chat", True
 
+        elif request.attachments:
+            handler, is_plain = "lookup", True
+        if request.business_type != "text_chat" and (settled := quoting.settled(evidence, voice)):
+            return await _spoken(run, speaker, settled)
+
         reply, lacking = None, []
         if self._model:
             model = self._model.observed(run.tracer("answer"))
@@ -107,7 +130,7 @@ class Turns:
                 if isinstance(choice, Handoff):
                     return choice
                 answerer = Answerer(model, voice, speaker, text, evidence, run.started_at)
-                reply = await (answerer.converse() if choice == "chat" else answerer.look_up(self._floor, self._enough))
+                reply = await (answerer.converse() if choice == "chat" else self._look_up(run, answerer))
             except ModelUnavailable as error:
                 lacking.append(voice.notice("model_unavailable", problem=error))
         else:
@@ -117,6 +140,13 @@ class Turns:
             lacking.append(voice.notice("embedder_unavailable", problem=evidence.problem))
         reply = reply.model_copy(update={"degraded": bool(lacking), "notices": [*lacking, *reply.notices]})
         return await _spoken(run, speaker, await self._with_conflict(run, reply, voice))
+
+    async def _look_up(self, run: Run, answerer: Answerer) -> Reply:
+        reply, doubtful = await self._grounder.look_up(answerer)
+        if not doubtful:
+            return reply
+        await self._reviews.open(run, answerer.request, doubtful)
+        return reply.model_copy(update={"answer": answerer.voice.say("sent_for_review")})
 
     async def _about_memory(self, run: Run, request: Turn, voice: Voice) -> Reply | None:
         if (count := request.forgot) is not None:

@@ -43,8 +43,9 @@ def ingest(
                     note(f"[{number}/{len(files)}] Error: {error}")
                 else:
                     ids.append(added.document.id)
+                    waits = ", waiting for approval" if added.document.status == "pending" else ""
                     outcome = f"{added.document.chunks} passages" if added.changed else "unchanged"
-                    note(f"[{number}/{len(files)}] {name}: version {added.document.version}, {outcome}")
+                    note(f"[{number}/{len(files)}] {name}: version {added.document.version}, {outcome}{waits}")
                 advance(1)
         if waiting := await services.index.waiting(ids):
             with progress("Indexing", sum(waiting.values())) as advance:
@@ -72,13 +73,24 @@ def _files(paths: list[Path]) -> list[tuple[str, Path]]:
 
 def parse(file: Path, as_json: AsJson = False, workspace: Workspace = HERE) -> None:
     """Show how a file is read."""
+    import asyncio
     import json
+    import os
 
     from mishu import documents
+    from mishu.app import load_settings
     from mishu.knowledge import read_file
 
+    async def by_service(parser: documents.Parser) -> list[documents.Block]:
+        try:
+            return await parser.parse(file.name, data)
+        finally:
+            await parser.close()
+
     with reporting():
-        blocks = documents.parse(file.name, read_file(file))
+        settings, data = load_settings(workspace, os.environ).knowledge.parser, read_file(file)
+        is_builtin = settings.provider == "builtin"
+        blocks = documents.parse(file.name, data) if is_builtin else asyncio.run(by_service(documents.Parser(settings)))
     if as_json:
         print(json.dumps({"blocks": [block.model_dump(mode="json") for block in blocks]}, ensure_ascii=False, indent=2))
         return

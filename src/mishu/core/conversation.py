@@ -8,7 +8,15 @@ from pydantic import Field, JsonValue
 from mishu.core.values import Value
 
 PauseKind = Literal["approval", "form", "clarification", "review", "in_doubt"]
-NoticeType = Literal["no_model", "model_unavailable", "embedder_unavailable", "unsupported_removed", "cut_short"]
+NoticeType = Literal[
+    "no_model",
+    "model_unavailable",
+    "embedder_unavailable",
+    "unsupported_removed",
+    "cut_short",
+    "low_confidence",
+    "doubtful_figure",
+]
 
 
 class ToolSpec(Value):
@@ -43,6 +51,10 @@ class Citation(Value):
     page: int | None = Field(description="Counted from 1; null for a format without pages.")
     section: str | None = Field(description="The headings above the quote, joined by ' > '.")
     quote: str = Field(description="An exact part of the retrieved passage.")
+    bbox: list[float] | None = Field(default=None, description="The passage's left, top, right and bottom, in points.")
+    support: float | None = Field(
+        default=None, description="A score, 0 to 1, of how far the quote bears the answer out."
+    )
 
 
 class Recollection(Value):

@@ -11,7 +11,7 @@ from mishu.gateway.caller import Call, RateLimit
 
 # Everything else needs a key, so a new route cannot be left open by mistake.
 _OPEN = re.compile(r"/(healthz|docs|openapi\.json|favicon\.ico|static-offline-docs/[\w.-]+)?")
-_UPLOAD = re.compile(r"/v1/knowledge/[^/]+/documents")
+_UPLOAD = re.compile(r"/v1/knowledge/[^/]+/documents|/v1/files|/v1/memory/(media|import)")
 
 
 class Admission:

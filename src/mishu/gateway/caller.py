@@ -78,3 +78,11 @@ async def _asker(call: ThisCall, user_id: ActingFor = None) -> Principal:
 
 
 Asker = Annotated[Principal, Depends(_asker)]
+
+
+async def _poster(call: ThisCall, body: Acting | None = None) -> Principal:
+    return await call.act_for(body.user_id if body else None)
+
+
+Poster = Annotated[Principal, Depends(_poster)]
+"""For a POST that has nothing else in its body."""

@@ -1,10 +1,11 @@
 """Letting an answer through sentence by sentence, as far as its evidence bears it out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from mishu.guards.dates import has_its_dates
 from mishu.text import known_numbers, query_terms, sentence_ends, stated_numbers, terms
 
 NO_ANSWER = "NO_ANSWER"
@@ -14,6 +15,8 @@ _MARKER = re.compile(_MARK)
 _MARKERS = re.compile(f"(?:{_MARK})*")
 _MARKER_BEGUN = re.compile(r"\s*(?:[\[【［][\^\d\s,，、–-]*)?")
 _LIST_ITEM = re.compile(r"[\s#*>(（-]*(\d{1,2})[.、)）](?!\d)")
+_SUM = re.compile(r"\{\{=([^{}]{1,200})\}\}")
+_PLAIN_FACTOR = re.compile(r"(?<=[*/]) *100(?![\d.])|(?<=\() *1(?= *[+-])")
 _SHARED_TO_ATTRIBUTE = 0.5
 
 
@@ -32,16 +35,20 @@ class AnswerCheck:
     Markers are renumbered in order of first use. Whether a sentence means what its source says is not checked.
     """
 
-    def __init__(self, question: str, sources: Sequence[Source]) -> None:
+    def __init__(
+        self, question: str, sources: Sequence[Source], calculate: Callable[[str], str | None] = lambda _: None
+    ) -> None:
         self.answer = ""
         self.uses: dict[int, str] = {}
         self.numbers: dict[int, int] = {}
-        self.removed = False
+        self.removed: list[str] = []
         self.declined = False
         self._sources = sources
         self._asked = known_numbers(question)
         self._known = [known_numbers(f"{source.label}\n{source.text}") for source in sources]
         self._terms = [set(terms(source.text)) for source in sources]
+        self._question = question
+        self._calculate = calculate
         self._unread = ""
         self._held = ""
         self._items = 0
@@ -81,10 +88,22 @@ class AnswerCheck:
             return ""
         plain = _MARKER.sub("", sentence)
         marked = [int(n) - 1 for marker in _MARKER.findall(sentence) for n in re.findall(r"\d+", marker)]
-        support = self._support(plain, [at for at in dict.fromkeys(marked) if 0 <= at < len(self._sources)])
-        if support is None or (marked and not support):
-            self.removed = True
+        # A sum's operands are checked like any other figures, and only then does code put in its result.
+        operands = _SUM.sub(lambda found: _PLAIN_FACTOR.sub(" ", f" {found[1]} "), plain)
+        support = self._support(operands, [at for at in dict.fromkeys(marked) if 0 <= at < len(self._sources)])
+        results = [self._calculate(expression) for expression in _SUM.findall(plain)]
+        evidence = "\n".join(
+            [self._question, *(f"{self._sources[at].label}\n{self._sources[at].text}" for at in support or ())]
+        )
+        if (
+            support is None
+            or ((marked or results) and not support)
+            or None in results
+            or not has_its_dates(plain, evidence)
+        ):
+            self.removed.append(sentence.strip())
             return ""
+        plain = _SUM.sub(lambda _: str(results.pop(0)), plain)
         for at in support:
             self.uses[at] = f"{self.uses.get(at, '')} {plain}"
             if self._sources[at].cited:

@@ -1,26 +1,37 @@
-"""Bases of documents: adding them, and finding passages under the asker's permissions."""
+"""Bases of documents: adding and governing them, and finding passages under the asker's permissions."""
 
-from mishu.knowledge.access import BaseSettings, KnowledgeSettings, check_base_name
+from mishu.knowledge.access import check_base_name, own_base
 from mishu.knowledge.folders import FileResult, files_in, read_file
-from mishu.knowledge.parts import Knowledge
+from mishu.knowledge.graph import Edge
+from mishu.knowledge.parts import Knowledge, KnowledgeModels
 from mishu.knowledge.retrieval import KnowledgeHit, KnowledgeQuery, Retrieved
-from mishu.knowledge.values import Base, Document, NewDocument, NewDocuments, Origin, Upload
+from mishu.knowledge.settings import BaseSettings, KnowledgeSettings
+from mishu.knowledge.trends import Located, Trend, trends
+from mishu.knowledge.values import Amendment, Base, Document, NewDocument, NewDocuments, Origin, Upload, Version
 
 __all__ = [
+    "Amendment",
     "Base",
     "BaseSettings",
     "Document",
+    "Edge",
     "FileResult",
     "Knowledge",
     "KnowledgeHit",
+    "KnowledgeModels",
     "KnowledgeQuery",
     "KnowledgeSettings",
+    "Located",
     "NewDocument",
     "NewDocuments",
     "Origin",
     "Retrieved",
+    "Trend",
     "Upload",
+    "Version",
     "check_base_name",
     "files_in",
+    "own_base",
     "read_file",
+    "trends",
 ]

@@ -1,64 +1,75 @@
-"""Who may read and write a base."""
+"""Who may read and write a base, and a document in it."""
 
-import re
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import sqlalchemy as sa
-from pydantic import AfterValidator, Field
 
-from mishu.core import ADMIN, DEFAULT_TENANT, Forbidden, InvalidInput, Name, NotFound, Principal, Value, storable
+from mishu.core import ADMIN, Forbidden, InvalidInput, NotFound, Principal, storable
+from mishu.knowledge.settings import BASE_NAME, BASE_NAME_RULE, KnowledgeSettings
 from mishu.store.tables import bases
 
-_NAME = re.compile(r"\w[\w.-]{0,63}")
-_NAME_RULE = "a base's name is up to 64 letters, digits, dots, dashes and underscores"
+_BASES = sa.select(bases.c.name).where(bases.c.tenant == sa.bindparam("tenant"))
 
 
 def check_base_name(kb: str) -> str:
-    if not _NAME.fullmatch(kb):
-        raise InvalidInput(f"'{storable(kb[:80])}' cannot be used: {_NAME_RULE}.")
+    if not BASE_NAME.fullmatch(kb):
+        raise InvalidInput(f"'{storable(kb[:80])}' cannot be used: {BASE_NAME_RULE}.")
     return kb
 
 
-def _valid_name(kb: str) -> str:
-    if not _NAME.fullmatch(kb):
-        raise ValueError(_NAME_RULE)
-    return kb
+def own_base(principal: Principal) -> str:
+    """Where a person's attachments are. No real base can have such a name."""
+    return f"@{principal.user_id}"
 
 
-class BaseSettings(Value):
-    roles: list[Name] = Field(default=[], description="Who may read the base; everyone if empty.")
-    editors: list[Name] | None = Field(default=None, description="Who may write to it; `<base>-editor` if absent.")
-    tenants: list[Name] = Field(default=[DEFAULT_TENANT], description="Who gets the files of knowledge/<base>/.")
+def readers(roles: Sequence[str], users: Sequence[str]) -> list[str]:
+    """As one list. No role's name has a tab, so none can pass for a user."""
+    return [*roles, *(f"\t{user}" for user in users)]
 
 
-class KnowledgeSettings(Value):
-    bases: dict[Annotated[str, AfterValidator(_valid_name)], BaseSettings] = {}
+def admits(principal: Principal, grant: Mapping[str, Any]) -> bool:
+    allowed = readers(grant["roles"], grant["users"])
+    return not allowed or not set(allowed).isdisjoint(readers(principal.roles, [principal.user_id]))
 
-    def of(self, kb: str) -> BaseSettings:
-        """Letter case is ignored, so that `HR` in the settings does not leave `hr` open."""
-        alike = (settings for name, settings in self.bases.items() if name.casefold() == kb.casefold())
-        return self.bases.get(kb) or next(alike, BaseSettings())
 
-    def editors(self, kb: str) -> list[str]:
-        editors = self.of(kb).editors
-        return [f"{kb}-editor"] if editors is None else editors
+class Access:
+    def __init__(self, settings: KnowledgeSettings) -> None:
+        self._settings = settings
 
     def may_read(self, principal: Principal, kb: str) -> bool:
         """An admin manages documents, but reads them under the same roles as anyone."""
-        return not self.of(kb).roles or principal.has_any(self.of(kb).roles)
+        base = self._settings.of(kb)
+        return (
+            kb == own_base(principal)
+            if kb.startswith("@")
+            else admits(principal, {"roles": base.roles, "users": base.users})
+        )
+
+    def may_read_document(self, principal: Principal, row: Any) -> bool:
+        return row.tenant == principal.tenant and self.may_read(principal, row.kb) and admits(principal, row._mapping)
 
     def may_write(self, principal: Principal, kb: str) -> bool:
-        return principal.is_admin or principal.has_any(self.editors(kb))
+        return principal.is_admin or principal.has_any(self._editors(kb))
+
+    def may_approve(self, principal: Principal, kb: str) -> bool:
+        return principal.has_any(self._settings.of(kb).approvers)
 
     def require_writer(self, principal: Principal, kb: str) -> None:
         if not self.may_write(principal, check_base_name(kb)):
-            roles = " or ".join(f"'{role}'" for role in (ADMIN, *self.editors(kb)))
+            roles = " or ".join(f"'{role}'" for role in (ADMIN, *self._editors(kb)))
             raise Forbidden(f"Changing the base '{kb}' needs the role {roles}. Grant one with `mishu users set`.")
 
     def visible(self, connection: sa.Connection, principal: Principal) -> list[str]:
-        names = connection.scalars(sa.select(bases.c.name).where(bases.c.tenant == principal.tenant))
-        return sorted(kb for kb in names if self.may_read(principal, kb) or self.may_write(principal, kb))
+        names = connection.scalars(_BASES, {"tenant": principal.tenant})
+        return sorted(
+            kb for kb in names if any(may(principal, kb) for may in (self.may_read, self.may_write, self.may_approve))
+        )
 
     def require_visible(self, connection: sa.Connection, principal: Principal, kb: str) -> None:
         if check_base_name(kb) not in self.visible(connection, principal):
             raise NotFound(f"There is no base '{kb}' that you may read. GET /v1/knowledge lists them.")
+
+    def _editors(self, kb: str) -> list[str]:
+        editors = self._settings.of(kb).editors
+        return [f"{kb}-editor"] if editors is None else editors

@@ -1,28 +1,38 @@
-"""Which bases and documents there are."""
+"""Which bases, documents and versions there are."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from mishu.core import NotFound, Principal, storable
-from mishu.knowledge.access import KnowledgeSettings
-from mishu.knowledge.values import Base, Document
+from mishu.knowledge.access import Access, admits, own_base
+from mishu.knowledge.publishing import version_of
+from mishu.knowledge.settings import KnowledgeSettings
+from mishu.knowledge.values import Base, Document, Version
 from mishu.search import Index
 from mishu.store import Database, Files, batches
 from mishu.store.tables import bases, documents
 from mishu.store.tables import document_versions as versions
 
+_OTHERS = versions.alias()
+_LATEST = (
+    sa.select(sa.func.max(_OTHERS.c.version))
+    .where(_OTHERS.c.document_id == documents.c.id)
+    .correlate(documents)
+    .scalar_subquery()
+)
 _CURRENT = sa.select(
     documents,
-    *(versions.c[name] for name in ("title", "digest", "file", "chunks", "request_id")),
+    *(versions.c[name] for name in ("title", "digest", "chunks", "request_id", "state", "problem")),
+    versions.c.version.label("latest"),
     versions.c.created_at.label("updated_at"),
-).join(versions, (versions.c.document_id == documents.c.id) & (versions.c.version == documents.c.version))
+).join_from(documents, versions, (versions.c.document_id == documents.c.id) & (versions.c.version == _LATEST))
 
 
 def current(connection: sa.Connection, tenant: str, kb: str, name: str) -> Any:
-    """A document's row with that of its current version, or None."""
+    """A document's row with that of its latest version, or None."""
     named = (documents.c.tenant == tenant, documents.c.kb == kb, documents.c.name == storable(name))
     return connection.execute(_CURRENT.where(*named)).first()
 
@@ -33,36 +43,57 @@ class Catalogue:
         self._files = files
         self._index = index
         self._settings = settings
+        self._access = Access(settings)
 
     async def bases(self, principal: Principal) -> list[Base]:
-        names = await self._database.read(lambda connection: self._settings.visible(connection, principal))
-        return [Base(name=kb, writable=self._settings.may_write(principal, kb)) for kb in names]
+        names = await self._database.read(lambda connection: self._access.visible(connection, principal))
+        return [Base(name=kb, writable=self._access.may_write(principal, kb)) for kb in names]
 
     async def documents(self, principal: Principal, kb: str) -> list[Document]:
         """Those that the asker may read. An admin sees every name."""
 
         def read(connection: sa.Connection) -> list[Any]:
-            self._settings.require_visible(connection, principal, kb)
+            self._require_visible(connection, principal, kb)
             query = _CURRENT.where(documents.c.tenant == principal.tenant, documents.c.kb == kb)
             rows = connection.execute(query.order_by(documents.c.name))
-            return [row for row in rows if principal.is_admin or self._may_read(principal, row)]
+            return [row for row in rows if principal.is_admin or self._may_open(principal, row)]
 
         return await self._describe(await self._database.read(read))
 
-    async def original(self, principal: Principal, kb: str, name: str) -> bytes:
-        def read(connection: sa.Connection) -> Any:
-            self._settings.require_visible(connection, principal, kb)
-            row = current(connection, principal.tenant, kb, name)
-            if not row or not self._may_read(principal, row):
-                raise NotFound(f"The base '{kb}' has no document '{storable(name)}' that you may read.")
-            own = (versions.c.document_id == row.id, versions.c.version == row.version)
-            return connection.execute(sa.select(versions.c.file, versions.c.text).where(*own)).one()
+    async def versions(self, principal: Principal, kb: str, name: str) -> list[Version]:
+        def read(connection: sa.Connection) -> list[Version]:
+            row = self._opened(connection, principal, kb, name, or_admin=True)
+            columns = [column for column in versions.c if column.name in Version.model_fields]
+            found = connection.execute(
+                sa.select(*columns).where(versions.c.document_id == row.id).order_by(versions.c.version)
+            )
+            return [Version(**one._mapping, active=one.version == row.version) for one in found]
 
-        version = await self._database.read(read)
-        return await asyncio.to_thread(self._files.get, version.file) if version.file else str(version.text).encode()
+        return await self._database.read(read)
+
+    async def original(self, principal: Principal, kb: str, name: str, version: int | None = None) -> bytes:
+        """An old version opens for those who may read both it and the document as it is now."""
+
+        def read(connection: sa.Connection) -> Any:
+            row = self._opened(connection, principal, kb, name)
+            wanted = sa.select(versions.c.file, versions.c.text, versions.c.state, versions.c.access)
+            found = connection.execute(wanted.where(version_of(row.id, version or row.version or row.latest))).first()
+            shown = found and (found.state == "published" or self._manages(principal, kb))
+            if not found or not shown or (found.access and not admits(principal, found.access)):
+                raise NotFound(f"'{row.name}' has no version {version} that you may read.")
+            return found
+
+        found = await self._database.read(read)
+        return await asyncio.to_thread(self._files.get, found.file) if found.file else str(found.text).encode()
+
+    async def standing(self, principal: Principal, ids: Collection[str]) -> set[tuple[str, int]]:
+        """Those of these documents that the person can find now, each with its active version."""
+        query = documents.select().where(documents.c.id.in_(ids), documents.c.enabled)
+        rows = await self._database.read(lambda connection: connection.execute(query).all()) if ids else []
+        return {(row.id, row.version) for row in rows if self._access.may_read_document(principal, row)}
 
     async def is_empty(self, tenant: str) -> bool:
-        query = sa.select(documents.c.id).where(documents.c.tenant == tenant).limit(1)
+        query = sa.select(documents.c.id).where(documents.c.tenant == tenant, ~documents.c.kb.startswith("@")).limit(1)
         return not await self._database.read(lambda connection: connection.scalar(query))
 
     async def synced(self) -> list[tuple[str, str, str]]:
@@ -79,17 +110,37 @@ class Catalogue:
         rows = await self._database.read(lambda c: {row.id: row for query in queries for row in c.execute(query)})
         return await self._describe([rows[id] for id in ids if id in rows])
 
-    def _may_read(self, principal: Principal, row: Any) -> bool:
-        return self._settings.may_read(principal, row.kb) and (not row.roles or principal.has_any(row.roles))
+    def _require_visible(self, connection: sa.Connection, principal: Principal, kb: str) -> None:
+        if kb != own_base(principal):
+            self._access.require_visible(connection, principal, kb)
+
+    def _opened(
+        self, connection: sa.Connection, principal: Principal, kb: str, name: str, or_admin: bool = False
+    ) -> Any:
+        self._require_visible(connection, principal, kb)
+        row = current(connection, principal.tenant, kb, name)
+        if not row or not (self._may_open(principal, row) or (or_admin and principal.is_admin)):
+            raise NotFound(f"The base '{kb}' has no document '{storable(name)}' that you may read.")
+        return row
+
+    def _may_open(self, principal: Principal, row: Any) -> bool:
+        is_out = row.enabled and row.version
+        return self._access.may_read_document(principal, row) and (is_out or self._manages(principal, row.kb))
+
+    def _manages(self, principal: Principal, kb: str) -> bool:
+        return (
+            kb == own_base(principal)
+            or self._access.may_write(principal, kb)
+            or self._access.may_approve(principal, kb)
+        )
 
     async def _describe(self, rows: Sequence[Any]) -> list[Document]:
-        waiting = await self._index.waiting([row.id for row in rows])
-        problem = self._index.problem
-        return [
-            Document(
-                **{name: value for name, value in row._mapping.items() if name in Document.model_fields},
-                status="indexing" if row.id in waiting and not problem else "ready",
-                notice=problem if row.id in waiting else None,
-            )
-            for row in rows
-        ]
+        waiting, problem, described = await self._index.waiting([row.id for row in rows]), self._index.problem, []
+        for row in rows:
+            live = "disabled" if not row.enabled else "indexing" if row.id in waiting and not problem else "ready"
+            fields = {name: value for name, value in row._mapping.items() if name in Document.model_fields}
+            fields |= {"version": row.latest, "active_version": row.version or None}
+            fields["status"] = live if row.state == "published" else row.state
+            fields["progress"] = max(0, 1 - waiting.get(row.id, 0) / row.chunks) if row.chunks else 0
+            described.append(Document(**fields, notice=row.problem or (problem if row.id in waiting else None)))
+        return described

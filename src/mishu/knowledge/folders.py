@@ -8,11 +8,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mishu.core import ADMIN, Conflict, InvalidInput, NotFound, Principal, TooLarge, UnreadableFile, checked
+from mishu.core import (
+    ADMIN,
+    Conflict,
+    InvalidInput,
+    NotFound,
+    Principal,
+    TooLarge,
+    Unavailable,
+    UnreadableFile,
+    checked,
+)
 from mishu.documents import SUFFIXES
-from mishu.knowledge.access import KnowledgeSettings
+from mishu.knowledge.access import Access
 from mishu.knowledge.catalogue import Catalogue
+from mishu.knowledge.governance import Governance
 from mishu.knowledge.ingestion import Ingestion
+from mishu.knowledge.settings import KnowledgeSettings
 from mishu.knowledge.values import Document, Origin, Upload
 
 logger = logging.getLogger(__name__)
@@ -36,8 +48,16 @@ def files_in(path: Path) -> list[tuple[str, Path]]:
 
 
 class Folders:
-    def __init__(self, ingestion: Ingestion, catalogue: Catalogue, settings: KnowledgeSettings, max_bytes: int) -> None:
+    def __init__(
+        self,
+        ingestion: Ingestion,
+        governance: Governance,
+        catalogue: Catalogue,
+        settings: KnowledgeSettings,
+        max_bytes: int,
+    ) -> None:
         self._ingestion = ingestion
+        self._governance = governance
         self._catalogue = catalogue
         self._settings = settings
         self._max_bytes = max_bytes
@@ -50,11 +70,14 @@ class Folders:
         path: Path,
         roles: Sequence[str] | None = None,
         synced: bool = False,
+        **terms: object,
     ) -> FileResult:
         """A file that has not changed gets no new version."""
-        self._settings.require_writer(principal, kb)
+        Access(self._settings).require_writer(principal, kb)
         origin = Origin(skip_unchanged=True, synced=synced)
-        upload = checked(Upload, name=name, data=await asyncio.to_thread(read_file, path, self._max_bytes), roles=roles)
+        upload = checked(
+            Upload, name=name, data=await asyncio.to_thread(read_file, path, self._max_bytes), roles=roles, **terms
+        )
         if document := await self._ingestion.unchanged(principal, kb, upload, origin):
             return FileResult(document, changed=False)
         return FileResult((await self._ingestion.add(principal, kb, [upload], origin=origin))[0], changed=True)
@@ -67,11 +90,11 @@ class Folders:
                 present.add((tenant, kb, name))
                 try:
                     ids.append((await self.add_file(_keeper(tenant), kb, name, path, synced=True)).document.id)
-                except (InvalidInput, Conflict) as error:
+                except (InvalidInput, Conflict, Unavailable) as error:
                     logger.warning("Skipped %s: %s", path, error)
         for tenant, kb, name in set(await self._catalogue.synced()) - present:
             with suppress(NotFound):  # another process was first
-                await self._ingestion.delete(_keeper(tenant), kb, name, synced=True)
+                await self._governance.delete(_keeper(tenant), kb, name, synced=True)
         for kb in await self._catalogue.unknown_in_settings():
             logger.warning("`knowledge.bases.%s` names no base yet. If its name is mistyped it protects nothing.", kb)
         return ids

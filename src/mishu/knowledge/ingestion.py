@@ -1,41 +1,68 @@
-"""Adding and deleting documents. A version and its passages change in one transaction."""
+"""Adding documents. A version and its passages change in one transaction."""
 
 import asyncio
 import hashlib
-from collections.abc import Sequence
+import logging
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
-from mishu import documents as readers
-from mishu.core import Conflict, NotFound, Principal, UnreadableFile, new_id, now, storable
-from mishu.knowledge.access import KnowledgeSettings
+from mishu.core import Conflict, MishuError, Principal, new_id, now
+from mishu.knowledge.access import Access
 from mishu.knowledge.catalogue import Catalogue, current
-from mishu.knowledge.values import Document, NewDocument, Origin, Upload, collection_of
-from mishu.search import Index, Passage, Row
+from mishu.knowledge.passages import Reader, title_of
+from mishu.knowledge.publishing import Publisher, stored_form, version_of
+from mishu.knowledge.settings import KnowledgeSettings
+from mishu.knowledge.values import Document, NewDocument, Origin, Upload
+from mishu.search import Index, Row
 from mishu.store import Database, Files, insert_new, lock
-from mishu.store.tables import bases, document_versions, documents
+from mishu.store.tables import bases, documents
+from mishu.store.tables import document_versions as versions
+
+_MAX_ATTEMPTS = 3
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class _Draft:
+    """`rows` is None while a slow file is still being read."""
+
     new: NewDocument | Upload
     digest: str
-    rows: list[Row]
+    rows: list[Row] | None
     file: str | None
 
 
 class Ingestion:
+    patience = 5.0
+
     def __init__(
-        self, database: Database, files: Files, index: Index, catalogue: Catalogue, settings: KnowledgeSettings
+        self,
+        database: Database,
+        files: Files,
+        index: Index,
+        reader: Reader,
+        catalogue: Catalogue,
+        settings: KnowledgeSettings,
     ) -> None:
         self._database = database
         self._files = files
         self._index = index
+        self._reader = reader
         self._catalogue = catalogue
         self._settings = settings
+        self._access = Access(settings)
+        self._publisher = Publisher(index, settings)
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def add(
         self,
@@ -46,20 +73,33 @@ class Ingestion:
         origin: Origin = Origin(),  # noqa: B008
     ) -> list[Document]:
         """All of the documents or none. One that cannot be read leaves its earlier version in place."""
-        self._settings.require_writer(principal, kb)
+        self._access.require_writer(principal, kb)
+        return await self.add_to(principal, kb, new, wait, origin)
+
+    async def add_to(
+        self, principal: Principal, kb: str, new: Sequence[NewDocument | Upload], wait: bool, origin: Origin
+    ) -> list[Document]:
+        """Unless the caller waits, a file that takes more than a moment is stored now and read in the background."""
         drafts: list[_Draft] = []
+        slow: dict[int, asyncio.Task[list[Row]]] = {}
         try:
-            for document in new:
-                drafts.append(await self._draft(document))
-        except BaseException:
-            self._discard(drafts)
-            raise
-        try:
+            for at, document in enumerate(new):
+                slow[at] = asyncio.create_task(self._rows(kb, document))
+                hurried = isinstance(document, Upload) and not wait and not origin.skip_unchanged
+                await asyncio.wait([slow[at]], timeout=self.patience if hurried else None)
+                rows = slow.pop(at).result() if slow[at].done() else None
+                file = await asyncio.to_thread(self._files.put, document.data) if isinstance(document, Upload) else None
+                drafts.append(_Draft(document, _digest(document), rows, file))
             stored = await self._database.write(lambda c: self._store(c, principal, kb, drafts, origin))
-        except Conflict:
-            self._discard(drafts)
+        except BaseException as error:
+            for task in slow.values():
+                task.cancel()
+            if isinstance(error, MishuError):  # after a cancellation the write may yet commit
+                self._discard(drafts)
             raise
-        self._discard([draft for draft, (_, kept) in zip(drafts, stored, strict=True) if not kept])
+        self._discard([draft for draft, (_, version) in zip(drafts, stored, strict=True) if not version])
+        for at, task in slow.items():
+            self._carry_on(*stored[at], task)
         ids = [id for id, _ in stored]
         if wait:
             await self._index.embed_now(ids)
@@ -73,28 +113,63 @@ class Ingestion:
             return next(iter(await self._catalogue.described([old.id])), None)
         return None
 
-    async def delete(self, principal: Principal, kb: str, name: str, synced: bool = False) -> None:
-        """Removes every version, with its original."""
-        self._settings.require_writer(principal, kb)
+    async def resume(self) -> None:
+        """Take up the files whose reader has died."""
+        waiting = (
+            sa.select(versions, documents.c.kb, documents.c.name).join(documents).where(versions.c.state == "reading")
+        )
+        for row in await self._database.read(lambda connection: connection.execute(waiting).all()):
+            if not await self._database.is_alive(row.worker):
+                claim = versions.update().where(
+                    version_of(row.document_id, row.version), versions.c.worker == row.worker
+                )
+                claim = claim.values(worker=self._database.worker, attempts=row.attempts + 1)
+                if await self._database.write(lambda connection: connection.execute(claim).rowcount):  # noqa: B023
+                    self._carry_on(row.document_id, row.version, self._read_again(row))
 
-        def delete(connection: sa.Connection) -> list[str | None]:
-            lock(connection, "base", principal.tenant, kb)
-            if not (old := current(connection, principal.tenant, kb, name)):
-                raise NotFound(f"The base '{kb}' has no document '{storable(name)}'. GET its /documents for the names.")
-            _require_same_keeper(old, synced)
-            own = document_versions.c.document_id == old.id
-            files = list(connection.scalars(sa.select(document_versions.c.file).where(own)))
-            self._index.remove(connection, [old.id])
-            connection.execute(documents.delete().where(documents.c.id == old.id))
-            return files
+    async def _read_again(self, row: Any) -> list[Row]:
+        if row.attempts >= _MAX_ATTEMPTS:
+            raise MishuError(f"Reading '{row.name}' was interrupted {_MAX_ATTEMPTS} times. Upload it again.")
+        return await self._rows(row.kb, Upload(name=row.name, data=await asyncio.to_thread(self._files.get, row.file)))
 
-        for file in filter(None, await self._database.write(delete)):
-            self._files.delete(file)
+    async def _rows(self, kb: str, new: NewDocument | Upload) -> list[Row]:
+        return await self._index.prepare(await self._reader.passages(kb, new))
 
-    async def _draft(self, new: NewDocument | Upload) -> _Draft:
-        rows = await self._index.prepare(await asyncio.to_thread(_passages, new))
-        file = await asyncio.to_thread(self._files.put, new.data) if isinstance(new, Upload) else None
-        return _Draft(new, _digest(new), rows, file)
+    def _carry_on(self, id: str, version: int, reading: Awaitable[list[Row]]) -> None:
+        async def finish() -> None:
+            rows, problem = [], None
+            try:
+                rows = await reading
+            except Exception as error:
+                logger.warning("Could not read the document %s", id, exc_info=not isinstance(error, MishuError))
+                problem = str(error) if isinstance(error, MishuError) else "It could not be read. See the server's log."
+            await self._database.write(partial(self._finish, id=id, version=version, rows=rows, problem=problem))
+            self._index.embed_soon()
+
+        task = asyncio.create_task(finish())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def _finish(self, connection: sa.Connection, id: str, version: int, rows: list[Row], problem: str | None) -> None:
+        find = documents.select().where(documents.c.id == id)
+        if document := connection.execute(find).first():
+            lock(connection, "base", document.tenant, document.kb)
+        if not (document := connection.execute(find).first()):
+            return  # it was deleted meanwhile, and stays deleted
+        state = "failed" if problem else self._state(document.kb, document.synced)
+        outcome = {
+            "state": state,
+            "problem": problem,
+            "chunks": len(rows),
+            "passages": stored_form([r.passage for r in rows]),
+        }
+        unfinished = versions.update().where(version_of(id, version), versions.c.state == "reading")
+        access = connection.scalar(unfinished.values(outcome).returning(versions.c.access))
+        if access and state == "published" and version > document.version:
+            self._publisher.publish(connection, id, {**access, "version": version}, rows)
+
+    def _state(self, kb: str, synced: bool) -> str:
+        return "pending" if self._settings.of(kb).approvers and not synced else "published"
 
     def _discard(self, drafts: Sequence[_Draft]) -> None:
         for draft in drafts:
@@ -103,56 +178,65 @@ class Ingestion:
 
     def _store(
         self, connection: sa.Connection, principal: Principal, kb: str, drafts: Sequence[_Draft], origin: Origin
-    ) -> list[tuple[str, bool]]:
-        """Each document's id, and whether it got a new version."""
+    ) -> list[tuple[str, int]]:
+        """Each document's id, and its new version or 0."""
         lock(connection, "base", principal.tenant, kb)
-        connection.execute(insert_new(connection, bases), {"tenant": principal.tenant, "name": kb, "created_at": now()})
+        if not kb.startswith("@"):
+            connection.execute(
+                insert_new(connection, bases), {"tenant": principal.tenant, "name": kb, "created_at": now()}
+            )
         stored = []
         for draft in drafts:
             old = current(connection, principal.tenant, kb, draft.new.name)
             if old and _is_same(old, draft.new, draft.digest, origin):
-                stored.append((old.id, False))
+                stored.append((old.id, 0))
                 continue
-            if old and (old.synced or old.digest != draft.digest or old.roles):
-                _require_same_keeper(old, origin.synced)
-            stored.append((self._store_version(connection, principal, kb, draft, old, origin), True))
+            if old and (old.synced or old.digest != draft.digest or old.roles or old.users):
+                require_same_keeper(old, origin.synced)
+            stored.append(self._store_version(connection, principal, kb, draft, old, origin))
         return stored
 
     def _store_version(
         self, connection: sa.Connection, principal: Principal, kb: str, draft: _Draft, old: Any, origin: Origin
-    ) -> str:
-        new = draft.new
-        id, version = (old.id, old.version + 1) if old else (new_id("doc"), 1)
-        roles = sorted(set(new.roles)) if new.roles is not None else old.roles if old else []
-        state = {"roles": roles, "version": version, "synced": origin.synced}
-        if old:
-            self._index.remove(connection, [id])
-            connection.execute(documents.update().where(documents.c.id == id).values(state))
-        else:
+    ) -> tuple[str, int]:
+        """Its readers take effect when it is published, so that they never open the version before it."""
+        new, access = draft.new, draft.new.over(old)
+        id, version = (old.id, old.latest + 1) if old else (new_id("doc"), 1)
+        if not old:
+            blank = {"version": 0, "enabled": True, "pinned": False, "synced": origin.synced}
             connection.execute(
-                documents.insert(), {"id": id, "tenant": principal.tenant, "kb": kb, "name": new.name, **state}
+                documents.insert(),
+                {"id": id, "tenant": principal.tenant, "kb": kb, "name": new.name, **access, **blank},
             )
+        state = "reading" if draft.rows is None else self._state(kb, origin.synced)
         connection.execute(
-            document_versions.insert(),
+            versions.insert(),
             {
                 "document_id": id,
                 "version": version,
-                "title": _title(new),
+                "title": title_of(new),
                 "digest": draft.digest,
                 "file": draft.file,
                 "text": new.text if isinstance(new, NewDocument) else None,
-                "chunks": len(draft.rows),
+                "chunks": len(draft.rows or ()),
                 "request_id": origin.request_id,
                 "created_by": principal.user_id,
                 "created_at": now(),
+                "state": state,
+                "attempts": 1,
+                "worker": self._database.worker,
+                "access": access,
+                "passages": stored_form([row.passage for row in draft.rows or ()]),
             },
         )
-        rows = [row.owned_by(id, kb=kb, document=new.name, version=version) for row in draft.rows]
-        self._index.add(connection, principal.tenant, collection_of(kb), rows, roles)
-        return str(id)
+        if state == "published":
+            self._publisher.publish(
+                connection, id, {**access, "version": version, "synced": origin.synced}, draft.rows or ()
+            )
+        return id, version
 
 
-def _require_same_keeper(old: Any, synced: bool) -> None:
+def require_same_keeper(old: Any, synced: bool) -> None:
     """A folder and an upload must not undo each other: the next start would bring back what was restricted."""
     if old.synced and not synced:
         raise Conflict(
@@ -163,33 +247,11 @@ def _require_same_keeper(old: Any, synced: bool) -> None:
         raise Conflict(f"The base '{old.kb}' has an uploaded document of this name. Rename the file, or remove one.")
 
 
-def _title(new: NewDocument | Upload) -> str | None:
-    return storable(new.title or "").strip() or None if isinstance(new, NewDocument) else None
-
-
 def _digest(new: NewDocument | Upload) -> str:
-    return hashlib.sha256(new.data if isinstance(new, Upload) else f"{_title(new)}\n{new.text}".encode()).hexdigest()
+    return hashlib.sha256(new.data if isinstance(new, Upload) else f"{title_of(new)}\n{new.text}".encode()).hexdigest()
 
 
 def _is_same(old: Any, new: NewDocument | Upload, digest: str, origin: Origin) -> bool:
     repeated = origin.request_id is not None and origin.request_id == old.request_id
-    same_roles = new.roles is None or set(new.roles) == set(old.roles)
-    same_keeper = old.synced or not origin.synced
-    return bool((repeated or origin.skip_unchanged) and digest == old.digest and same_roles and same_keeper)
-
-
-def _passages(new: NewDocument | Upload) -> list[Passage]:
-    blocks = readers.parse(new.name, new.data) if isinstance(new, Upload) else readers.parse_text(new.text)
-    if not (chunks := readers.split(blocks)):
-        raise UnreadableFile(f"'{new.name}' holds no text. Add a version that has some.")
-    title = _title(new) or PurePosixPath(new.name).stem.replace("_", " ")
-    return [
-        Passage(
-            owner="",
-            position=position,
-            heading=" > ".join(dict.fromkeys((title, *chunk.headings))),
-            text=chunk.text,
-            details={"page": chunk.page, "section": " > ".join(chunk.headings) or None},
-        )
-        for position, chunk in enumerate(chunks)
-    ]
+    unchanged = origin.skip_unchanged and new.over(old) == Upload.model_construct().over(old) and old.state != "failed"
+    return bool(digest == old.digest and (repeated or (unchanged and (old.synced or not origin.synced))))

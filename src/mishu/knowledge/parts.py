@@ -1,20 +1,78 @@
 """Knowledge as one object."""
 
-from mishu.knowledge.access import KnowledgeSettings
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+
+from mishu.core import ModelUnavailable
+from mishu.knowledge.attachments import Attachments
 from mishu.knowledge.catalogue import Catalogue
 from mishu.knowledge.folders import Folders
+from mishu.knowledge.governance import Governance
+from mishu.knowledge.graph import GraphBuilder
 from mishu.knowledge.ingestion import Ingestion
+from mishu.knowledge.passages import Reader
 from mishu.knowledge.retrieval import Retrieval
+from mishu.knowledge.settings import KnowledgeSettings
+from mishu.models import ChatModel, Embedder, Reranker
 from mishu.search import Index
 from mishu.store import Database, Files
+from mishu.wording import Wording
+
+_LOOK_AGAIN_SECONDS = 5
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class KnowledgeModels:
+    chat: ChatModel | None
+    embedder: Embedder | None
+    reranker: Reranker
+    wording: Wording
 
 
 class Knowledge:
     def __init__(
-        self, database: Database, files: Files, index: Index, settings: KnowledgeSettings, max_bytes: int
+        self,
+        database: Database,
+        files: Files,
+        index: Index,
+        models: KnowledgeModels,
+        settings: KnowledgeSettings,
+        max_bytes: int,
     ) -> None:
         self.settings = settings
+        self._reader = Reader(settings, models.embedder)
         self.catalogue = Catalogue(database, files, index, settings)
-        self.ingestion = Ingestion(database, files, index, self.catalogue, settings)
-        self.folders = Folders(self.ingestion, self.catalogue, settings, max_bytes)
-        self.search = Retrieval(database, index, settings).search
+        self.ingestion = Ingestion(database, files, index, self._reader, self.catalogue, settings)
+        self.governance = Governance(database, files, index, self.catalogue, settings)
+        self.folders = Folders(self.ingestion, self.governance, self.catalogue, settings, max_bytes)
+        self.attachments = Attachments(database, self.ingestion, self.catalogue, self.governance)
+        self.retrieval = Retrieval(database, index, models.reranker, settings)
+        self.search = self.retrieval.search
+        self.graph = GraphBuilder(database, models.chat, models.wording) if models.chat else None
+        self._upkeep: asyncio.Task[None] | None = None
+
+    def open(self) -> None:
+        """Finish interrupted files and build the graph in the background."""
+        self._upkeep = asyncio.create_task(self._keep_up())
+
+    async def close(self) -> None:
+        if self._upkeep:
+            self._upkeep.cancel()
+            await asyncio.gather(self._upkeep, return_exceptions=True)
+        await self.ingestion.close()
+        await self._reader.close()
+
+    async def _keep_up(self) -> None:
+        while True:
+            busy = False
+            try:
+                await self.ingestion.resume()
+                with suppress(ModelUnavailable):
+                    busy = bool(self.graph and await self.graph.next_passage())
+            except Exception:
+                logger.exception("Could not finish reading documents; trying again soon")
+            await asyncio.sleep(0 if busy else _LOOK_AGAIN_SECONDS)

@@ -49,6 +49,7 @@ class Proposal(NewFact):
     sources: list[Source] = []
     run_id: str | None = None
     corrects: bool = Field(default=False, description="The person said that this puts an earlier statement right.")
+    retracts: str | None = Field(default=None, description="The word that they took back.")
 
 
 class Fact(Value):

@@ -8,12 +8,16 @@ from pydantic import BaseModel, Field
 
 from mishu.memory import gate
 from mishu.memory.beliefs import Proposal
-from mishu.memory.likeness import Gist
+from mishu.memory.likeness import Gist, in_order
 from mishu.memory.values import StoredMessage
 from mishu.text import asks, is_mostly_chinese, known_numbers, normalise, sentences, stated_numbers, terms
 
 # Words that only frame a fact, and so may be added to the person's own.
-_FRAMING = frozenset(terms("user person like prefer live name own currently now 用户 我 的 是 在 了 有 对 为 和 现 住"))
+_FRAMING = re.compile(r"\b(?:user|person|currently)\b|^(?:用户|我)|[的是了]")
+_SOMEONE_ELSE = re.compile(
+    r"\b(?:he|she|they|mother|father|mum|mom|dad|sister|brother|wife|husband|partner|son|daughter|friend|colleague)\b"
+    r"|[他她妈爸哥姐弟妹]|朋友|同事|儿子|女儿|老[婆公]"
+)
 _ONESELF = re.compile(
     r"\bi\b|\bmy (?:name|home|address|job|title|role|employer|company|manager|boss|desk|phone|mobile|e-?mail"
     r"|birthday)\b"
@@ -43,10 +47,13 @@ def checked(suggestion: Suggestion, batch: Sequence[StoredMessage], single_keys:
         part for one in sentences(message.content) for part in re.split(r"[，；;]|, | but ", one) if quote in part
     ]
     said = around[0] if around else quote
-    known = {*terms(f"{message.name or ''} {message.content[:2000]}"), *_FRAMING}
+    whole = next((one for one in sentences(message.content) if said in one), said)
+    plain, plain_said = normalise(text), normalise(f"{message.name or ''} {said}")
     if (
         is_mostly_chinese(text) != is_mostly_chinese(quote)
-        or any(term not in known for term in terms(text) if term.isascii() or len(term) == 1)
+        or not in_order(_FRAMING.sub(" ", plain), plain_said)
+        or (_SOMEONE_ELSE.search(plain_said) and not _SOMEONE_ELSE.search(plain))
+        or (gate.is_doubtful(whole) and not gate.is_doubtful(text))
         or not stated_numbers(text) <= known_numbers(said)
         or Gist.of(text).negative != Gist.of(said).negative
         or not set(terms(text)) & set(terms(quote))

@@ -1,6 +1,6 @@
 """Erasing memories together with everything that repeats them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, Literal, Self
 
 import sqlalchemy as sa
@@ -23,11 +23,12 @@ class Erased(Value):
     messages: list[str]
     facts: list[str]
     sessions: list[str]
+    files: list[str] = Field(default=[], description="The person's own attachments.")
     runs: int = Field(description="How many runs' logs were emptied.")
 
 
 class Erasure(Value):
-    id: Name | None = Field(default=None, description="A message's or a fact's.")
+    id: Name | None = Field(default=None, description="A message's, a fact's or an attached file's.")
     session_id: Name | None = None
     containing: Text | None = Field(default=None, max_length=4000, description="Letter case and width do not matter.")
     all: Literal[True] | None = None
@@ -44,20 +45,30 @@ class Erasure(Value):
         return bool(self.all) or id == self.id or (session_id is not None and session_id == self.session_id)
 
 
+EraseAttached = Callable[[sa.Connection, Principal, Callable[..., bool]], dict[str, list[str]]]
+"""Removes the attachments that an `Erasure.covers`, and gives each one's stored files."""
+
+
 class Eraser:
-    def __init__(self, database: Database, files: Files, index: Index) -> None:
+    def __init__(self, database: Database, files: Files, index: Index, attached: EraseAttached) -> None:
+        self._erase_attached = attached
         self._database = database
         self._files = files
         self._index = index
 
-    async def erase(self, principal: Principal, what: Erasure) -> Erased:
-        erased, files = await self._database.write(lambda connection: self._erase(connection, principal, what))
+    async def erase(self, principal: Principal, what: Erasure, spared: Collection[str] = ()) -> Erased:
+        """`spared` facts outlive their message."""
+        erased, files = await self._database.write(
+            lambda connection: self._erase(connection, principal, what, set(spared))
+        )
         for file in files:
             self._files.delete(file)
         await self._database.scrub()
         return erased
 
-    def _erase(self, connection: sa.Connection, principal: Principal, what: Erasure) -> tuple[Erased, list[str]]:
+    def _erase(
+        self, connection: sa.Connection, principal: Principal, what: Erasure, spared: set[str]
+    ) -> tuple[Erased, list[str]]:
         ledger = Ledger(connection, self._index, principal)
         transcript = connection.execute(
             messages.select().where(own(messages, principal)).order_by(messages.c.seq)
@@ -66,18 +77,33 @@ class Eraser:
         named = [fact for fact in known if what.covers(fact.id, fact.session_id, fact.text, fact.key, *fact.entities)]
         # A fact would come back as the message that it was drawn from.
         told = {source["seq"] for fact in named for source in fact.sources}
+        attached = self._erase_attached(connection, principal, what.covers)
+        if what.id:
+            quotes = [source["quote"] for fact in named for source in fact.sources]
+            spared |= {
+                f.id
+                for f in known
+                if quotes and not any(q in s["quote"] or s["quote"] in q for s in f.sources for q in quotes)
+            }
         gone = [
             row
             for row in transcript
-            if row.seq in told or what.covers(row.id, row.session_id, row.content, row.name, *_quoted_in(row.details))
+            if row.seq in told
+            or (row.details and any(c["document_id"] in attached for c in row.details["citations"]))
+            or what.covers(row.id, row.session_id, row.content, row.name, *_quoted_in(row.details))
         ]
         seqs = {row.seq for row in gone}
         drawn = [fact for fact in known if any(source["seq"] in seqs for source in fact.sources)]
         gone_facts = {fact.id: fact for fact in named}
-        gone_facts |= {f.id: f for f in drawn if f.origin != "given" and all(s["seq"] in seqs for s in f.sources)}
+        gone_facts |= {
+            f.id: f
+            for f in drawn
+            if f.origin != "given" and f.id not in spared and all(s["seq"] in seqs for s in f.sources)
+        }
+        gone += _echoes(transcript, gone)
         gone += _derived(connection, transcript, gone, list(gone_facts.values()))
 
-        sources = [message_source(row.seq) for row in gone] + list(gone_facts)
+        sources = [message_source(row.seq) for row in gone] + [*gone_facts, *attached]
         summaries = _void_summaries(connection, principal, what, {row.session_id for row in gone})
         runs = runs_that_read(connection, sources + summaries)
         runs |= {row.run_id for row in (*gone, *gone_facts.values()) if row.run_id}
@@ -96,7 +122,7 @@ class Eraser:
             connection.execute(facts.delete().where(facts.c.id.in_(batch)))
         for fact in standing([fact for fact in drawn if fact.id not in gone_facts], now()):
             left = [source for source in fact.sources if source.seq not in seqs]
-            text = fact.text if fact.origin == "given" else left[-1].quote
+            text = fact.text if fact.origin == "given" or not left else left[-1].quote
             ledger.change(fact, text=text, entities=[], sources=[source.model_dump(mode="json") for source in left])
         if what.all:
             connection.execute(consolidations.delete().where(own(consolidations, principal)))
@@ -109,9 +135,10 @@ class Eraser:
             messages=[row.id for row in gone if row.user_id == principal.user_id],
             facts=list(gone_facts),
             sessions=sorted(connection.scalars(emptied)),
+            files=list(attached),
             runs=len(runs),
         )
-        return erased, [row.file for row in gone if row.file]
+        return erased, [row.file for row in gone if row.file] + [file for files in attached.values() for file in files]
 
 
 def _void_summaries(connection: sa.Connection, principal: Principal, what: Erasure, touched: set[str]) -> list[str]:
@@ -141,6 +168,19 @@ def _quoted_in(reply: dict[str, Any] | None) -> list[str]:
     return [memory["text"] for memory in reply["memories"]] + [citation["quote"] for citation in reply["citations"]]
 
 
+def _echoes(transcript: Sequence[Any], gone: Sequence[Any]) -> list[Any]:
+    """Another assistant's later messages in the same session that repeat what is erased."""
+    taken, by_session = {row.seq for row in gone}, dict[str, list[Any]]()
+    for row in gone:
+        by_session.setdefault(row.session_id, []).append(row)
+    others = [row for row in transcript if row.role != "user" and not row.details and row.seq not in taken]
+    return [
+        row
+        for row in others
+        if any(one.seq < row.seq and _repeats(row, one.content) for one in by_session.get(row.session_id, ()))
+    ]
+
+
 def _derived(
     connection: sa.Connection, transcript: Sequence[Any], gone: Sequence[Any], gone_facts: Sequence[Any]
 ) -> list[Any]:
@@ -164,7 +204,7 @@ def _derived(
 def _repeats(reply: Any, original: str) -> bool:
     """What a reply took from its documents is no repetition."""
     wanted = set(query_terms(original))
-    quoted = terms(" ".join(citation["quote"] for citation in reply.details["citations"]))
+    quoted = terms(" ".join(citation["quote"] for citation in (reply.details or {}).get("citations", ())))
     shared = wanted & set(terms(reply.content)) - set(quoted)
     figures = {term for term in shared if any(map(str.isdigit, term))}
     # A small figure is common, so it counts only beside a shared word or as all that the reply says.

@@ -37,13 +37,16 @@ class Facts:
         return [fact for fact in found if status in (None, fact.status)]
 
     async def restore(self, principal: Principal, imported: Sequence[NewFact]) -> None:
-        """One that the person has already, from its message or from an earlier import, is left as it is."""
+        """One that the person has already, from its message or from an earlier import, only takes over its end."""
 
         def restore(connection: sa.Connection) -> None:
             ledger = Ledger(connection, self._index, principal)
-            known = {(fact.text, at) for fact in ledger.facts() for at in (fact.at, None)}
-            for proposal in (one for one in proposals if (one.text, one.at) not in known):
-                ledger.add(proposal)
+            known = {(fact.text, at): fact for fact in ledger.facts() for at in (fact.at, None)}
+            for new in proposals:
+                if not (same := known.get((new.text, new.at))):
+                    ledger.add(new)
+                elif new.expires_at and not same.until and not same.expires_at:
+                    ledger.change(same, until=new.expires_at)
 
         proposals = [self._given(principal, new) for new in imported]
         await self._database.write(restore)

@@ -15,18 +15,28 @@ _SECRET = re.compile(
 )
 _FOR_NOW = re.compile(r"这次|本次|这回|这趟|此次|\bthis (?:time|trip|once|order|task)\b|\bfor now\b")
 _CORRECTION = re.compile(
-    r"^\W*(?:更正|纠正|不对|说错了|我说错了|其实|correction|actually|i was wrong)|不再|\bno longer\b|\banymore\b"
+    r"^\W*(?:更正|纠正|不对|说错了|我说错了|其实|correction|actually|i was wrong)|不再|不[住在]\w{2,12}了"
+    r"|\bno longer\b|\banymore\b"
 )
 _TEXT_WORK = re.compile(
     r"^\W*(?:请|帮我|please )*(?:翻译|总结|润色|改写|写|把|translate|summari[sz]e|rewrite|proofread|draft|write)"
 )
 _VITAL = re.compile(r"过敏|忌口|不能吃|allerg|diabet|vegetarian|vegan")
+_DOUBTFUL = re.compile(
+    r"如果|假如|要是|以前|之前|曾经|小时候|[他她]说|[“\"]|\b(?:if|used to|wish|would|said|says|when i was)\b"
+)
+_RETRACTED = re.compile(r"不是(\w{2,12})|, not (?:in |at )?(\w+)")
 _FOR_NOW_LIFETIME = timedelta(days=30)
 _LONGEST = 2000
 
 
 def is_secret(text: str) -> bool:
     return bool(_SECRET.search(normalise(text)))
+
+
+def is_doubtful(text: str) -> bool:
+    """Whether it is supposed, wished, reported or long past."""
+    return bool(_DOUBTFUL.search(normalise(text)))
 
 
 def without_secrets(text: str) -> str:
@@ -48,6 +58,8 @@ def admitted(message: StoredMessage, quote: str, text: str, kind: Kind, key: str
     plain = normalise(quote)
     times = parse_times(quote, message.at, prefer="past") if kind == "event" else []
     for_now = bool(judged.pop("for_now", False)) or bool(_FOR_NOW.search(plain))
+    corrects = bool(_CORRECTION.search(whole := normalise(message.content[:_LONGEST])))
+    retracted = _RETRACTED.search(whole) if corrects else None
     source = Source(
         seq=message.seq,
         id=message.id,
@@ -72,6 +84,7 @@ def admitted(message: StoredMessage, quote: str, text: str, kind: Kind, key: str
             "task": message.task if for_now else None,
             "workspace": message.workspace,
             "sources": [source],
-            "corrects": bool(_CORRECTION.search(normalise(message.content[:_LONGEST]))),
+            "corrects": corrects,
+            "retracts": retracted and (retracted[1] or retracted[2]),
         }
     )

@@ -37,6 +37,7 @@ def traits(owner: str, details: dict[str, Any]) -> Sequence[float]:
         last,
         details.get("asks", 0),
         details.get("importance", 0.5),
+        details.get("role") == "assistant",
     )
 
 
@@ -46,7 +47,7 @@ class Layout:
     def __init__(self, scan: Scan, fact_rows: Sequence[Any], speakers: Sequence[str]) -> None:
         columns = np.ascontiguousarray(scan.traits.T)
         self.owner, self.seq, self.session, self.at, self.speaker, self.task, self.workspace, self.medium = columns[:8]
-        self.event_start, self.event_end, self.asks, self.importance = columns[8:]
+        self.event_start, self.event_end, self.asks, self.importance, self.is_reply = columns[8:]
         self.speakers = speakers
         self.results: OrderedDict[object, Any] = OrderedDict()
         self._fact_rows = fact_rows

@@ -15,6 +15,7 @@ from mishu.runtime import lock_erasure
 from mishu.search import Index, row_of
 from mishu.store import lock
 from mishu.store.tables import facts, sessions
+from mishu.text import normalise
 
 _DAMPING = 0.7
 _CORRECTED = 0.4
@@ -66,6 +67,8 @@ class Ledger:
                 if nearest[0] >= _CORRECTED and _denies(new, relations[nearest[1]][0])
                 else []
             )
+        if new.retracts:
+            opposed += [fact for fact, _ in relations if new.retracts in normalise(fact.text) and fact not in opposed]
         if not opposed and not new.key and any(how == "alike" for _, how in relations):
             new = new.model_copy(update={"importance": new.importance * _DAMPING})
         id = self._insert(new, at, scope)
@@ -74,6 +77,11 @@ class Ledger:
                 self.replace(fact, id, at)
             else:
                 self.oppose(fact, id)
+        for fact in (fact for fact in held if new.key and fact.key == new.key):
+            # History may arrive out of order: what was said again after this still holds after it.
+            if later := [source for source in fact.sources if source.said_at > at]:
+                self.change(fact, sources=_dumped([source for source in fact.sources if source not in later]))
+                self._insert(new.model_copy(update={"text": later[0].quote, "sources": later}), later[0].said_at, scope)
         return id
 
     def replace(self, old: Fact, new_id: str, at: datetime) -> None:
@@ -84,7 +92,7 @@ class Ledger:
         for one, other in ((fact.id, rival_id), (rival_id, fact.id)):
             known = self._connection.execute(sa.select(facts.c.conflicts).where(facts.c.id == one)).scalar_one()
             self._connection.execute(facts.update().where(facts.c.id == one).values(conflicts=sorted({*known, other})))
-        self._touch(fact.group)
+        self.change(fact, raised_at=None)
 
     def confirm(self, fact: Fact) -> None:
         """The person says that this one holds, so its rivals end."""
@@ -98,7 +106,7 @@ class Ledger:
         if "text" in values:
             self._index.remove(self._connection, [fact.id])
             self._make_findable(fact.id, fact.model_copy(update=values))
-        if values.keys() & {"until", "deleted_at"} and fact.sources:
+        if values.keys() & {"until", "deleted_at", "raised_at"} and fact.sources:
             # A summary that repeats it is written again.
             theirs = sessions.c.id.in_({source.session_id for source in fact.sources})
             stale = sessions.update().where(own(sessions, self._principal), theirs, sessions.c.summary.is_not(None))
@@ -122,7 +130,7 @@ class Ledger:
         self._connection.execute(
             facts.insert(),
             {
-                **new.model_dump(exclude={"group", "corrects"}),
+                **new.model_dump(exclude={"group", "corrects", "retracts"}),
                 "id": id,
                 "tenant": principal.tenant,
                 "user_id": principal.user_id,

@@ -15,6 +15,7 @@ from mishu.core import InvalidInput, checked, storable
 from mishu.memory.beliefs import Fact, NewFact
 from mishu.memory.consolidation import Consolidation
 from mishu.memory.values import NewMessage, StoredMessage
+from mishu.text import pieces
 
 _NOTE = re.compile(r" ?<!-- mishu (\{.*\}) -->\Z")
 _DAILY = re.compile(r"memory/(\d{4}-\d\d-\d\d)[^/]*\.md", re.IGNORECASE)
@@ -61,7 +62,8 @@ def parsed(files: Mapping[str, str], zone: tzinfo) -> tuple[list[NewFact], dict[
         try:
             for text, note in _items(content):
                 if path.upper() == "MEMORY.MD":
-                    facts.append(checked(NewFact, **{**note, "text": text}))
+                    parts = [text] if len(text) <= 4000 else [text[start:end] for start, end in pieces(text, 1000)]
+                    facts += [checked(NewFact, **{**note, "text": part}) for part in parts]
                 elif not note.get("report"):
                     id = f"md_{hashlib.sha256(f'{path} {text}'.encode()).hexdigest()[:24]}"
                     at = daily and datetime.combine(date.fromisoformat(daily[1]), time(12), zone)

@@ -2,14 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 
 from mishu.core import Principal, Value, checked, now
 from mishu.memory import markdown
 from mishu.memory.consolidation import Consolidator
-from mishu.memory.erasure import Erased, Eraser, Erasure
+from mishu.memory.erasure import EraseAttached, Erased, Eraser, Erasure
 from mishu.memory.extraction import Extractor
 from mishu.memory.facts import Facts
 from mishu.memory.media import Media
@@ -52,6 +52,7 @@ class Memory:
         models: MemoryModels,
         zone: tzinfo,
         settings: MemorySettings,
+        attached: EraseAttached,
     ) -> None:
         self.settings = settings
         self.transcript = Transcript(database, index, zone, settings, models.tokens, bool(models.chat))
@@ -63,7 +64,7 @@ class Memory:
         self.summaries = Summaries(database, models.chat, models.wording, settings)
         self.consolidator = Consolidator(database, index, zone)
         self.media = Media(database, files, index, self.transcript, models.senses, models.wording)
-        self._eraser = Eraser(database, files, index)
+        self._eraser = Eraser(database, files, index, attached)
         self._index = index
         self._zone = zone
         self._upkeep: asyncio.Task[None] | None = None
@@ -86,8 +87,8 @@ class Memory:
         self._index.embed_soon()
         return stored
 
-    async def erase(self, principal: Principal, what: Erasure) -> Erased:
-        erased = await self._eraser.erase(principal, what)
+    async def erase(self, principal: Principal, what: Erasure, spared: Collection[str] = ()) -> Erased:
+        erased = await self._eraser.erase(principal, what, spared)
         self.recall.forget(principal)
         return erased
 

@@ -148,7 +148,10 @@ class Recall:
         chosen = {int(ids[row]): row for row in best.values()}
         lenders = {int(ids[row]): int(ids[into]) for row, into in folds.items() if int(ids[into]) in chosen}
         found = {
-            hit.id: hit for hit in rank(read_entries(connection, [*chosen, *lenders]), search.query, statistics, "sum")
+            hit.id: hit
+            for hit in rank(
+                read_entries(connection, [*chosen, *lenders]), search.query, statistics, self._index.settings
+            )
         }
         confidences = {id: hit.confidence for id, hit in found.items()}
         for id in lenders.keys() & found.keys():

@@ -5,7 +5,7 @@ import re
 from mishu.memory import gate
 from mishu.memory.beliefs import Kind, Proposal
 from mishu.memory.values import StoredMessage
-from mishu.text import asks, normalise, parse_times
+from mishu.text import asks, is_mostly_chinese, normalise, parse_times
 
 _LEAD = (
     r"\W*(?:(?:更正|不对|其实|对了|另外|现在|请?记住|(?:帮我)?记一下|actually|correction|also|and|but|so|now"
@@ -14,15 +14,26 @@ _LEAD = (
 _I = r"我(?:现在|目前|已经|已|刚刚?|最近|上个?[周月]|去年|今年|昨天|一直|也|家)*"
 _EN = r"i(?: am|'m|’m| have|'ve|’ve)?(?: (?:now|just|recently|currently|also|really|still|always|usually))* "
 _OBJECT = r"(?!(?:it|that|this|these|those|how|what|when|your?|the|them|to see|to hear|hearing|seeing)\b)\w"
+_PLACE = r"(?![一二两三四五六七八九十\d这那])(?!.*(?:酒店|宾馆|工位|办公|楼|层|的|计划|取消))\w{2,12}\W*$"
+_PROPER = r"(?-i:[A-Z])[a-z&'-]+(?: (?-i:[A-Z])[a-z&'-]+)*(?! ?\d)\b"
+_SURNAME = (
+    "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩邓冯曹彭曾肖田董潘袁蔡蒋"
+    "余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏方邹孟秦江薛小阿]"
+)
 _PATTERNS: list[tuple[str | None, Kind, str]] = [
-    ("home", "fact", rf"{_I}(?:住在|居住在|定居|搬家?[到去])(?!.*(?:酒店|宾馆|工位|办公))\w"),
-    ("home", "fact", rf"{_EN}(?:live in|living in|(?:moved|relocated) to(?! (?:the|a|an|my|another)\b)) \w"),
-    ("name", "fact", r"(?:我叫(?![了你他她])|我的名字[是叫])\w{1,4}\W*$|my name is \w"),
-    ("employer", "fact", rf"{_I}(?:就职于|入职了|跳槽[到去])\w|{_EN}work(?:ing)? (?:at|for) (?!home|night)\w"),
+    ("home", "fact", rf"{_I}(?:住在|居住在|定居在?|搬家?[到去]了?){_PLACE}"),
+    ("home", "fact", rf"{_EN}(?:live in|living in|(?:moved|relocated) to) {_PROPER}"),
+    (
+        None,
+        "fact",
+        rf"{_I}不再?住在?{_PLACE}|{_EN}(?:do not|don['’]t|no longer) (?:live in|work at|work for) {_PROPER}",
+    ),
+    ("name", "fact", rf"(?:我叫{_SURNAME}\w{{1,2}}|我的名字[是叫]\w{{2,4}})\W*$|my name is {_PROPER}"),
+    ("employer", "fact", rf"{_I}(?:就职于|入职了|跳槽[到去])\w{{2}}|{_EN}work(?:ing)? (?:at|for) {_PROPER}"),
     (
         "phone",
         "fact",
-        r"我的?(?:手机|电话)号?码?(?:是|[改换][成为])|my (?:phone|mobile)(?: number)? is (?:now )?[+\d(]",
+        r"(?:我的?(?:手机|电话)号?码?(?:是|[改换][成为]了?)|my (?:phone|mobile)(?: number)? is (?:now )?)[+\d() -]{7}",
     ),
     ("email", "fact", r"我的邮箱(?:地址)?(?:是|[改换][成为])|my e-?mail(?: address)? is (?:now )?\S+@"),
     ("birthday", "fact", r"我的生日是|my birthday is"),
@@ -47,12 +58,10 @@ _PATTERNS: list[tuple[str | None, Kind, str]] = [
         r"(?:这次|本次|这趟).{0,12}(?:预算|上限)|.{0,30}budget.{0,30}this (?:trip|time|order)|this trip.{0,20}budget",
     ),
 ]
-_RULES = [(key, kind, re.compile(f"{_LEAD}(?:{pattern})")) for key, kind, pattern in _PATTERNS]
+_RULES = [(key, kind, re.compile(f"{_LEAD}(?:{pattern})", re.IGNORECASE)) for key, kind, pattern in _PATTERNS]
 _TO_REMEMBER = re.compile(r"\W*(?:请?记住|请?(?:帮我)?记一下|(?:please )?remember that)\W*")
+_PUTS_RIGHT = re.compile(r"\W*(?:更正|纠正|correction|(?:不对|其实|actually)\W*(?:我的|my ))")
 _CLAUSE = re.compile(r"(?:[^，；;,]|,(?! (?:i|but|and i|my)\b))+", re.IGNORECASE)
-_DOUBTFUL = re.compile(
-    r"如果|假如|要是|以前|之前|曾经|小时候|[他她]说|[“\"]|\b(?:if|used to|wish|would|said|says|when i was)\b"
-)
 _DID = re.compile(
     r"\W*我?(?:昨天|前天|今天|上个?[周月]|去年)[^他她你]{0,12}了\w|\W*(?:yesterday,? i \w+|i \w+ed .{1,40}yesterday)"
 )
@@ -64,11 +73,15 @@ def proposals(message: StoredMessage) -> list[Proposal]:
     found = []
     for sentence in gate.statements(message):
         plain = normalise(sentence)
-        if len(sentence) > _LONGEST or _DOUBTFUL.search(plain):
+        if len(sentence) > _LONGEST or gate.is_doubtful(plain):
             continue
         clauses = [clause.strip() for clause in _CLAUSE.findall(sentence) if not asks(clause)]
-        matched = [(clause, rule) for clause in clauses if (rule := _rule_for(normalise(clause)))]
-        if not matched and _TO_REMEMBER.match(plain):
+        matched = [
+            (clause, rule)
+            for clause in clauses
+            if (rule := _rule_for(normalise(clause) if is_mostly_chinese(clause) else clause))
+        ]
+        if not matched and (_TO_REMEMBER.match(plain) or _PUTS_RIGHT.match(plain)):
             matched = [(sentence, (None, "fact"))]
         elif not matched and _DID.match(plain) and parse_times(sentence, message.at):
             matched = [(sentence, (None, "event"))]

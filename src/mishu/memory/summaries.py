@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import sqlalchemy as sa
@@ -145,8 +146,6 @@ def _read(
     later = (own(messages, principal), messages.c.session_id == session_id, messages.c.seq > (session.summarised or 0))
     rows = connection.execute(messages.select().where(*later).order_by(messages.c.seq).limit(500))
     marks = marks_on_messages(standing(read_rows(connection, principal), now()))
-    return (
-        session,
-        [StoredMessage.of(row) for row in rows],
-        {seq for seq, mark in marks.items() if mark.status != "conflicted"},
-    )
+    fresh = [StoredMessage.of(row) for row in rows]
+    echoes = {reply.seq for said, reply in pairwise(fresh) if said.seq in marks and reply.role != "user"}
+    return session, fresh, marks.keys() | echoes

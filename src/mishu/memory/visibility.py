@@ -52,7 +52,9 @@ def _view(
         shown = [f for f in shown if f.status == "active" and f.confidence >= least and holds_in(f, situation)]
     is_fact = layout.seq == 0
     allowed = np.where(is_fact, np.isin(layout.owner, [code(f.id) for f in shown]), ~np.isin(layout.seq, list(hidden)))
-    allowed &= scan.alive
+    # An assistant's reply tends to repeat what it answers.
+    void = np.isin(layout.seq, [*hidden, *(standing.marks if situation else ())]).astype(float)
+    allowed &= scan.alive & (layout.beside(void, -1) * layout.is_reply == 0)
     if situation:
         allowed &= np.isin(layout.workspace, [0, code(situation.workspace)])
 

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
 import sqlalchemy as sa
 
 from mishu.models import Vectors
 from mishu.search.bm25 import Ints, Statistics
+
+_ROWS_TO_SCORE = 2000
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,26 @@ class Query:
     embedder: str
     limit: int
     chinese: bool
+    tags: Sequence[Ints] = ()
 
 
 @dataclass(frozen=True)
 class Candidates:
     ids: set[int]
     statistics: Statistics
+
+
+def rarest(statistics: Statistics, allowed: int) -> Ints:
+    """The places of the terms that choose candidates.
+
+    Common ones cost most and say least, unless few rows are allowed.
+    """
+    order = np.argsort(statistics.frequencies)
+    order = order[statistics.frequencies[order] > 0]
+    if allowed <= _ROWS_TO_SCORE:
+        return order
+    fitting = np.cumsum(statistics.frequencies[order]) <= max(10 * _ROWS_TO_SCORE, statistics.size // 2)
+    return order[: max(1, int(fitting.sum()))]
 
 
 def statistics_of(partitions: Sequence[Partition], terms: Ints, frequencies: Ints) -> Statistics:

@@ -33,6 +33,18 @@ def pack(terms: Iterable[str]) -> bytes:
     return np.array([term for term, _ in counts], "<u4").tobytes() + bytes(min(count, 255) for _, count in counts)
 
 
+def with_terms(packed: bytes, more: Ints) -> bytes:
+    terms, counts = unpack(packed)
+    merged, first = np.unique(np.concatenate([terms, more]), return_index=True)
+    return merged.astype("<u4").tobytes() + np.concatenate([counts, np.ones(len(more), np.uint8)])[first].tobytes()
+
+
+def without_terms(packed: bytes, unwanted: Ints) -> bytes:
+    terms, counts = unpack(packed)
+    kept = ~np.isin(terms, unwanted)
+    return terms[kept].tobytes() + counts[kept].tobytes()
+
+
 def unpack(packed: bytes) -> tuple[Ints, Ints]:
     size = len(packed) // 5
     return np.frombuffer(packed, "<u4", size), np.frombuffer(packed, np.uint8, size, 4 * size)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from mishu.search.backend import Candidates, Partition, Query, statistics_of
+from mishu.search.backend import Candidates, Partition, Query, rarest, statistics_of
 from mishu.search.bm25 import Floats, Ints
 from mishu.search.copies import Copies
 from mishu.search.rows import quantise
@@ -17,15 +17,18 @@ class EmbeddedBackend:
 
     def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: Query) -> Candidates:
         segments = self._copies.segments(connection, partitions, query.embedder)
-        postings = [segment.postings(query.terms) for segment in segments]
-        frequencies = np.zeros(len(query.terms), np.int64)
-        for which, _, _ in postings:
-            frequencies += np.bincount(which, minlength=len(query.terms))
+        frequencies = sum(
+            (segment.frequencies(query.terms) for segment in segments), np.zeros(len(query.terms), np.int64)
+        )
         statistics = statistics_of(partitions, query.terms, frequencies)
-        scored = [segment.by_keywords(own, statistics) for segment, own in zip(segments, postings, strict=True)]
-        ids = _best(scored, query.limit)
+        allowed = [(segment, segment.having(query.tags)) for segment in segments]
+        count = sum(int(np.count_nonzero(mask)) for _, mask in allowed)
+        if count <= query.limit and query.tags:
+            return Candidates({int(id) for segment, mask in allowed for id in segment.ids[mask]}, statistics)
+        telling = statistics.only(rarest(statistics, count))
+        ids = _best([segment.by_keywords(telling, mask) for segment, mask in allowed], query.limit)
         if query.vector is not None:
-            ids |= _best([segment.by_vector(quantise(query.vector)) for segment in segments], query.limit)
+            ids |= _best([segment.by_vector(quantise(query.vector), mask) for segment, mask in allowed], query.limit)
         return Candidates(ids, statistics)
 
     def added(self, connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from mishu.core import ModelUnavailable
 from mishu.models import Embedder
-from mishu.search import writes
+from mishu.search import bm25, writes
 from mishu.search.backend import Backend, Partition, Query
 from mishu.search.backfill import Backfill, lacking
 from mishu.search.bm25 import term_numbers
@@ -19,7 +19,7 @@ from mishu.search.copies import Copies
 from mishu.search.embedded import EmbeddedBackend
 from mishu.search.postgres import PostgresBackend
 from mishu.search.ranking import rank
-from mishu.search.rows import Embedding, Row, embed, quantise, row_of
+from mishu.search.rows import Embedding, Row, embed, quantise, row_of, tag_numbers
 from mishu.search.scan import Scan
 from mishu.search.values import Found, Hit, Passage, Scope, SearchSettings
 from mishu.store import Database, batches
@@ -102,12 +102,51 @@ class Index:
     async def has_any(self, scope: Scope) -> bool:
         return bool(await self._database.read(partial(_readable, scope=scope)))
 
-    async def search(self, scope: Scope, text: str, k: int) -> Found:
+    async def search(self, scope: Scope, text: str, k: int, everything: bool = False) -> Found:
+        """With `everything`, a narrow scope's entries are returned even if they share nothing with the text."""
         if not await self.has_any(scope):
             return Found()
         query, problem = await self.query(text, max(k, self.settings.candidates))
-        hits = await self._database.read(partial(self._search, scope=scope, query=query))
-        return Found(hits=hits[:k], problem=problem)
+        query = replace(query, tags=[tag_numbers(group) for group in scope.tags])
+        hits = await self._database.read(partial(self.find, scope=scope, query=query))
+        return Found(
+            hits=[hit for hit in hits if everything or hit.coverage or hit.similarity is not None][:k], problem=problem
+        )
+
+    async def fetch(self, scope: Scope, text: str, places: Sequence[tuple[str, int]]) -> Found:
+        """The entries at these owners' positions, as far as the scope allows, in this order."""
+        if not places:
+            return Found()
+        query, problem = await self.query(text, 1)
+
+        def fetch(connection: sa.Connection) -> list[Hit]:
+            if not (readable := _readable(connection, scope)):
+                return []
+            wanted = sa.or_(*((entries.c.owner == owner) & (entries.c.position == at) for owner, at in places))
+            rows = connection.execute(
+                entries.select().where(wanted, entries.c.partition_id.in_([p.id for p in readable]))
+            )
+            statistics = self._backend.candidates(connection, readable, replace(query, vector=None)).statistics
+            return rank(_tagged(rows.all(), scope), query, statistics, self.settings)
+
+        hits = await self._database.read(fetch)
+        return Found(hits=sorted(hits, key=lambda hit: places.index((hit.owner, hit.position))), problem=problem)
+
+    def rows_of(self, connection: sa.Connection, owner: str) -> list[Row]:
+        """As stored, but without their tags."""
+        found = []
+        for row in connection.execute(entries.select().where(entries.c.owner == owner).order_by(entries.c.id)):
+            details = dict(row.details)
+            terms = bm25.without_terms(row.terms, tag_numbers(details.pop("tags", [])))
+            passage = Passage(owner=owner, position=row.position, heading=row.heading, text=row.text, details=details)
+            found.append(Row(passage, terms, row.length, Embedding(row.embedder, row.vector, row.windows)))
+        return found
+
+    def reusing(self, passages: Sequence[Passage], known: Sequence[Row]) -> list[Row]:
+        """Rows that take the terms and vectors of the last known row with the same words."""
+        by_text = {(row.passage.heading, row.passage.text): row for row in known}
+        alike = [(passage, by_text.get((passage.heading, passage.text))) for passage in passages]
+        return [replace(row, passage=passage) if row else row_of(passage) for passage, row in alike]
 
     async def query(self, text: str, limit: int) -> tuple[Query, str | None]:
         """With the reason why it has no vector, if it should have one."""
@@ -153,15 +192,22 @@ class Index:
                 return replace(row, embedding=Embedding(made.embedder, quantise(vector).tobytes(), text))
         return row
 
-    def _search(self, connection: sa.Connection, scope: Scope, query: Query) -> list[Hit]:
+    def find(self, connection: sa.Connection, scope: Scope, query: Query) -> list[Hit]:
         if not (readable := _readable(connection, scope)):
             return []
         candidates = self._backend.candidates(connection, readable, query)
-        return rank(read_entries(connection, candidates.ids), query, candidates.statistics, self.settings.fusion)
+        return rank(
+            _tagged(read_entries(connection, candidates.ids), scope), query, candidates.statistics, self.settings
+        )
 
 
 def read_entries(connection: sa.Connection, ids: Collection[int]) -> Sequence[Any]:
     return connection.execute(_ENTRIES, {"ids": list(ids)}).all()
+
+
+def _tagged(rows: Sequence[Any], scope: Scope) -> list[Any]:
+    """Tags are matched by their hashes, which may collide."""
+    return [row for row in rows if all(not set(group).isdisjoint(row.details.get("tags", ())) for group in scope.tags)]
 
 
 def _readable(connection: sa.Connection, scope: Scope) -> list[Partition]:

@@ -6,22 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from mishu.search.backend import Candidates, Partition, Query, statistics_of
-from mishu.search.bm25 import Floats, Ints, Statistics, saturation, unpack
+from mishu.search.backend import Candidates, Partition, Query, rarest, statistics_of
+from mishu.search.bm25 import Floats, Ints, saturation, unpack
 from mishu.store.tables import TERM_SPACE, entry_terms, entry_vectors
-
-# The rarest terms choose which rows are scored, until they have brought this many or a tenth of all.
-_ROWS_TO_SCORE = 5000
 
 _FREQUENCIES = sa.text(
     "SELECT term, sum(entries) FROM term_counts WHERE partition_id = ANY(:partitions) AND term = ANY(:terms) GROUP BY 1"
 )
-_BY_KEYWORDS = sa.text(
-    "SELECT entry_id FROM entry_terms WHERE partition_id = ANY(:partitions) AND terms && CAST(:terms AS integer[]) "
+_ALLOWED = "SELECT entry_id FROM entry_terms WHERE partition_id = ANY(:partitions) {tagged}"
+_BY_KEYWORDS = (
+    f"{_ALLOWED} AND terms && CAST(:terms AS integer[]) "
     "ORDER BY weights <#> CAST(:weights AS sparsevec), entry_id DESC LIMIT :limit"
 )
-_BY_VECTOR = sa.text(
-    "SELECT entry_id FROM entry_vectors WHERE partition_id = ANY(:partitions) AND embedder = :embedder "
+_BY_VECTOR = (
+    "SELECT entry_id FROM entry_vectors WHERE partition_id = ANY(:partitions) AND embedder = :embedder {tagged} "
     "ORDER BY vector <=> CAST(:vector AS halfvec), entry_id DESC LIMIT :limit"
 )
 _COUNT = sa.text(
@@ -39,13 +37,28 @@ class PostgresBackend:
         statistics = statistics_of(
             partitions, query.terms, np.array([counted.get(term, 0) for term in terms], np.int64)
         )
+        scope |= {f"tags{at}": group.tolist() for at, group in enumerate(query.tags)}
+        tagged = " ".join(f"AND terms && CAST(:tags{at} AS integer[])" for at in range(len(query.tags)))
+        allowed, count = _ALLOWED.format(tagged=tagged), statistics.size
+        if tagged:
+            few = connection.scalars(sa.text(f"{allowed} LIMIT 2001"), scope).all()
+            if len(few) <= query.limit:
+                return Candidates(set(few), statistics)
+            count = len(few)
         ids: set[int] = set()
         if counted:
-            weights = _sparse(query.terms, statistics.rarity)
-            ids.update(connection.scalars(_BY_KEYWORDS, {**scope, "terms": _rarest(statistics), "weights": weights}))
+            chosen = {
+                "terms": query.terms[rarest(statistics, count)].tolist(),
+                "weights": _sparse(query.terms, statistics.rarity),
+            }
+            ids.update(connection.scalars(sa.text(_BY_KEYWORDS.format(tagged=tagged)), scope | chosen))
         if query.vector is not None:
-            vector = str(query.vector.tolist())
-            ids.update(connection.scalars(_BY_VECTOR, {**scope, "embedder": query.embedder, "vector": vector}))
+            by_vector = sa.text(_BY_VECTOR.format(tagged=tagged and f"AND entry_id IN ({allowed})"))
+            ids.update(
+                connection.scalars(
+                    by_vector, {**scope, "embedder": query.embedder, "vector": str(query.vector.tolist())}
+                )
+            )
         return Candidates(ids, statistics)
 
     def added(self, connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:
@@ -75,14 +88,6 @@ def _count(connection: sa.Connection, partition_id: int, packed: Sequence[bytes]
     changes = [sign * count for count in counts.values()]
     connection.execute(_COUNT, {"partition": partition_id, "terms": list(counts), "changes": changes})
     return list(counts)
-
-
-def _rarest(statistics: Statistics) -> list[int]:
-    order = np.argsort(statistics.frequencies)
-    order = order[statistics.frequencies[order] > 0]
-    fitting = np.cumsum(statistics.frequencies[order]) <= max(_ROWS_TO_SCORE, statistics.size // 10)
-    chosen = order if statistics.size <= _ROWS_TO_SCORE else order[: max(1, int(fitting.sum()))]
-    return list(statistics.terms[chosen].tolist())
 
 
 def _sparse(terms: Ints, weights: Floats) -> str:

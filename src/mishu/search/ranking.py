@@ -8,16 +8,15 @@ import numpy as np
 from mishu.search.backend import Query
 from mishu.search.bm25 import Floats, Statistics, saturation
 from mishu.search.rows import cosines
-from mishu.search.values import Hit
+from mishu.search.values import Hit, SearchSettings
 from mishu.text import is_mostly_chinese
 
-_VECTOR_SHARE = 0.5
 _RRF_OFFSET = 60
 # Keywords cannot match across languages, so such an entry is credited with what a fair match would have had.
 _ACROSS_LANGUAGES = 0.3
 
 
-def rank(entries: Sequence[Any], query: Query, statistics: Statistics, fusion: str) -> list[Hit]:
+def rank(entries: Sequence[Any], query: Query, statistics: Statistics, settings: SearchSettings) -> list[Hit]:
     """Takes the candidates' rows. Of two that score the same, the newer comes first."""
     if not entries:
         return []
@@ -38,10 +37,10 @@ def rank(entries: Sequence[Any], query: Query, statistics: Statistics, fusion: s
     # An entry that still waits for its vector is neither helped nor hurt by that.
     vectors = np.array([np.mean(known or [0]) if similarity is None else similarity for similarity in similarities])
     scores: Floats
-    if fusion == "rrf":
+    if settings.fusion == "rrf":
         scores = _reciprocal_ranks(keywords) + _reciprocal_ranks(vectors)
     else:
-        scores = _VECTOR_SHARE * vectors + (1 - _VECTOR_SHARE) * keywords if known else keywords
+        scores = settings.vector_weight * vectors + (1 - settings.vector_weight) * keywords if known else keywords
     order = sorted(range(len(entries)), key=lambda at: (scores[at], entries[at].id), reverse=True)
     return [
         Hit(

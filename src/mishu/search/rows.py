@@ -36,6 +36,16 @@ class Row:
         known = {"owner": owner, "details": {**self.passage.details, **details}}
         return replace(self, passage=self.passage.model_copy(update=known))
 
+    def tagged(self, tags: Sequence[str]) -> "Row":
+        """Tags are terms that no text can hold. They add nothing to its length."""
+        return replace(
+            self.owned_by(self.passage.owner, tags=list(tags)), terms=bm25.with_terms(self.terms, tag_numbers(tags))
+        )
+
+
+def tag_numbers(tags: Sequence[str]) -> bm25.Ints:
+    return bm25.term_numbers(f"\t{tag}" for tag in tags)
+
 
 def row_of(passage: Passage) -> Row:
     found = terms(f"{passage.heading}\n{passage.text}")

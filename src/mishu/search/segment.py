@@ -64,25 +64,60 @@ class Segment:
 
     def postings(self, terms: Ints) -> tuple[Ints, Ints, Ints]:
         """For each occurrence of one of `terms` in a live row: which of them it is, the row, and the count."""
-        starts = self._starts[np.searchsorted(self._terms, terms, "left")]
-        sizes = self._starts[np.searchsorted(self._terms, terms, "right")] - starts
+        starts, ends = self._spans(terms)
+        sizes = ends - starts
         places = np.arange(sizes.sum()) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
         which, rows, counts = np.repeat(np.arange(len(terms)), sizes), self._rows[places], self._counts[places]
         live = self.alive[rows]
         return which[live], rows[live], counts[live]
 
-    def by_keywords(self, postings: tuple[Ints, Ints, Ints], statistics: Statistics) -> tuple[Ints, Floats]:
-        which, rows, counts = postings
-        weights = statistics.rarity[which] * saturation(counts, self.lengths[rows], statistics.average_length)
-        scores = np.bincount(rows, weights, len(self.ids)).astype(float)
-        return self.ids[scores > 0], scores[scores > 0]
+    def frequencies(self, terms: Ints) -> Ints:
+        starts, ends = self._spans(terms)
+        if self.alive.all():
+            return ends - starts
+        return np.array(
+            [np.count_nonzero(self.alive[self._rows[a:b]]) for a, b in zip(starts, ends, strict=True)], np.int64
+        )
 
-    def by_vector(self, query: np.ndarray) -> tuple[Ints, Floats]:
-        usable = self.alive & self._has_vector
-        return self.ids[usable], self.cosines(query)[usable]
+    def having(self, tags: Sequence[Ints]) -> np.ndarray:
+        """The live rows with one tag of each group."""
+        mask = self.alive
+        for group in tags:
+            tagged = np.zeros(len(self.ids), bool)
+            tagged[self.postings(group)[1]] = True
+            mask = mask & tagged
+        return mask
+
+    def by_keywords(self, statistics: Statistics, mask: np.ndarray) -> tuple[Ints, Floats]:
+        scores = np.zeros(len(self.ids), np.float32)
+        for start, end, rarity in zip(*self._spans(statistics.terms), statistics.rarity, strict=True):
+            rows, counts = self._rows[start:end], self._counts[start:end]
+            if mask is not self.alive:
+                rows, counts = rows[kept := mask[rows]], counts[kept]
+            scores[rows] += rarity * saturation(counts, self.lengths[rows], statistics.average_length)
+        found = np.flatnonzero((scores > 0) & mask)
+        return self.ids[found], scores[found]
+
+    def by_vector(self, query: np.ndarray, mask: np.ndarray) -> tuple[Ints, Floats]:
+        usable = mask & self._has_vector
+        if not (count := np.count_nonzero(usable)):
+            return self.ids[:0], np.zeros(0)
+        if count < len(usable) // 3:
+            return self.ids[usable], _cosines(query, self._vectors[usable])
+        scores = _cosines(query, self._vectors)
+        return (self.ids, scores) if count == len(usable) else (self.ids[usable], scores[usable])
 
     def cosines(self, query: np.ndarray) -> Floats:
         if not self._vectors.shape[1]:
             return np.full(len(self.ids), np.nan)
-        distances = np.asarray(simsimd.cdist(query[None], self._vectors, metric="cosine")).reshape(-1)
-        return np.where(self._has_vector, 1 - distances, np.nan)
+        return np.where(self._has_vector, _cosines(query, self._vectors), np.nan)
+
+    def _spans(self, terms: Ints) -> tuple[Ints, Ints]:
+        return self._starts[self._terms.searchsorted(terms, "left")], self._starts[
+            self._terms.searchsorted(terms, "right")
+        ]
+
+
+def _cosines(query: np.ndarray, vectors: np.ndarray) -> Floats:
+    found: Floats = 1 - np.asarray(simsimd.cdist(query[None], vectors, metric="cosine")).reshape(-1)
+    return found

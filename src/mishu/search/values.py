@@ -9,6 +9,9 @@ from mishu.core import Value
 
 class SearchSettings(Value):
     fusion: Literal["sum", "rrf"] = "sum"
+    vector_weight: float = Field(default=0.5, ge=0, le=1)
+    min_support: float = Field(default=0.35, ge=0, le=1)
+    retries: int = Field(default=1, ge=0, le=3)
     candidates: int = Field(default=20, ge=1, le=1000)
     passages: int = Field(default=5, ge=1, le=50)
     min_confidence: float = Field(default=0.5, ge=0, le=1)
@@ -28,6 +31,7 @@ class Scope(Value):
     tenant: str
     collections: tuple[str, ...]
     roles: tuple[str, ...] = ()
+    tags: list[list[str]] = Field(default=[], description="An entry must have one tag of each list.")
 
 
 class Hit(Passage):

@@ -35,8 +35,9 @@ def add(
     ).all()
     stored = dict(zip(ids, rows, strict=True))
     backend.added(connection, partition, [(id, row.length, row.terms) for id, row in stored.items()])
-    if vectors := {id: row.embedding.vector for id, row in stored.items() if row.embedding.vector}:
-        backend.embedded(connection, partition.id, stored[min(vectors)].embedding.embedder, vectors)
+    for embedder in {row.embedding.embedder for row in rows} - {""}:
+        vectors = {id: row.embedding.vector or b"" for id, row in stored.items() if row.embedding.embedder == embedder}
+        backend.embedded(connection, partition.id, embedder, vectors)
 
 
 def remove(connection: sa.Connection, backend: Backend, owners: Collection[str]) -> None:

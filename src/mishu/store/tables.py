@@ -229,7 +229,9 @@ documents = sa.Table(
     _column("name"),
     _column("roles", Json),
     _column("version", sa.Integer),
-    _column("synced", sa.Boolean),
+    *(_column(name, sa.Boolean) for name in ("synced", "enabled", "pinned")),
+    *(_column(name, Json) for name in ("users", "metadata")),
+    sa.Column("graph_from", sa.Integer, index=True),
     sa.Index("ix_documents_name", "tenant", "kb", "name", unique=True),
 )
 
@@ -246,7 +248,36 @@ document_versions = sa.Table(
     _optional("request_id"),
     _column("created_by"),
     _column("created_at", Moment),
+    _column("state", index=True),
+    _column("attempts", sa.Integer),
+    *(_optional(name, Json) for name in ("access", "passages")),
+    *map(_optional, ("worker", "problem")),
 )
+
+
+def _of_document() -> sa.Column[Any]:
+    return _column("document_id", sa.Text, _part_of("documents.id"), index=True)
+
+
+# The metadata values in use, which filters are checked against.
+document_tags = sa.Table(
+    "document_tags",
+    metadata,
+    _of_document(),
+    *map(_column, ("tenant", "kb", "key", "value")),
+    sa.Index("ix_document_tags_key", "tenant", "kb", "key", "value"),
+)
+
+edges = sa.Table(
+    "edges",
+    metadata,
+    _of_document(),
+    _column("position", sa.Integer),
+    *map(_column, ("subject", "relation", "object", "quote")),
+    *(_column(name, index=True) for name in ("subject_key", "object_key")),
+)
+
+readings = sa.Table("readings", metadata, _of_document(), _column("reading", Json))
 
 # The entries that one set of readers may see. `version` counts changes, so that a process can refresh its copy.
 partitions = sa.Table(

@@ -37,6 +37,8 @@ class Engine:
             "Global.use_rec": False,
             "Global.return_word_box": True,
             "Global.max_side_len": _DETECTION_SIDE,
+            # More threads spin while they wait, which costs a busy server more than it gains.
+            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
             "Det.limit_side_len": 320,
             "Det.max_candidates": 3000,
             "Rec.rec_batch_num": 1,

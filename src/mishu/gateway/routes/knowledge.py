@@ -1,17 +1,29 @@
 """Knowledge bases on their own."""
 
 import json
-from typing import Any
-from urllib.parse import quote
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
-from pydantic import Field, ValidationError
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field, Json, ValidationError
 from starlette.datastructures import UploadFile
 
-from mishu.core import Conflict, InvalidInput, Value, checked, describe_errors
-from mishu.gateway.caller import Acting, Asker, Call, ThisCall
+from mishu.core import Conflict, InvalidInput, Name, Value, checked, describe_errors
+from mishu.gateway.caller import Acting, Asker, Call, Poster, ThisCall
+from mishu.gateway.downloads import download
 from mishu.gateway.errors import Problem, body_of
-from mishu.knowledge import Base, Document, KnowledgeQuery, NewDocument, NewDocuments, Origin, Retrieved, Upload
+from mishu.knowledge import (
+    Amendment,
+    Base,
+    Document,
+    Edge,
+    KnowledgeQuery,
+    NewDocument,
+    NewDocuments,
+    Origin,
+    Retrieved,
+    Upload,
+    Version,
+)
 
 router = APIRouter(prefix="/knowledge", tags=["Knowledge"])
 
@@ -22,6 +34,7 @@ class TextsBody(Acting, NewDocuments):
 
 class FormFields(Acting):
     wait: bool = False
+    metadata: Json[dict[str, Any]] | None = None
 
 
 class KnowledgeSearchBody(Acting, KnowledgeQuery):
@@ -45,6 +58,20 @@ class Added(DocumentList):
     failed: list[FailedFile] = Field(default=[], description="Files that could not be read, when others could.")
 
 
+class ActivationBody(Acting):
+    name: Name
+    version: int = Field(ge=1, lt=2**31)
+    approved: bool = True
+
+
+class VersionList(Value):
+    versions: list[Version]
+
+
+class EdgeList(Value):
+    edges: list[Edge]
+
+
 class Deleted(Value):
     deleted: str
 
@@ -55,6 +82,8 @@ def _upload_schema() -> dict[str, Any]:
     fields = {
         "file": {"type": "string", "format": "binary"},
         "roles": {"type": "string", "default": "", "description": "Who may read it, with commas; `[]` for everyone."},
+        "users": {"type": "string", "default": "", "description": "People who may read it, likewise."},
+        "metadata": {"type": "string", "default": "", "description": "A JSON object to filter by."},
         "wait": {"type": "boolean", "default": False},
     }
     form = {"type": "object", "required": ["file"], "properties": fields}
@@ -85,12 +114,18 @@ async def add_documents(kb: str, request: Request, call: ThisCall) -> Added:
 
 async def _add_files(kb: str, request: Request, call: Call) -> Added:
     async with request.form() as form:
-        fields = checked(FormFields, **{name: value for name, value in form.items() if name not in ("file", "roles")})
+        fields = checked(
+            FormFields,
+            **{name: value for name, value in form.items() if name not in ("file", "roles", "users") and value},
+        )
         files = [file for file in form.getlist("file") if isinstance(file, UploadFile)]
         if not files:
             raise InvalidInput("The form has no file. Send one as the part `file`, as in `curl -F file=@handbook.pdf`.")
-        roles = _roles(form.getlist("roles"))
-        uploads = [checked(Upload, name=file.filename, data=await file.read(), roles=roles) for file in files]
+        terms = {name: _names(name, form.getlist(name)) for name in ("roles", "users")}
+        uploads = [
+            checked(Upload, name=file.filename, data=await file.read(), metadata=fields.metadata, **terms)
+            for file in files
+        ]
     principal, ingestion = await call.act_for(fields.user_id), call.services.knowledge.ingestion
     documents, failed = [], []
     for upload in uploads:
@@ -103,17 +138,17 @@ async def _add_files(kb: str, request: Request, call: Call) -> Added:
     return Added(documents=documents, failed=failed)
 
 
-def _roles(values: list[UploadFile | str]) -> list[Any] | None:
+def _names(field: str, values: list[UploadFile | str]) -> list[Any] | None:
     """A blank field changes nothing, since forms send one for whatever was not filled in."""
     roles: list[Any] | None = None
     for value in values:
         if not isinstance(value, str):
-            raise InvalidInput("roles: send names, not a file.")
+            raise InvalidInput(f"{field}: send names, not a file.")
         if value.lstrip().startswith("["):
             try:
                 roles = [*(roles or ()), *json.loads(value)]
             except (ValueError, RecursionError):
-                raise InvalidInput('roles: give names with commas, or a JSON list such as ["hr"].') from None
+                raise InvalidInput(f'{field}: give names with commas, or a JSON list such as ["hr"].') from None
         elif names := [name.strip() for name in value.replace("，", ",").split(",") if name.strip()]:
             roles = [*(roles or ()), *names]
     return roles
@@ -125,18 +160,47 @@ async def list_documents(kb: str, call: ThisCall, asker: Asker) -> DocumentList:
 
 
 @router.get("/{kb}/documents/{name:path}", response_class=Response)
-async def download_document(kb: str, name: str, call: ThisCall, asker: Asker) -> Response:
-    """The current version as it was uploaded."""
-    original = await call.services.knowledge.catalogue.original(asker, kb, name)
-    # Always a download, so that an uploaded page never runs as one of ours.
-    disposition = f"attachment; filename*=UTF-8''{quote(name.rpartition('/')[2], safe='')}"
-    headers = {"Content-Disposition": disposition, "X-Content-Type-Options": "nosniff"}
-    return Response(original, headers=headers, media_type="application/octet-stream")
+async def download_document(
+    kb: str, name: str, call: ThisCall, asker: Asker, version: Annotated[int | None, Query(ge=1, lt=2**31)] = None
+) -> Response:
+    """As it was uploaded: the active version, or the one that a citation names."""
+    return download(await call.services.knowledge.catalogue.original(asker, kb, name, version), name)
+
+
+@router.patch("/{kb}/documents/{name:path}")
+async def amend_document(kb: str, name: str, body: Amendment, call: ThisCall, asker: Asker) -> Document:
+    return await call.services.knowledge.governance.amend(asker, kb, name, body)
+
+
+@router.get("/{kb}/versions/{name:path}")
+async def list_versions(kb: str, name: str, call: ThisCall, asker: Asker) -> VersionList:
+    return VersionList(versions=await call.services.knowledge.catalogue.versions(asker, kb, name))
+
+
+@router.post("/{kb}/activate")
+async def activate_version(kb: str, body: ActivationBody, call: ThisCall) -> Document:
+    """Roll back to a version, or approve or reject one that is pending."""
+    principal = await call.act_for(body.user_id)
+    return await call.services.knowledge.governance.activate(principal, kb, body.name, body.version, body.approved)
+
+
+@router.get("/{kb}/graph")
+async def read_graph(kb: str, about: Annotated[Name, Query()], call: ThisCall, asker: Asker) -> EdgeList:
+    """The relations within two steps of what `about` names."""
+    return EdgeList(edges=await call.services.knowledge.retrieval.edges(asker, kb, about))
+
+
+@router.post("/sync")
+async def sync_folders(call: ThisCall, asker: Poster) -> BaseList:
+    """Read what has changed in the workspace's knowledge/ folder."""
+    asker.require_admin("sync the workspace's folders")
+    await call.services.read_folders()
+    return BaseList(bases=await call.services.knowledge.catalogue.bases(asker))
 
 
 @router.delete("/{kb}/documents/{name:path}")
 async def delete_document(kb: str, name: str, call: ThisCall, asker: Asker) -> Deleted:
-    await call.services.knowledge.ingestion.delete(asker, kb, name)
+    await call.services.knowledge.governance.delete(asker, kb, name)
     return Deleted(deleted=name)
 
 

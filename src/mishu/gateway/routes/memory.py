@@ -6,7 +6,8 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import Field
 
 from mishu.core import Name, Text, Value
-from mishu.gateway.caller import Acting, Asker, ThisCall
+from mishu.gateway.caller import Acting, Asker, Poster, ThisCall
+from mishu.gateway.downloads import download
 from mishu.memory import (
     Consolidation,
     Erased,
@@ -107,7 +108,7 @@ async def correct_fact(id: Name, body: CorrectionBody, call: ThisCall) -> Fact:
 
 
 @router.post("/facts/{id}/confirm")
-async def confirm_fact(id: Name, call: ThisCall, asker: Asker) -> Fact:
+async def confirm_fact(id: Name, call: ThisCall, asker: Poster) -> Fact:
     """Settles a conflict in its favour."""
     return await call.services.memory.facts.confirm(asker, id)
 
@@ -124,7 +125,7 @@ async def extraction_status(call: ThisCall, asker: Asker) -> ExtractionStatus:
 
 
 @router.post("/extraction")
-async def retry_extraction(call: ThisCall, asker: Asker) -> ExtractionStatus:
+async def retry_extraction(call: ThisCall, asker: Poster) -> ExtractionStatus:
     """Try whatever waits or has failed, now."""
     await call.services.memory.extractor.finish(asker, retry=True)
     return await call.services.memory.extractor.status(asker)
@@ -144,10 +145,7 @@ async def add_media(
 
 @router.get("/media/{message_id:path}", response_class=Response)
 async def download_media(message_id: Name, call: ThisCall, asker: Asker) -> Response:
-    headers = {"Content-Disposition": "attachment", "X-Content-Type-Options": "nosniff"}
-    return Response(
-        await call.services.memory.media.original(asker, message_id), 200, headers, "application/octet-stream"
-    )
+    return download(await call.services.memory.media.original(asker, message_id), message_id)
 
 
 @router.get("/export")
@@ -166,7 +164,7 @@ async def list_consolidations(call: ThisCall, asker: Asker) -> ConsolidationList
 
 
 @router.post("/consolidations")
-async def consolidate(call: ThisCall, asker: Asker) -> Consolidation:
+async def consolidate(call: ThisCall, asker: Poster) -> Consolidation:
     return await call.services.memory.consolidator.run(asker)
 
 

@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 
 from mishu.agents import RunRequest
 from mishu.core import Name, Principal, Value
-from mishu.gateway.caller import Acting, Asker, ThisCall
+from mishu.gateway.caller import Acting, Asker, Poster, ThisCall
 from mishu.gateway.sse import ServerEvent, event_stream
 from mishu.runtime import Desk, Replay, RunView, Status
 
@@ -72,16 +72,14 @@ async def resume_run(run_id: Name, body: ResumeBody, call: ThisCall) -> RunView:
 
 
 @router.post("/runs/{run_id}/cancel")
-async def cancel_run(run_id: Name, call: ThisCall, asker: Asker, body: Acting | None = None) -> RunView:
+async def cancel_run(run_id: Name, call: ThisCall, asker: Poster) -> RunView:
     """A call that is under way finishes first. Then the run's effects are undone."""
-    return await call.services.desk.cancel(await call.act_for(body.user_id) if body and body.user_id else asker, run_id)
+    return await call.services.desk.cancel(asker, run_id)
 
 
 @router.get("/runs/{run_id}/replay")
-@router.post("/runs/{run_id}/replay")
 async def replay_run(run_id: Name, call: ThisCall, asker: Asker) -> Replay:
     """Rebuild the run from its log, calling no model and no tool."""
-    call.on_repeat = "rerun"
     return await call.services.desk.replay(asker, run_id)
 
 

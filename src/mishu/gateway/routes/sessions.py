@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from mishu.core import Name, NotFound, Value
-from mishu.gateway.caller import Asker, ThisCall
+from mishu.gateway.caller import Asker, Poster, ThisCall
 from mishu.memory import Erased, Erasure, Session, StoredMessage
 
 router = APIRouter(prefix="/sessions", tags=["Sessions"])
@@ -52,7 +52,7 @@ async def erase_session(session_id: Name, call: ThisCall, asker: Asker) -> Erase
 
 
 @router.post("/{session_id:path}/close")
-async def close_session(session_id: Name, call: ThisCall, asker: Asker) -> Session:
+async def close_session(session_id: Name, call: ThisCall, asker: Poster) -> Session:
     """Write its closing summary. A further message opens it again."""
     await call.services.memory.summaries.close(asker, session_id)
     return await call.services.memory.sessions.get(asker, session_id)

@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 from statistics import median_low
 
 from mishu.documents.readers.pdf.columns import regions
-from mishu.documents.readers.pdf.lines import Text, ends_sentence, joined, rows_of
+from mishu.documents.readers.pdf.lines import Text, ends_sentence, joined, rows_of, usual_size
 from mishu.documents.readers.pdf.pages import Page, Picture
 from mishu.documents.readers.pdf.tables import Table
 from mishu.documents.spacing import UNSPACED
@@ -21,6 +21,7 @@ _LIST_ITEM = re.compile(
 def paragraphs(page: Page) -> list[Paragraph | Table | Picture]:
     found: list[Paragraph | Table | Picture] = []
     was_full = False
+    body_size = usual_size(page.lines)
     groups = regions([*page.lines, *page.tables, *(picture for picture in page.pictures if picture.text)])
     for region in groups:
         rows = rows_of(item for item in region if isinstance(item, Text))
@@ -37,12 +38,20 @@ def paragraphs(page: Page) -> list[Paragraph | Table | Picture]:
             pitch = _pitch(lines)
             for index, line in enumerate(lines):
                 last = found[-1] if found and not _opens_paragraph(lines, index) else None
-                if isinstance(last, list) and was_full and line not in tabular and _continues(last, line, pitch):
+                runs_on = isinstance(last, list) and was_full and _continues(last, line, pitch)
+                if isinstance(last, list) and line not in tabular and (runs_on or _is_title(last[-1], line, body_size)):
                     last.append(line)
                 else:
                     found.append([line])
                 was_full = line not in tabular and _is_full(lines, index, 0 if len(groups) > 1 else 0.7 * page.width)
     return found
+
+
+def _is_title(above: Text, line: Text, body_size: float) -> bool:
+    """Whether two lines are one large centred title, which its writer broke by hand."""
+    centred = abs(above.centre - line.centre) < 0.6 * line.size < abs(above.left - line.left)
+    close = 0 < line.top - above.top < 2.4 * line.size and not _LIST_ITEM.match(line.text)
+    return centred and close and above.size == line.size > 1.15 * body_size
 
 
 def _opens_paragraph(lines: list[Text], index: int) -> bool:

@@ -55,11 +55,20 @@ def _read_picture(data: bytes, page: Page, picture: Picture, scanner: Scanner) -
     return replace(picture, text="\n".join(block.text for block in blocks), doubts=doubts)
 
 
+def _noted(picture: Picture, page: Page) -> Picture:
+    """A picture that fills much of its page is likely to hold what the page says."""
+    if picture.width * (picture.bottom - picture.top) < 0.3 * page.width * page.height:
+        return picture
+    return replace(picture, text=f"A picture on page {page.number} was not read, because it needs OCR; {INSTALL}.")
+
+
 def _without_ocr(pages: list[Page]) -> list[Page]:
     unread = [page for page in pages if page.layer in ("junk", "none") or (page.pictures and not page.texts())]
     if 2 * len(unread) > len(pages):
         cause = "its text layer is garbled" if any(page.layer == "junk" for page in unread) else "it is scanned"
         raise UnreadableFile(f"{cause}, so it needs OCR, which is not installed; {INSTALL}")
+    for page in pages:
+        page.pictures = [_noted(picture, page) for picture in page.pictures]
     for page in unread:
         if page.layer == "junk":
             page.lines, page.tables, page.asides = [], [], []

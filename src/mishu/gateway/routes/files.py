@@ -1,0 +1,52 @@
+"""A person's own files."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response, UploadFile
+
+from mishu.core import Name, Value, checked
+from mishu.gateway.caller import Asker, ThisCall
+from mishu.gateway.downloads import download
+from mishu.knowledge import Document, Located, Upload
+from mishu.memory import Erased, Erasure
+
+router = APIRouter(prefix="/files", tags=["Files"])
+
+
+class FileList(Value):
+    files: list[Document]
+
+
+class ReadingList(Value):
+    readings: list[Located]
+
+
+@router.post("")
+async def add_file(file: UploadFile, call: ThisCall, user_id: Annotated[Name | None, Form()] = None) -> Document:
+    """Only you can read it. Give its `id` in a chat request's `attachments` to ask about it alone."""
+    upload = checked(Upload, name=file.filename, data=await file.read())
+    return await call.services.knowledge.attachments.add(await call.act_for(user_id), upload)
+
+
+@router.get("")
+async def list_files(call: ThisCall, asker: Asker) -> FileList:
+    return FileList(files=await call.services.knowledge.attachments.all(asker))
+
+
+@router.get("/readings")
+async def list_readings(call: ThisCall, asker: Asker) -> ReadingList:
+    """The dated values in your files, each with its page."""
+    return ReadingList(readings=await call.services.knowledge.attachments.readings(asker))
+
+
+@router.get("/{id}", response_class=Response)
+async def download_file(id: Name, call: ThisCall, asker: Asker) -> Response:
+    [document] = await call.services.knowledge.attachments.named(asker, [id])
+    return download(await call.services.knowledge.attachments.original(asker, id), document.name)
+
+
+@router.delete("/{id}")
+async def erase_file(id: Name, call: ThisCall, asker: Asker) -> Erased:
+    """Erases it with the replies and run logs that repeat it."""
+    await call.services.knowledge.attachments.named(asker, [id])
+    return await call.services.memory.erase(asker, Erasure(id=id))

@@ -1,0 +1,67 @@
+"""A person's own files. They are documents of a base that only that person has."""
+
+from collections.abc import Callable, Sequence
+from pathlib import PurePosixPath
+
+import sqlalchemy as sa
+
+from mishu.core import NotFound, Principal, storable
+from mishu.knowledge.access import own_base
+from mishu.knowledge.catalogue import Catalogue
+from mishu.knowledge.governance import Governance
+from mishu.knowledge.ingestion import Ingestion
+from mishu.knowledge.trends import Located
+from mishu.knowledge.values import Document, Origin, Upload
+from mishu.store import Database
+from mishu.store.tables import document_versions as versions
+from mishu.store.tables import documents, readings
+
+
+class Attachments:
+    def __init__(self, database: Database, ingestion: Ingestion, catalogue: Catalogue, governance: Governance) -> None:
+        self._database = database
+        self._ingestion = ingestion
+        self._catalogue = catalogue
+        self._governance = governance
+
+    async def add(self, principal: Principal, upload: Upload) -> Document:
+        """Another file with the same name is another document: last year's report is not an old version of this one."""
+        kb, origin, path = own_base(principal), Origin(skip_unchanged=True), PurePosixPath(upload.name)
+        taken, count = {document.name for document in await self.all(principal)}, 1
+        while upload.name in taken:
+            if same := await self._ingestion.unchanged(principal, kb, upload, origin):
+                return same
+            count += 1
+            upload = upload.model_copy(update={"name": f"{path.stem[:180]} ({count}){path.suffix}"})
+        return (await self._ingestion.add_to(principal, kb, [upload], True, origin))[0]
+
+    async def all(self, principal: Principal) -> list[Document]:
+        return await self._catalogue.documents(principal, own_base(principal))
+
+    async def named(self, principal: Principal, ids: Sequence[str]) -> list[Document]:
+        own = {document.id: document for document in await self.all(principal)} if ids else {}
+        if missing := [id for id in ids if id not in own]:
+            raise NotFound(f"You have no file '{storable(missing[0])}'. Upload it with POST /v1/files.")
+        return [own[id] for id in ids]
+
+    async def original(self, principal: Principal, id: str) -> bytes:
+        [document] = await self.named(principal, [id])
+        return await self._catalogue.original(principal, document.kb, document.name)
+
+    async def readings(self, principal: Principal) -> list[Located]:
+        query = sa.select(readings, documents.c.name).join(documents).where(*_own(principal)).order_by(documents.c.id)
+        rows = await self._database.read(lambda connection: connection.execute(query).all())
+        return [Located(**row.reading, document_id=row.document_id, document=row.name) for row in rows]
+
+    def erase(
+        self, connection: sa.Connection, principal: Principal, covers: Callable[..., bool]
+    ) -> dict[str, list[str]]:
+        """Those that `covers` chooses by id, session and texts. Gives each one's files, to delete after the commit."""
+        query = sa.select(documents.c.id, documents.c.name, versions.c.passages).join(versions).where(*_own(principal))
+        rows = connection.execute(query).all()
+        gone = [row.id for row in rows if covers(row.id, None, row.name, *(one["text"] for one in row.passages))]
+        return {id: self._governance.remove(connection, id) for id in dict.fromkeys(gone)}
+
+
+def _own(principal: Principal) -> tuple[sa.ColumnElement[bool], ...]:
+    return documents.c.tenant == principal.tenant, documents.c.kb == own_base(principal)

@@ -1,0 +1,122 @@
+"""Changing a stored document: its readers, its active version, and whether it is there at all."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sqlalchemy as sa
+
+from mishu.core import Conflict, Forbidden, NotFound, Principal, storable
+from mishu.knowledge.access import Access, admits, check_base_name
+from mishu.knowledge.catalogue import Catalogue, current
+from mishu.knowledge.ingestion import require_same_keeper
+from mishu.knowledge.publishing import Publisher, version_of
+from mishu.knowledge.settings import KnowledgeSettings
+from mishu.knowledge.values import Amendment, Document
+from mishu.search import Index
+from mishu.store import Database, Files, lock
+from mishu.store.tables import document_versions as versions
+from mishu.store.tables import documents
+
+
+class Governance:
+    def __init__(
+        self, database: Database, files: Files, index: Index, catalogue: Catalogue, settings: KnowledgeSettings
+    ) -> None:
+        self._database = database
+        self._files = files
+        self._index = index
+        self._catalogue = catalogue
+        self._access = Access(settings)
+        self._publisher = Publisher(index, settings)
+
+    async def amend(self, principal: Principal, kb: str, name: str, change: Amendment) -> Document:
+        def amend(connection: sa.Connection, old: Any) -> None:
+            if not principal.is_admin and not admits(principal, old._mapping):
+                raise _missing(kb, name)
+            if change.roles or change.users:
+                require_same_keeper(old, synced=False)
+            access = change.over(old)
+            # A version that is on its way in must not bring the old readers back.
+            later = (
+                versions.c.document_id == old.id,
+                versions.c.version >= old.version,
+                versions.c.state != "published",
+            )
+            if change.roles is not None or change.users is not None:
+                connection.execute(versions.update().where(*later).values(access=access))
+            connection.execute(versions.update().where(version_of(old.id, old.version)).values(access=access))
+            self._publisher.publish(
+                connection, old.id, access | change.model_dump(include={"enabled", "pinned"}, exclude_none=True)
+            )
+
+        self._access.require_writer(principal, kb)
+        return await self._change(principal, kb, name, amend)
+
+    async def activate(self, principal: Principal, kb: str, name: str, version: int, approved: bool = True) -> Document:
+        """Approves or rejects a pending version, or rolls back to one that was published."""
+
+        def activate(connection: sa.Connection, old: Any) -> None:
+            this = version_of(old.id, version)
+            row = connection.execute(versions.select().where(this)).first()
+            if not row or (row.state != "pending" and (row.state != "published" or not approved or not row.passages)):
+                raise Conflict(
+                    f"Version {version} of '{old.name}' is {row.state if row else 'not there'}, so this cannot be done."
+                )
+            if row.state != "pending":
+                self._access.require_writer(principal, kb)
+            elif not self._access.may_approve(principal, kb):
+                raise Forbidden(f"Publishing in '{kb}' needs one of the roles in `knowledge.bases.{kb}.approvers`.")
+            connection.execute(versions.update().where(this).values(state="published" if approved else "rejected"))
+            if approved:
+                # Going back never opens a document that has since been restricted.
+                keeps_readers = row.state == "published" and (old.roles or old.users)
+                self._publisher.publish(
+                    connection, old.id, {**({} if keeps_readers else row.access or {}), "version": version}
+                )
+
+        if not self._access.may_approve(principal, check_base_name(kb)):
+            self._access.require_writer(principal, kb)
+        return await self._change(principal, kb, name, activate)
+
+    async def delete(self, principal: Principal, kb: str, name: str, synced: bool = False) -> None:
+        """Removes every version, with its original."""
+
+        def delete(connection: sa.Connection) -> list[str]:
+            old = _held(connection, principal, kb, name)
+            require_same_keeper(old, synced)
+            return self.remove(connection, old.id)
+
+        self._access.require_writer(principal, kb)
+        for file in await self._database.write(delete):
+            self._files.delete(file)
+
+    def remove(self, connection: sa.Connection, id: str) -> list[str]:
+        """Gives the files to delete once this is committed."""
+        files = connection.scalars(sa.select(versions.c.file).where(versions.c.document_id == id)).all()
+        self._index.remove(connection, [id])
+        connection.execute(documents.delete().where(documents.c.id == id))
+        return [file for file in files if file]
+
+    async def _change(
+        self, principal: Principal, kb: str, name: str, change: Callable[[sa.Connection, Any], None]
+    ) -> Document:
+        def apply(connection: sa.Connection) -> str:
+            change(connection, old := _held(connection, principal, kb, name))
+            return str(old.id)
+
+        id = await self._database.write(apply)
+        await self._index.embed_now([id])
+        if not (found := await self._catalogue.described([id])):
+            raise _missing(kb, name)
+        return found[0]
+
+
+def _held(connection: sa.Connection, principal: Principal, kb: str, name: str) -> Any:
+    lock(connection, "base", principal.tenant, kb)
+    if not (old := current(connection, principal.tenant, kb, name)):
+        raise _missing(kb, name)
+    return old
+
+
+def _missing(kb: str, name: str) -> NotFound:
+    return NotFound(f"The base '{kb}' has no document '{storable(name)}'. GET its /documents for the names.")

@@ -1,0 +1,62 @@
+"""The `knowledge` section of the settings."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from mishu.core import DEFAULT_TENANT, Name, Value
+from mishu.documents import ParserSettings, SplitSettings
+
+BASE_NAME = re.compile(r"\w[\w.-]{0,63}")
+BASE_NAME_RULE = "a base's name is up to 64 letters, digits, dots, dashes and underscores"
+
+
+def _valid_name(kb: str) -> str:
+    if not BASE_NAME.fullmatch(kb):
+        raise ValueError(BASE_NAME_RULE)
+    return kb
+
+
+class Rule(Value):
+    match: list[Name] = Field(min_length=1, description="A question with any of these phrases gets the document first.")
+    document: Name
+
+
+class BaseSettings(Value):
+    roles: list[Name] = Field(
+        default=[], description="Who may read the base, with `users`; everyone if both are empty."
+    )
+    users: list[Name] = []
+    editors: list[Name] | None = Field(default=None, description="Who may write to it; `<base>-editor` if absent.")
+    approvers: list[Name] = Field(default=[], description="If any, an upload is published only when one approves it.")
+    tenants: list[Name] = Field(default=[DEFAULT_TENANT], description="Who gets the files of knowledge/<base>/.")
+    split: SplitSettings | None = None
+    rules: list[Rule] = []
+    graph: bool = False
+    samples: int = Field(default=1, ge=1, le=7, description="How many answers are drawn. Most must agree.")
+    second_opinion: bool = Field(default=False, description="The model of `second_llm` must agree too.")
+    on_doubt: Literal["quote", "decline", "review"] = "quote"
+    reviewer: Name | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.on_doubt == "review" and not self.reviewer:
+            raise ValueError("needs `reviewer`, the role that reviews doubtful answers")
+        return self
+
+
+class KnowledgeSettings(Value):
+    bases: dict[Annotated[str, AfterValidator(_valid_name)], BaseSettings] = {}
+    split: SplitSettings = SplitSettings()
+    parser: ParserSettings = ParserSettings()
+    synonyms: list[list[Name]] = []
+    rerank: bool = False
+
+    def of(self, kb: str) -> BaseSettings:
+        """Letter case is ignored, so that `HR` in the settings does not leave `hr` open."""
+        alike = (settings for name, settings in self.bases.items() if name.casefold() == kb.casefold())
+        return self.bases.get(kb) or next(alike, _DEFAULTS)
+
+
+_DEFAULTS = BaseSettings()

@@ -1,0 +1,145 @@
+import asyncio
+
+import pytest
+
+from mishu import Conflict, Forbidden, InvalidInput, NotFound
+from mishu.core import Principal
+from mishu.knowledge import Upload
+from mishu.knowledge.ingestion import Ingestion
+from mishu.knowledge.passages import Reader
+from tests.knowledge.test_knowledge import found
+from tests.support.serving import error_of, ok, until
+
+
+async def test_rollback_makes_an_old_version_active_and_its_citation_still_opens(app, admin):
+    ann = app.user("ann")
+    await admin.add_text("hr", "a", "餐补35元")
+    await admin.add_text("hr", "a", "餐补40元")
+    assert await ann.knowledge.original("hr", "a", version=1) == "餐补35元".encode()
+    assert (await admin.activate("hr", "a", 1)).active_version == 1
+    assert (await found(ann, "餐补"), (await admin.add_text("hr", "a", "餐补45元")).version) == (["餐补35元"], 3)
+    with pytest.raises(Forbidden):
+        await ann.knowledge.activate("hr", "a", 2)
+
+
+async def test_no_version_is_opened_to_more_people_by_another(app, admin):
+    ann = app.user("ann")
+    await admin.add_text("hr", "a", "Bonus secret.", users=["hana"])
+    assert await found(app.user("hana"), "bonus") == ["Bonus secret."]
+    await admin.add_text("hr", "a", "Bonus public.", users=[])
+    with pytest.raises(NotFound):
+        await ann.knowledge.original("hr", "a", version=1)
+    await admin.activate("hr", "a", 1)
+    assert await found(ann, "bonus") == []
+    await admin.activate("hr", "a", 2)
+    assert await found(ann, "bonus") == []
+
+
+async def test_d7_a_disabled_document_appears_by_no_route(workspace, llm, stack):
+    rules = [{"match": ["餐补"], "document": "a"}]
+    workspace.configure(embedder=llm.embedder(), knowledge={"bases": {"hr": {"graph": True, "rules": rules}}})
+    app = await stack.enter_async_context(workspace.open())
+    ann, editor = app.user("ann"), app.user("root", roles=["admin"]).knowledge
+    await editor.add_text("hr", "a", "餐补的标准是35元")
+    await editor.amend("hr", "a", pinned=True)
+    llm.says("35元[1]。")
+    assert (await ann.chat("餐补多少？", session_id="s1")).answer == "35元[1]。" and await ann.knowledge.graph(
+        "hr", "餐补"
+    )
+    await editor.amend("hr", "a", enabled=False)
+    await editor.add_text("hr", "b", "餐补40元")
+    await ann.chat("餐补多少？", session_id="s1")
+    seen = [llm.prompts[-1], await ann.knowledge.search("餐补", neighbours=2), await ann.knowledge.graph("hr", "餐补")]
+    assert "35元" not in str(seen) and [document.name for document in await ann.knowledge.documents("hr")] == ["b"]
+    await editor.amend("hr", "a", enabled=True)
+    assert "餐补的标准是35元" in await found(ann, "餐补")
+
+
+async def test_a_version_is_searched_only_once_it_is_approved(workspace):
+    workspace.configure(knowledge={"bases": {"hr": {"approvers": ["chief"]}}})
+    async with workspace.open() as app:
+        ann, editor, chief = (app.user(name, roles=[name]) for name in ("ann", "hr-editor", "chief"))
+        assert (await editor.knowledge.add_text("hr", "a", "Bonus one.")).status == "pending"
+        assert (await found(ann, "bonus"), await ann.knowledge.documents("hr")) == ([], [])
+        with pytest.raises(Forbidden, match="approvers"):
+            await editor.knowledge.activate("hr", "a", 1)
+        await chief.knowledge.activate("hr", "a", 1)
+        await editor.knowledge.add_text("hr", "a", "Bonus two.")
+        await chief.knowledge.activate("hr", "a", 2, approved=False)
+        with pytest.raises(Conflict, match="rejected"):
+            await editor.knowledge.activate("hr", "a", 2)
+        assert await found(ann, "bonus") == ["Bonus one."]
+
+
+async def test_unchanged_passages_keep_their_vectors(workspace, model, monkeypatch):
+    workspace.configure(embedder=model.embedder())
+    async with workspace.open() as app:
+        editor, embedder, embedded = app.user("root", roles=["admin"]).knowledge, app._services.embedder, []
+        await editor.add_text("hr", "a", "# One\n\nFirst.\n\n# Two\n\nSecond.")
+        original = embedder.passages
+        monkeypatch.setattr(embedder, "passages", lambda texts: embedded.extend(texts) or original(texts))
+        await editor.add_text("hr", "a", "# One\n\nFirst.\n\n# Two\n\nChanged.")
+        await editor.amend("hr", "a", roles=["hr"])
+        assert [text.split("\n")[-1] for text in embedded] == ["Changed."]
+
+
+async def test_filters_apply_before_ranking(app, admin):
+    for n in range(60):
+        await admin.add_text(
+            "hr", f"d{n}", "bonus " * (70 - n) + "filler " * n, metadata={"year": 1990 + n, "tags": [n % 2, "x"]}
+        )
+
+    async def names(**filter):
+        return sorted(hit.document for hit in await app.user("ann").knowledge.search("bonus", filter=filter))
+
+    assert await names(year=2049.0) == await names(document="d59") == ["d59"]
+    assert await names(year={"gte": 2046}, tags=[0, 7]) == ["d56", "d58"]
+    assert await names(tags=1) == ["d1", "d3", "d5", "d7", "d9"]
+    assert await names(year="2049") == []
+    with pytest.raises(InvalidInput, match="yaer"):
+        await names(yaer=1)
+
+
+@pytest.fixture
+def slow_reading(monkeypatch):
+    gate, read = asyncio.Event(), Reader.passages
+
+    async def held(*arguments):
+        await gate.wait()
+        return await read(*arguments)
+
+    monkeypatch.setattr(Ingestion, "patience", 0.01)
+    monkeypatch.setattr(Reader, "passages", held)
+    return gate
+
+
+async def test_slow_files_are_read_behind_and_one_deleted_meanwhile_stays_deleted(slow_reading, api):
+    root = await api.user("root", "admin")
+    files = [("file", ("a.md", "餐补35元")), ("file", ("b.md", "餐补40元")), ("file", ("c.docx", "junk"))]
+    added = ok(await root.post("/v1/knowledge/hr/documents", files=files, data={"metadata": '{"year": 2026}'}))
+    assert [document["status"] for document in added["documents"]] == ["reading"] * 3
+    ok(await root.delete("/v1/knowledge/hr/documents/a.md"))
+    slow_reading.set()
+    await until(lambda: not api.services.knowledge.ingestion._tasks)
+    ready, failed = ok(await root.get("/v1/knowledge/hr/documents"))["documents"]
+    assert (ready["status"], ready["progress"], failed["status"], "c.docx" in failed["notice"]) == (
+        "ready",
+        1,
+        "failed",
+        True,
+    )
+    results = ok(await root.post("/v1/knowledge/hr/search", json={"query": "餐补", "filter": {"year": 2026}}))[
+        "results"
+    ]
+    assert [hit["text"] for hit in results] == ["餐补40元"]
+    assert ok(await root.patch("/v1/knowledge/hr/documents/b.md", json={"enabled": False}))["status"] == "disabled"
+    error_of(await root.post("/v1/knowledge/hr/activate", json={"name": "c.docx", "version": 1}), 409)
+
+
+async def test_a_file_whose_reader_died_is_finished_after_a_restart(slow_reading, workspace):
+    async with workspace.open() as app:
+        root = Principal(user_id="root", roles=["admin"])
+        await app._services.knowledge.ingestion.add(root, "hr", [Upload(name="a.md", data=b"Bonus day.")])
+    slow_reading.set()
+    async with workspace.open() as app:
+        assert await until(lambda: found(app.user("ann"), "bonus")) == ["Bonus day."]
