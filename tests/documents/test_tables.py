@@ -33,6 +33,14 @@ def test_labels_down_the_side_go_with_their_values(rows, expected):
     assert lines(*rows) == expected
 
 
+def test_a_long_text_across_columns_is_said_once():
+    note = "Agreed case by case with the finance team"
+    assert lines("Grade|Hotel|Meals", "P5|Paid|Paid", f"P9|{note}|{note}") == [
+        "Grade: P5; Hotel: Paid; Meals: Paid",
+        f"Grade: P9; Hotel, Meals: {note}",
+    ]
+
+
 def test_years_can_head_columns():
     assert lines("City|2025|2026", "Leeds|8|9") == ["City: Leeds; 2025: 8; 2026: 9"]
 

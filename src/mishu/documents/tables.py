@@ -9,6 +9,8 @@ from mishu.documents.blocks import Block, Box
 from mishu.documents.headers import Grid, count_header_rows, count_titles, holds_labels, is_banner, is_figure, restarts
 from mishu.documents.limits import MAX_HEADING_LENGTH, MAX_TABLE_CELLS
 
+_LONG_CELL = 30  # Shorter texts are often equal by chance, and cost little to repeat.
+
 
 class Cell(NamedTuple):
     text: str
@@ -83,11 +85,19 @@ def _lines_under_header(rows: Grid, start: int, body: int, end: int) -> Iterator
         if is_banner(row):
             yield index, row[0]
         elif any(row) and names:
-            pairs = zip_longest(names, row, fillvalue="")
-            yield index, _joined(_labelled(name, value) for name, value in pairs if value)
+            yield index, _joined(_named(names, row))
         elif any(row):
             in_pair = in_pairs or len(row) == 2
             yield index, _joined(map(_labelled, row[::2], row[1::2]) if in_pair else row)
+
+
+def _named(names: list[str], row: list[str]) -> Iterator[str]:
+    """A long text across several columns is said once, after all their names."""
+    for value, run in groupby(zip_longest(names, row, fillvalue=""), key=lambda pair: pair[1]):
+        covered = [name for name, _ in run]
+        if len(value) >= _LONG_CELL and len(covered) > 1:
+            covered = [", ".join(dict.fromkeys(name.rstrip(":： ") for name in covered if name))]
+        yield from (_labelled(name, value) for name in covered if value)
 
 
 def _labelled(label: str, value: str) -> str:
