@@ -9,7 +9,10 @@ from reportlab.lib.utils import ImageReader
 
 from mishu.core import TooLarge, UnreadableFile
 from mishu.documents import parse
-from mishu.documents.ocr import is_installed
+from mishu.documents.ocr import Scan, is_installed
+from mishu.documents.ocr.scans import Line
+from mishu.documents.readers.pdf.assembly import assemble
+from mishu.documents.readers.pdf.scans import scanned_page
 from tests.documents.files import HEIGHT, Sheet
 
 ROWS = [["Grade", "City", "Cap"], ["P6", "Leeds", "450"], ["P7", "York", "520"]]
@@ -164,3 +167,14 @@ def test_a_small_file_of_very_many_pixels_is_refused():
 def test_a_picture_cut_short_is_refused_as_damaged(length):
     with pytest.raises(UnreadableFile, match="damaged"):
         parse("a.png", saved(note())[:length])
+
+
+def test_a_scanned_title_stays_whole_though_its_lines_measure_differently():
+    found = [
+        ("Acme", (72, 90, 120, 105), 15),
+        ("关于调整差旅费标准", (217, 150, 377, 168), 17.5),
+        ("的通知", (270, 180, 324, 198), 18.5),
+        (SENTENCE, (72, 240, 250, 251), 11),
+    ]
+    scan = Scan(595, HEIGHT, [Line(text, box, size, False, []) for text, box, size in found], [])
+    assert assemble([scanned_page(1, scan, HEIGHT)])[1].text == "关于调整差旅费标准的通知"

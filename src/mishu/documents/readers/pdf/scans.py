@@ -35,9 +35,12 @@ def even_sizes(pages: list[Page]) -> None:
 
 def _evened(lines: list[Text], usual: float) -> list[Text]:
     sizes = [usual]
-    evened = []
-    for line in lines:
+    evened: list[Text] = []
+    for at, line in enumerate(lines):
         size = next((size for size in sizes if 0.84 < line.size / size < 1.19), None)
+        # Two lines of one title can measure just either side of a bound.
+        if at and usual not in (size, evened[-1].size) and 0.92 < line.size / lines[at - 1].size < 1.09:
+            size = evened[-1].size
         if size is None:
             sizes.append(size := line.size)
         evened.append(replace(line, size=size, top=line.middle - size / 2, bottom=line.middle + size / 2))
