@@ -69,6 +69,15 @@ def test_running_headers_footers_and_page_numbers_are_removed():
     assert texts(sheet) == ["Ask first."] * 3
 
 
+def test_a_footer_is_removed_where_a_second_number_in_it_changes():
+    sheet = Sheet()
+    for number, time in enumerate(["09:15", "09:15", "09:15", "09:16"], 1):
+        sheet.write("Ask first.", 100)
+        sheet.write(f"Printed at {time}, sheet {number}", 790, size=9)
+        sheet.turn()
+    assert texts(sheet) == ["Ask first."] * 4
+
+
 def test_a_line_that_is_all_its_page_holds_is_not_a_header():
     sheet = Sheet()
     for number in (1, 2):
@@ -83,6 +92,33 @@ def test_columns_are_read_one_after_the_other():
     sheet.flow(f"Right. {ENGLISH}", top, 310, 523)
     sheet.flow(CHINESE, sheet.flow(f"Left. {ENGLISH}", top, 72, 285) + 20)
     assert texts(sheet) == [ENGLISH, f"Left. {ENGLISH}", f"Right. {ENGLISH}", CHINESE]
+
+
+def test_notes_under_a_column_do_not_cut_the_sentence_that_runs_on():
+    sheet = Sheet()
+    sheet.write("Those who stay for a week may also claim", sheet.flow(ENGLISH, 560, 72, 285))
+    sheet.write("1 Receipts may be scanned or photographed if they", 720, size=8)
+    sheet.write("can be read.", 730, size=8)
+    sheet.flow(f"for their laundry. {ENGLISH}", 560, 310, 523)
+    _, body, note = texts(sheet)
+    assert "may also claim for their laundry." in body
+    assert note == "1 Receipts may be scanned or photographed if they can be read."
+
+
+def test_the_title_of_a_wide_table_is_not_part_of_the_middle_column():
+    sheet = Sheet()
+    bottom = max(sheet.flow(ENGLISH, 90, left, left + 155) for left in (72, 245, 418))
+    sheet.write("Hotel limits", bottom + 5, 295)
+    sheet.table([["Grade", "City", "Cap", "Days", "Meals"], ["P6", "Leeds", "90", "3", "35"]] * 2, bottom + 25)
+    assert texts(sheet)[:-1] == [ENGLISH, ENGLISH, ENGLISH, "Hotel limits"]
+
+
+def test_a_broken_word_keeps_its_hyphen_if_it_has_one_elsewhere():
+    sheet = Sheet()
+    sheet.write("Those who work away from the office may claim for any long-", 90)
+    sheet.write("term stay, if they ask first and hand in each of their re-", 105)
+    sheet.write("ceipts. Long-term means over a month.", 120)
+    assert "any long-term stay, if they ask first and hand in each of their receipts." in texts(sheet)[0]
 
 
 def test_a_table_without_rules_is_a_table():

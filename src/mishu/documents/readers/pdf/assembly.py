@@ -8,7 +8,7 @@ from mishu.documents.readers.pdf.pages import Page, Picture
 from mishu.documents.readers.pdf.paragraphs import paragraphs
 from mishu.documents.readers.pdf.pictures import attach_captions
 from mishu.documents.readers.pdf.tables import RunningTable, Table
-from mishu.documents.spacing import unwrap
+from mishu.documents.spacing import compounds_in, unwrap
 
 
 def assemble(pages: list[Page], has_margins: bool = True) -> list[Block]:
@@ -17,6 +17,7 @@ def assemble(pages: list[Page], has_margins: bool = True) -> list[Block]:
     if has_margins:
         remove_margins(pages)
     outline = Outline(line for page in pages for line in page.lines)
+    compounds = {word for page in pages for text in page.texts() for word in compounds_in(text)}
     found: list[Block | RunningTable] = []
     for page in pages:
         for item in paragraphs(page):
@@ -26,7 +27,7 @@ def assemble(pages: list[Page], has_margins: bool = True) -> list[Block]:
                 box = rounded(bounds([item]))
                 found.append(Block(type="image", text=item.text, page=page.number, bbox=box, doubts=list(item.doubts)))
             else:
-                text = unwrap((line.text for line in item), hyphenated=True)
+                text = unwrap((line.text for line in item), hyphenated=True, compounds=compounds)
                 block = paragraph(text, outline.level(item, text), page.number, rounded(bounds(item)))
                 doubts = [doubt for line in item for doubt in _doubts(page, line)]
                 found.append(block.model_copy(update={"doubts": list(dict.fromkeys(doubts))}) if doubts else block)

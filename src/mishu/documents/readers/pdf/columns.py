@@ -28,11 +28,13 @@ def regions(items: list[Placed], depth: int = 0) -> list[list[Placed]]:
 
 
 def _bands(items: list[Placed], gutter: float) -> list[_Band]:
-    spanning = sorted((item for item in items if item.left < gutter < item.right), key=lambda item: item.middle)
+    wide = [item for item in items if item.left < gutter < item.right]
+    titles = [line for item in wide if not isinstance(item, Text) for line in _title(item, items)]
+    spanning = sorted(wide + [title for title in titles if title not in wide], key=lambda item: item.middle)
     cuts = [item.middle for item in spanning]
     between = [_Band([], []) for _ in range(len(cuts) + 1)]
     for item in items:
-        if not item.left < gutter < item.right:
+        if not item.left < gutter < item.right and item not in titles:
             between[bisect(cuts, item.middle)][item.left >= gutter].append(item)
     bands = [_Band([], [])]
     for index, (left, right) in enumerate(between):
@@ -44,6 +46,16 @@ def _bands(items: list[Placed], gutter: float) -> list[_Band]:
             bands[-1].left.extend(left + right)
         bands[-1].left.extend(spanning[index : index + 1])
     return bands
+
+
+def _title(wide: Placed, items: list[Placed]) -> list[Placed]:
+    """A lone line centred over a wide table or picture, which may be short enough to fit in the middle column."""
+    above = sorted((item for item in items if item.middle < wide.top), key=lambda item: item.bottom)
+    if len(above) < 2 or not isinstance(line := above[-1], Text):
+        return []
+    is_alone = line.top - above[-2].bottom > 0.5 * line.size
+    is_over = abs(line.centre - wide.centre) < line.size and wide.top - line.bottom < 3 * line.size
+    return [line] if is_alone and is_over else []
 
 
 def _trim(left: list[Placed], right: list[Placed], followed: bool) -> tuple[list[Placed], list[Placed], list[Placed]]:

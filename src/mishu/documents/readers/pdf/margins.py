@@ -22,8 +22,15 @@ def remove_margins(pages: list[Page]) -> None:
         seen.update({key for line in lines for key in _keys(line, page)})
     # Chapters, and odd and even pages, may each have a header of their own.
     enough = 2 if len(pages) < 6 else 3
+    # A running line may hold a second number that changes now and then, such as a time or a chapter's.
+    shapes = {
+        (round(line.top), _stamp(line))
+        for page, lines in zip(pages, candidates, strict=True)
+        for line in lines
+        if any(seen[key] >= enough for key in _keys(line, page))
+    }
     for page, lines in zip(pages, candidates, strict=True):
-        running = {line for line in lines if any(seen[key] >= enough for key in _keys(line, page))}
+        running = {line for line in lines if (round(line.top), _stamp(line)) in shapes}
         for row in rows_of(lines):
             if _PAGE_NUMBER.fullmatch(joined(row).text.replace(" ", "")):
                 running.update(row)

@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 from statistics import median_low
 
 from mishu.documents.readers.pdf.columns import regions
-from mishu.documents.readers.pdf.lines import Text, ends_sentence, joined, rows_of, usual_size
+from mishu.documents.readers.pdf.lines import Placed, Text, ends_sentence, joined, rows_of, usual_size
 from mishu.documents.readers.pdf.pages import Page, Picture
 from mishu.documents.readers.pdf.tables import Table
 from mishu.documents.spacing import UNSPACED
@@ -16,6 +16,7 @@ _LIST_ITEM = re.compile(
     r"[•●○■□◆▪√①-⑳]|[-–*·] |[(（]?(?:\d{1,2}|[a-z]|[一二三四五六七八九十]{1,3})(?:[)）、．]|\.(?!\d|[a-z]\.))"
     r"|第[一二三四五六七八九十百零\d]{1,6}[章节条] |\[\d{1,3}\] "
 )
+_NOTE_MARK = re.compile(r"\d{1,3} ?[^\W\d]|[*†‡①-⑳]")
 
 
 def paragraphs(page: Page) -> list[Paragraph | Table | Picture]:
@@ -23,7 +24,7 @@ def paragraphs(page: Page) -> list[Paragraph | Table | Picture]:
     was_full = False
     body_size = usual_size(page.lines)
     groups = regions([*page.lines, *page.tables, *(picture for picture in page.pictures if picture.text)])
-    for region in groups:
+    for region in _notes_last(groups, page):
         rows = rows_of(item for item in region if isinstance(item, Text))
         tabular = {joined(row) for row in rows if any(b.left - a.right > 3 * a.size for a, b in pairwise(row))}
         items: list[Text | Table | Picture] = [
@@ -45,6 +46,36 @@ def paragraphs(page: Page) -> list[Paragraph | Table | Picture]:
                     found.append([line])
                 was_full = line not in tabular and _is_full(lines, index, 0 if len(groups) > 1 else 0.7 * page.width)
     return found
+
+
+def _notes_last(groups: list[list[Placed]], page: Page) -> list[list[Placed]]:
+    """The notes at the foot of a column would otherwise cut the sentence that runs on into the next."""
+    bodies: list[list[Placed]] = []
+    notes: list[list[Placed]] = []
+    runs_on = False
+    for region in groups:
+        small = _small_print(region) if len(groups) > 1 else []
+        lines = [joined(row) for row in rows_of(small)]
+        if lines and lines[-1].bottom > 0.75 * page.height and (runs_on or _NOTE_MARK.match(lines[0].text)):
+            notes.append([*small])
+            bodies.append([item for item in region if item not in small])
+            runs_on = not ends_sentence(lines[-1])
+        else:
+            bodies.append(region)
+    return bodies + notes
+
+
+def _small_print(region: list[Placed]) -> list[Text]:
+    """The text that ends a region, if it is smaller than what stands above it."""
+    small: list[Text] = []
+    for row in reversed(rows_of(region)):
+        texts = [item for item in row if isinstance(item, Text)]
+        if len(texts) < len(row):
+            break
+        if small and usual_size(texts) > 1.1 * usual_size(small):
+            return small
+        small += texts
+    return []
 
 
 def _is_title(above: Text, line: Text, body_size: float) -> bool:
