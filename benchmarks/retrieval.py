@@ -1,6 +1,6 @@
 """Search and quoted answers on public sets, with default settings and no language model.
 
-usage: python benchmarks/retrieval.py DATA [SET ...] [--keep FOLDER]
+usage: python benchmarks/retrieval.py DATA [SET ...] [--keep FOLDER] [--rerank N]
 
 DATA holds a folder for each set, with corpus.jsonl (id, title, text) and queries.jsonl (question, relevant, and for
 XQuAD also language and answer).
@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import json
 import math
+import random
 import tempfile
 from pathlib import Path
 from statistics import mean
@@ -37,10 +38,10 @@ async def load(app, corpus):
             await admin.knowledge.add_text("set", row["id"], row["text"], title=row.get("title"))
 
 
-async def ranking(app, queries):
+async def ranking(app, queries, rerank=False):
     scores = []
     for query in queries:
-        hits = await app.user("reader").knowledge.search(query["question"], k=20)
+        hits = await app.user("reader").knowledge.search(query["question"], k=20, rerank=rerank)
         scores.append(ndcg(list(dict.fromkeys(hit.document for hit in hits)), query["relevant"]))
     return {"nDCG@10": mean(scores)}
 
@@ -60,15 +61,25 @@ async def answering(app, queries):
     return {"right source in first 3": mean(cited), "answer in reply": mean(held), "others declined": mean(declined)}
 
 
-async def measure(folder, workspace):
+async def reranking(app, queries, size):
+    sample = random.Random(0).sample(queries, min(size, len(queries)))
+    before, after = [(await ranking(app, sample, rerank))["nDCG@10"] for rerank in (False, True)]
+    return {f"nDCG@10 of {len(sample)}": before, "reranked": after}
+
+
+async def measure(folder, workspace, rerank):
     workspace.mkdir(parents=True, exist_ok=True)
     queries = rows(folder / "queries.jsonl")
     async with mishu.Mishu.open(workspace) as app:
         await load(app, rows(folder / "corpus.jsonl"))
+        across = [
+            query for query in queries if query["relevant"] and not folder.name.endswith(query.get("language", " "))
+        ]
+        if rerank:
+            return await reranking(app, across, rerank)
         if "language" not in queries[0]:
             return await ranking(app, queries)
         own = [query for query in queries if folder.name.endswith(query["language"])]
-        across = [query for query in queries if query["relevant"] and not folder.name.endswith(query["language"])]
         return {"nDCG@10 across languages": (await ranking(app, across))["nDCG@10"], **await answering(app, own)}
 
 
@@ -77,10 +88,13 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="*")
     parser.add_argument("--keep", type=Path, help="keep the workspaces here, so that the next run need not index")
+    parser.add_argument("--rerank", type=int, metavar="N", help="compare N questions without and with the reranker")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.sets or sorted(file.parent.name for file in arguments.data.glob("*/queries.jsonl")):
-            figures = asyncio.run(measure(arguments.data / name, (arguments.keep or Path(scratch)) / name))
+            figures = asyncio.run(
+                measure(arguments.data / name, (arguments.keep or Path(scratch)) / name, arguments.rerank)
+            )
             print(name, *(f"{metric}: {value:.3f}" for metric, value in figures.items()), sep="  ", flush=True)
 
 

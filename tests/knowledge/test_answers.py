@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.model_server import Says
 from tests.support.serving import error_of, ok
 
 HOTEL = {"travel.md": "The hotel limit is 450 yuan a night from 3 March 2026. It is reviewed on 9 June."}
@@ -71,7 +72,18 @@ async def test_the_model_searches_again_within_its_budget_or_asks_back(library, 
 
 
 @pytest.mark.parametrize(
-    "wrong", ["The limit is 500 yuan [1].", "The limit holds from 9 March 2026 [1].", "It is {{=450*7}} [1]."]
+    "wrong",
+    [
+        "The limit is 500 yuan [1].",
+        "The limit holds from 9 March 2026 [1].",
+        "It is {{=450*7}} [1].",
+        "The hotel limit is 2026 yuan [1].",
+        "The limit holds from 3/9/2026 [1].",
+        "The limit is reviewed in October [1].",
+        "上限是伍佰元[1]。",
+        "上限是六百八[1]。",
+        "Directors may bring their families along.",
+    ],
 )
 async def test_what_fails_is_repaired_once_also_when_streaming(library, model, wrong):
     ann = await library(HOTEL)
@@ -167,3 +179,49 @@ async def test_an_attachment_is_private_and_erasable(api, workspace, services):
     assert "zq48217" not in (await root.post("/v1/chat", json={"content": "What is the rent?"})).text
     assert ok(await ann.delete(f"/v1/files/{id}"))["files"] == [id]
     assert await workspace.places_holding("zq48217", services.database) == []
+
+
+@pytest.mark.parametrize(
+    ("curated", "asked"),
+    [
+        ("试用期员工可以申请年假吗", "非试用期员工可以申请年假吗"),
+        ("Can a manager approve a director's expenses?", "Can a director approve a manager's expenses?"),
+    ],
+)
+async def test_a_curated_answer_is_not_given_to_the_opposite_question(library, curated, asked):
+    ann = await library({"faq.csv": f"question,answer\n{curated},Never.\n"})
+    assert [(await ann.knowledge.search(text))[0].route for text in (curated, asked)] == ["curated", "search"]
+
+
+async def test_the_askers_own_date_is_not_confirmed(library, model):
+    ann = await library(HOTEL)
+    model.otherwise = "Yes, the hotel limit holds from 9 March 2026 [1]."
+    assert "Yes" not in (await ann.chat("Does the hotel limit hold from 9 March 2026?")).answer
+
+
+async def test_d6_plain_chat_shows_no_marker_but_keeps_code(library, model):
+    ann = await library({})
+    model.says(Says(["Use a[1]. It is late [", "9]", ". 好[2]。"]))
+    events = [event async for event in ann.stream("Draft a note.")]
+    assert "".join(event.text for event in events) == events[-1].reply.answer == "Use a[1]. It is late. 好。"
+
+
+async def test_d7_a_withdrawn_figure_returns_neither_by_review_nor_by_a_later_reply(library, model):
+    ann = await library(HOTEL, {"samples": 2, "on_doubt": "review", "reviewer": "expert"})
+    model.says(*["The hotel limit is 450 yuan [1]."] * 2, "上限450元", "The hotel limit is 450 yuan [1].", "NO_ANSWER")
+    for text in (QUESTION, "Translate that: please", QUESTION):
+        await ann.chat(text, session_id="s1", business_type="rag_qa" if text == QUESTION else "text_chat")
+    [review] = [run for run in await ann.runs.all() if run.flow == "review"]
+    pause = (await ann.runs.wait(review.id)).pause
+    await library.admin.delete("hr", "travel.md")
+    await library.app.user("eve", roles=["expert"]).runs.resume(review.id, pause.id, True)
+    await ann.runs.wait(review.id)
+    assert "450" not in str((await ann.context("More?", max_tokens=4000, session_id="s1")).messages)
+
+
+async def test_a_quoted_answer_skips_what_is_beside_the_point_and_its_citation_does_not(library):
+    filler = "Staff should plan journeys early and keep their calendars current. " * 9
+    text = f"The hotel limit is 450 yuan. {filler}In Lhasa the hotel limit is 600 yuan."
+    reply = await (await library({"a.md": text}, llm=False)).chat(QUESTION)
+    assert len(reply.answer) < 510 and "450" in reply.answer and " … " in reply.answer and "600" in reply.answer
+    assert reply.citations[0].quote == text

@@ -143,3 +143,42 @@ async def test_a_file_whose_reader_died_is_finished_after_a_restart(slow_reading
     slow_reading.set()
     async with workspace.open() as app:
         assert await until(lambda: found(app.user("ann"), "bonus")) == ["Bonus day."]
+
+
+async def test_a_rollback_opens_the_old_version_to_nobody_new(app, admin):
+    await admin.add_text("hr", "a", "Bonus secret.", roles=["hr"])
+    await admin.add_text("hr", "a", "Bonus public.", roles=["hr", "sales"])
+    assert (await admin.activate("hr", "a", 1)).roles == ["hr"]
+    await admin.add_text("hr", "a", "Bonus three.", roles=["sales"])
+    with pytest.raises(Conflict, match="other readers"):
+        await admin.activate("hr", "a", 1)
+
+
+async def test_an_editor_cannot_change_what_they_may_not_read(app, admin):
+    await admin.add_text("hr", "a", "Bonus secret.", roles=["board"])
+    editor = app.user("ed", roles=["hr-editor"]).knowledge
+    with pytest.raises(Forbidden):
+        await editor.add_text("hr", "a", "Mine now.", roles=[])
+    for attempt in (editor.delete("hr", "a"), editor.activate("hr", "a", 1)):
+        with pytest.raises(NotFound):
+            await attempt
+    await editor.add_text("hr", "b", "One.", roles=["board"])
+    assert (await editor.add_text("hr", "b", "Two.")).roles == ["board"]
+
+
+async def test_a_pending_version_keeps_its_title_and_passes_on_its_restriction(library):
+    ann = await library({}, {"approvers": ["chief"]}, llm=False)
+    chief = library.app.user("chief", roles=["chief", "hr"]).knowledge
+    await library.admin.add_text("hr", "a", "Bonus one.", title="Open")
+    await chief.activate("hr", "a", 1)
+    await library.admin.add_text("hr", "a", "Bonus two.", title="Takeover", roles=["hr"])
+    assert [document.title for document in await ann.knowledge.documents("hr")] == ["Open"]
+    await library.admin.add_text("hr", "a", "Bonus three.")
+    with pytest.raises(Forbidden, match="other readers"):
+        await library.app.user("other", roles=["chief"]).knowledge.activate("hr", "a", 3)
+    assert (await chief.activate("hr", "a", 3)).roles == ["hr"]
+
+
+async def test_a_sync_names_the_files_that_it_skipped(api, workspace):
+    workspace.write("knowledge/hr/a.md", "")
+    assert list(ok(await (await api.user("root", "admin")).post("/v1/knowledge/sync"))["skipped"]) == ["hr/a.md"]

@@ -128,7 +128,7 @@ async def test_sloppy_json_is_mended_without_another_call(connect, model):
 
 @pytest.mark.parametrize(
     ("first", "told"),
-    [('{"days": "many"}', "days: "), ('{"days": 1', "no whole JSON"), ('{"x": {}, "days": 1', "cut off")],
+    [('{"days": "many"}', "days: "), ("Three days.", "JSON object"), ('{"x": {}, "days": 1', "cut off")],
 )
 async def test_the_model_is_shown_its_mistake(connect, model, first, told):
     model.says(first, '{"days": 12}')

@@ -70,5 +70,7 @@ def test_a_converted_model_computes_what_its_weights_say(tmp_path, kind, first):
     config = {"num_hidden_layers": 1, "hidden_size": 32, "num_attention_heads": 2, "layer_norm_eps": 1e-12}
     export({**config, "model_type": kind, "pad_token_id": 1}, tmp_path / "weights", tmp_path / "model.onnx")
     ids = [3, 9, 27, 4, 9]
-    [[states]] = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"input_ids": np.array([ids])})
+    [[states]] = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(
+        None, {"input_ids": np.array([ids]), "token_type_ids": np.zeros((1, len(ids)), np.int64)}
+    )
     assert np.abs(states - _reference(weights, ids, first)).max() < 0.15

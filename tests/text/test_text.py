@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mishu.text import asks, estimate_tokens, known_numbers, language_of, pieces, sentences, stated_numbers
+from mishu.text import asks, decode, estimate_tokens, known_numbers, language_of, pieces, sentences, stated_numbers
 
 
 @pytest.mark.parametrize(
@@ -57,3 +57,7 @@ def test_a_number_is_the_same_in_any_spelling(answer, source):
 
 def test_idioms_state_no_number():
     assert stated_numbers("这一点十分重要，one of 3") == {Decimal(3)}
+
+
+def test_a_stray_nul_does_not_make_utf_8_another_encoding():
+    assert decode("a\0,Zürich,1".encode()) == "a\0,Zürich,1"

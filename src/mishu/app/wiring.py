@@ -48,10 +48,12 @@ class Services:
     chat: Chat
     contexts: Contexts
 
-    async def read_folders(self, progress: Callable[[int], None] = lambda _: None) -> None:
-        """Bring the bases up to date with `knowledge/`, and wait until they can be searched by meaning."""
-        if ids := await self.knowledge.folders.sync(self.workspace / "knowledge"):
+    async def read_folders(self, progress: Callable[[int], None] = lambda _: None) -> dict[str, str]:
+        """Bring the bases up to date with `knowledge/` and wait for their vectors. Gives the skipped files."""
+        ids, skipped = await self.knowledge.folders.sync(self.workspace / "knowledge")
+        if ids:
             await self.index.embed_now(await self.index.waiting(ids), progress)
+        return skipped
 
     async def warm_up(self, patience: float) -> None:
         """Load what the first request would wait for. Indexing that takes longer than `patience` goes on behind."""

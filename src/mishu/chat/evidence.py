@@ -1,8 +1,10 @@
 """What a turn has to go on: the session so far, the person's memories and the documents."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from mishu.chat.cues import asks_for_a_reading, is_follow_up, is_personal, looks_back
 from mishu.chat.voice import Voice
@@ -17,6 +19,7 @@ _MEMORIES = 6
 _PROFILE = 20
 _ATTACHED = 0.5
 _RELATED = 0.2
+_MARKER = re.compile(r"\[\d+\]")
 
 
 class Evidence(Value):
@@ -82,12 +85,14 @@ class Gatherer:
         background = await self.profile(asking.principal, situation) + summaries
         cited = {(c.document_id, c.version) for turn in earlier if turn.reply for c in turn.reply.citations}
         withdrawn = cited - await self._knowledge.catalogue.standing(asking.principal, {id for id, _ in cited})
-        history, mark = [], None
+        history, mark, figures = [], None, set[Decimal]()
         for turn in earlier:
             # A reply tends to repeat what it answers, so it shares that message's mark.
             mark = standing.marks.get(turn.seq) if turn.role == "user" else mark
             content = f"{turn.content} {self._voice.say(f'mark_{mark.status}')}" if mark else turn.content
             if turn.reply and any((c.document_id, c.version) in withdrawn for c in turn.reply.citations):
+                content, figures = self._voice.say("mark_withdrawn"), figures | stated_numbers(_MARKER.sub("", content))
+            elif figures and turn.reply and not turn.reply.citations and figures & stated_numbers(content):
                 content = self._voice.say("mark_withdrawn")
             history.append(Message.model_validate({"role": turn.role, "content": content}))
         found = await self._trends(asking)

@@ -7,7 +7,7 @@ from mishu.chat.evidence import Evidence, citation, recollection
 from mishu.chat.voice import Voice
 from mishu.core import Citation, Reply
 from mishu.knowledge import Located, Trend
-from mishu.search import excerpt
+from mishu.search import excerpt, highlights
 from mishu.text import query_terms, terms
 
 _MOST = 3
@@ -67,7 +67,12 @@ def _quote_passage(evidence: Evidence, voice: Voice, enough: float) -> Reply:
     best = evidence.passages[0]
     near = [passage for passage in evidence.passages if passage.score >= _NEAR * best.score or passage is best]
     citations = [citation(n, passage, evidence.query) for n, passage in enumerate(near[:_MOST], 1)]
-    reply = _citing(voice.say("quoted", quote=citations[0].quote, n=1), citations, evidence.passage_confidence)
+    shown, quoted = highlights(best.text, evidence.query)
+    if citations[0].quote in best.text:
+        citations[0] = citations[0].model_copy(update={"quote": quoted})
+    else:  # it is from the table around the passage
+        shown = citations[0].quote
+    reply = _citing(voice.say("quoted", quote=shown, n=1), citations, evidence.passage_confidence)
     doubtful = any(doubt in reply.answer for doubt in best.doubts)
     return reply.model_copy(update={"notices": [voice.notice("doubtful_figure")]}) if doubtful else reply
 
@@ -89,7 +94,12 @@ def _compare(trends: Sequence[Trend], voice: Voice) -> Reply:
         citations.append(Citation(n=len(citations) + 1, kb="@", version=1, section=None, **place))
         reference = voice.say("reading_range", range=reading.reference) if reading.reference else ""
         return voice.say(
-            "reading", date=reading.date, value=reading.value, unit=reading.unit, range=reference, n=len(citations)
+            "reading",
+            date=reading.date,
+            value=f"{reading.bound}{reading.value}",
+            unit=reading.unit,
+            range=reference,
+            n=len(citations),
         )
 
     lines = []

@@ -51,7 +51,13 @@ class Reviews:
             "review", "review", case.model_dump(mode="json", include={"question", "draft"}), case.role
         )
         assert isinstance(verdict.value, dict)
-        reply = case.draft if verdict.value["approved"] and case.draft else Reply(business_type="text", answer="")
+        cited = {(one.document_id, one.version) for one in (case.draft.citations if case.draft else ())}
+
+        async def still_stands() -> bool:
+            return cited <= await self._knowledge.catalogue.standing(run.principal, {id for id, _ in cited})
+
+        holds = verdict.value["approved"] and await run.step("standing", still_stands, bool)
+        reply = case.draft if holds and case.draft else Reply(business_type="text", answer="")
         words = "\n".join(filter(None, [reply.answer, str(verdict.value["comment"])])) or voice.say("review_empty")
         answer = voice.say("reviewed", by=verdict.by, question=case.question[:80], answer=words)
         drafts = [

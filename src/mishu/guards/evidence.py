@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from mishu.guards.dates import has_its_dates
-from mishu.text import known_numbers, query_terms, sentence_ends, stated_numbers, terms
+from mishu.guards.dates import borrows_from_a_date, has_its_dates
+from mishu.text import is_mostly_chinese, known_numbers, query_terms, sentence_ends, stated_numbers, terms
 
 NO_ANSWER = "NO_ANSWER"
 
@@ -17,6 +17,10 @@ _MARKER_BEGUN = re.compile(r"\s*(?:[\[【［][\^\d\s,，、–-]*)?")
 _LIST_ITEM = re.compile(r"[\s#*>(（-]*(\d{1,2})[.、)）](?!\d)")
 _SUM = re.compile(r"\{\{=([^{}]{1,200})\}\}")
 _PLAIN_FACTOR = re.compile(r"(?<=[*/]) *100(?![\d.])|(?<=\() *1(?= *[+-])")
+_NO_CLAIM = re.compile(
+    r"[:：?？]\W*$|(?:没有?|未)(?:[提说找写给]|规定|明确|相关)|无法|不清楚"
+    r"|(?:not|n['’]t) (?:say|mention|cover|specif|state|find|know|give)|\bno (?:information|mention)"
+)
 _SHARED_TO_ATTRIBUTE = 0.5
 
 
@@ -52,6 +56,7 @@ class AnswerCheck:
         self._unread = ""
         self._held = ""
         self._items = 0
+        self._strict = any(source.cited for source in sources)
 
     def feed(self, delta: str) -> str:
         """Takes more of the model's text, and returns what may now be shown."""
@@ -70,6 +75,7 @@ class AnswerCheck:
 
     def whole(self, text: str) -> str:
         """For a writer that saw no numbered sources: code adds the markers, and only invented numbers are removed."""
+        self._strict = False
         self.feed(_MARKER.sub("", text))
         self.finish()
         return (self.answer + self._held).strip()
@@ -92,14 +98,14 @@ class AnswerCheck:
         operands = _SUM.sub(lambda found: _PLAIN_FACTOR.sub(" ", f" {found[1]} "), plain)
         support = self._support(operands, [at for at in dict.fromkeys(marked) if 0 <= at < len(self._sources)])
         results = [self._calculate(expression) for expression in _SUM.findall(plain)]
-        evidence = "\n".join(
-            [self._question, *(f"{self._sources[at].label}\n{self._sources[at].text}" for at in support or ())]
-        )
+        evidence = "\n".join(f"{self._sources[at].label}\n{self._sources[at].text}" for at in support or ())
         if (
             support is None
             or ((marked or results) and not support)
             or None in results
-            or not has_its_dates(plain, evidence)
+            or not has_its_dates(plain, evidence, self._question)
+            or borrows_from_a_date(operands, f"{evidence}\n{self._question}")
+            or (not support and self._is_stray(plain))
         ):
             self.removed.append(sentence.strip())
             return ""
@@ -114,6 +120,12 @@ class AnswerCheck:
         shown, self._held = self._held if self.answer else self._held.lstrip(), ""
         self.answer += shown
         return shown
+
+    def _is_stray(self, sentence: str) -> bool:
+        """A statement that names no source and reads like none. Saying what is missing is allowed."""
+        wanted = set(query_terms(sentence))
+        is_claim = len(wanted) >= (12 if is_mostly_chinese(sentence) else 4) and not _NO_CLAIM.search(sentence)
+        return self._strict and is_claim and all(len(wanted & own) < 0.3 * len(wanted) for own in self._terms)
 
     def _support(self, sentence: str, cited: list[int]) -> list[int] | None:
         """The sources that a sentence rests on, with those that the model forgot. None if it invents a number."""

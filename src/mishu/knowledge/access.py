@@ -33,6 +33,18 @@ def admits(principal: Principal, grant: Mapping[str, Any]) -> bool:
     return not allowed or not set(allowed).isdisjoint(readers(principal.roles, [principal.user_id]))
 
 
+def narrower(one: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any] | None:
+    """A grant that admits nobody whom either refuses. None if they name no reader in common."""
+    limited = [grant for grant in (one, other) if grant["roles"] or grant["users"]] or [one]
+    both = {name: sorted(set(limited[0][name]) & set(limited[-1][name])) for name in ("roles", "users")}
+    return both if any(both.values()) or len(limited) == 1 else None
+
+
+def may_change(principal: Principal, row: Any) -> bool:
+    """Of a base's editors, those who may read a document or who uploaded it."""
+    return principal.is_admin or admits(principal, row._mapping) or row.created_by == principal.user_id
+
+
 class Access:
     def __init__(self, settings: KnowledgeSettings) -> None:
         self._settings = settings

@@ -23,9 +23,17 @@ _LATEST = (
     .correlate(documents)
     .scalar_subquery()
 )
+_ACTIVE_TITLE = (
+    sa.select(_OTHERS.c.title)
+    .where(_OTHERS.c.document_id == documents.c.id, _OTHERS.c.version == documents.c.version)
+    .correlate(documents)
+    .scalar_subquery()
+)
 _CURRENT = sa.select(
     documents,
-    *(versions.c[name] for name in ("title", "digest", "chunks", "request_id", "state", "problem")),
+    *(versions.c[name] for name in ("digest", "chunks", "request_id", "state", "problem", "access", "created_by")),
+    # A version that is not active may have other readers.
+    sa.case((documents.c.version == 0, versions.c.title), else_=_ACTIVE_TITLE).label("title"),
     versions.c.version.label("latest"),
     versions.c.created_at.label("updated_at"),
 ).join_from(documents, versions, (versions.c.document_id == documents.c.id) & (versions.c.version == _LATEST))

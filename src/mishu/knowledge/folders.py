@@ -82,9 +82,9 @@ class Folders:
             return FileResult(document, changed=False)
         return FileResult((await self._ingestion.add(principal, kb, [upload], origin=origin))[0], changed=True)
 
-    async def sync(self, root: Path) -> list[str]:
-        """Make the bases follow `root/<kb>/`, and return the ids of the documents there. A bad file is only logged."""
-        present, ids = set(), []
+    async def sync(self, root: Path) -> tuple[list[str], dict[str, str]]:
+        """Make the bases follow `root/<kb>/`. Gives the ids of the documents there, and why others were skipped."""
+        present, ids, skipped = set(), [], {}
         for kb, name, path in await asyncio.to_thread(_in_bases, root):
             for tenant in self._settings.of(kb).tenants:
                 present.add((tenant, kb, name))
@@ -92,12 +92,13 @@ class Folders:
                     ids.append((await self.add_file(_keeper(tenant), kb, name, path, synced=True)).document.id)
                 except (InvalidInput, Conflict, Unavailable) as error:
                     logger.warning("Skipped %s: %s", path, error)
+                    skipped[f"{kb}/{name}"] = str(error).replace(f"{root}/", "")
         for tenant, kb, name in set(await self._catalogue.synced()) - present:
             with suppress(NotFound):  # another process was first
                 await self._governance.delete(_keeper(tenant), kb, name, synced=True)
         for kb in await self._catalogue.unknown_in_settings():
             logger.warning("`knowledge.bases.%s` names no base yet. If its name is mistyped it protects nothing.", kb)
-        return ids
+        return ids, skipped
 
 
 def read_file(path: Path, max_bytes: int | None = None) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.core import Conflict, Forbidden, NotFound, Principal, storable
-from mishu.knowledge.access import Access, admits, check_base_name
+from mishu.knowledge.access import Access, admits, check_base_name, may_change, narrower
 from mishu.knowledge.catalogue import Catalogue, current
 from mishu.knowledge.ingestion import require_same_keeper
 from mishu.knowledge.publishing import Publisher, version_of
@@ -31,8 +31,6 @@ class Governance:
 
     async def amend(self, principal: Principal, kb: str, name: str, change: Amendment) -> Document:
         def amend(connection: sa.Connection, old: Any) -> None:
-            if not principal.is_admin and not admits(principal, old._mapping):
-                raise _missing(kb, name)
             if change.roles or change.users:
                 require_same_keeper(old, synced=False)
             access = change.over(old)
@@ -66,13 +64,16 @@ class Governance:
                 self._access.require_writer(principal, kb)
             elif not self._access.may_approve(principal, kb):
                 raise Forbidden(f"Publishing in '{kb}' needs one of the roles in `knowledge.bases.{kb}.approvers`.")
+            elif not admits(principal, row.access):
+                raise Forbidden(f"Version {version} is for other readers, so one of them must approve it.")
+            access = row.access or {}
+            if access and row.state == "published":  # going back opens neither that version nor today's to anyone new
+                if not (both := narrower(access, old._mapping)):
+                    raise Conflict(f"Version {version} had other readers. Give the document one of its roles first.")
+                access = access | both
             connection.execute(versions.update().where(this).values(state="published" if approved else "rejected"))
             if approved:
-                # Going back never opens a document that has since been restricted.
-                keeps_readers = row.state == "published" and (old.roles or old.users)
-                self._publisher.publish(
-                    connection, old.id, {**({} if keeps_readers else row.access or {}), "version": version}
-                )
+                self._publisher.publish(connection, old.id, {**access, "version": version})
 
         if not self._access.may_approve(principal, check_base_name(kb)):
             self._access.require_writer(principal, kb)
@@ -113,7 +114,7 @@ class Governance:
 
 def _held(connection: sa.Connection, principal: Principal, kb: str, name: str) -> Any:
     lock(connection, "base", principal.tenant, kb)
-    if not (old := current(connection, principal.tenant, kb, name)):
+    if not (old := current(connection, principal.tenant, kb, name)) or not may_change(principal, old):
         raise _missing(kb, name)
     return old
 

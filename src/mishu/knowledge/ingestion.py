@@ -10,8 +10,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mishu.core import Conflict, MishuError, Principal, new_id, now
-from mishu.knowledge.access import Access
+from mishu.core import Conflict, Forbidden, MishuError, Principal, new_id, now
+from mishu.knowledge.access import Access, may_change, narrower
 from mishu.knowledge.catalogue import Catalogue, current
 from mishu.knowledge.passages import Reader, title_of
 from mishu.knowledge.publishing import Publisher, stored_form, version_of
@@ -109,7 +109,7 @@ class Ingestion:
     async def unchanged(self, principal: Principal, kb: str, new: Upload, origin: Origin) -> Document | None:
         """The stored document, if adding this file would change nothing. Saves parsing the file."""
         old = await self._database.read(lambda connection: current(connection, principal.tenant, kb, new.name))
-        if old and _is_same(old, new, _digest(new), origin):
+        if old and may_change(principal, old) and _is_same(old, new, _digest(new), origin):
             return next(iter(await self._catalogue.described([old.id])), None)
         return None
 
@@ -188,6 +188,8 @@ class Ingestion:
         stored = []
         for draft in drafts:
             old = current(connection, principal.tenant, kb, draft.new.name)
+            if old and not may_change(principal, old):
+                raise Forbidden(f"The name '{old.name}' belongs to a document that you may not read. Choose another.")
             if old and _is_same(old, draft.new, draft.digest, origin):
                 stored.append((old.id, 0))
                 continue
@@ -201,6 +203,8 @@ class Ingestion:
     ) -> tuple[str, int]:
         """Its readers take effect when it is published, so that they never open the version before it."""
         new, access = draft.new, draft.new.over(old)
+        if old and old.access and old.state != "published" and new.roles is None and new.users is None:
+            access |= narrower(access, old.access) or {name: old.access[name] for name in ("roles", "users")}
         id, version = (old.id, old.latest + 1) if old else (new_id("doc"), 1)
         if not old:
             blank = {"version": 0, "enabled": True, "pinned": False, "synced": origin.synced}

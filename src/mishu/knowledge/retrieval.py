@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -24,6 +25,8 @@ _RERANKED = 20
 _RERANK_WEIGHT = 0.03
 _WORDINGS = 4
 _EXTRA = 3
+_WORD = re.compile(r"[a-z0-9]+|\w")
+_DENIAL = re.compile(r"[不非未没无]|n['’]t|\b(?:not?|non|never|without|cannot)\b")
 
 Route = Literal["search", "curated", "rule", "pinned", "graph"]
 
@@ -203,10 +206,12 @@ def _hit(hit: Hit, question: str = "") -> KnowledgeHit:
 
 
 def _asks_the_same(one: str, other: str) -> bool:
-    first, second = (
-        {term for term in query_terms(text[:500]) if term.isascii() or len(term) == 1} for text in (one, other)
-    )
-    return len(first & second) > 0.85 * len(first | second) and stated_numbers(one[:500]) == stated_numbers(other)
+    """Nearly the same words in the same order, with the same numbers and denials."""
+    texts = [normalise(text[:500]) for text in (one, other)]
+    first, second = ([term for word in _WORD.findall(text) for term in query_terms(word)] for text in texts)
+    shared = sum(block.size for block in SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks())
+    marks = [(stated_numbers(text), _DENIAL.findall(text)) for text in texts]
+    return shared > 0.85 * (len(first) + len(second) - shared) and marks[0] == marks[1]
 
 
 def _has_phrase(text: str, phrase: str) -> bool:

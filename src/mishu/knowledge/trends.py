@@ -10,19 +10,29 @@ from mishu.text import normalise
 
 # Each substance's names, and how many mg/dL make one mmol/L.
 _SUBSTANCES: list[tuple[str, str, str | None]] = [
-    ("hba1c", r"糖化血红蛋白|hba1c|\ba1c\b", None),
+    ("hba1c", r"糖化血红蛋白(a1c)?|hba1c|(ha?emoglobin )?\ba1c\b", None),
     ("glucose", r"血糖|葡萄糖|glucose|blood sugar|\b(?:glu|fpg|fbg)\b", "18.016"),
-    ("ldl", r"(?<!极)低密度|\bldl\b", "38.67"),
-    ("hdl", r"高密度|(?<!non-)\bhdl\b", "38.67"),
+    ("ldl", r"低密度(脂蛋白)?(胆固醇)?|\bldl(-c| cholesterol)?\b", "38.67"),
+    ("hdl", r"高密度(脂蛋白)?(胆固醇)?|\bhdl(-c| cholesterol)?\b", "38.67"),
     ("cholesterol", r"(?<!蛋白)胆固醇|cholesterol|\b(?:tc|chol)\b", "38.67"),
-    ("triglycerides", r"甘油三酯|triglyceride|\btg\b", "88.57"),
+    ("triglycerides", r"甘油三[酯脂]|triglycerides?|\btg\b", "88.57"),
     ("uric acid", r"尿酸|uric acid", "16.81"),
     ("creatinine", r"肌酐|creatinine", "11.312"),
-    ("haemoglobin", r"^血红蛋白|的血红蛋白|ha?emoglobin|\bhgb\b", None),
+    ("haemoglobin", r"血红蛋白|ha?emoglobin|\bhgb\b", None),
     ("weight", r"体重(?!指数)|weight", None),
 ]
 # The same substance, measured another way, is another indicator.
-_KINDS = {"after a meal": r"餐后|postprandial|after (a )?meal", "random": r"随机|random", "urine": r"尿(?!酸)|urin"}
+_KINDS = {
+    "after a meal": r"餐后(2 ?(小时|h))?|postprandial|after (a )?meal|2[ -]?h(ou)?r?",
+    "random": r"随机|random",
+    "urine": r"尿(?!酸)|urin\w*",
+}
+# Any other word beside a substance's name makes it another indicator, as in 肌酐清除率.
+_PLAIN = re.compile(r"空腹|血[清浆]?|总|测定|\b(?:fasting|serum|plasma|blood|total|body|level)\b|\W")
+_NOT_ONES_OWN = re.compile(
+    r"[爸妈父母儿女妻夫爷奶]|孩子|老[公婆]|朋友|同事|[仪药]|试纸|报销|多少钱"
+    r"|\b(?:m[ou]m|dad|mother|father|wife|husband|son|daughter|child|friend|meter|monitor|cost|reimburs\w+)s?\b"
+)
 _PREFIXES = {"": 0, "k": 3, "d": -1, "m": -3, "u": -6, "μ": -6, "n": -9}
 _UNIT = re.compile(r"([kmuμn]?)(mol|g)(?:/([dm]?)l)?")
 
@@ -33,7 +43,7 @@ class Located(Reading):
 
 
 class Trend(Value):
-    """`earlier_value` is in the later reading's unit, and None if the units cannot be converted."""
+    """`earlier_value` is in the later reading's unit, and None if the two cannot be subtracted."""
 
     earlier: Located | None
     later: Located
@@ -42,30 +52,51 @@ class Trend(Value):
 
 def trends(question: str, readings: Sequence[Located]) -> list[Trend]:
     """For each indicator that the question names, its last two readings from different days."""
-    asked, series = normalise(question), dict[tuple[str, str], dict[object, Located]]()
-    names = {name for name, pattern, _ in _SUBSTANCES if re.search(pattern, asked, re.ASCII)}
+    asked, series = normalise(question), dict[tuple[str, str], dict[object, list[Located]]]()
+    people = {reading.person for reading in readings if reading.person}
+    named = {person for person in people if normalise(person) in asked}
+    if not named and _NOT_ONES_OWN.search(asked):
+        return []
+    names, rest = _substances(asked)
+    wanted_kind = _kind(asked)
     for reading in sorted(readings, key=lambda reading: reading.date):
-        name, kind = _identity(reading.indicator)
+        name, kind = _identity(reading)
         is_named = name in names or (len(name) > 1 and re.search(rf"(?<![a-z]){re.escape(name)}(?![a-z])", asked))
-        if is_named and (_identity(asked)[1] in ("", kind)) and not (kind and "空腹" in asked):
-            series.setdefault((name, kind), {})[reading.date] = reading
+        is_other_kind = kind != wanted_kind and (wanted_kind or kind == "urine" or re.search("空腹|fasting", rest))
+        if is_named and not is_other_kind and (not named or reading.person in named):
+            series.setdefault((name, kind), {}).setdefault(reading.date, []).append(reading)
     found = []
     for (name, _), by_day in series.items():
-        *before, later = by_day.values()
-        earlier = before[-1] if before else None
-        found.append(
-            Trend(
-                earlier=earlier, later=later, earlier_value=_converted(earlier, later.unit, name) if earlier else None
-            )
-        )
+        days = list(by_day.values())[-2:]
+        # Two values on one day, or two people's reports: which were meant is not for code to guess.
+        if any(len({one.value for one in day}) > 1 for day in days) or len({day[0].person for day in days} - {""}) > 1:
+            continue
+        earlier, later = days[0][0] if len(days) > 1 else None, days[-1][0]
+        before = _converted(earlier, later.unit, name) if earlier and not earlier.bound and not later.bound else None
+        found.append(Trend(earlier=earlier, later=later, earlier_value=before))
     return found
 
 
-def _identity(indicator: str) -> tuple[str, str]:
-    plain = normalise(indicator)
-    kind = next((kind for kind, pattern in _KINDS.items() if re.search(pattern, plain)), "")
+def _substances(text: str) -> tuple[list[str], str]:
+    """Those that a text names, and the rest of it."""
+    names = []
+    for name, pattern, _ in _SUBSTANCES:
+        text, count = re.subn(pattern, " ", text, flags=re.ASCII)
+        names += [name] * bool(count)
+    return names, text
+
+
+def _kind(text: str) -> str:
+    return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, text)), "")
+
+
+def _identity(reading: Reading) -> tuple[str, str]:
+    plain = normalise(reading.indicator)
     bare = re.sub(r"\s*\(.*?\)", "", plain).strip()
-    return next((name for name, pattern, _ in _SUBSTANCES if re.search(pattern, plain, re.ASCII)), bare), kind
+    names, rest = _substances(bare)
+    is_plain = len(names) == 1 and not _PLAIN.sub("", re.sub("|".join(_KINDS.values()), " ", rest))
+    in_urine = _kind(normalise(reading.section.rpartition(" > ")[2])) == "urine"
+    return names[0] if is_plain else bare, "urine" if in_urine else _kind(plain)
 
 
 def _converted(reading: Reading, unit: str, name: str) -> Decimal | None:

@@ -3,7 +3,7 @@
 from mishu.search.backend import Query
 from mishu.search.bm25 import Floats, Ints, Statistics, term_numbers, unpack
 from mishu.search.copies import Copies
-from mishu.search.excerpts import excerpt
+from mishu.search.excerpts import excerpt, highlights
 from mishu.search.index import Index, read_entries
 from mishu.search.ranking import rank
 from mishu.search.rows import Row, row_of
@@ -25,6 +25,7 @@ __all__ = [
     "SearchSettings",
     "Statistics",
     "excerpt",
+    "highlights",
     "rank",
     "read_entries",
     "row_of",

@@ -29,6 +29,7 @@ class Query:
     limit: int
     chinese: bool
     tags: Sequence[Ints] = ()
+    vector_weight: float = 0.5
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def statistics_of(partitions: Sequence[Partition], terms: Ints, frequencies: Int
 
 class Backend(Protocol):
     def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: Query) -> Candidates:
-        """The best `limit` entries by keywords, and as many by vector."""
+        """The best `limit` entries by keywords, and as many by vector. It may add others."""
 
     def added(self, connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:
         """Takes each entry's id, length and packed terms."""

@@ -13,7 +13,9 @@ from mishu.store.tables import TERM_SPACE
 Ints = NDArray[np.integer]
 Floats = NDArray[np.floating]
 
-K1, B = 1.2, 0.75
+K1 = 1.2
+# How far a long entry is marked down. A long passage tends to be about more things; a long message says more.
+B_PASSAGES, B_MESSAGES = 0.9, 0.75
 # Among a handful of entries every term that occurs at all would seem common.
 _UNSEEN_ENTRIES = 20
 
@@ -50,8 +52,8 @@ def unpack(packed: bytes) -> tuple[Ints, Ints]:
     return np.frombuffer(packed, "<u4", size), np.frombuffer(packed, np.uint8, size, 4 * size)
 
 
-def saturation(counts: Ints, length: Ints | int, average_length: float) -> Floats:
-    weights: Floats = counts * (K1 + 1) / (counts + K1 * (1 - B + B * length / average_length))
+def saturation(counts: Ints, length: Ints | int, average_length: float, b: float = B_PASSAGES) -> Floats:
+    weights: Floats = counts * (K1 + 1) / (counts + K1 * (1 - b + b * length / average_length))
     return weights
 
 

@@ -19,7 +19,7 @@ from mishu.search.copies import Copies
 from mishu.search.embedded import EmbeddedBackend
 from mishu.search.postgres import PostgresBackend
 from mishu.search.ranking import rank
-from mishu.search.rows import Embedding, Row, embed, quantise, row_of, tag_numbers
+from mishu.search.rows import CHINESE, Embedding, Row, embed, quantise, row_of, tag_numbers
 from mishu.search.scan import Scan
 from mishu.search.values import Found, Hit, Passage, Scope, SearchSettings
 from mishu.store import Database, batches
@@ -107,7 +107,9 @@ class Index:
         if not await self.has_any(scope):
             return Found()
         query, problem = await self.query(text, max(k, self.settings.candidates))
-        query = replace(query, tags=[tag_numbers(group) for group in scope.tags])
+        query = replace(
+            query, tags=[tag_numbers(group) for group in scope.tags], vector_weight=self.settings.vector_weight
+        )
         hits = await self._database.read(partial(self.find, scope=scope, query=query))
         return Found(
             hits=[hit for hit in hits if everything or hit.coverage or hit.similarity is not None][:k], problem=problem
@@ -137,7 +139,7 @@ class Index:
         found = []
         for row in connection.execute(entries.select().where(entries.c.owner == owner).order_by(entries.c.id)):
             details = dict(row.details)
-            terms = bm25.without_terms(row.terms, tag_numbers(details.pop("tags", [])))
+            terms = bm25.without_terms(row.terms, tag_numbers([*details.pop("tags", []), CHINESE]))
             passage = Passage(owner=owner, position=row.position, heading=row.heading, text=row.text, details=details)
             found.append(Row(passage, terms, row.length, Embedding(row.embedder, row.vector, row.windows)))
         return found

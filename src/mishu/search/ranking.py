@@ -13,7 +13,7 @@ from mishu.text import is_mostly_chinese
 
 _RRF_OFFSET = 60
 # Keywords cannot match across languages, so such an entry is credited with what a fair match would have had.
-_ACROSS_LANGUAGES = 0.3
+ACROSS_LANGUAGES = 0.3
 
 
 def rank(entries: Sequence[Any], query: Query, statistics: Statistics, settings: SearchSettings) -> list[Hit]:
@@ -26,7 +26,7 @@ def rank(entries: Sequence[Any], query: Query, statistics: Statistics, settings:
     keywords = saturation(counts, lengths, statistics.average_length) @ weights
     coverage = (counts > 0) @ weights
     similarities = [_similarity(entry, query) for entry in entries]
-    credit = _ACROSS_LANGUAGES * np.array(
+    credit = ACROSS_LANGUAGES * np.array(
         [
             similarity is not None and is_mostly_chinese(entry.text) != query.chinese
             for entry, similarity in zip(entries, similarities, strict=True)
@@ -61,7 +61,11 @@ def rank(entries: Sequence[Any], query: Query, statistics: Statistics, settings:
 
 def confidence(similarity: float | None, coverage: float) -> float:
     """Shifted so that 0.5 parts answerable questions from the others, with the default embedder or with none."""
-    evidence = coverage + 0.1 * (coverage > 0) if similarity is None else similarity + coverage / 2 - 0.13
+    evidence = (
+        coverage + 0.1 * (coverage > 0)
+        if similarity is None
+        else similarity + max(coverage / 2 - 0.13, coverage - 0.29)
+    )
     return min(1, max(0, evidence))
 
 

@@ -9,10 +9,12 @@ from pydantic import JsonValue
 from mishu.models import Embedder, Vectors
 from mishu.search import bm25
 from mishu.search.values import Passage
-from mishu.text import estimate_tokens, pieces, terms
+from mishu.text import estimate_tokens, is_mostly_chinese, pieces, terms
 
 # Token estimates run high, and embedders' vocabularies are large, so this many estimated tokens fit in one of theirs.
 _ESTIMATE_MARGIN = 1.25
+# A tag that lets a scan, which has no text, know an entry's language.
+CHINESE = "\tchinese"
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,8 @@ class Row:
 
     def tagged(self, tags: Sequence[str]) -> "Row":
         """Tags are terms that no text can hold. They add nothing to its length."""
-        return replace(
-            self.owned_by(self.passage.owner, tags=list(tags)), terms=bm25.with_terms(self.terms, tag_numbers(tags))
-        )
+        numbers = tag_numbers([*tags, *[CHINESE] * is_mostly_chinese(self.passage.text)])
+        return replace(self.owned_by(self.passage.owner, tags=list(tags)), terms=bm25.with_terms(self.terms, numbers))
 
 
 def tag_numbers(tags: Sequence[str]) -> bm25.Ints:

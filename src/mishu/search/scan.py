@@ -7,7 +7,7 @@ import numpy as np
 
 from mishu.models import Vectors
 from mishu.search.backend import Partition, statistics_of
-from mishu.search.bm25 import Floats, Ints, Statistics, saturation
+from mishu.search.bm25 import B_MESSAGES, Floats, Ints, Statistics, saturation
 from mishu.search.rows import quantise
 from mishu.search.segment import Segment
 
@@ -34,7 +34,9 @@ class Scan:
         average = statistics_of(self.partitions, terms, terms).average_length
         for segment, first in zip(self._segments, self._firsts, strict=False):
             which, rows, counts = segment.postings(terms)
-            matrix[which, first + rows.astype(np.int64)] = saturation(counts, segment.lengths[rows], average)
+            matrix[which, first + rows.astype(np.int64)] = saturation(
+                counts, segment.lengths[rows], average, B_MESSAGES
+            )
         return matrix, statistics_of(self.partitions, terms, np.count_nonzero(matrix, axis=1))
 
     def cosines(self, vector: Vectors) -> Floats:

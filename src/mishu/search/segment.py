@@ -7,8 +7,12 @@ import numpy as np
 import simsimd
 
 from mishu.search.bm25 import Floats, Ints, Statistics, saturation, unpack
+from mishu.search.rows import CHINESE, tag_numbers
 
 MAX_ROWS = 2**16  # so that a posting's row number takes two bytes
+
+# Read as one number, postings sort in place by term and then by row.
+_POSTING = np.dtype([("count", "<u2"), ("row", "<u2"), ("term", "<u4")])
 
 Describe = Callable[[str, dict[str, Any]], Sequence[float]]
 """From an entry's owner and details to the numbers that are kept in memory beside it."""
@@ -17,20 +21,20 @@ Describe = Callable[[str, dict[str, Any]], Sequence[float]]
 class Segment:
     """Only `alive` ever changes. A segment without an embedder has vectors of width 0."""
 
-    def __init__(
-        self, ids: Ints, lengths: Ints, vectors: np.ndarray, traits: Floats, terms: Ints, rows: Ints, counts: Ints
-    ) -> None:
+    def __init__(self, ids: Ints, lengths: Ints, vectors: np.ndarray, traits: Floats, postings: Ints) -> None:
         self.traits = traits
         self.ids = ids
         self.alive = np.ones(len(ids), bool)
         self.lengths = lengths
         self._vectors = vectors
-        self._has_vector = vectors.any(axis=1)
-        order = np.argsort(terms)
-        self._terms, starts = np.unique(terms[order], return_index=True)
-        self._starts = np.append(starts, len(terms))
-        self._rows = rows[order].astype(np.uint16)
-        self._counts = counts[order]
+        self._has_vector = np.asarray(vectors.any(axis=1))
+        postings.sort()
+        fields = postings.view(_POSTING)
+        starts = np.flatnonzero(fields["term"][1:] != fields["term"][:-1]) + 1
+        starts = np.concatenate([[0], starts])[: len(postings)].astype(np.int64)
+        self._terms, self._starts = fields["term"][starts], np.append(starts, len(postings))
+        self._rows, self._counts = fields["row"].copy(), fields["count"].astype(np.uint8)
+        self.chinese = self.having([tag_numbers([CHINESE])])
 
     @classmethod
     def of(cls, entries: Sequence[Any], embedder: str, width: int, describe: Describe | None) -> "Segment":
@@ -39,24 +43,27 @@ class Segment:
             if width and entry.embedder == embedder:
                 vectors[row] = np.frombuffer(entry.vector, np.int8)
         terms, counts = zip(*(unpack(entry.terms) for entry in entries), strict=True)
-        rows = np.repeat(np.arange(len(entries), dtype=np.int32), [len(own) for own in terms])
+        rows = np.repeat(np.arange(len(entries), dtype=np.uint16), [len(own) for own in terms])
+        postings = np.empty(len(rows), _POSTING)
+        postings["term"], postings["row"], postings["count"] = np.concatenate(terms), rows, np.concatenate(counts)
         ids, lengths = np.array([(entry.id, entry.length) for entry in entries], np.int64).T
         traits = np.array([describe(entry.owner, entry.details) if describe else () for entry in entries], np.float64)
-        return cls(ids, lengths, vectors, traits, np.concatenate(terms), rows, np.concatenate(counts))
+        return cls(ids, lengths, vectors, traits, postings.view("<u8"))
 
     @classmethod
     def merge(cls, *segments: "Segment") -> "Segment":
         """One segment of the rows that are alive."""
-        parts, first = [], 0
-        for old in segments:
-            kept = old.alive[old._rows]
-            terms = np.repeat(old._terms, np.diff(old._starts))[kept]
-            rows = (np.cumsum(old.alive) - 1 + first)[old._rows[kept]]
-            alive = old.alive
-            by_row = (old.ids[alive], old.lengths[alive], old._vectors[alive], old.traits[alive])
-            parts.append((*by_row, terms, rows, old._counts[kept]))
+        kept = [old.alive[old._rows] for old in segments]
+        postings, parts, first, filled = np.empty(sum(map(np.count_nonzero, kept)), _POSTING), [], 0, 0
+        for old, live in zip(segments, kept, strict=True):
+            own = postings[filled : (filled := filled + int(np.count_nonzero(live)))]
+            own["term"] = np.repeat(old._terms, np.diff(old._starts))[live]
+            own["row"] = (np.cumsum(old.alive) - 1 + first).astype(np.uint16)[old._rows[live]]
+            own["count"] = old._counts[live]
+            parts.append([part[old.alive] for part in (old.ids, old.lengths, old._vectors, old.traits)])
             first += old.size
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        ids, lengths, vectors, traits = map(np.concatenate, zip(*parts, strict=True))
+        return cls(ids, lengths, vectors, traits, postings.view("<u8"))
 
     @property
     def size(self) -> int:
@@ -88,24 +95,28 @@ class Segment:
             mask = mask & tagged
         return mask
 
-    def by_keywords(self, statistics: Statistics, mask: np.ndarray) -> tuple[Ints, Floats]:
-        scores = np.zeros(len(self.ids), np.float32)
-        for start, end, rarity in zip(*self._spans(statistics.terms), statistics.rarity, strict=True):
-            rows, counts = self._rows[start:end], self._counts[start:end]
-            if mask is not self.alive:
-                rows, counts = rows[kept := mask[rows]], counts[kept]
-            scores[rows] += rarity * saturation(counts, self.lengths[rows], statistics.average_length)
-        found = np.flatnonzero((scores > 0) & mask)
-        return self.ids[found], scores[found]
+    def by_keywords(self, statistics: Statistics, rows: Ints) -> Floats:
+        """Of these rows, which are in order. For a few, each is looked up in the postings and not the reverse."""
+        few, wanted = len(rows) * 30 < len(self.ids), rows.astype(np.uint16)
+        scores = np.zeros(len(rows) if few else len(self.ids))
+        starts, ends = self._spans(statistics.terms)
+        if few:
+            counts = np.zeros((len(starts), len(rows)), np.uint8)
+            for at in np.flatnonzero(ends > starts):
+                places = starts[at] + self._rows[starts[at] : ends[at] - 1].searchsorted(wanted)
+                counts[at] = self._counts[places] * (self._rows[places] == wanted)
+            return scores + statistics.rarity @ saturation(counts, self.lengths[rows], statistics.average_length)
+        which, found, times = self.postings(statistics.terms)
+        weights = statistics.rarity[which] * saturation(times, self.lengths[found], statistics.average_length)
+        return (scores + np.bincount(found, weights, len(self.ids)))[rows]
 
-    def by_vector(self, query: np.ndarray, mask: np.ndarray) -> tuple[Ints, Floats]:
-        usable = mask & self._has_vector
-        if not (count := np.count_nonzero(usable)):
-            return self.ids[:0], np.zeros(0)
-        if count < len(usable) // 3:
-            return self.ids[usable], _cosines(query, self._vectors[usable])
-        scores = _cosines(query, self._vectors)
-        return (self.ids, scores) if count == len(usable) else (self.ids[usable], scores[usable])
+    def by_vector(self, query: np.ndarray, rows: Ints) -> Floats:
+        """Of these rows. One that has no vector gets -1."""
+        if not self._vectors.shape[1] or not len(rows):
+            return np.full(len(rows), -1.0)
+        few = len(rows) < len(self.ids) // 3
+        scores = _cosines(query, self._vectors[rows]) if few else _cosines(query, self._vectors)[rows]
+        return scores if self._has_vector.all() else np.where(self._has_vector[rows], scores, -1)
 
     def cosines(self, query: np.ndarray) -> Floats:
         if not self._vectors.shape[1]:

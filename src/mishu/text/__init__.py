@@ -2,7 +2,7 @@
 
 from mishu.text.encodings import decode
 from mishu.text.language import Language, asks, is_mostly_chinese, language_of, only_asks
-from mishu.text.numbers import known_numbers, stated_numbers
+from mishu.text.numbers import find_amounts, known_numbers, stated_numbers
 from mishu.text.sentences import Span, pieces, sentence_ends, sentence_spans, sentences
 from mishu.text.terms import normalise, query_terms, terms
 from mishu.text.times import TimeSpan, parse_times
@@ -16,6 +16,7 @@ __all__ = [
     "asks",
     "decode",
     "estimate_tokens",
+    "find_amounts",
     "is_mostly_chinese",
     "known_numbers",
     "language_of",

@@ -25,8 +25,8 @@ def decode(data: bytes, declared: str | None = None) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return data.decode(encoding, "replace")
-    if b"\x00" not in data:
-        for encoding in filter(None, ("utf-8", declared)):
+    if data.count(0) <= len(data) // 10 and (b"\x00" not in data or not data.isascii()):  # UTF-16 has many
+        for encoding in filter(None, ("utf-8", None if b"\x00" in data else declared)):
             with suppress(UnicodeError, LookupError):
                 return data.decode(encoding)
     first = _NOT_ASCII.search(data)

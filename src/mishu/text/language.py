@@ -10,6 +10,7 @@ Language = Literal["zh", "en"]
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 
 _HAN = re.compile(f"[{HAN}]")
+_HAN_RUN = re.compile(f"[{HAN}]+")
 _WORD = re.compile(r"[A-Za-z]+")
 _ENGLISH_GRAMMAR = re.compile(
     r"\b(the|is|are|was|do|does|did|what|who|how|when|where|which|why|can|my|me|i|you|this|please|to|into|of)\b",
@@ -49,7 +50,8 @@ def language_of(text: str, default: Language = "en") -> Language:
 
 def is_mostly_chinese(text: str) -> bool:
     opening = text[:300]
-    return not opening.isascii() and len(_HAN.findall(opening)) > len(_WORD.findall(opening))
+    characters = 0 if opening.isascii() else sum(map(len, _HAN_RUN.findall(opening)))
+    return characters * 2 > len(opening) or (characters > 0 and characters > len(_WORD.findall(opening)))
 
 
 def asks(text: str) -> bool:

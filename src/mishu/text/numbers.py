@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from mishu.text.sentences import Span
 from mishu.text.terms import normalise
 
 _DIGITS = {char: value for value, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
@@ -42,16 +43,18 @@ _RATE = re.compile(
 )
 _HALF = re.compile(r"半(?:[天年]|个?(?:月|小时))|\bhalf an? (?:hour|day|month|year)\b")
 _A_SCALE = re.compile(r"\ba (?=(?:hundred|thousand|million|billion)\b)")
+_CHEQUE = re.compile("[壹贰叁肆伍陆柒捌玖][拾佰仟万][零壹贰叁肆伍陆柒捌玖拾佰仟万亿]*")
+_FROM_CHEQUE = str.maketrans("壹贰叁肆伍陆柒捌玖拾佰仟", "一二三四五六七八九十百千")
 _LIST_NUMBER = re.compile(r"^[\s#*]*\(?\d{1,2}(?:\.(?!\d)|[)、])", re.MULTILINE)
 
 
 def stated_numbers(text: str) -> set[Decimal]:
     """The quantities that a text asserts. List numbering and idioms (十分重要, "one of") are left out."""
-    text = _LIST_NUMBER.sub("", normalise(text)).replace(":00", "")
+    text = _LIST_NUMBER.sub("", _plain(text)).replace(":00", "").replace("a dozen", "12")
     found = {Decimal(digits.replace(",", "")) * _SCALES.get(scale, 1) for digits, scale in _FIGURE.findall(text)}
     for numeral in _CHINESE.finditer(text):
         measured = _MEASURE.match(text, numeral.end()) or text.endswith("分之", 0, numeral.start())
-        if numeral[0] != "一" and (measured or numeral[0][-1] in "百千万亿"):
+        if numeral[0] != "一" and (measured or re.search("[百千万亿].?$", numeral[0])):
             found.add(chinese_value(numeral[0]))
     found |= {value for pattern, value in ((_ONE, Decimal(1)), (_HALF, Decimal("0.5"))) if pattern.search(text)}
     return found | {value for value in _english(text) if value != 1}
@@ -59,7 +62,7 @@ def stated_numbers(text: str) -> set[Decimal]:
 
 def known_numbers(text: str) -> set[Decimal]:
     """Every reading of a source's numbers that a faithful answer might use, in either language."""
-    text = normalise(text)
+    text = _plain(text)
     found = {Decimal(digits) for digits in re.findall(r"(?<![\d.,])0?\d{1,4}(?![\d]|[.,]\d)", text, re.ASCII)}
     for digits, scale in _FIGURE.findall(text):
         value = Decimal(digits.replace(",", ""))
@@ -70,6 +73,18 @@ def known_numbers(text: str) -> set[Decimal]:
     found |= {Decimal(_IMPLIED[word]) for word in re.findall("[a-z]+", text) if word in _IMPLIED}
     found |= {value for pattern, value in ((_RATE, Decimal(1)), (_HALF, Decimal("0.5"))) if pattern.search(text)}
     return found | set(_english(text))
+
+
+def find_amounts(text: str) -> list[tuple[Span, Decimal]]:
+    """Each number of a normalised text, with its place: 1.5万, 两千五, twenty-one."""
+    found = [(m.span(), Decimal(m[1].replace(",", "")) * _SCALES.get(m[2], 1)) for m in _FIGURE.finditer(text)]
+    found += [(numeral.span(), chinese_value(numeral[0])) for numeral in _CHINESE.finditer(text)]
+    return sorted(found + [(words.span(), next(_english(words[0]))) for words in _ENGLISH.finditer(text)])
+
+
+def _plain(text: str) -> str:
+    """With the numerals of cheques, such as 伍佰, as ordinary ones. Alone, 陆 and 伍 are parts of words."""
+    return _CHEQUE.sub(lambda found: found[0].translate(_FROM_CHEQUE), normalise(text))
 
 
 def chinese_value(numeral: str) -> Decimal:

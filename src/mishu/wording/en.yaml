@@ -145,7 +145,7 @@ search_rules: |
   These have been tried:
   {tried}
 repair: |
-  These sentences have a number, date or source that the sources do not bear out:
+  These sentences cite no source, or have a number or date that the sources do not bear out:
   {sentences}
   Give the whole answer again, corrected from the sources or without them.
 find_relations: |
@@ -214,5 +214,5 @@ reading_converted: "{value} {unit} is {new}."
 reading_up: It rose by {change}.
 reading_down: It fell by {change}.
 reading_same: It did not change.
-reading_apart: The units differ and I cannot convert them, so I have not compared the two.
+reading_apart: One is only a limit, or I cannot convert their units, so I have not compared the two.
 no_diagnosis: These are the figures as reported, and no diagnosis.

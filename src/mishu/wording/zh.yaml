@@ -212,5 +212,5 @@ reading_converted: "{value} {unit} 相当于 {new}。"
 reading_up: 上升了 {change}。
 reading_down: 下降了 {change}。
 reading_same: 没有变化。
-reading_apart: 两次的单位不同且无法换算，所以没有比较。
+reading_apart: 其中一项只是界限值，或两者单位无法换算，因此没有比较。
 no_diagnosis: 以上只是报告中的数值，不构成诊断。

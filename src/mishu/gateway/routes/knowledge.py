@@ -45,6 +45,10 @@ class BaseList(Value):
     bases: list[Base]
 
 
+class Synced(BaseList):
+    skipped: dict[str, str] = Field(description="Why each of these files could not be read. Its last version stays.")
+
+
 class DocumentList(Value):
     documents: list[Document]
 
@@ -191,11 +195,11 @@ async def read_graph(kb: str, about: Annotated[Name, Query()], call: ThisCall, a
 
 
 @router.post("/sync")
-async def sync_folders(call: ThisCall, asker: Poster) -> BaseList:
+async def sync_folders(call: ThisCall, asker: Poster) -> Synced:
     """Read what has changed in the workspace's knowledge/ folder."""
     asker.require_admin("sync the workspace's folders")
-    await call.services.read_folders()
-    return BaseList(bases=await call.services.knowledge.catalogue.bases(asker))
+    skipped = await call.services.read_folders()
+    return Synced(skipped=skipped, bases=await call.services.knowledge.catalogue.bases(asker))
 
 
 @router.delete("/{kb}/documents/{name:path}")

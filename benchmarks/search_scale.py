@@ -1,0 +1,181 @@
+"""Hybrid search over many chunks, beside a bare numpy float32 scan of the same vectors.
+
+usage: python benchmarks/search_scale.py DATA [--sizes 100000 1000000] [--keep FOLDER]
+
+DATA is as for retrieval.py. Embedding a million chunks would take hours, so each chunk is five real sentences drawn
+from DATA's corpora, and its vector is the mean of theirs. The queries are DATA's questions, embedded beforehand. Each
+size is searched in a new process, whose peak memory is reported. Recall is of the first 10, against scoring every
+allowed chunk with float32 vectors and all of the query's terms.
+"""
+
+import argparse
+import asyncio
+import json
+import multiprocessing
+import pickle
+import random
+import re
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import mean, median
+
+import numpy as np
+
+from mishu.models import Embedder, EmbedderSettings
+from mishu.search import Index, Passage, Scope, SearchSettings, bm25
+from mishu.search.rows import Embedding, Row, quantise
+from mishu.store import open_database
+from mishu.text import is_mostly_chinese, query_terms, sentences, terms
+
+SENTENCES, PER_CHUNK, QUERIES, K = 2000, 5, 50, 10
+SETS = ("scifact", "stard_zh")
+FILTERS = {"100%": 1, "10%": 10, "0.1%": 1000}
+
+
+class KnownQueries:
+    """Stands in for the embedder, whose time is not being measured."""
+
+    known_identity, problem, window_tokens = "known/384", None, 128
+
+    def __init__(self, vectors):
+        self.vectors = vectors
+
+    async def identity(self):
+        return self.known_identity
+
+    async def query(self, text):
+        return self.vectors[text]
+
+
+def column(file, name):
+    return [json.loads(line)[name] for line in file.read_text(encoding="utf-8").split("\n") if line]
+
+
+async def material(data, folder):
+    """Sentences, their vectors, and the queries' vectors."""
+    draw, texts, questions = random.Random(0), [], []
+    for name in SETS:
+        every = {one for text in column(data / name / "corpus.jsonl", "text") for one in sentences(text)}
+        texts += draw.sample(sorted(one for one in every if len(one) > 20), SENTENCES)
+        questions += draw.sample(column(data / name / "queries.jsonl", "question"), QUERIES)
+    embedder = Embedder(EmbedderSettings(), folder)
+    return texts, await embedder.passages(texts), {text: await embedder.query(text) for text in questions}
+
+
+def recipes(size):
+    """Each chunk's sentences, all in one language."""
+    draw = np.random.default_rng(0)
+    return draw.integers(SENTENCES, size=(size, PER_CHUNK)) + SENTENCES * draw.integers(len(SETS), size=(size, 1))
+
+
+def mixed(vectors, chosen):
+    total = sum(vectors[chosen[:, at]] for at in range(PER_CHUNK))
+    return total / np.linalg.norm(total, axis=1, keepdims=True)
+
+
+async def opened(folder, queries):
+    database = await open_database("sqlite:///index.db", folder)
+    return database, Index(database, KnownQueries(queries), SearchSettings())
+
+
+async def build(folder, size, texts, vectors, queries):
+    folder.mkdir()
+    database, index = await opened(folder, queries)
+    numbers, chosen = [np.array([bm25.number(term) for term in terms(text)], "<u4") for text in texts], recipes(size)
+    for first in range(0, size, 5000):
+        rows, batch = [], chosen[first : first + 5000]
+        for at, (own, vector) in enumerate(zip(batch, quantise(mixed(vectors, batch)), strict=True), first):
+            found, counts = np.unique(np.concatenate([numbers[one] for one in own]), return_counts=True)
+            row = Row(
+                Passage(owner=str(at), text=" ".join(texts[one] for one in own)),
+                found.tobytes() + counts.clip(max=255).astype(np.uint8).tobytes(),
+                int(counts.sum()),
+                Embedding(KnownQueries.known_identity, vector.tobytes()),
+            )
+            tags = [name for name, step in FILTERS.items() if step > 1 and at % step == 0]
+            rows.append(row.tagged(tags))
+        await database.write(lambda connection, rows=rows: index.add(connection, "default", "set", rows))
+    await database.close()
+
+
+async def searched(folder, queries):
+    database, index = await opened(folder, queries)
+    times, found = {}, {}
+    for name, step in FILTERS.items():
+        scope = Scope(tenant="default", collections=("set",), tags=[[name]] if step > 1 else [])
+        await index.search(scope, next(iter(queries)), K)
+        for text in queries:
+            began = time.perf_counter()
+            hits = (await index.search(scope, text, K)).hits
+            times.setdefault(name, []).append(time.perf_counter() - began)
+            found.setdefault(name, []).append({int(hit.owner) for hit in hits})
+    await index.close()
+    await database.close()
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+    return {name: median(own) for name, own in times.items()}, found, peak
+
+
+def search_alone(folder, queries):
+    return asyncio.run(searched(folder, queries))
+
+
+def bare_scan(matrix, queries):
+    times = []
+    for vector in queries.values():
+        began = time.perf_counter()
+        np.argpartition(matrix @ vector, -K)[-K:]
+        times.append(time.perf_counter() - began)
+    return median(times)
+
+
+def exact(matrix, chosen, texts, queries):
+    """For each filter and query, the best chunks by the formula of mishu.search.ranking."""
+    words, settings, best = [terms(text) for text in texts], SearchSettings(), {name: [] for name in FILTERS}
+    lengths = np.array([len(own) for own in words])[chosen].sum(axis=1)
+    for text, vector in queries.items():
+        wanted = sorted(set(query_terms(text)))
+        counts = np.array([[own.count(term) for term in wanted] for own in words], np.uint8)[chosen].sum(axis=1)
+        rarity = bm25.Statistics(wanted, (counts > 0).sum(axis=0), len(chosen), lengths.mean()).rarity
+        keywords = bm25.saturation(counts, lengths[:, None], lengths.mean()) @ rarity / rarity.sum()
+        across = (chosen[:, 0] >= SENTENCES) != is_mostly_chinese(text)
+        keywords += 0.3 * across * (1 - (counts > 0) @ rarity / rarity.sum())
+        scores = settings.vector_weight * (matrix @ vector) + (1 - settings.vector_weight) * keywords
+        for name, step in FILTERS.items():
+            best[name].append(set((step * np.argsort(scores[::step])[-K:]).tolist()))
+    return best
+
+
+def measure(data, sizes, folder):
+    if not (file := folder / "material").exists():
+        file.write_bytes(pickle.dumps(asyncio.run(material(data, folder))))
+    texts, vectors, queries = pickle.loads(file.read_bytes())
+    for size in sizes:
+        if not (store := folder / str(size)).exists():
+            asyncio.run(build(store, size, texts, vectors, queries))
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            times, found, peak = process.submit(search_alone, store, queries).result()
+        matrix = mixed(vectors, recipes(size))
+        scan = bare_scan(matrix, queries)
+        print(f"{size:,} chunks: bare scan {scan * 1000:.1f} ms, peak memory {peak / 1e9:.2f} GB", flush=True)
+        best = exact(matrix, recipes(size), texts, queries) if size == min(sizes) else {}
+        for name, taken in times.items():
+            shares = [len(a & b) / K for a, b in zip(found[name], best.get(name, ()), strict=False)]
+            recall = f", recall {mean(shares):.3f}" if shares else ""
+            print(f"  {name} allowed: {taken * 1000:.1f} ms, {taken / scan:.2f} of the scan{recall}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--keep", type=Path, help="keep the indexes here, so that the next run need not build them")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := arguments.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
+        measure(arguments.data, arguments.sizes, folder)
+
+
+if __name__ == "__main__":
+    main()
