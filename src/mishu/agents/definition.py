@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from mishu.core import DEFAULT_TENANT, Name, Principal, Value
+from mishu.core import Name, Offer, Value
 
 Strategy = Literal["react", "plan", "reflexion", "combined", "self_refine", "tree_of_thoughts"]
 
@@ -16,23 +16,17 @@ class Budget(Value):
     tokens: int = Field(default=300_000, ge=1)
 
 
-class AgentDefinition(Value):
+class AgentDefinition(Offer):
     strategy: Strategy = "react"
-    description: str = Field(default="", description="Tells routing when to choose it; the instructions if empty.")
     instructions: str = ""
     tools: list[Name] = []
     skills: list[Name] | None = Field(default=None, description="All of the workspace's if absent.")
-    roles: list[Name] = []
-    tenants: list[Name] = [DEFAULT_TENANT]
     budget: Budget = Budget()
     on_tool_error: Literal["continue", "fail"] = "continue"
     retries: int = Field(default=2, ge=0, le=10, description="New plans, new attempts or rewrites.")
     breadth: int = Field(default=3, ge=2, le=8)
     depth: int = Field(default=2, ge=1, le=6)
     max_tools: int = Field(default=12, ge=1, description="With more, only those that fit the task are offered.")
-
-    def allows(self, principal: Principal) -> bool:
-        return principal.tenant in self.tenants and (not self.roles or principal.has_any(self.roles))
 
     @property
     def summary(self) -> str:

@@ -13,7 +13,19 @@ from mishu.agents.definition import AgentDefinition, Strategy
 from mishu.agents.loop import react
 from mishu.agents.work import Brief, Lesson, Means, Work
 from mishu.context import assemble
-from mishu.core import InvalidInput, Message, ModelUnavailable, Name, NotFound, Principal, Value, now, storable
+from mishu.core import (
+    InvalidInput,
+    Message,
+    ModelUnavailable,
+    Name,
+    NotFound,
+    Offer,
+    Principal,
+    SettingsError,
+    Value,
+    now,
+    storable,
+)
 from mishu.models import Tokens
 from mishu.runtime import Flow, Run, Runtime, run_source
 from mishu.text import language_of
@@ -26,7 +38,7 @@ _MAX_INPUT = 100_000
 
 
 class RunRequest(Value):
-    flow: Name = Field(description="An agent's name.")
+    flow: Name = Field(description="The name of an agent, a team or a graph.")
     input: JsonValue = Field(description="The task: text, or any JSON.")
     timeout: Annotated[float, Field(gt=0, le=10**8)] | None = Field(
         default=None, description="Seconds, pauses included, after which the run fails and its effects are undone."
@@ -64,11 +76,20 @@ class Agents:
         self._runtime = runtime
         self._means = means
         self._definitions = definitions
-        for name in definitions:
-            runtime.register(Flow(_PREFIX + name, "1", partial(self._flow, name)))
+        self.offers: dict[str, Offer] = {}
+        self._flows: dict[str, str] = {}
+        for name, definition in definitions.items():
+            self.add(definition, Flow(_PREFIX + name, "1", partial(self._flow, name)))
 
-    def available(self, principal: Principal) -> dict[str, AgentDefinition]:
-        return {name: definition for name, definition in self._definitions.items() if definition.allows(principal)}
+    def add(self, offer: Offer, flow: Flow) -> None:
+        """Teams and graphs are started as agents are. Such a flow is named `kind:name`, and takes an `Assignment`."""
+        if (name := flow.name.partition(":")[2]) in self.offers:
+            raise SettingsError(f"{self._flows[name]} and {flow.name} have the same name. Rename one's file.")
+        self.offers[name], self._flows[name] = offer, flow.name
+        self._runtime.register(flow)
+
+    def available(self, principal: Principal) -> dict[str, Offer]:
+        return {name: offer for name, offer in self.offers.items() if offer.allows(principal)}
 
     def require(self, principal: Principal, name: str) -> None:
         if name not in (available := self.available(principal)):
@@ -93,7 +114,7 @@ class Agents:
         self.require(principal, name)
         deadline = now() + timedelta(seconds=timeout) if timeout else None
         input = assignment.model_dump(mode="json")
-        return await self._runtime.start(_PREFIX + name, principal, input, None, run_id, deadline, sources)
+        return await self._runtime.start(self._flows[name], principal, input, None, run_id, deadline, sources)
 
     async def _flow(self, name: str, run: Run, input: Any) -> JsonValue:
         assignment = Assignment.model_validate(input)

@@ -1,5 +1,6 @@
 """The workspace, its settings, and the only place that builds things."""
 
+from mishu.app.datasources import add_datasource
 from mishu.app.library import Mishu, User
 from mishu.app.loading import load_settings
 from mishu.app.settings import Limits, Settings
@@ -16,6 +17,7 @@ __all__ = [
     "User",
     "UserKnowledge",
     "UserMemory",
+    "add_datasource",
     "create_demo",
     "create_workspace",
     "load_settings",

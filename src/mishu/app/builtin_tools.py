@@ -1,16 +1,22 @@
-"""The tools that every workspace has. Memory and knowledge meet agents only here."""
+"""The tools that every workspace has. Memory, knowledge and data meet agents only here."""
 
 from datetime import tzinfo
 
-from mishu.core import Citation, checked
+from mishu.analytics import Analytics, Question, exported
+from mishu.core import Citation, checked, now
 from mishu.knowledge import Knowledge, KnowledgeQuery
 from mishu.memory import Memory, MemoryQuery, Situation
+from mishu.models import ChatModel
+from mishu.text import language_of
 from mishu.tools import Findings, Tool, ToolContext, calculate, date_tools, from_function
 
 _NOTHING = "Nothing was found."
+_ROWS = 60
 
 
-def builtin_tools(memory: Memory, knowledge: Knowledge, zone: tzinfo) -> list[Tool]:
+def builtin_tools(
+    memory: Memory, knowledge: Knowledge, analytics: Analytics, model: ChatModel | None, zone: tzinfo
+) -> list[Tool]:
     async def knowledge_search(query: str, context: ToolContext) -> Findings:
         """Search the organisation's documents for rules, procedures and facts."""
         hits = (await knowledge.search(context.principal, checked(KnowledgeQuery, query=query))).results
@@ -30,6 +36,17 @@ def builtin_tools(memory: Memory, knowledge: Knowledge, zone: tzinfo) -> list[To
         lines = [f"({hit.at.astimezone(zone):%Y-%m-%d}, {hit.status}) {hit.text}" for hit in hits]
         return Findings(text="\n".join(lines) or _NOTHING, sources=[hit.source for hit in hits])
 
-    searches = [from_function(search, effect="read", tenants=None) for search in (knowledge_search, memory_search)]
+    async def data_query(question: str, context: ToolContext) -> Findings:
+        """Ask the organisation's databases for figures or records. Name the period and conditions in plain words."""
+        asked = Question(context.principal, question, now().astimezone(zone), language_of(question))
+        reply = (await analytics.answer(asked, await analytics.understand(asked), model)).reply
+        table = reply.table if reply.table and len(reply.table.rows) > 1 else None
+        rows = (
+            exported(table.model_copy(update={"rows": table.rows[:_ROWS]}), "csv").decode("utf-8-sig") if table else ""
+        )
+        return Findings(text=f"{reply.answer}\n{rows}".strip() + "\n..." * bool(table and len(table.rows) > _ROWS))
+
+    reads = [knowledge_search, memory_search, data_query]
+    searches = [from_function(search, effect="read", tenants=None) for search in reads]
     exact = [from_function(tool, effect="read", tenants=None, trusted=True) for tool in (calculate, *date_tools(zone))]
     return searches + exact

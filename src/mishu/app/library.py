@@ -12,7 +12,7 @@ from mishu.app.user_knowledge import UserKnowledge
 from mishu.app.user_memory import UserMemory, Who
 from mishu.app.wiring import Services, open_services
 from mishu.chat import ChatEvent, ChatRequest, Context, ContextRequest
-from mishu.core import DEFAULT_TENANT, Principal, Reply, checked
+from mishu.core import DEFAULT_TENANT, Principal, Reply, Rows, checked
 from mishu.knowledge import Document, Upload, read_file
 from mishu.memory import Session, StoredMessage
 from mishu.runtime import Replay, RunView, Status
@@ -75,6 +75,10 @@ class User:
         return await self._services.knowledge.attachments.add(
             await self._who(), checked(Upload, name=Path(path).name, data=data)
         )
+
+    async def sql(self, source: str, sql: str) -> Rows:
+        """Through the guard, with this person's row rules and masks."""
+        return await self._services.analytics.sql(await self._who(), source, sql)
 
     async def context(self, query: str, *, max_tokens: int, **options: Any) -> Context:
         request = checked(ContextRequest, query=query, max_tokens=max_tokens, **options)

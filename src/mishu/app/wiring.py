@@ -9,12 +9,28 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from mishu.agents import Agents, Means
+from mishu.analytics import Analytics, Dictionary
 from mishu.app.builtin_tools import builtin_tools
-from mishu.app.extensions import add_connectors, python_tools, read_agents
+from mishu.app.extensions import add_connectors, declared, python_tools, read_agents
 from mishu.app.loading import load_settings
 from mishu.app.settings import Settings
 from mishu.app.workspace import read_persona, state_folder
-from mishu.chat import LEEWAY, Chat, Contexts, Delegation, Gatherer, Grounder, Reviews, Turns, Voice
+from mishu.chat import (
+    LEEWAY,
+    Chat,
+    Contexts,
+    DataTalk,
+    Delegation,
+    Enquiry,
+    Gatherer,
+    Grounder,
+    Reflection,
+    Replier,
+    Reviews,
+    Router,
+    Turns,
+    Voice,
+)
 from mishu.core import ModelUnavailable
 from mishu.directory import Keys, Users
 from mishu.guards import Support
@@ -41,6 +57,7 @@ class Services:
     index: Index
     memory: Memory
     knowledge: Knowledge
+    analytics: Analytics
     runtime: Runtime
     desk: Desk
     toolbox: Toolbox
@@ -98,8 +115,14 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
         stack.push_async_callback(memory.close)
         gatherer = Gatherer(memory, knowledge, voice, settings.search.passages)
 
+        analytics = Analytics(declared(workspace / "datasources", Dictionary), workspace, zone, voice.wording, embedder)
+        stack.push_async_callback(analytics.close)
+
         skills = Skills(workspace / "skills")
-        for tool in (*builtin_tools(memory, knowledge, zone), *skills.tools(list(skills.descriptions))):
+        for tool in (
+            *builtin_tools(memory, knowledge, analytics, model, zone),
+            *skills.tools(list(skills.descriptions)),
+        ):
             toolbox.add(tool)
         stack.enter_context(python_tools(workspace / "tools", toolbox))
         add_connectors(workspace, toolbox)
@@ -120,12 +143,15 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
         support = Support(reranker if settings.knowledge.rerank else None, embedder)
         grounder = Grounder(settings.knowledge, settings.search, support, second_model)
         reviews = Reviews(runtime, memory, knowledge, voice)
-        chat = Chat(
-            runtime, Turns(memory, gatherer, delegation, grounder, reviews, model, voice, settings.search), knowledge
-        )
+        reflection = Reflection(memory)
+        router = Router(model, delegation, reflection, DataTalk(analytics, reviews), settings.search.min_confidence)
+        replier = Replier(memory, reflection, grounder, reviews)
+        turns = Turns(memory.transcript, Enquiry(gatherer, settings.search), router, replier, model, voice)
+        chat = Chat(runtime, turns, knowledge)
         stack.push_async_callback(runtime.close)
         runtime.open(recover)
         if recover:
+            await analytics.check()
             memory.open()
             knowledge.open()
         yield Services(
@@ -139,6 +165,7 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
             index=index,
             memory=memory,
             knowledge=knowledge,
+            analytics=analytics,
             runtime=runtime,
             desk=Desk(database, runtime),
             toolbox=toolbox,

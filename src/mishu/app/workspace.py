@@ -4,7 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
-from mishu.core import Conflict, Principal, SettingsError, storable
+from mishu.app.sample_data import create_databases
+from mishu.core import Conflict, Principal, SettingsError, now, storable
 from mishu.text import read_text, read_yaml
 
 _TEMPLATE = Path(__file__).with_name("template")
@@ -23,7 +24,9 @@ def create_demo(folder: Path) -> list[Principal]:
         if (folder / "mishu.yaml").exists() or (folder / ".mishu").exists():
             raise Conflict(f"{folder} holds another workspace. Give the demo a folder of its own with --workspace.")
         _copy(_SAMPLE, folder)
-    return [Principal(user_id=user_id, **details) for user_id, details in read_yaml(_SAMPLE / "people.yaml").items()]
+    people = [Principal(user_id=user_id, **details) for user_id, details in read_yaml(_SAMPLE / "people.yaml").items()]
+    create_databases(folder, people, now().date())
+    return people
 
 
 def state_folder(workspace: Path) -> Path:

@@ -1,11 +1,16 @@
 """One turn: hear the message, gather evidence, choose a handler, reply."""
 
 from mishu.chat.contexts import Context, ContextRequest, Contexts
+from mishu.chat.data import DataTalk
 from mishu.chat.delegation import Delegation
+from mishu.chat.enquiry import Enquiry
 from mishu.chat.evidence import Gatherer
 from mishu.chat.grounding import LEEWAY, Grounder
+from mishu.chat.reflection import Reflection
+from mishu.chat.replying import Replier
 from mishu.chat.request import ChatRequest
 from mishu.chat.reviews import Reviews
+from mishu.chat.routing import Router
 from mishu.chat.service import Chat, ChatEvent
 from mishu.chat.turn import Turns
 from mishu.chat.voice import Voice
@@ -18,10 +23,15 @@ __all__ = [
     "Context",
     "ContextRequest",
     "Contexts",
+    "DataTalk",
     "Delegation",
+    "Enquiry",
     "Gatherer",
     "Grounder",
+    "Reflection",
+    "Replier",
     "Reviews",
+    "Router",
     "Turns",
     "Voice",
 ]

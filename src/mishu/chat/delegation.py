@@ -8,7 +8,7 @@ from mishu.agents import Agents, Assignment, Report
 from mishu.chat.evidence import Evidence
 from mishu.chat.request import ChatRequest
 from mishu.chat.voice import Voice
-from mishu.core import Conflict, NotFound, Pause, Reply, Value
+from mishu.core import Conflict, NotFound, Pause, Reply
 from mishu.memory import Memory, StoredMessage
 from mishu.runtime import AlreadyAnswered, Run, Runtime, digest, run_source
 from mishu.text import asks, normalise
@@ -22,10 +22,6 @@ _CANCEL = re.compile(
     r"\W*((no|不要?|不用|算了)[ ,.!。]+)?(no|(cancel|reject|decline|stop)( it)?|don['’]t|取消|拒绝|不要了?|不同意"
     r"|不用了?|算了)吧?\W*"
 )
-
-
-class Handoff(Value):
-    agent: str
 
 
 def decision_in(request: ChatRequest) -> bool | None:
@@ -46,17 +42,17 @@ class Delegation:
         mention = _MENTION.match(request.text)
         return request.agent or (mention[1] if mention and mention[1] in self.agents.available(run.principal) else None)
 
-    async def start(self, run: Run, agent: str, message: StoredMessage, evidence: Evidence) -> str:
+    async def start(self, run: Run, agent: str, text: str, evidence: Evidence) -> str:
         history = evidence.history[-_HISTORY:]
         while history and history[0].role != "user":
             history = history[1:]
         # Any reply may repeat a document or a tool's result, which could carry an outsider's instructions.
         assignment = Assignment(
-            task=message.content.strip().removeprefix(f"@{agent}").strip() or message.content,
+            task=text.strip().removeprefix(f"@{agent}").strip() or text,
             history=history,
             tainted=bool(history) and await self._has_outside_text(run),
         )
-        child_id = f"run_{digest([run.id, 'agent'])[:27]}"
+        child_id = f"run_{digest([run.id, agent])[:27]}"
         return await self.agents.assign(run.principal, agent, assignment, child_id, sources=[run_source(run.id)])
 
     async def decide(self, run: Run, request: ChatRequest, approved: bool) -> str | None:
@@ -105,7 +101,9 @@ class Delegation:
 
     async def _has_outside_text(self, run: Run) -> bool:
         replies = [turn.reply for turn in await self._earlier(run, 200) if turn.role != "user"]
-        return any(not reply or reply.citations or reply.agent_run_id or reply.memories for reply in replies)
+        return any(
+            not reply or reply.citations or reply.agent_run_id or reply.memories or reply.table for reply in replies
+        )
 
     async def _last_shown(self, run: Run) -> Pause | None:
         """The approval that the last reply asked for or settled. One shown after this message was sent is unseen."""

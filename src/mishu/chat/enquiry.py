@@ -31,10 +31,15 @@ class Enquiry:
     gatherer: Gatherer
     settings: SearchSettings
 
+    def may_help(self, asking: Asking, evidence: Evidence) -> bool:
+        text = asking.text
+        if cue_of(text) != "question" or not evidence.has_documents or evidence.trends or asking.attachments:
+            return False
+        is_found = max(evidence.passage_confidence, evidence.memory_confidence) >= self.settings.min_confidence
+        return not is_found or is_vague(text) or is_follow_up(text) or bool(re.search(r"[?？]\W*\w", text))
+
     async def deepen(self, asking: Asking, evidence: Evidence, model: ChatModel | None, voice: Voice) -> Evidence:
         text, enough = asking.text, self.settings.min_confidence
-        if cue_of(text) != "question" or not evidence.has_documents or evidence.trends or asking.attachments:
-            return evidence
         if is_vague(text) and not evidence.history:
             return evidence.model_copy(update={"ask_back": voice.say("ask_back")})
         parts = [part.strip() for part in re.findall(r"[^?？]+[?？]?", text[:600]) if asks(part) and not is_vague(part)]

@@ -9,7 +9,7 @@ from decimal import Decimal
 from mishu.chat.cues import asks_for_a_reading, is_follow_up, is_personal, looks_back
 from mishu.chat.voice import Voice
 from mishu.context import Snippet
-from mishu.core import Citation, Message, Principal, Recollection, Value, now
+from mishu.core import Citation, Message, Principal, Recollection, Reply, Value, now
 from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved, Trend, own_base, trends
 from mishu.memory import Memory, MemoryHit, MemoryQuery, Situation, StoredMessage, holds_in, weight
 from mishu.search import excerpt
@@ -34,6 +34,7 @@ class Evidence(Value):
     parts: list[tuple[str, KnowledgeHit]] = []
     trends: list[Trend] = []
     ask_back: str | None = None
+    last_reply: Reply | None = None
 
     @property
     def memory_confidence(self) -> float:
@@ -95,11 +96,17 @@ class Gatherer:
             elif figures and turn.reply and not turn.reply.citations and figures & stated_numbers(content):
                 content = self._voice.say("mark_withdrawn")
             history.append(Message.model_validate({"role": turn.role, "content": content}))
-        found = await self._trends(asking)
+        found, last = await self._trends(asking), earlier[-1].reply if earlier else None
         sources = [*evidence.sources, *(turn.source for turn in earlier), *(snippet.id for snippet in background)]
         sources += [one.document_id for trend in found for one in (trend.earlier, trend.later) if one]
         return evidence.model_copy(
-            update={"history": history, "background": background, "sources": sources, "trends": found}
+            update={
+                "history": history,
+                "background": background,
+                "sources": sources,
+                "trends": found,
+                "last_reply": last,
+            }
         )
 
     async def profile(self, principal: Principal, situation: Situation | None = None) -> list[Snippet]:

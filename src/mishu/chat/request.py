@@ -13,7 +13,7 @@ class ChatRequest(Value):
         default=None, description="Required unless there is an `action`."
     )
     session_id: Name | None = Field(default=None, description="Continues a conversation; a new one begins if absent.")
-    business_type: Literal["text_chat", "rag_qa"] | None = Field(
+    business_type: Literal["text_chat", "rag_qa", "data_query"] | None = Field(
         default=None,
         validation_alias=AliasChoices("business_type", "request_type"),
         description="Chosen for you if absent.",

@@ -19,6 +19,7 @@ class Case(Value):
     question: str
     role: str
     draft: Reply | None
+    note: str = ""
 
 
 class Reviews:
@@ -38,7 +39,10 @@ class Reviews:
             {c.document_id for c in draft.citations},
         )
         may_see = len(await self._knowledge.catalogue.standing(reviewer, ids)) == len(ids) and not draft.memories
-        case = Case(session_id=str(run.session_id), question=question, role=role, draft=draft if may_see else None)
+        await self.send(run, question, role, draft if may_see else None)
+
+    async def send(self, run: Run, question: str, role: str, draft: Reply | None, note: str = "") -> None:
+        case = Case(session_id=str(run.session_id), question=question, role=role, draft=draft, note=note)
         id = f"run_{digest([run.id, 'review'])[:27]}"
         await self._runtime.start(
             "review", run.principal, case.model_dump(mode="json"), id=id, sources=[run_source(run.id)]
@@ -48,7 +52,7 @@ class Reviews:
         case = Case.model_validate(input)
         voice = replace(self._voice, language=language_of(case.question))
         verdict = await run.ask(
-            "review", "review", case.model_dump(mode="json", include={"question", "draft"}), case.role
+            "review", "review", case.model_dump(mode="json", include={"question", "draft", "note"}), case.role
         )
         assert isinstance(verdict.value, dict)
         cited = {(one.document_id, one.version) for one in (case.draft.citations if case.draft else ())}

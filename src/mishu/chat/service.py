@@ -29,8 +29,8 @@ class Chat:
         self._attachments = knowledge.attachments
         self._runtime = runtime
         self._flow = turns.flow.name
-        self._agents = turns.delegation.agents
-        self._reflection = turns.reflection
+        self._agents = turns.router.delegation.agents
+        self._reflection = turns.router.reflection
         self._voice = turns.voice
         runtime.register(turns.flow)
 

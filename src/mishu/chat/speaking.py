@@ -10,8 +10,9 @@ _PACE = 0.2
 class Speaker:
     """Each piece is stored as an event, so pieces come at a bounded pace and not token by token."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, muted: bool = False) -> None:
         self._run = run
+        self._muted = muted
         self._shown = ""
         self._waiting = ""
         self._last = 0.0
@@ -29,7 +30,7 @@ class Speaker:
 
     async def flush(self) -> None:
         # Trailing space waits for more, since the final answer has none.
-        if not (text := self._waiting.rstrip()):
+        if self._muted or not (text := self._waiting.rstrip()):
             return
         if self._stale:
             await self._run.emit("status", {"status": "restart"})

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mishu.cli import conversation, directory, documents, memory, runs, serving
+from mishu.cli import conversation, data, directory, documents, memory, runs, serving
 
 app = typer.Typer(
     name="mishu",
@@ -27,6 +27,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(memory.memory, name="memory")
+app.add_typer(data.datasource, name="datasource")
 app.add_typer(runs.runs, name="runs")
 app.add_typer(directory.keys, name="keys")
 app.add_typer(directory.users, name="users")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mishu.cli.common import HERE, AsJson, Tenant, Workspace, note, show, within
+from mishu.cli.data import show_table
 
 if TYPE_CHECKING:
     from mishu.app import Services, User
@@ -97,6 +98,8 @@ async def _turn(me: "User", text: str, session_id: str | None, told: set[str]) -
             replies.append(event.reply)
     [reply] = replies
     show("" if live else reply.answer)
+    if reply.table and len(reply.table.rows) > 1:
+        show_table(reply.table)
     if reply.citations:
         show("")
     for citation in reply.citations:

@@ -9,6 +9,8 @@ from mishu.core.conversation import (
     PauseKind,
     Recollection,
     Reply,
+    Route,
+    Rows,
     ToolCall,
     ToolSpec,
 )
@@ -27,7 +29,7 @@ from mishu.core.errors import (
     Unavailable,
     UnreadableFile,
 )
-from mishu.core.principal import ADMIN, DEFAULT_TENANT, Principal
+from mishu.core.principal import ADMIN, DEFAULT_TENANT, Offer, Principal
 from mishu.core.values import ERASED, Name, Text, Time, Value, checked, describe_errors, new_id, now, storable
 
 __all__ = [
@@ -46,11 +48,14 @@ __all__ = [
     "NotFound",
     "Notice",
     "NoticeType",
+    "Offer",
     "Pause",
     "PauseKind",
     "Principal",
     "Recollection",
     "Reply",
+    "Route",
+    "Rows",
     "RunFailed",
     "SettingsError",
     "Text",

@@ -16,6 +16,10 @@ NoticeType = Literal[
     "cut_short",
     "low_confidence",
     "doubtful_figure",
+    "may_be_inflated",
+    "figure_disputed",
+    "figure_unchecked",
+    "source_unavailable",
 ]
 
 
@@ -82,8 +86,24 @@ class Pause(Value):
     question: JsonValue = Field(description="For an approval or a doubt: the `tool` and its exact `arguments`.")
 
 
+class Rows(Value):
+    columns: list[str]
+    rows: list[list[JsonValue]]
+    truncated: bool = Field(default=False, description="There are more rows than these.")
+
+
+class Route(Value):
+    """What served a message, or a part of it, and why."""
+
+    handler: Literal["chat", "lookup", "data", "process", "agent", "ask"]
+    name: str | None = Field(default=None, description="Of the source, process, agent or team.")
+    by: Literal["request", "pending", "rule", "similarity", "model", "default"]
+    intent: str | None = None
+    score: float | None = None
+
+
 class Reply(Value):
-    business_type: Literal["text", "rag_answer"]
+    business_type: Literal["text", "rag_answer", "data_form", "process_form"]
     answer: str
     session_id: str = ""
     run_id: str = ""
@@ -98,3 +118,11 @@ class Reply(Value):
     pause: Pause | None = Field(default=None, description="What must be answered before the work goes on.")
     agent_run_id: str | None = Field(default=None, description="The agent's run that this reply reports on.")
     conflict: list[str] = Field(default=[], description="Two facts between which the answer asks the person to choose.")
+    routes: list[Route] = []
+    table: Rows | None = None
+    chart: dict[str, JsonValue] | None = Field(default=None, description="An ECharts option.")
+    sql: str | None = Field(default=None, description="As it was before your row rules and masks went in.")
+    definitions: list[str] = Field(default=[], description="Of the metrics used, with the business rules about them.")
+    plan: dict[str, JsonValue] | None = Field(default=None, description="What a follow-up changes. Its form may vary.")
+    form_data: dict[str, JsonValue] | None = Field(default=None, description="One record, or a form's values.")
+    form_schema: dict[str, JsonValue] | None = Field(default=None, description="The JSON Schema of `form_data`.")

@@ -1,4 +1,4 @@
-"""Who is asking."""
+"""Who is asking, and what they may be offered."""
 
 from pydantic import JsonValue
 
@@ -29,3 +29,20 @@ class Principal(Value):
             raise Forbidden(
                 f"Only the role '{ADMIN}' may {action}. Grant it with `mishu users set {self.user_id} --role {ADMIN}`."
             )
+
+
+class Offer(Value):
+    """Work that a workspace offers: an agent, a team, a graph or a process. Routing reads its words."""
+
+    description: str = ""
+    examples: list[str] = []
+    keywords: list[Name] = []
+    roles: list[Name] = []
+    tenants: list[Name] = [DEFAULT_TENANT]
+
+    def allows(self, principal: Principal) -> bool:
+        return principal.tenant in self.tenants and (not self.roles or principal.has_any(self.roles))
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description.split())[:300]

@@ -12,7 +12,7 @@ from mishu.app import Services
 from mishu.gateway import errors
 from mishu.gateway.admission import Admission
 from mishu.gateway.idempotency import Idempotency, declare_header
-from mishu.gateway.routes import chat, directory, files, knowledge, memory, runs, sessions
+from mishu.gateway.routes import chat, data, directory, files, knowledge, memory, runs, sessions
 
 _ABOUT = """Press **Authorize** and paste a key from `mishu keys create`. Then try `POST /v1/chat`.
 
@@ -38,7 +38,7 @@ def create_app(services: Services) -> FastAPI:
     )
     # `Admission` does the checking. These only tell the API docs about the two headers.
     documented = [Depends(HTTPBearer(auto_error=False)), Depends(declare_header)]
-    for routes in (chat, sessions, memory, knowledge, files, runs, directory):
+    for routes in (chat, sessions, memory, knowledge, files, data, runs, directory):
         app.include_router(routes.router, prefix="/v1", dependencies=documented, responses=errors.DOCUMENTED)
 
     @app.get("/healthz", tags=["Health"])

@@ -8,6 +8,7 @@ from mishu.memory.parts import Imported, Memory, MemoryModels
 from mishu.memory.queries import MemoryFilter, MemoryHit, MemoryQuery, Recalled, Situation
 from mishu.memory.sessions import Session
 from mishu.memory.settings import MemorySettings
+from mishu.memory.transcript import Transcript
 from mishu.memory.values import MAX_CHARACTERS, NewMessage, NewMessages, StoredMessage
 from mishu.memory.visibility import holds_in
 
@@ -33,6 +34,7 @@ __all__ = [
     "Situation",
     "Status",
     "StoredMessage",
+    "Transcript",
     "holds_in",
     "weight",
 ]

@@ -15,7 +15,11 @@ class Wording:
     def __init__(self, overrides: Path | None = None) -> None:
         self._texts: dict[Language, dict[str, str]] = {}
         for language in get_args(Language):
-            texts = self._texts[language] = read_yaml(Path(__file__).with_name(f"{language}.yaml"))
+            texts = self._texts[language] = {
+                key: text
+                for own in Path(__file__).parent.glob(f"*{language}.yaml")
+                for key, text in read_yaml(own).items()
+            }
             if overrides and (file := overrides / f"{language}.yaml").exists():
                 for key, text in read_yaml(file).items():
                     _check(file, str(key), text, texts)

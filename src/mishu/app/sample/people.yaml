@@ -11,6 +11,9 @@ M1002:
 H2001:
   roles: [employee, hr, hr-editor]
   attributes: {name: 沈若桐, department: 人力资源部, branch: 北京}
+D4001:
+  roles: [employee, auditor]
+  attributes: {name: 顾南乔, department: 审计部, branch: 北京}
 admin:
   roles: [admin]
   attributes: {name: 陆景行, department: 信息科技部, branch: 西安}

@@ -1,0 +1,129 @@
+"""The SQL guard and the configured language model on Spider.
+
+usage: python benchmarks/spider.py DATA guard
+       python benchmarks/spider.py DATA model [--every N]
+
+DATA holds NAME.sqlite files and questions.jsonl (db, question, question_zh, sql).
+
+guard: every table gets a row rule. Each gold query must pass, and give what a copy with only the allowed rows gives.
+model: execution accuracy of the model in MISHU_LLM_*, over dictionaries that `mishu datasource add` drafts, unmasked.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import pysqlite3
+import yaml
+
+import mishu
+from mishu.app import add_datasource
+
+RULE = "rowid % 3 <> 0"
+
+
+def rows_of(file, sql):
+    with closing(pysqlite3.connect(f"file:{file}?mode=ro", uri=True)) as connection:
+        connection.text_factory = lambda data: data.decode(errors="replace")
+        return connection.execute(sql).fetchall()
+
+
+def same(ours, gold, sql, any_column_order=False):
+    """In order only if the gold query has one."""
+    tables = [[tuple(round(v, 6) if isinstance(v, float) else v for v in row) for row in rows] for rows in (ours, gold)]
+    if any_column_order:
+        tables = [[tuple(sorted(row, key=str)) for row in rows] for rows in tables]
+    return (
+        tables[0] == tables[1]
+        if re.search("order by", sql, re.IGNORECASE)
+        else Counter(tables[0]) == Counter(tables[1])
+    )
+
+
+async def guard(file, questions, workspace, counts):
+    tables = [name for (name,) in rows_of(file, "SELECT name FROM sqlite_master WHERE type = 'table'")]
+    tables = [name for name in tables if not name.startswith("sqlite_")]
+    with closing(pysqlite3.connect(copy := shutil.copyfile(file, workspace / "copy.db"))) as connection, connection:
+        for name in tables:
+            connection.execute(f'DELETE FROM "{name}" WHERE NOT ({RULE})')
+    (workspace / "datasources").mkdir()
+    said = {"url": f"sqlite:///{file}", "max_rows": 100_000, "tables": {name: {"rows": {"*": RULE}} for name in tables}}
+    (workspace / "datasources/db.yaml").write_text(yaml.safe_dump(said))
+    async with mishu.Mishu.open(workspace) as app:
+        for sql in (question["sql"] for question in questions):
+            try:
+                ours, gold = (await app.user("reader").sql("db", sql)).rows, rows_of(copy, sql)
+                outcome = (
+                    "same rows"
+                    if same(ours, gold, sql)
+                    else "same rows in another order"
+                    if same(ours, gold, "")
+                    else "other rows"
+                )
+                if outcome == "other rows" and (whole := re.sub(r"(?i) limit \d+\W*$", "", sql)) != sql:
+                    ours, gold = (await app.user("reader").sql("db", whole)).rows, rows_of(copy, whole)
+                    outcome = "a tie under LIMIT" if same(ours, gold, "") else outcome
+            except mishu.InvalidInput as error:
+                outcome = f"refused: {error}"
+            counts[outcome] += 1
+            if outcome != "same rows":
+                print(f"{outcome}: {sql}")
+
+
+async def model(file, questions, workspace, counts):
+    written, drafted, _ = await add_datasource(workspace, str(file), "db")
+    for column in (column for table in drafted["tables"].values() for column in table.get("columns", {}).values()):
+        column.pop("mask", None)
+    tables = {name: {**table, "record": []} for name, table in drafted["tables"].items()}
+    said = {
+        "url": f"sqlite:///{file}",
+        "model_sql": True,
+        "max_rows": 100_000,
+        "tables": tables,
+        "joins": drafted["joins"],
+    }
+    written.write_text(yaml.safe_dump(said, allow_unicode=True), encoding="utf-8")
+    async with mishu.Mishu.open(workspace) as app:
+        for question in questions:
+            for language, text in (("English", question["question"]), ("Chinese", question["question_zh"])):
+                if text:
+                    reply = await app.user("asker").chat(text, business_type="data_query")
+                    await app.user("asker").memory.erase(all=True)
+                    gold = rows_of(file, question["sql"])
+                    counts[f"{language}, asked"] += 1
+                    counts[f"{language}, right"] += bool(
+                        reply.table and same(reply.table.rows, gold, question["sql"], True)
+                    )
+                    counts[f"{language}, model unavailable"] += reply.degraded
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("what", choices=["guard", "model"])
+    parser.add_argument("--every", type=int, default=1, help="take every Nth question")
+    arguments = parser.parse_args()
+    if arguments.what == "model" and not os.environ.get("MISHU_LLM_MODEL"):
+        parser.error("set MISHU_LLM_BASE_URL, MISHU_LLM_MODEL and MISHU_LLM_API_KEY")
+    lines = (arguments.data / "questions.jsonl").read_text(encoding="utf-8").splitlines()
+    questions, counts = [json.loads(line) for line in lines][:: arguments.every], Counter()
+    for name in sorted({question["db"] for question in questions}):
+        with tempfile.TemporaryDirectory() as scratch:
+            Path(scratch, "mishu.yaml").write_text("embedder: {provider: none}\nmemory: {extract: false}")
+            file, own = (arguments.data / f"{name}.sqlite").absolute(), [one for one in questions if one["db"] == name]
+            asyncio.run({"guard": guard, "model": model}[arguments.what](file, own, Path(scratch), counts))
+    print(f"{len(questions)} questions" + f", model {os.environ.get('MISHU_LLM_MODEL')}" * (arguments.what == "model"))
+    for outcome, count in sorted(counts.items()):
+        asked = counts.get(outcome.replace("right", "asked")) if outcome.endswith("right") else None
+        print(f"  {outcome}: {count}" + (f" ({count / asked:.3f})" if asked else ""))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+"""Answering from business databases: the dictionary, metric queries, the SQL guard, and tables and charts."""
+
+from mishu.analytics.database import BusinessDatabase
+from mishu.analytics.dictionary import Dictionary
+from mishu.analytics.drafting import draft
+from mishu.analytics.errors import QueryRefused
+from mishu.analytics.exports import Format, exported
+from mishu.analytics.parts import Analytics, Finding, SourceView
+from mishu.analytics.understanding import Question, Understanding
+from mishu.analytics.values import Plan
+
+__all__ = [
+    "Analytics",
+    "BusinessDatabase",
+    "Dictionary",
+    "Finding",
+    "Format",
+    "Plan",
+    "QueryRefused",
+    "Question",
+    "SourceView",
+    "Understanding",
+    "draft",
+    "exported",
+]

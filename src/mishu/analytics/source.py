@@ -1,0 +1,63 @@
+"""One data source: its dictionary, its database, and the guard between them."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from mishu.analytics.database import BusinessDatabase, Shape
+from mishu.analytics.dictionary import Dictionary
+from mishu.analytics.sql import Guarded, Views, guard
+from mishu.analytics.validation import check_against, check_names, trials
+from mishu.core import InvalidInput, Principal, Rows, SettingsError
+
+
+@dataclass(frozen=True)
+class Result:
+    rows: Rows
+    guarded: Guarded
+
+
+class Source:
+    def __init__(self, name: str, dictionary: Dictionary, workspace: Path, zone: ZoneInfo) -> None:
+        self.name = name
+        self.dictionary = dictionary
+        self.zone = zone
+        self.file = workspace / "datasources" / f"{name}.yaml"
+        self._shapes: dict[str, Shape] | None = None
+        self._checking = asyncio.Lock()
+        try:
+            self.database = BusinessDatabase(name, dictionary, workspace, zone)
+            check_names(dictionary, self.database.dialect)
+        except SettingsError as error:
+            raise SettingsError(f"{self.file}: {error}") from None
+
+    def admits(self, asker: Principal) -> bool:
+        return asker.tenant in self.dictionary.tenants and (
+            not self.dictionary.roles or asker.has_any(self.dictionary.roles)
+        )
+
+    async def check(self) -> dict[str, Shape]:
+        """Compare the dictionary with the database, once. Nothing is run until they agree."""
+        async with self._checking:
+            if self._shapes is None:
+                shapes, place = await self.database.shapes(self.dictionary.tables), ""
+                try:
+                    check_against(self.dictionary, shapes)
+                    for place, statement in trials(self.dictionary, shapes, self.database.dialect, self.zone):  # noqa: B007
+                        await self.database.explain(statement())
+                except (SettingsError, InvalidInput) as error:
+                    raise SettingsError(f"{self.file}: {place and f'`{place}`: '}{error}") from None
+                self._shapes = shapes
+        return self._shapes
+
+    async def views(self, asker: Principal) -> Views:
+        return Views(self.dictionary, await self.check(), self.database.dialect, asker)
+
+    async def run(
+        self, views: Views, text: str, parameters: Mapping[str, Any] | None = None, compiled: bool = False
+    ) -> Result:
+        guarded = await asyncio.to_thread(guard, text, parameters or {}, views, compiled)
+        return Result(await self.database.run(guarded.statement), guarded)

@@ -1,0 +1,7 @@
+"""The one guard that all SQL passes, whoever wrote it."""
+
+from mishu.analytics.sql.guard import Guarded, guard
+from mishu.analytics.sql.syntax import parse_expression, parse_query, with_values
+from mishu.analytics.sql.views import View, Views
+
+__all__ = ["Guarded", "View", "Views", "guard", "parse_expression", "parse_query", "with_values"]

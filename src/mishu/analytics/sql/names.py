@@ -1,0 +1,177 @@
+"""Finding what each name in a query stands for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from mishu.analytics.errors import QueryRefused
+from mishu.analytics.sql.views import View, Views
+
+
+@dataclass(eq=False)
+class Relation:
+    """One entry of a FROM clause. `masked` has every column, in folded case. `view` is None for a subquery."""
+
+    alias: str
+    masked: dict[str, bool]
+    view: View | None = None
+    used: set[str] = field(default_factory=set)
+
+    def use(self, *names: str) -> None:
+        self.used.update(own for own in (self.view.columns if self.view else ()) if own.casefold() in names)
+
+
+@dataclass(frozen=True)
+class _Scope:
+    relations: list[Relation]
+    aliases: set[str]
+    outer: "_Scope | None"
+
+    def outwards(self) -> Iterator["_Scope"]:
+        yield self
+        yield from self.outer.outwards() if self.outer else ()
+
+
+_Outputs = list[tuple[str, bool]]
+_Ctes = dict[str, tuple[str, _Outputs]]
+
+
+class Names:
+    """Checks every name, and renames each CTE so that none can stand in for a table in a row rule.
+
+    Afterwards `tables` has every place where a real table is read, and `owners` the relation of each column by its id.
+    """
+
+    def __init__(self, tree: exp.Expr, text: str, views: Views) -> None:
+        self.tables: list[tuple[exp.Table, Relation]] = []
+        self.owners: dict[int, Relation] = {}
+        self.selects: list[tuple[exp.Select, list[Relation]]] = []
+        self._text = text
+        self._views = views
+        self._renamed = 0
+        self._query(tree, None, {})
+
+    def _query(self, node: exp.Expr, outer: _Scope | None, ctes: _Ctes) -> _Outputs:
+        if isinstance(node, exp.Subquery):
+            return self._query(node.this, outer, ctes)
+        if not isinstance(node, exp.Select | exp.SetOperation):
+            raise QueryRefused("Joins in brackets are not allowed. Write them one after another.")
+        ctes = dict(ctes)
+        for cte in node.ctes:
+            self._renamed += 1
+            outputs = _named(self._query(cte.this, outer, ctes), cte.alias_column_names)
+            ctes[cte.alias.casefold()] = (f"_with_{self._renamed}", outputs)
+            cte.args["alias"].set("this", exp.to_identifier(f"_with_{self._renamed}"))
+        if isinstance(node, exp.Select):
+            return self._select(node, outer, ctes)
+        left, right = self._query(node.this, outer, ctes), self._query(node.expression, outer, ctes)
+        if len(left) != len(right):
+            raise QueryRefused("Both sides of a UNION, INTERSECT or EXCEPT need the same number of columns.")
+        if order := node.args.get("order"):
+            for column in order.find_all(exp.Column):
+                column.set("table", None)
+            self._visit(order, _Scope([], {name for name, _ in (*left, *right)}, None), ctes)
+        return [(name, masked or other) for (name, masked), (_, other) in zip(left, right, strict=True)]
+
+    def _select(self, select: exp.Select, outer: _Scope | None, ctes: _Ctes) -> _Outputs:
+        joins = select.args.get("joins") or []
+        sources = [clause.this for clause in filter(None, [select.args.get("from_"), *joins])]
+        relations = [self._relation(source, outer, ctes) for source in sources]
+        self.selects.append((select, relations))
+        outputs = [
+            out for item in list(select.expressions) for out in self._item(item, _Scope(relations, set(), outer), ctes)
+        ]
+        scope = _Scope(relations, {name for name, _ in outputs}, outer)
+        for at, join in enumerate(joins, 1):
+            shared = [name for name in relations[at].masked if any(name in one.masked for one in relations[:at])]
+            for name in shared if join.method else [one.name.casefold() for one in join.args.get("using") or ()]:
+                for relation in relations[: at + 1]:
+                    relation.use(name)
+                    if relation.masked.get(name):
+                        raise _misuse(name)
+            self._visit(join.args.get("on"), scope, ctes)
+        for name in ("distinct", "where", "group", "having", "windows", "order"):
+            for part in parts if isinstance(parts := select.args.get(name), list) else [parts]:
+                self._visit(part, scope, ctes)
+        return outputs
+
+    def _relation(self, source: exp.Expr, outer: _Scope | None, ctes: _Ctes) -> Relation:
+        alias = source.alias_or_name.casefold()
+        if isinstance(source, exp.Subquery):
+            return Relation(alias, dict(_named(self._query(source, outer, ctes), source.alias_column_names)))
+        if not isinstance(source, exp.Table) or source.alias_column_names:
+            raise QueryRefused("FROM takes only tables and subqueries, and a table's columns cannot be renamed there.")
+        if not source.alias:
+            source.set("alias", exp.TableAlias(this=source.this.copy()))
+        if not source.db and (cte := ctes.get(source.name.casefold())):
+            source.set("this", exp.to_identifier(cte[0]))
+            return Relation(alias, dict(cte[1]))
+        view = self._views.require(f"{source.db}.{source.name}" if source.db else source.name)
+        relation = Relation(alias, {name.casefold(): bool(mask) for name, mask in view.columns.items()}, view)
+        self.tables.append((source, relation))
+        return relation
+
+    def _item(self, item: exp.Expr, scope: _Scope, ctes: _Ctes) -> _Outputs:
+        if isinstance(item, exp.Star) or (isinstance(item, exp.Column) and item.is_star):
+            table = item.text("table").casefold()
+            if not (chosen := [relation for relation in scope.relations if table in ("", relation.alias)]):
+                raise QueryRefused(f"There is no table for `{item.sql()[:80]}`.")
+            for relation in chosen:
+                relation.use(*relation.masked)
+            return [column for relation in chosen for column in relation.masked.items()]
+        name = item.output_name.casefold()
+        if isinstance(inner := item.unalias(), exp.Column):
+            return [(name, self._column(inner, scope))]
+        self._visit(item, scope, ctes)
+        return [(name, False)]
+
+    def _visit(self, node: exp.Expr | None, scope: _Scope, ctes: _Ctes) -> None:
+        if isinstance(node, exp.Query | exp.Table):
+            if any(masked for _, masked in self._query(node, scope, ctes)) and not isinstance(
+                node.parent, exp.Exists | exp.Alias
+            ):
+                raise _misuse(node.sql()[:60])
+        elif isinstance(node, exp.Column):
+            tests_presence = isinstance(node.parent, exp.Is) and isinstance(node.parent.expression, exp.Null)
+            if self._column(node, scope) and not tests_presence and not isinstance(node.parent, exp.Count):
+                raise _misuse(node.name)
+        elif isinstance(node, exp.Collate):
+            self._visit(node.this, scope, ctes)
+            if not isinstance(node.expression, exp.Var | exp.Identifier | exp.Column):
+                raise QueryRefused("COLLATE takes a name.")
+        elif node:
+            for child in list(node.iter_expressions()):
+                self._visit(child, scope, ctes)
+
+    def _column(self, column: exp.Column, scope: _Scope) -> bool:
+        """Whether it is masked."""
+        name, table = column.name.casefold(), column.table.casefold()
+        for level in scope.outwards():
+            if owners := [one for one in level.relations if name in one.masked and table in ("", one.alias)]:
+                for owner in owners:
+                    owner.use(name)
+                self.owners[id(column)] = owners[0]
+                return any(owner.masked[name] for owner in owners)
+            if not table and name in level.aliases:
+                return False
+        start = column.this.meta.get("start")
+        if self._views.dialect == "sqlite" and not table and start is not None and self._text[start] == '"':
+            column.replace(exp.Literal.string(column.name))
+            return False
+        if table and not any(one.alias == table for level in scope.outwards() for one in level.relations):
+            raise QueryRefused(f"`{column.sql()[:80]}` names no table of the query.")
+        raise QueryRefused(f"There is no column `{column.sql()[:80]}` that can be read.")
+
+
+def _named(outputs: _Outputs, names: list[str]) -> _Outputs:
+    return [(name.casefold(), masked) for name, (_, masked) in zip(names, outputs, strict=False)] + outputs[
+        len(names) :
+    ]
+
+
+def _misuse(name: str) -> QueryRefused:
+    """Only masked text would reach such an expression, so its result would be wrong."""
+    return QueryRefused(
+        f"`{name}` is masked. It can be shown or counted, but not searched, joined, sorted or computed with."
+    )

@@ -1,0 +1,71 @@
+"""A question about data, once it has been understood."""
+
+from datetime import timedelta
+from typing import Literal, Self
+
+from pydantic import Field, NaiveDatetime, model_validator
+
+from mishu.analytics.dictionary import Aggregate, Scalar
+from mishu.core import Value
+
+Grain = Literal["day", "week", "month", "quarter", "year"]
+Comparison = Literal["year_before", "period_before"]
+Operator = Literal["in", "not in", ">", ">=", "<", "<="]
+
+
+class Period(Value):
+    """In the workspace's time zone."""
+
+    start: NaiveDatetime
+    end: NaiveDatetime = Field(description="Exclusive.")
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.start >= self.end or self.start.year < 1000 or self.end.year > 5000:
+            raise ValueError("must start before it ends, between the years 1000 and 5000")
+        return self
+
+    def __str__(self) -> str:
+        first, last = str(self.start).removesuffix(" 00:00:00"), str(self.end - timedelta(seconds=1))
+        last = last.removesuffix(" 23:59:59")
+        return first if first == last else f"{first} ~ {last}"
+
+
+class Filter(Value):
+    field: str = Field(description="A dimension or a metric.")
+    op: Operator = "in"
+    values: list[Scalar] = Field(min_length=1, max_length=100)
+    on: Literal["rows", "totals"] = Field(default="rows", description="For a metric: each row, or each group's total.")
+
+
+class MetricQuery(Value):
+    metrics: list[str] = Field(default=[], max_length=6)
+    aggregate: Aggregate | None = Field(default=None, description="Only if it differs from the metric's own.")
+    dimensions: list[str] = Field(default=[], max_length=4, description="To group by.")
+    grain: Grain | None = Field(default=None, description="To group by time.")
+    filters: list[Filter] = Field(default=[], max_length=20)
+    period: Period | None = None
+    compare: Comparison | None = Field(default=None, description="同比 is year_before, 环比 is period_before.")
+    order: Literal["highest", "lowest"] | None = Field(default=None, description="By the first metric.")
+    limit: int | None = Field(default=None, ge=1, le=100_000)
+
+
+class TemplateCall(Value):
+    name: str
+    parameters: dict[str, Scalar | Period] = {}
+
+
+class RecordLookup(Value):
+    table: str
+    value: str = Field(min_length=1, max_length=200)
+
+
+class Plan(Value):
+    """One way to the rows. A reply keeps it, so that a follow-up can change it."""
+
+    source: str
+    query: MetricQuery | None = None
+    template: TemplateCall | None = None
+    record: RecordLookup | None = None
+    sql: str | None = None
+    pending: bool = Field(default=False, description="A missing part was asked for.")

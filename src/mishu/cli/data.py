@@ -1,0 +1,95 @@
+"""datasource add, check and sql."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mishu.cli.common import HERE, AsJson, Tenant, Workspace, note, reporting, show, within
+
+if TYPE_CHECKING:
+    from mishu.app import Services
+    from mishu.core import Rows
+
+datasource = typer.Typer(help="Business databases that people can ask about.", no_args_is_help=True)
+
+_SHOWN_ROWS = 50
+
+
+@datasource.command()
+def add(
+    url: Annotated[str, typer.Argument(help="A database URL, or the path of a SQLite file.")],
+    name: Annotated[str | None, typer.Option(help="The database's own if absent.")] = None,
+    workspace: Workspace = HERE,
+) -> None:
+    """Draft datasources/NAME.yaml from a database."""
+    import asyncio
+
+    from mishu.app import add_datasource
+
+    with reporting():
+        if not workspace.is_dir():
+            raise typer.BadParameter(f"there is no workspace at {workspace}")
+        file, drafted, variable = asyncio.run(add_datasource(workspace, url, name))
+    columns = {
+        f"{table}.{own}": said
+        for table, one in drafted["tables"].items()
+        for own, said in one.get("columns", {}).items()
+    }
+    show(f"Wrote {file}: " + ", ".join(f"{len(drafted[part])} {part}" for part in ("tables", "joins", "dimensions")))
+    for key, label in (("mask", "Masked"), ("hidden", "Hidden")):
+        if chosen := [path for path, said in columns.items() if key in said]:
+            show(f"{label}: {', '.join(chosen)}")
+    if variable:
+        show(f"The password was not written down. Set {variable} to the URL wherever Mishu runs.")
+    show("Read it over, add metrics, and run `mishu datasource check`.")
+
+
+@datasource.command()
+def check(workspace: Workspace = HERE) -> None:
+    """Check every dictionary against its database."""
+
+    async def run(services: "Services") -> None:
+        for name, source in services.analytics.sources.items():
+            show(
+                f"{name}: {len(await source.check())} tables and {len(source.dictionary.metrics)} metrics are in order"
+            )
+
+    within(workspace, run)
+
+
+@datasource.command()
+def sql(
+    source: str,
+    query: str,
+    user: Annotated[str, typer.Option(help="Whose row rules and masks apply.")] = "local",
+    as_json: AsJson = False,
+    tenant: Tenant = "default",
+    workspace: Workspace = HERE,
+) -> None:
+    """Run a SELECT through the guard, to see what a person would get."""
+
+    async def run(services: "Services") -> "Rows":
+        return await services.analytics.sql(await services.users.principal(tenant, user), source, query)
+
+    rows = within(workspace, run)
+    if as_json:
+        print(rows.model_dump_json(indent=2))
+    else:
+        show_table(rows)
+
+
+def show_table(rows: "Rows") -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(Text(name), overflow="fold") for name in rows.columns))
+    for row in rows.rows[:_SHOWN_ROWS]:
+        table.add_row(*(Text("" if value is None else str(value)) for value in row))
+    console = Console(color_system=None, width=None if sys.stdout.isatty() else 200)
+    with console.capture() as drawn:
+        console.print(table)
+    show(drawn.get(), end="")
+    if rows.truncated or len(rows.rows) > _SHOWN_ROWS:
+        note("There are more rows than are shown.")

@@ -1,0 +1,41 @@
+"""Business databases on their own, and a reply's table as a file."""
+
+import asyncio
+
+from fastapi import APIRouter, Response
+
+from mishu.analytics import Format, SourceView, exported
+from mishu.core import Name, NotFound, Rows, Value
+from mishu.gateway.caller import Acting, Asker, ThisCall
+from mishu.gateway.downloads import download
+
+router = APIRouter(tags=["Data"])
+
+
+class SqlBody(Acting):
+    sql: str
+
+
+class SourceList(Value):
+    sources: list[SourceView]
+
+
+@router.get("/data")
+async def list_sources(call: ThisCall, asker: Asker) -> SourceList:
+    """Each source, as far as you may read it."""
+    return SourceList(sources=await call.services.analytics.described(asker))
+
+
+@router.post("/data/{source}/sql")
+async def run_sql(source: str, body: SqlBody, call: ThisCall) -> Rows:
+    """One SELECT in the source's own dialect, through the same guard as a model's."""
+    call.on_repeat = "rerun"
+    return await call.services.analytics.sql(await call.act_for(body.user_id), source, body.sql)
+
+
+@router.get("/runs/{id}/table", response_class=Response)
+async def export_table(id: Name, call: ThisCall, asker: Asker, format: Format = "csv") -> Response:
+    """The table of the reply with this `run_id`."""
+    if not (table := ((await call.services.desk.get(asker, id)).details or {}).get("table")):
+        raise NotFound(f"The run '{id}' has no table that you may read.")
+    return download(await asyncio.to_thread(exported, Rows.model_validate(table), format), f"table.{format}")
