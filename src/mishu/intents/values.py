@@ -9,7 +9,7 @@ from mishu.core import Value
 # Below this a text is out of scope.
 FITS = 0.5
 # From here on no model need be asked.
-SURE = 0.75
+SURE = 0.7
 # Two fitting intents that differ by less are too close to choose between.
 CLOSE = 0.05
 
