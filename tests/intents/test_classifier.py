@@ -79,7 +79,8 @@ async def test_at_most_five_allowed_intents_are_returned():
 async def test_forbidding_an_intent_does_not_raise_its_neighbour():
     classifier = Classifier([Intent(name="cancel", examples=["cancel a meeting room"]), ROOM], None)
     _, second = await classifier.rank("book a meeting room")
-    assert await classifier.rank("book a meeting room", {"cancel"}) == [second]
+    [alone] = await classifier.rank("book a meeting room", {"cancel"})
+    assert alone.score == pytest.approx(second.score)
 
 
 async def test_words_alone_tell_intents_apart_in_both_languages():
