@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
 from datetime import datetime, timedelta
 from functools import partial
@@ -34,11 +35,20 @@ async def _no_effects(name: str) -> Effect:
     raise NotFound(f"There is no effect '{name}'.")
 
 
+def _stop_silent(connection: sa.Connection, seen: RunState, silence: float) -> None:
+    # It may have moved on, or paused for a person, since it was seen.
+    if log.hold(connection, seen.id).updated_at == seen.updated_at:
+        message = f"The run was silent for {silence:g} s and was stopped."
+        claims.stop(connection, seen.id, "failed", message, type="silent", status=504)
+
+
 class Runtime:
     """A run outlives the request that started it. Recovery is the ordinary path: call the flow again over its log."""
 
     def __init__(self, database: Database, resolve: Resolver = _no_effects, lease: float = 30) -> None:
-        self.resolve = resolve
+        self.resolve: Resolver = self._effect
+        self._resolve = resolve
+        self._effects: dict[str, Effect] = {}
         self._database = database
         self._lease = lease
         self._flows: dict[str, Flow] = {}
@@ -49,6 +59,10 @@ class Runtime:
 
     def register(self, flow: Flow) -> None:
         self._flows[flow.name] = flow
+
+    def register_effect(self, name: str, effect: Effect) -> None:
+        """An effect for flows alone. It is no tool, so no model can call it."""
+        self._effects[name] = effect
 
     def flow(self, name: str) -> Flow:
         if name not in self._flows:
@@ -122,10 +136,19 @@ class Runtime:
     async def replay(self, run_id: str) -> Replay:
         return await replay(self._database, self, run_id)
 
-    async def wait(self, run_id: str) -> RunState:
-        """The run's state once it has ended or paused."""
+    async def wait(self, run_id: str, silence: float | None = None) -> RunState:
+        """The run's state once it has ended or paused.
+
+        If it logs nothing for `silence` seconds of this wait, it is stopped, and fails with the type `silent`.
+        """
+        latest, heard = None, time.monotonic()
         with self._signals.watch(f"stopped {run_id}") as watch:
             while (state := await self.state(run_id)).status == "running":
+                if state.updated_at != latest:
+                    latest, heard = state.updated_at, time.monotonic()
+                elif silence and time.monotonic() - heard >= silence:
+                    await self._database.write(partial(_stop_silent, seen=state, silence=silence))
+                    heard = time.monotonic()
                 await self.recover([run_id])
                 await watch.news(_POLL)
         return state
@@ -155,6 +178,9 @@ class Runtime:
                 await self._acquire(
                     partial(claims.take_over, stale=stale, worker=worker, lease_until=self._lease_end())
                 )
+
+    async def _effect(self, name: str) -> Effect:
+        return self._effects.get(name) or await self._resolve(name)
 
     async def _change(self, run_id: str, change: Callable[[sa.Connection], None]) -> None:
         def apply(connection: sa.Connection) -> list[str]:

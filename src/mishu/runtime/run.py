@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from pydantic import JsonValue, TypeAdapter
 
 from mishu.core import PauseKind
-from mishu.runtime import claims, log
+from mishu.runtime import claims, log, reading
 from mishu.runtime.branches import Branches
 from mishu.runtime.effects import Attempt, EffectFailed, Resolver, digest
 from mishu.runtime.erasure import lock_erasure
@@ -37,7 +37,7 @@ class Host(Protocol):
 
     def flow(self, name: str) -> Flow: ...
 
-    async def wait(self, run_id: str) -> RunState: ...
+    async def wait(self, run_id: str, silence: float | None = None) -> RunState: ...
 
 
 class Run:
@@ -101,6 +101,10 @@ class Run:
 
     async def spawn(self, key: str, flow: str, input: JsonValue) -> JsonValue:
         """The output of a child run, which has this one's principal. This run pauses while the child does."""
+        return (await self.child(key, flow, input)).result()
+
+    async def child(self, key: str, flow: str, input: JsonValue, silence: float | None = None) -> RunState:
+        """Like `spawn`, but gives the child however it ended. `silence` is as in `Runtime.wait`."""
         await self._begin(key, "spawned")
         journal, child_id = self._journal, f"run_{digest([self.id, key])[:27]}"
 
@@ -116,12 +120,12 @@ class Run:
             raise FlowChanged(f"The child run '{key}' was recorded with another flow or input.")
         if not journal.last("step", key):
             journal.require_live(key)
-            child = await self._host.wait(child_id)
+            child = await self._host.wait(child_id, silence)
             if child.status not in FINAL:
                 journal.waits.add(child_id)
                 raise Paused
             await self._store(key, lambda _: child, RunState, [])
-        return self._result(key, RunState).result()
+        return self._result(key, RunState)
 
     async def parallel(self, branches: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
         """Every branch goes as far as it can. Then a failure is raised, or else the run pauses if a branch has.
@@ -158,6 +162,10 @@ class Run:
         """Such steps of every branch so far. It depends on timing, so decide from it only inside a step."""
         keys = [str(event.key) for event in self._journal.events if event.kind == "step"]
         return {key: self._result(key, kind) for key in keys if key.endswith(key_ending)}
+
+    def earlier_steps(self, connection: sa.Connection, key_ending: str, limit: int) -> list[tuple[str, Event]]:
+        """Such steps of this person's runs of this flow, newest first. For a `write` that depends on them."""
+        return reading.earlier_steps(connection, self.principal, self._journal.state.flow, key_ending, limit)
 
     def outcome(self, key: str) -> Event | None:
         """How an effect has ended, if it has. Like `recorded`, for use inside a step."""
