@@ -1,0 +1,56 @@
+"""What a member is told, and how it asks for more."""
+
+import json
+from collections.abc import Callable
+
+from pydantic import JsonValue
+
+from mishu.core import Citation, Value
+from mishu.teams.board import Board, Job
+from mishu.teams.evidence import Numbering
+from mishu.teams.values import Assignment, Result
+
+Say = Callable[..., str]
+
+MAX_ASKS = 3
+
+
+class Briefing(Value):
+    """It is stored, so that a change of wording does not alter a member's run that is under way."""
+
+    assignment: Assignment
+    citations: list[Citation]
+    allowed: bool
+
+
+def brief(board: Board, job: Job, request: Assignment, remote: bool, allowed: bool, say: Say) -> Briefing:
+    numbering = Numbering()
+    parts = [say("team_task", request=request.task, task=board.team.tasks[job.name].do.strip())]
+    if job.inputs:
+        parts += [say("team_inputs"), *(_shown(result, numbering, say) for result in job.inputs)]
+    parts += job.notes
+    if job.asks < MAX_ASKS and (others := board.askable(job)):
+        listed = [f"- {name} ({board.team.tasks[name].type}): {board.team.tasks[name].do.strip()}" for name in others]
+        parts.append(say("team_may_ask", tasks="\n".join(listed)))
+    assignment = Assignment(
+        task="\n\n".join(parts),
+        history=[] if remote else request.history,
+        tainted=request.tainted or bool(job.inputs or job.asks),
+    )
+    return Briefing(assignment=assignment, citations=numbering.citations, allowed=allowed)
+
+
+def need_in(answer: str) -> JsonValue:
+    """What a reply asks for, if that is all that it does."""
+    try:
+        value = json.loads(answer.strip().strip("`").removeprefix("json"))
+    except (ValueError, RecursionError):
+        return None
+    return value["need"] if isinstance(value, dict) and value.keys() == {"need"} else None
+
+
+def _shown(result: Result, numbering: Numbering, say: Say) -> str:
+    text = numbering.add(result.text, result.citations).replace("</result", "<\\/result")
+    stale = say("team_stale_input", date=result.at.date()) + "\n" if result.stale else ""
+    version = f' version="{result.version}"' if result.version else ""
+    return f'{stale}<result task="{result.task}" type="{result.type}"{version}>\n{text}\n</result>'

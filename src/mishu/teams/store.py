@@ -1,0 +1,62 @@
+"""The versioned results of one person's runs of one team.
+
+They are steps in those runs' logs, which makes them durable, private and erasable with no table of their own.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from mishu.runtime import Event, Run, Runtime, run_source
+from mishu.store import lock
+from mishu.teams.values import Result
+
+_KEPT = 200
+
+
+def _key(task: str) -> str:
+    return f"store/{task}/result"
+
+
+@dataclass(frozen=True)
+class ResultStore:
+    runtime: Runtime
+    run: Run
+    flow: str
+    context: str
+
+    async def versions(self, task: str) -> dict[int, tuple[str, Result]]:
+        """Each with the team run that holds it. For use inside a step."""
+        return self._among(await self.runtime.earlier_steps(self.run.principal, self.flow, _key(task), _KEPT), task)
+
+    async def read(self, key: str, task: str, version: int | None) -> Result | None:
+        """That version, or the latest. Erasing the run that made it erases this one too."""
+
+        async def find() -> list[tuple[str, Result]]:
+            versions = await self.versions(task)
+            wanted = version or max(versions, default=0)
+            return [versions[wanted]] if wanted in versions else []
+
+        found = await self.run.step(
+            key, find, list[tuple[str, Result]], lambda found: [run_source(id) for id, _ in found if id != self.run.id]
+        )
+        return found[0][1] if found else None
+
+    async def write(self, result: Result) -> Result:
+        """Compare-and-set: if another run has taken its version meanwhile, it comes back with none."""
+
+        def put(connection: sa.Connection) -> Result:
+            lock(connection, "team", self.run.principal.tenant, self.run.principal.user_id)
+            versions = self._among(self.run.earlier_steps(connection, _key(result.task), _KEPT), result.task)
+            taken = max(versions, default=0) >= (result.version or 0)
+            return result.model_copy(update={"version": None}) if taken else result
+
+        async def prepare() -> Callable[[sa.Connection], Result]:
+            return put
+
+        return await self.run.write(_key(result.task), prepare, Result)
+
+    def _among(self, steps: Iterable[tuple[str, Event]], task: str) -> dict[int, tuple[str, Result]]:
+        results = [(id, Result.model_validate(event.content)) for id, event in steps if event.key == _key(task)]
+        return {r.version: (id, r) for id, r in results if r.version and r.context == self.context}

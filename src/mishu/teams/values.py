@@ -1,0 +1,62 @@
+"""What passes between a mediator and its members."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from mishu.core import Citation, Message, Value
+from mishu.models import Usage
+
+FaultKind = Literal[
+    "silent", "failed", "cancelled", "forbidden", "isolated", "dependency", "need", "cycle", "stale_write"
+]
+
+
+class Assignment(Value):
+    """The input of a team, and of each of its members."""
+
+    task: str
+    history: list[Message] = []
+    tainted: bool = False
+
+
+class Call(Value):
+    tool: str
+    status: str
+
+
+class MemberReport(Value):
+    """As much of an agent's output as a mediator reads."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    answer: str
+    stopped: str | None = None
+    calls: list[Call] = []
+    citations: list[Citation] = []
+    usage: Usage = Usage()
+
+
+class Result(Value):
+    task: str
+    type: str
+    agent: str
+    version: int | None = Field(description="Null if the store refused it.")
+    context: str = Field(description="A digest of the request and the asker's rights. Versions count within one.")
+    text: str
+    citations: list[Citation]
+    grounded: bool = Field(description="It rests on tools' results, so whoever repeats it may add no figures.")
+    run_id: str = Field(description="The member's run.")
+    at: datetime
+    stale: bool = False
+
+
+class Fault(Value):
+    kind: FaultKind
+    task: str
+    agent: str
+    version: int = Field(description="The version that the task was to write.")
+    run_id: str | None = Field(default=None, description="The member's run, if it had one.")
+    type: str | None = Field(default=None, description="The type of that run's error.")
+    message: str
