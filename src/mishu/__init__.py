@@ -22,12 +22,14 @@ if TYPE_CHECKING:
         Unavailable,
         UnreadableFile,
     )
+    from mishu.graphs import Declined, call_tool
     from mishu.runtime import Uncertain
     from mishu.tools import ToolContext, ToolError, tool
 
 __all__ = [
     "Citation",
     "Conflict",
+    "Declined",
     "Forbidden",
     "InvalidInput",
     "Mishu",
@@ -43,12 +45,15 @@ __all__ = [
     "Uncertain",
     "UnreadableFile",
     "User",
+    "call_tool",
     "tool",
 ]
 
 _HOMES = {
     "Mishu": "app",
     "User": "app",
+    "Declined": "graphs",
+    "call_tool": "graphs",
     "Uncertain": "runtime",
     "ToolContext": "tools",
     "ToolError": "tools",

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -24,32 +24,42 @@ def declared(folder: Path, kind: type[M]) -> dict[str, M]:
     found: dict[str, M] = {}
     for file in sorted(folder.glob("[!.]*")):
         if file.suffix.lower() in (".yaml", ".yml"):
-            if not re.fullmatch(r"\w[\w-]{0,63}", file.stem) or file.stem in found:
-                raise SettingsError(f"{file} needs a name of its own, of letters, digits, _ and -. Rename it.")
+            require_name(file, found)
             found[file.stem] = validated(kind, expanded(read_yaml(file), os.environ, file), lambda _: file)  # noqa: B023
     return found
 
 
+def require_name(file: Path, taken: Container[str] = ()) -> None:
+    if not re.fullmatch(r"\w[\w-]{0,63}", file.stem) or file.stem in taken:
+        raise SettingsError(f"{file} needs a name of its own, of letters, digits, _ and -. Rename it.")
+
+
 @contextmanager
-def python_tools(folder: Path, toolbox: Toolbox) -> Iterator[None]:
-    """The folder is a package under a name of its own, so that two open workspaces share no module."""
-    package = ModuleType(new_id("mishu_tools"))
+def python_package(folder: Path) -> Iterator[str]:
+    """The folder as a package under a name of its own, so that two open workspaces share no module."""
+    package = ModuleType(new_id(f"mishu_{folder.name}"))
     package.__path__ = [str(folder)]
     sys.modules[package.__name__] = package
     try:
+        yield package.__name__
+    finally:
+        for name in [name for name in list(sys.modules) if name.startswith(package.__name__)]:
+            del sys.modules[name]
+
+
+@contextmanager
+def python_tools(folder: Path, toolbox: Toolbox) -> Iterator[None]:
+    with python_package(folder) as package:
         seen = []
         for file in sorted(folder.glob("[!._]*.py")):
-            for tool in filter(None, map(declared_by, vars(_imported(package.__name__, file)).values())):
+            for tool in filter(None, map(declared_by, vars(imported(package, file)).values())):
                 if tool not in seen:
                     seen.append(tool)
                     toolbox.add(tool, file)
         yield
-    finally:
-        for name in [name for name in sys.modules if name.startswith(package.__name__)]:
-            del sys.modules[name]
 
 
-def _imported(package: str, file: Path) -> ModuleType:
+def imported(package: str, file: Path) -> ModuleType:
     try:
         return import_module(f"{package}.{file.stem}")
     except (Exception, SystemExit) as error:  # noqa: BLE001 (the workspace's own code can raise anything)

@@ -1,0 +1,1 @@
+graph_done: 已完成。
