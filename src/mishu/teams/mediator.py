@@ -225,5 +225,7 @@ class Mediator:
             at=child.updated_at,
         )
         job.result, job.status = await self._store.write(result), "done"
+        for tool in dict.fromkeys(call.tool for call in made.calls if call.status in ("failed", "declined")):
+            self._board.fault(job, "call", self._say("team_call_failed", task=job.name, tool=tool), child.id)
         if job.result.version is None:
             self._board.fault(job, "stale_write", self._say("team_stale_write"), child.id)

@@ -27,7 +27,7 @@ class TaskReport(Value):
 
 class TeamReport(Value):
     answer: str
-    degraded: bool = Field(description="A task failed, or a fallback or a stale result was used.")
+    degraded: bool = Field(description="Something was missing, stale or done by a fallback. The answer says what.")
     citations: list[Citation]
     tasks: dict[str, TaskReport]
     faults: list[Fault]
@@ -63,7 +63,9 @@ def _notes(board: Board, job: Job, say: Say) -> list[str]:
         fault = job.faults[-1]
         return [say("team_failed", task=job.name, agent=fault.agent, version=fault.version, problem=fault.message)]
     notes = [say("team_stale", task=r.task, version=r.version, date=r.at.date()) for r in job.inputs if r.stale]
-    notes += [fault.message for fault in job.faults if fault.kind == "dependency"]
+    # An agent reports its own failed calls, but the member that reads its result may leave them out.
+    shown = ("dependency",) if job.name == board.team.final else ("dependency", "call")
+    notes += [fault.message for fault in job.faults if fault.kind in shown]
     usual = board.team.tasks[job.name].member
     if job.member not in (usual, board.team.members[usual].standby):
         notes.append(say("team_fallback", task=job.name, agent=job.result.agent))

@@ -9,7 +9,7 @@ from mishu.core import Citation, Message, Value
 from mishu.models import Usage
 
 FaultKind = Literal[
-    "silent", "failed", "cancelled", "forbidden", "isolated", "dependency", "need", "cycle", "stale_write"
+    "silent", "failed", "cancelled", "forbidden", "isolated", "dependency", "call", "need", "cycle", "stale_write"
 ]
 
 

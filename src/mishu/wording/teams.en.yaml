@@ -22,3 +22,4 @@ team_unfinished: The team could not finish.
 team_failed: "The task {task} (agent {agent}, version {version}) failed: {problem}"
 team_stale: "The result of {task} is stale: it is version {version}, from {date}."
 team_fallback: "The task {task} was done by the fallback {agent}."
+team_call_failed: "In the task {task}, a call of {tool} failed or was declined."

@@ -20,3 +20,4 @@ team_unfinished: 团队未能完成全部工作。
 team_failed: "任务 {task}（智能体 {agent}，版本 {version}）失败：{problem}"
 team_stale: "{task} 的结果已过时：用的是 {date} 的第 {version} 版。"
 team_fallback: "任务 {task} 由降级方案 {agent} 完成。"
+team_call_failed: "任务 {task} 中，对 {tool} 的调用失败或被拒绝。"
