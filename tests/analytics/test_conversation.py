@@ -84,6 +84,14 @@ async def test_plain_questions_are_read_by_rules(demo, sample):
             "SELECT region, COUNT(*) FROM WHERE region IN ('北京', '上海') GROUP BY 1 ORDER BY 2 DESC",
         ),
         ("loan amount by month in 2025", f"SELECT substr(issued_at, 1, 7), SUM(amount) FROM WHERE {year} GROUP BY 1"),
+        ("100万以上的贷款有多少笔", "SELECT COUNT(*) FROM WHERE amount >= 1e6"),
+        (
+            "哪些地区发放额超过3亿",
+            "SELECT region, SUM(amount) FROM GROUP BY 1 HAVING SUM(amount) > 3e8 ORDER BY 2 DESC",
+        ),
+        ("各产品的最大单笔发放额", "SELECT product, MAX(amount) FROM GROUP BY 1 ORDER BY 2 DESC"),
+        ("除北京外房贷以外的发放额", "SELECT SUM(amount) FROM WHERE region <> '北京' AND product <> '个人房贷'"),
+        ("全行有多少贷款", "SELECT COUNT(*) FROM"),
         ("2025年最大的发放额", f"SELECT MAX(amount) FROM WHERE {year}"),
     ]:
         reply = await me.chat(text)
@@ -97,6 +105,11 @@ async def test_a_word_that_is_not_understood_gives_no_figure(demo):
         ("女性客户的发放额", "女性"),
         ("我的发放额是多少？", "我"),
         ("平均每月发放额", "平均"),
+        ("平均发放额和贷款笔数", "平均"),
+        ("今年发放额同比增长最高的支行", "增长"),
+        ("每个月发放额最高的支行", "最高"),
+        ("到2025年6月的发放额", "2025年6月"),
+        ("2025年发放的贷款的还款额", "发放"),
     ]:
         reply = await me.chat(text)
         assert reply.table is None and f"“{word}”" in reply.answer, reply.answer

@@ -41,6 +41,7 @@ async def test_q4_every_way_to_a_table_has_the_row_rule(bank, source):
         ("WITH t_loan AS (SELECT 2 AS customer_id, 'm1' AS manager_id) SELECT name FROM t_customer", [["Ann"]]),
         ("SELECT name FROM t_branch b WHERE EXISTS (SELECT 1 FROM t_loan WHERE branch_id = b.id)", [["East"]]),
         ("SELECT COUNT(*) FROM t_loan a, t_loan b WHERE '50%' LIKE '5%' AND ':x' <> ''", [[1]]),
+        ("SELECT l.id, l.amount, COUNT(*) FROM t_loan l, t_branch b GROUP BY l.id", [[1, 100, 2]]),
         ("SELECT amount FROM t_loan WHERE 800 / (900 - amount) = 1", [[100]]),
     ]:
         assert (await opened.sql(sql)).rows == rows, sql
@@ -193,3 +194,12 @@ async def test_any_query_gives_what_a_copy_of_the_allowed_rows_gives(business, n
     opened = source("tables: {a: &own {rows: {'*': 'owner = :user_id'}}, b: *own}")
     for sql in (generated(draw) for _ in range(60)):
         assert sorted(map(str, (await opened.sql(sql)).rows)) == sorted(map(str, copy.rows(sql))), sql
+
+
+@pytest.mark.parametrize("dialect", ["sqlite"])
+async def test_sqlites_own_ways_are_kept_but_a_mistyped_column_gives_no_figure(bank, source):
+    opened = source(BANK)
+    assert (await opened.sql("""SELECT CAST('3' AS NUMERIC) / 2 FROM t_branch WHERE "name" = "East" """)).rows == [[1]]
+    for sql in ('SELECT SUM("profit") FROM t_loan', """SELECT 1 FROM t_branch WHERE "nam" = 'East'"""):
+        with pytest.raises(InvalidInput, match="no column"):
+            await opened.sql(sql)

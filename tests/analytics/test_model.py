@@ -9,7 +9,9 @@ tables:
   t_repayment: {}
   t_board: {roles: [board]}
 metrics: {lent: {table: t_loan, value: amount}}
-dimensions: {product: {column: t_loan.product, values: {H: house, C: car}}}
+dimensions:
+  product: {column: t_loan.product, values: {H: house, C: car}}
+  who: {column: t_loan.manager_id, values: [m1, m2]}
 """
 ASKED = "How well did we do, roughly?"
 
@@ -48,8 +50,9 @@ async def test_a_join_that_could_inflate_is_flagged_and_a_safe_one_is_not(me, mo
     model.says(
         sql(f"SELECT SUM(amount) {joined}"), sql(f"SELECT SUM(paid) {joined}"), sql(f"SELECT SUM(amount) {grouped}")
     )
-    notices = [(await me.chat(ASKED, business_type="data_query")).notices for _ in range(3)]
-    assert [[notice.type for notice in own] for own in notices] == [["may_be_inflated"], [], []]
+    model.says(sql(f"WITH j AS (SELECT amount AS a {joined}) SELECT SUM(a) FROM j"))
+    notices = [(await me.chat(ASKED, business_type="data_query")).notices for _ in range(4)]
+    assert [[notice.type for notice in own] for own in notices] == [["may_be_inflated"], [], [], ["may_be_inflated"]]
 
 
 async def test_q7_a_mask_holds_in_the_chart_the_summary_and_the_trace(me, model):
@@ -63,11 +66,12 @@ async def test_q7_a_mask_holds_in_the_chart_the_summary_and_the_trace(me, model)
 
 @pytest.mark.parametrize("dialect", ["sqlite"])
 @pytest.mark.parametrize(
-    ("summary", "kept"), [("Houses lead with 100 of 140.", True), ("Houses are 71% of it.", False)]
+    ("summary", "kept"),
+    [("Houses lead with 100 of 140.", True), ("Houses are 71% of it.", False), ("In 2025, up 12%.", False)],
 )
 async def test_each_number_of_a_summary_is_checked(me, model, summary, kept):
     model.says(summary)
-    reply = await me.chat("lent by product")
+    reply = await me.chat("lent by product in 2025")
     assert (summary in reply.answer, len(model.requests), reply.table.rows) == (kept, 1, [["H", 100], ["C", 40]])
 
 

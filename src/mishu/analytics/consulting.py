@@ -1,6 +1,7 @@
 """The model's part: reading a question that rules could not, and wording the summary."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from mishu.models import ChatModel
 from mishu.text import known_numbers, stated_numbers
 
 _REPAIRS = 2
+_DATE = re.compile(r"(?<![\d,.])(?:19|20)\d\d(?![\d,%]|\.\d)(?:-(?:Q\d|\d\d))*|\d\d? ?[月日]|Q\d")
 _SUMMARISED_ROWS = 40
 _DIALECTS = {"sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL"}
 
@@ -74,8 +76,11 @@ class Consulting:
                     if is_number(c) and abs(c) < 1e20
                     for places in (2, 6)
                 }
-                known |= known_numbers(" ".join([reply.answer, *(cell for cell in cells if isinstance(cell, str))]))
-                if 0 < len(words) < 600 and not written.cut_short and stated_numbers(words) <= known:
+                texts = " ".join([reply.answer, *(cell for cell in cells if isinstance(cell, str))])
+                # A number from a date may only stand in a date.
+                is_borne_out = stated_numbers(words) <= known | known_numbers(texts)
+                is_borne_out &= stated_numbers(_DATE.sub(" ", words)) <= known | known_numbers(_DATE.sub(" ", texts))
+                if 0 < len(words) < 600 and not written.cut_short and is_borne_out:
                     return reply.model_copy(update={"answer": f"{words}\n\n{reply.answer}"})
         return reply
 

@@ -18,7 +18,9 @@ def _listed(value: object) -> object:
 
 def _with_synonyms(values: object) -> object:
     return (
-        dict.fromkeys(values, ()) if isinstance(values, list) and all(isinstance(v, Scalar) for v in values) else values
+        dict.fromkeys(values, ())
+        if isinstance(values, list) and all(isinstance(v, str | int | float) for v in values)
+        else values
     )
 
 
@@ -48,7 +50,8 @@ class Described(Value):
         return [*filter(None, [self.label]), *self.synonyms, name.replace("_", " "), name]
 
     def called(self, name: str, language: Language) -> str:
-        phrases = self.phrases(name)
+        own = [] if name.startswith("t_") else [name.replace("_", " ")]
+        phrases = [*filter(None, [self.label]), *own, *self.synonyms, name]
         return next((phrase for phrase in phrases if language_of(phrase) == language), phrases[0])
 
 

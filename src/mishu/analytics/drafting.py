@@ -17,7 +17,7 @@ _PRIVATE_NAME = re.compile(
 _PRIVATE_VALUE = re.compile(r"1[3-9]\d{9}|\d{17}[\dXx]|\d{3}-\d\d-\d{4}|[^@\s]+@[^@\s]+\.\w+")
 _SECRET_NAME = re.compile(r"passw|\bpwd\b|secret|\btoken\b|\bsalt\b|密码")
 _TIME_NAME = re.compile(r"date|time|\b(at|on|ts|day)\b|日期|时间")
-_OWN_NAME = re.compile(r"(full )?name|title|姓名|名称")
+_OWN_NAME = re.compile(r"(full )?name|姓名|名称")
 _PLACE_OR_KIND = re.compile(
     r"\b(city|country|state|province|region|type|kind|status|category|gender|sex)\b|[城省地状类性]"
 )
@@ -48,7 +48,7 @@ def draft(connection: sa.Connection) -> dict[str, Any]:
             }
             tables[name] = {"synonyms": [_words(name)]} if _words(name) != name.lower() else {}
             tables[name]["columns"] = {own: said for own, said in columns.items() if said}
-            if named := [own for own in columns if _OWN_NAME.fullmatch(_words(own))]:
+            if named := [own for own in columns if _OWN_NAME.fullmatch(_words(own))] or _other_name(columns):
                 tables[name]["record"] = named[:1]
             tables[name] = {part: value for part, value in tables[name].items() if value}
     for name, shape in shapes.items():
@@ -80,6 +80,11 @@ def _column(name: str, kind: str, sample: list[Any], comment: str | None) -> dic
     ):
         return said | {"values": values} if "${" not in "".join(values) else said
     return said
+
+
+def _other_name(columns: dict[str, Any]) -> list[str]:
+    """A person's title is a job, and a surname alone would merge people."""
+    return [] if any("name" in own.lower() for own in columns) else [own for own in columns if own.lower() == "title"]
 
 
 def _join(shape: Shape, key: Any, shapes: dict[str, Shape]) -> dict[str, Any] | None:

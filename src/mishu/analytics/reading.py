@@ -11,6 +11,7 @@ from mishu.analytics.compiler import parts_of
 from mishu.analytics.dictionary import Dictionary, Scalar, table_of
 from mishu.analytics.joins import paths
 from mishu.analytics.sentence import Mention, Sentence, by_phrase
+from mishu.analytics.shaping import Shaper
 from mishu.analytics.values import Filter, MetricQuery
 
 _EXCEPT = r"(?:除了?|不含|不包括|排除|剔除|\b(?:except|excluding|other than|outside)(?: for| in)?) ?$"
@@ -62,7 +63,7 @@ class Reader:
         said["period"], aggregates = sentence.take_period(now), patterns.take_aggregates(sentence)
         sentence.take(r"我(?![们行司想要])(?:名下)?|\b(?:my|i)\b" if own_rows else "$^")
 
-        metrics = list(dict.fromkeys(self._metrics(mentions, "count" in aggregates)))
+        metrics = list(dict.fromkeys(self._metrics(mentions, "count" in aggregates or "多少" in sentence.whole)))
         said["metrics"], base = metrics, last or MetricQuery()
         table = self.table_of((metrics or base.metrics or [""])[0])
         meant, unclear = self._settled(mentions, table, sentence)
@@ -72,8 +73,13 @@ class Reader:
         if metrics:
             query = query.model_copy(update={"aggregate": None})
         if query.metrics:
-            filters += [self._threshold(one, query, meant, sentence) for one in thresholds]
-            query = self._aggregated(query, aggregates, ranking, sentence)
+            shaper = Shaper(
+                self._dictionary,
+                sentence,
+                *([(span, m.name) for span, m in meant if m.kind == kind] for kind in ("metric", "dimension")),
+            )
+            filters += [shaper.filter(one, query) for one in thresholds]
+            query = shaper.shaped(query, aggregates, ranking, bool(thresholds))
         # A follow-up's 上海 also replaces an earlier branch of Beijing.
         tables = {self._dimension_table(one.field) for one in filters} - {table, None}
         replaced = {one.field for one in filters} | set(base.metrics) - set(query.metrics) | set(said["dimensions"])
@@ -119,8 +125,9 @@ class Reader:
     def _settled(
         self, mentions: list[Mention[Meaning]], table: str | None, sentence: Sentence
     ) -> tuple[list[tuple[tuple[int, int], Meaning]], dict[str, list[str]]]:
-        """Of a phrase's meanings, that of a dimension which the question names, and else the nearest to the metric."""
-        named = {one.meanings[0].name for one in mentions if one.meanings[0].kind == "dimension"}
+        """Of a value's dimensions, the one that the question names. Of dimensions alike, the nearest to the metric."""
+        dimensions = [{m.name for m in one.meanings if m.kind == "dimension"} for one in mentions]
+        named = {name for names in dimensions if len(names) == 1 for name in names}
 
         def distance(meaning: Meaning) -> tuple[bool, bool, bool, int]:
             dimension = (
@@ -129,7 +136,12 @@ class Reader:
             if not dimension or not table:
                 return meaning.kind != "metric", meaning.kind == "table" and meaning.name != table, False, 0
             ways = paths(self._dictionary, table, table_of(dimension.column), dimension.via)
-            return True, not ways, meaning.name not in named, len(ways[0]) if ways else 0
+            return (
+                True,
+                not ways,
+                meaning.name not in named,
+                len(ways[0]) if ways and meaning.kind == "dimension" else 0,
+            )
 
         meant, unclear = [], {}
         for mention in mentions:
@@ -144,12 +156,14 @@ class Reader:
     def _value_filters(self, meant: list[tuple[tuple[int, int], Meaning]], sentence: Sentence) -> list[Filter]:
         values: dict[str, list[Scalar]] = {}
         excluded = set()
-        for (start, _), meaning in meant:
+        for (start, end), meaning in meant:
             if meaning.kind == "value":
                 values.setdefault(meaning.name, []).append(meaning.value)
                 if len(values[meaning.name]) == 1 and (word := re.search(_EXCEPT, sentence.rest[:start])):
                     sentence.use(word.span())
-                    sentence.take("[以之]?外")
+                    excluded.add(meaning.name)
+                if word := re.compile("[以之]?外").match(sentence.rest, end):
+                    sentence.use(word.span())
                     excluded.add(meaning.name)
         return [
             Filter(field=name, op="not in" if name in excluded else "in", values=own) for name, own in values.items()
@@ -163,45 +177,6 @@ class Reader:
         together = re.search(r"合计|[一总]共|加起来|combined|together", sentence.whole)
         named = [meaning.name for _, meaning in meant if meaning.kind == "dimension" and counts.get(meaning.name) != 1]
         return list(dict.fromkeys([name for name, count in counts.items() if count > 1 and not together] + named))
-
-    def _threshold(
-        self,
-        one: patterns.Threshold,
-        query: MetricQuery,
-        meant: list[tuple[tuple[int, int], Meaning]],
-        sentence: Sentence,
-    ) -> Filter:
-        """发放额（≥50万） is about each loan; 发放额超过500万的支行 and "branches with … over" are about each total."""
-        name = [query.metrics[0], *(m.name for span, m in meant if m.kind == "metric" and span[0] < one.span[0])][-1]
-        metric, groups = self._dictionary.metrics[name], [span for span, m in meant if m.kind == "dimension"]
-        of_groups = any(
-            sentence.whole[one.span[1] : start] == "的" or re.match(" (?:with|whose|ha[dsv]e?) ", sentence.whole[end:])
-            for start, end in groups
-        ) or re.search(r"(总[和额计]|合计)$", sentence.whole[: one.span[0]])
-        is_total = metric.formula or metric.aggregate.startswith("count") or (of_groups and (groups or query.grain))
-        return Filter(field=name, op=one.op, values=[one.value], on="totals" if is_total else "rows")
-
-    def _aggregated(
-        self, query: MetricQuery, said: list[Any], ranking: patterns.Ranking | None, sentence: Sentence
-    ) -> MetricQuery:
-        metric, update = self._dictionary.metrics[query.metrics[0]], dict[str, Any]()
-        is_plain = not metric.formula and not metric.aggregate.startswith("count")
-        if ranking and (query.dimensions or query.grain):
-            update |= {"order": "lowest" if ranking.lowest else "highest", "limit": ranking.limit}
-        elif ranking and ranking.limit == 1 and is_plain:
-            said = ["min" if ranking.lowest else "max"]
-        elif ranking:
-            sentence.give_back(patterns.RANKS)
-        # A mean for each month, or of a count, is a mean of totals, which a metric query cannot express.
-        if (
-            "avg" in said
-            and metric.aggregate != "avg"
-            and (not is_plain or re.search("平均每[^笔]|average.* per ", sentence.whole))
-        ):
-            sentence.give_back("平均|均值|average|mean|avg")
-        elif said and is_plain and len(query.metrics) == 1:
-            update["aggregate"] = None if said[0] == metric.aggregate else said[0]
-        return query.model_copy(update=update)
 
     def _give_back_tables(
         self, meant: list[tuple[tuple[int, int], Meaning]], query: MetricQuery, sentence: Sentence

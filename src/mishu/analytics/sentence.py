@@ -20,7 +20,7 @@ _FILLER = re.compile(
     r"|me|much|now|of|on|only|our|overall|per|please|plot|s|see|show|split|tell|that|the|then|there|those|to|up|us|value|was"
     r"|we|were|what|which|who|whose|with|you)\b"
     r"|请问|帮[我忙]|给我|告诉我|我[们行司]|我[想要]|查[询看]|统计|显示|列出|看看|知道|一下|多少|怎么?样|如何|情况|数据|分别|分组|分布|汇总"
-    r"|对比|比较|图表?|[全所]有?|全[部行]|[一总]共|只看|改[成为]|换成|期间|地区|金额|[单每]笔|哪[个家位些]?|[各每][个家位]?|以及"
+    r"|对比|比较|图表?|全[部行]|[全所]有?|[一总]共|只看|改[成为]|换成|期间|地区|金额|[单每]笔|哪[个家位些]?|[各每][个家位]?|以及"
     r"|[请查看按那再的是有为和与及在从到了呢吗吧啊元谁共中内]|\W"
 )
 
@@ -71,7 +71,7 @@ class Sentence:
         if (
             not spans
             or spans[0].start >= spans[0].end
-            or re.search(r"(before|after|until) $", self.rest[: spans[0].span[0]])
+            or re.search(r"(?:(?:before|after|until|up to|through|as of) |到|截[至止])$", self.rest[: spans[0].span[0]])
         ):
             return None
         self.use(spans[0].span)

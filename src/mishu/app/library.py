@@ -11,7 +11,7 @@ from mishu.agents import RunRequest
 from mishu.app.user_knowledge import UserKnowledge
 from mishu.app.user_memory import UserMemory, Who
 from mishu.app.wiring import Services, open_services
-from mishu.chat import ChatEvent, ChatRequest, Context, ContextRequest
+from mishu.chat import ChatEvent, ChatRequest, Classified, Context, ContextRequest
 from mishu.core import DEFAULT_TENANT, Principal, Reply, Rows, checked
 from mishu.knowledge import Document, Upload, read_file
 from mishu.memory import Session, StoredMessage
@@ -22,6 +22,7 @@ class ChatOptions(TypedDict, total=False):
     session_id: str | None
     business_type: str | None
     agent: str | None
+    form_data: dict[str, Any] | None
     action: str | None
     pause_id: str | None
     attachments: Sequence[str]
@@ -75,6 +76,9 @@ class User:
         return await self._services.knowledge.attachments.add(
             await self._who(), checked(Upload, name=Path(path).name, data=data)
         )
+
+    async def classify(self, text: str) -> Classified:
+        return await self._services.destinations.classify(await self._who(), text)
 
     async def sql(self, source: str, sql: str) -> Rows:
         """Through the guard, with this person's row rules and masks."""

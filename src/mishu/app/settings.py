@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from mishu.core import Value
+from mishu.core import Name, Offer, Value
 from mishu.knowledge import KnowledgeSettings
 from mishu.memory import MemorySettings
 from mishu.models import EmbedderSettings, EndpointSettings, LlmSettings, RerankerSettings
@@ -30,6 +30,12 @@ class Limits(Value):
     max_upload_mb: float = Field(default=50, gt=0)
 
 
+class IntentSettings(Offer):
+    handler: Name = "rag_qa"
+    patterns: list[str] = []
+    domain: Name | None = None
+
+
 class Settings(Value):
     timezone: Annotated[str, AfterValidator(_check_zone)] = "Asia/Shanghai"
     database: DatabaseSettings = DatabaseSettings()
@@ -42,6 +48,7 @@ class Settings(Value):
     memory: MemorySettings = MemorySettings()
     search: SearchSettings = SearchSettings()
     knowledge: KnowledgeSettings = KnowledgeSettings()
+    intents: dict[Name, IntentSettings] = {}
     limits: Limits = Limits()
 
     @model_validator(mode="after")

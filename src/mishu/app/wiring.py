@@ -5,15 +5,19 @@ import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from mishu.agents import Agents, Means
 from mishu.analytics import Analytics, Dictionary
 from mishu.app.builtin_tools import builtin_tools
+from mishu.app.destinations import intents_of, read_processes
 from mishu.app.extensions import add_connectors, declared, python_tools, read_agents
+from mishu.app.graphs import add_graphs
 from mishu.app.loading import load_settings
 from mishu.app.settings import Settings
+from mishu.app.teams import add_teams
 from mishu.app.workspace import read_persona, state_folder
 from mishu.chat import (
     LEEWAY,
@@ -21,7 +25,9 @@ from mishu.chat import (
     Contexts,
     DataTalk,
     Delegation,
+    Destinations,
     Enquiry,
+    FormTalk,
     Gatherer,
     Grounder,
     Reflection,
@@ -30,6 +36,7 @@ from mishu.chat import (
     Router,
     Turns,
     Voice,
+    tell,
 )
 from mishu.core import ModelUnavailable
 from mishu.directory import Keys, Users
@@ -37,6 +44,7 @@ from mishu.guards import Support
 from mishu.knowledge import Knowledge, KnowledgeModels
 from mishu.memory import Memory, MemoryModels
 from mishu.models import ChatModel, Embedder, Reranker, Senses, Tokens
+from mishu.processes import Processes
 from mishu.runtime import Desk, Runtime
 from mishu.search import Index
 from mishu.skills import Skills
@@ -60,7 +68,10 @@ class Services:
     analytics: Analytics
     runtime: Runtime
     desk: Desk
+    processes: Processes
+    destinations: Destinations
     toolbox: Toolbox
+    wording: Wording
     agents: Agents
     chat: Chat
     contexts: Contexts
@@ -144,17 +155,16 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
         grounder = Grounder(settings.knowledge, settings.search, support, second_model)
         reviews = Reviews(runtime, memory, knowledge, voice)
         reflection = Reflection(memory)
-        router = Router(model, delegation, reflection, DataTalk(analytics, reviews), settings.search.min_confidence)
+        processes = Processes(
+            read_processes(workspace, toolbox), runtime, toolbox, voice.wording, zone, partial(tell, memory.transcript)
+        )
+        desk, destinations = Desk(database, runtime), Destinations(embedder)
+        data, forms = DataTalk(analytics, reviews), FormTalk(processes, runtime, desk, memory)
+        router = Router(model, delegation, reflection, data, forms, destinations, settings.search.min_confidence)
         replier = Replier(memory, reflection, grounder, reviews)
         turns = Turns(memory.transcript, Enquiry(gatherer, settings.search), router, replier, model, voice)
         chat = Chat(runtime, turns, knowledge)
-        stack.push_async_callback(runtime.close)
-        runtime.open(recover)
-        if recover:
-            await analytics.check()
-            memory.open()
-            knowledge.open()
-        yield Services(
+        services = Services(
             workspace=workspace,
             settings=settings,
             database=database,
@@ -167,9 +177,22 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
             knowledge=knowledge,
             analytics=analytics,
             runtime=runtime,
-            desk=Desk(database, runtime),
+            desk=desk,
+            processes=processes,
+            destinations=destinations,
             toolbox=toolbox,
+            wording=voice.wording,
             agents=agents,
             chat=chat,
             contexts=Contexts(gatherer, voice, tokens, settings.search.min_confidence * LEEWAY),
         )
+        add_teams(services, stack)
+        add_graphs(services, stack)
+        destinations.learn(intents_of(settings, processes.definitions, agents, analytics))
+        stack.push_async_callback(runtime.close)
+        runtime.open(recover)
+        if recover:
+            await analytics.check()
+            memory.open()
+            knowledge.open()
+        yield services

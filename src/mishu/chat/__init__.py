@@ -3,8 +3,10 @@
 from mishu.chat.contexts import Context, ContextRequest, Contexts
 from mishu.chat.data import DataTalk
 from mishu.chat.delegation import Delegation
+from mishu.chat.destinations import Classified, Destination, Destinations
 from mishu.chat.enquiry import Enquiry
 from mishu.chat.evidence import Gatherer
+from mishu.chat.forms import FormTalk
 from mishu.chat.grounding import LEEWAY, Grounder
 from mishu.chat.reflection import Reflection
 from mishu.chat.replying import Replier
@@ -12,6 +14,7 @@ from mishu.chat.request import ChatRequest
 from mishu.chat.reviews import Reviews
 from mishu.chat.routing import Router
 from mishu.chat.service import Chat, ChatEvent
+from mishu.chat.telling import tell
 from mishu.chat.turn import Turns
 from mishu.chat.voice import Voice
 
@@ -20,12 +23,16 @@ __all__ = [
     "Chat",
     "ChatEvent",
     "ChatRequest",
+    "Classified",
     "Context",
     "ContextRequest",
     "Contexts",
     "DataTalk",
     "Delegation",
+    "Destination",
+    "Destinations",
     "Enquiry",
+    "FormTalk",
     "Gatherer",
     "Grounder",
     "Reflection",
@@ -34,4 +41,5 @@ __all__ = [
     "Router",
     "Turns",
     "Voice",
+    "tell",
 ]

@@ -50,6 +50,16 @@ _EMPTY_WORDS = re.compile(
 _READING = re.compile(
     r"变化|趋势|相比|对比|比较|[升降高低]了|多少|报告|\b(chang|trend|compar|differ|report|what (is|was)|how (is|was))"
 )
+_EDITING = re.compile(r"改[成为到去]|换成|推迟|提前到|\b(?:change|make it|move it|instead|actually)\b")
+_REQUEST = re.compile(
+    r"帮我|替我|给我(?:申请|提交|订|报)|\b(?:can|could|would|will) you (?!tell|explain)|\bplease (?!tell|explain)"
+)
+_NEXT_REQUEST = re.compile(
+    r"(?<=[。？?！!；;])\s*|(?<=[a-z]\.) +|(?<=[吗呢])[，,]\s*|[，,]\s*(?:另外|顺便|还有|然后|同时|再)[，,]?"
+    r"|,? and (?:also|then) "
+    r"|,? and (?=(?:what|how|I|please|show|tell|book|file)\b)"
+)
+_ORDINALS = ("1|一|第一个?|前者|(the )?first( one)?", "2|二|第二个?|后者|(the )?second( one)?", *"3456789")
 _FOLLOW_UP_TOKENS = 24
 _KEYWORD_TOKENS = 14
 
@@ -100,3 +110,23 @@ def is_vague(text: str) -> bool:
 
 def asks_for_a_reading(text: str) -> bool:
     return bool(_READING.search(normalise(text[:300])))
+
+
+def is_editing(text: str) -> bool:
+    return bool(_EDITING.search(normalise(text[:300])))
+
+
+def is_a_request(text: str) -> bool:
+    """Whether a question politely asks for something to be done."""
+    return bool(_REQUEST.search(normalise(text[:300])))
+
+
+def requests_in(text: str) -> list[str]:
+    """The parts of a short message that may each ask for something."""
+    parts = [part.strip() for part in _NEXT_REQUEST.split(text) if part.strip()] if len(text) < 400 else []
+    return parts if len(parts) <= 4 and cue_of(text) != "text_work" else []
+
+
+def ordinal_in(text: str) -> int | None:
+    plain = normalise(text[:30]).strip(" .。")
+    return next((place for place, words in enumerate(_ORDINALS, 1) if re.fullmatch(words, plain)), None)

@@ -30,6 +30,9 @@ class DataTalk:
             moment.run.principal, moment.text, moment.now, moment.voice.language, last, is_follow_up(moment.text)
         )
 
+    async def understand(self, moment: Moment) -> Understanding | None:
+        return await self.analytics.understand(self.question(moment))
+
     def offered(self, moment: Moment) -> dict[str, str]:
         """What the router's model is told of each source."""
         offered = {}

@@ -2,26 +2,42 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import cast
 
-from mishu.agents import Agents, Assignment, Report
+from pydantic import BaseModel, JsonValue
+
+from mishu.agents import Agents, Assignment
 from mishu.chat.evidence import Evidence
+from mishu.chat.forms import form_reply
 from mishu.chat.request import ChatRequest
 from mishu.chat.voice import Voice
-from mishu.core import Conflict, NotFound, Pause, Reply
+from mishu.core import Citation, Conflict, NotFound, Pause, Reply
 from mishu.memory import Memory, StoredMessage
+from mishu.processes import PREFIX
 from mishu.runtime import AlreadyAnswered, Run, Runtime, digest, run_source
 from mishu.text import asks, normalise
 
 _HISTORY = 6
 _MENTION = re.compile(r"\s*@([A-Za-z0-9_-]+|[\w-]+)")
 _CONFIRM = re.compile(
-    r"(\W*(yes|ok|okay|confirm(ed)?|approved?|go ahead|确认|确定|同意|批准|好的?|是的|可以|提交)){1,3}(\W*please)?\W*"
+    r"(\W*(yes|ok|okay|confirm(ed)?|submit( it)?|approved?|go ahead"
+    r"|确认|确定|同意|批准|好的?|是的|可以|提交|没问题)){1,3}吧?(\W*please)?\W*"
 )
+_EXPLICIT = re.compile("确认|提交|取消|confirm|submit|cancel")
 _CANCEL = re.compile(
-    r"\W*((no|不要?|不用|算了)[ ,.!。]+)?(no|(cancel|reject|decline|stop)( it)?|don['’]t|取消|拒绝|不要了?|不同意"
-    r"|不用了?|算了)吧?\W*"
+    r"\W*((no|不要?|不用|算了)[ ,.!。]+)?(no|(cancel|reject|decline|stop)( it)?|don['’]t|取消(申请|请假|报销)?"
+    r"|拒绝|不要了?|不同意|不用了?|算了)吧?\W*"
 )
+
+
+class _Result(BaseModel):
+    """What agents, teams and graphs all give."""
+
+    answer: str
+    degraded: bool = False
+    citations: list[Citation] = []
 
 
 def decision_in(request: ChatRequest) -> bool | None:
@@ -57,22 +73,38 @@ class Delegation:
 
     async def decide(self, run: Run, request: ChatRequest, approved: bool) -> str | None:
         """The run whose question was answered. None if a yes or no in words answers nothing."""
-        if request.pause_id:
-            run_id, pause_id = await self.runtime.run_asking(run.principal, request.pause_id), request.pause_id
-        elif pause := await self._last_shown(run):
-            run_id, pause_id = await self.runtime.run_asking(run.principal, pause.id), pause.id
-        else:
+        shown = (
+            None if request.pause_id else await self._last_shown(run, bool(_EXPLICIT.search(normalise(request.text))))
+        )
+        if not (pause_id := request.pause_id or (shown.id if shown else None)):
             return None
+        run_id = await self.runtime.run_asking(run.principal, pause_id)
+        state = await self.runtime.state(run_id)
+        is_form, answer = state.flow.startswith(PREFIX), cast(JsonValue, approved)
+        if is_form and any(pause.id == pause_id and pause.role for pause in state.pauses):  # it is with the approver
+            if not approved:
+                await self.runtime.cancel(run_id, run.principal.user_id)
+            return run_id
+        if is_form and (shown or not any(pause.id == pause_id and pause.kind != "form" for pause in state.pauses)):
+            answer = {"action": "confirm" if approved else "cancel", "form_data": request.form_data or {}}
         try:
-            await self.runtime.answer(run_id, pause_id, run.principal, approved)
+            await self.runtime.answer(run_id, pause_id, run.principal, answer)
         except Conflict as error:
             # Saying the same again, as after a lost reply, gives the same result.
             if request.pause_id and not (isinstance(error, AlreadyAnswered) and error.alike):
                 raise
         return run_id
 
+    async def clarify(self, run: Run, pause: Pause, text: str) -> str:
+        run_id = await self.runtime.run_asking(run.principal, pause.id)
+        with suppress(Conflict):
+            await self.runtime.answer(run_id, pause.id, run.principal, text)
+        return run_id
+
     async def report(self, run_id: str, voice: Voice) -> Reply:
         state = await self.runtime.wait(run_id)
+        if form := form_reply(state, voice):
+            return form
         reply = Reply(business_type="text", answer="", agent_run_id=run_id)
         if state.pauses:
             pause = min(state.pauses, key=lambda pause: bool(pause.role))
@@ -83,7 +115,7 @@ class Delegation:
             down = state.error.type == "model_unavailable"
             answer = voice.say("agent_failed", problem=state.error.message)
             return reply.model_copy(update={"answer": answer, "degraded": down})
-        report = Report.model_validate(state.result())
+        report = _Result.model_validate(state.result())
         return Reply(
             business_type="rag_answer" if report.citations else "text",
             answer=report.answer,
@@ -105,13 +137,20 @@ class Delegation:
             not reply or reply.citations or reply.agent_run_id or reply.memories or reply.table for reply in replies
         )
 
-    async def _last_shown(self, run: Run) -> Pause | None:
-        """The approval that the last reply asked for or settled. One shown after this message was sent is unseen."""
-        replies = [turn.reply for turn in await self._earlier(run, 20) if turn.reply and turn.at <= run.started_at]
+    async def _last_shown(self, run: Run, explicit: bool) -> Pause | None:
+        """What the last reply asked for or settled. One shown after this message was sent is unseen.
+
+        An `explicit` word also reaches a form from before a side question, as a mere "OK" must not.
+        """
+        replies = [turn.reply for turn in await self._earlier(run, 60) if turn.reply and turn.at <= run.started_at]
+        while explicit and replies and not replies[-1].agent_run_id and any(reply.process_id for reply in replies):
+            replies.pop()
         for reply in reversed(replies):
             if not reply.agent_run_id or reply.agent_run_id != replies[-1].agent_run_id:
                 return None
             if pause := reply.pause:
+                if reply.process_id:
+                    return pause if pause.kind != "in_doubt" else None
                 theirs = not pause.role or pause.role in run.principal.roles
                 return pause if pause.kind == "approval" and theirs else None
         return None
@@ -120,6 +159,8 @@ class Delegation:
 def _asking(pause: Pause, run_id: str, voice: Voice) -> str:
     question = pause.question if isinstance(pause.question, dict) else {}
     call = f"{question.get('tool')} {json.dumps(question.get('arguments'), ensure_ascii=False)}"
+    if isinstance(message := question.get("message"), str) and "tool" not in question:
+        return voice.say("asks_in_words", message=message) if pause.kind == "approval" and not pause.role else message
     if pause.kind == "in_doubt":
         return voice.say("asks_in_doubt", call=call, run=run_id)
     if pause.role:

@@ -77,10 +77,12 @@ class Reflection:
         erasures = [await self.memory.erase(principal, Erasure(id=id), spared) for id in ids]
         return sum(bool(erased.messages or erased.facts) for erased in erasures)
 
-    def is_about_memory(self, text: str) -> bool:
+    def is_about_memory(self, text: str, may_choose: bool = True) -> bool:
         plain = normalise(text[:300])
+        if _CHOICE.fullmatch(plain):
+            return may_choose
         subject = _subject(plain)
-        return any(p.fullmatch(plain) for p in (_LIST, _EXPORT, _WHY, _CHOICE)) or bool(
+        return any(p.fullmatch(plain) for p in (_LIST, _EXPORT, _WHY)) or bool(
             subject and _EVERYTHING.fullmatch(subject)
         )
 

@@ -1,24 +1,28 @@
 """What a person sends."""
 
+import json
 from typing import Annotated, Literal, Self
 
-from pydantic import AliasChoices, Field, model_validator
+from pydantic import AliasChoices, Field, JsonValue, model_validator
 
-from mishu.core import Name, Text, Value
+from mishu.core import Name, Text, Value, storable
 from mishu.memory import MAX_CHARACTERS
 
 
 class ChatRequest(Value):
     content: Annotated[Text, Field(max_length=MAX_CHARACTERS)] | None = Field(
-        default=None, description="Required unless there is an `action`."
+        default=None, description="Required unless there is an `action` or `form_data`."
     )
     session_id: Name | None = Field(default=None, description="Continues a conversation; a new one begins if absent.")
-    business_type: Literal["text_chat", "rag_qa", "data_query"] | None = Field(
+    business_type: Literal["text_chat", "rag_qa", "data_query", "process_init"] | None = Field(
         default=None,
         validation_alias=AliasChoices("business_type", "request_type"),
         description="Chosen for you if absent.",
     )
     agent: Name | None = Field(default=None, description="Hands the message to this agent, as `@name` does.")
+    form_data: Annotated[dict[Name, JsonValue], Field(max_length=100)] | None = Field(
+        default=None, description="Edits to the open form."
+    )
     action: Literal["confirm", "cancel"] | None = Field(default=None, description="Answers the pause `pause_id`.")
     pause_id: Name | None = None
     attachments: list[Name] = Field(default=[], max_length=20, description="Ids from POST /v1/files.")
@@ -27,15 +31,21 @@ class ChatRequest(Value):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if not self.content and not self.action:
+        if not self.content and not self.action and not self.form_data:
             raise ValueError("content: Field required")
-        if bool(self.action) != bool(self.pause_id):
+        if (
+            (text := json.dumps(self.form_data, ensure_ascii=False)) != storable(text)
+            or "\\u0000" in text
+            or len(text) > 50_000
+        ):
+            raise ValueError("form_data: give at most 50,000 characters, with no NUL and no half of a surrogate pair")
+        if bool(self.action) != bool(self.pause_id) and (self.action or not self.form_data):
             raise ValueError("give `action` and `pause_id` together")
         return self
 
     @property
     def text(self) -> str:
-        return self.content or str(self.action)
+        return self.content or self.action or json.dumps(self.form_data, ensure_ascii=False)
 
 
 class Turn(ChatRequest):

@@ -1,11 +1,11 @@
 """Handing a doubtful answer to a person, whose verdict comes back into the asker's session."""
 
-import asyncio
 from dataclasses import replace
 from typing import Any
 
 from pydantic import JsonValue
 
+from mishu.chat.telling import deliver
 from mishu.chat.voice import Voice
 from mishu.core import Principal, Reply, Value
 from mishu.knowledge import Knowledge
@@ -64,14 +64,5 @@ class Reviews:
         reply = case.draft if holds and case.draft else Reply(business_type="text", answer="")
         words = "\n".join(filter(None, [reply.answer, str(verdict.value["comment"])])) or voice.say("review_empty")
         answer = voice.say("reviewed", by=verdict.by, question=case.question[:80], answer=words)
-        drafts = [
-            self._transcript.draft_reply(
-                reply.model_copy(update={"answer": answer, "session_id": case.session_id, "run_id": run.id})
-            )
-        ]
-
-        def deliver(connection: Any) -> str:
-            return self._transcript.store(connection, run.principal, case.session_id, drafts, run.id)[0].id
-
-        await run.write("deliver", lambda: asyncio.sleep(0, deliver), str)
+        await deliver(self._transcript, run, "deliver", case.session_id, reply.model_copy(update={"answer": answer}))
         return {"answer": answer}

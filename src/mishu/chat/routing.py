@@ -1,30 +1,39 @@
 """Choosing what serves a message: the request itself, then rules, and the model only where those are unsure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from mishu.analytics import Understanding
 from mishu.chat import quoting
-from mishu.chat.cues import cue_of, is_an_order, is_personal
+from mishu.chat.cues import cue_of, is_a_request, is_an_order, is_editing, is_personal, ordinal_in, requests_in
 from mishu.chat.data import DataTalk
 from mishu.chat.delegation import Delegation
+from mishu.chat.destinations import Destinations
 from mishu.chat.evidence import snippet
+from mishu.chat.forms import FormTalk, OpenForm
 from mishu.chat.reflection import Reflection
 from mishu.chat.situation import Moment
 from mishu.context import assemble
-from mishu.core import BadModelOutput, ModelUnavailable, Route
+from mishu.core import BadModelOutput, Conflict, ModelUnavailable, Route
+from mishu.intents import CLOSE, FITS, SURE, Match
 from mishu.models import ChatModel
+from mishu.text import asks
 
 _BUDGET = 3000
 _OPENING = 600
-_ASKED_FOR = {"text_chat": "chat", "rag_qa": "lookup", "data_query": "data"}
+_PER_VALUE = 0.12
+# A passage must match this much better than usual to outweigh the name of a metric.
+_CLEARLY = 0.25
+_PROMPTS = (("route_data", "sources"), ("route_processes", "processes"), ("route_agents", "agents"))
 
 
 class Choice(BaseModel):
-    handler: Literal["lookup", "chat", "data", "agent"]
+    handler: Literal["lookup", "chat", "data", "process", "agent"]
     agent: str | None = None
+    process: str | None = None
 
 
 class Decision(Route):
@@ -32,6 +41,8 @@ class Decision(Route):
 
     text: str
     understood: Understanding | None = None
+    form: OpenForm | None = None
+    choices: list[str] = []
     problem: str | None = None
 
     @property
@@ -45,57 +56,152 @@ class Router:
     delegation: Delegation
     reflection: Reflection
     data: DataTalk
+    forms: FormTalk
+    destinations: Destinations
     enough: float
 
     async def route(self, moment: Moment) -> list[Decision]:
-        return [await self._one(moment)]
+        opened = await self.forms.open_form(moment)
+        if decision := await self._as_asked(moment, opened):
+            return [decision]
+        if len(parts := requests_in(moment.text)) > 1:
+            apart = [await self._by_rules(replace(moment, text=part), opened, is_part=True) for part in parts]
+            if len(served := _merged(apart)) > 1:
+                return served
+        likelier, is_plain = await self._by_rules(moment, opened)
+        return [likelier if is_plain or not self.model else await self._by_model(self.model, moment, opened, likelier)]
 
-    async def _one(self, moment: Moment) -> Decision:
-        request, text, understood = moment.request, moment.text, None
-
-        def decided(handler: str, by: str, **more: Any) -> Decision:
-            source: dict[str, Any] = (
-                {"name": understood.plan.source, "understood": understood} if understood and handler == "data" else {}
-            )
-            return Decision.model_validate({"handler": handler, "by": by, "text": text, **source, **more})
-
+    async def _as_asked(self, moment: Moment, opened: OpenForm | None) -> Decision | None:
+        """What the request names, or what it answers."""
+        request, last, text = moment.request, moment.last, moment.text
+        decided = partial(_decision, text)
         if agent := self.delegation.named(moment.run, request):
             return decided("agent", "request", name=agent)
-        if request.forgot is not None or self.reflection.is_about_memory(text):
+        if request.forgot is not None or self.reflection.is_about_memory(text, bool(last and last.conflict)):
             return decided("chat", "rule")
-        if request.business_type in (None, "data_query") and not request.attachments and self.data.analytics.sources:
-            if self.data.asks_for_review(moment):
-                return decided("data", "rule")
-            understood = await self.data.analytics.understand(self.data.question(moment))
+        if request.business_type == "process_init" or request.form_data:
+            return await self._to_a_form(moment, opened)
+        if request.business_type == "data_query":
+            return decided("data", "request", understood=await self.data.understand(moment))
         if request.business_type or request.attachments:
-            return decided(_ASKED_FOR.get(str(request.business_type), "lookup"), "request")
-        if quoting.settled(moment.evidence, moment.voice):
-            return decided("lookup", "rule")
-        if understood and understood.is_whole:
-            return decided("data", "rule")
+            return decided("chat" if request.business_type == "text_chat" else "lookup", "request")
+        if last and last.pause and last.pause.kind == "clarification" and not last.pause.role and not asks(text):
+            return decided("agent", "pending")
+        if last and last.choices and (intent := await self._chosen(moment, last.choices)):
+            before = next((turn.content for turn in reversed(moment.evidence.history) if turn.role == "user"), text)
+            return self._to(intent, "pending", before, None)
+        return decided("data", "rule") if self.data.asks_for_review(moment) else None
 
-        agents = {name: one.summary for name, one in self.delegation.agents.available(moment.run.principal).items()}
-        sources = self.data.offered(moment)
-        likelier, is_plain = self._by_evidence(moment, understood, bool(agents), bool(sources))
-        if is_plain or not self.model:
-            return decided(likelier, "rule" if is_plain else "default")
-        try:
-            choice = await self._by_model(self.model.observed(moment.run.tracer("route")), moment, agents, sources)
-        except BadModelOutput:
-            return decided(likelier, "default")
-        except ModelUnavailable as error:
-            return decided(likelier, "default", problem=str(error))
-        if (choice.handler == "agent" and choice.agent not in agents) or (choice.handler == "data" and not sources):
-            return decided(likelier, "default")
-        return decided(choice.handler, "model", **{"name": choice.agent} if choice.handler == "agent" else {})
+    async def _to_a_form(self, moment: Moment, opened: OpenForm | None) -> Decision:
+        names = list(self.forms.processes.available(moment.run.principal))
+        matches = [
+            one
+            for one in await self.destinations.rank(moment.run.principal, moment.text)
+            if self._handler(one) == "process"
+        ]
+        best = self.destinations.by_intent[matches[0].intent].name if matches and matches[0].score >= FITS else None
+        if opened and (moment.request.form_data or best in (None, opened.form.process_id)):
+            return _decision(moment.text, "process", "request", name=opened.form.process_id, form=opened)
+        if not names or not moment.request.content:
+            raise Conflict("There is no open form, and none to start. Say what you want to apply for.")
+        if best or len(names) == 1:
+            return _decision(moment.text, "process", "request", name=best or names[0])
+        intents = [
+            intent
+            for intent, one in self.destinations.by_intent.items()
+            if one.handler == "process" and one.name in names
+        ]
+        return _decision(moment.text, "ask", "request", choices=intents[:9])
+
+    async def _chosen(self, moment: Moment, choices: list[str]) -> str | None:
+        if (place := ordinal_in(moment.text)) is not None:
+            chosen = choices[place - 1 : place]
+        else:
+            matches = await self.destinations.rank(moment.run.principal, moment.text) if len(moment.text) < 30 else []
+            chosen = [one.intent for one in matches[:1] if one.intent in choices and one.score >= FITS]
+        return next((intent for intent in chosen if intent in self.destinations.by_intent), None)
+
+    async def _by_rules(self, moment: Moment, opened: OpenForm | None, is_part: bool = False) -> tuple[Decision, bool]:
+        """The likeliest, and whether the case is plain enough to ask no model. A part has no evidence yet."""
+        text, principal, forms = moment.text, moment.run.principal, self.forms
+        decided, cue = partial(_decision, text), cue_of(text)
+        if cue in ("greeting", "thanks"):
+            return decided("chat", "rule"), True
+        if not is_part and quoting.settled(moment.evidence, moment.voice):
+            return decided("lookup", "rule"), True
+        if (understood := await self.data.understand(moment)) and understood.is_whole:
+            return decided("data", "rule", understood=understood), True
+        matches = self._plausible(moment, await self.destinations.rank(principal, text), is_part)
+        best = self._to(matches[0].intent, matches[0].by, text, matches[0].score, understood) if matches else None
+        if opened:
+            own = opened.form.process_id
+            wants_another = best and best.name != own and (best.score or 0) >= SURE
+            is_named = bool(best and best.handler == "process" and best.name == own)
+            if not wants_another and (
+                is_named or forms.is_resuming(text) or forms.by_rules(moment, own, opened, bare=not is_part)
+            ):
+                is_plain = is_named or opened.is_last or not is_personal(text)
+                if is_plain or is_editing(text) or self.model:
+                    return decided("process", "pending", name=own, form=opened), is_plain or is_editing(text)
+        if best:
+            rivals = [
+                one.intent
+                for one in matches
+                if matches[0].score - one.score < CLOSE and self._leads_elsewhere(one, best)
+            ]
+            if rivals and not is_part:
+                return decided("ask", best.by, choices=[matches[0].intent, rivals[0]], score=best.score), False
+            return best, is_part or (best.score or 0) >= SURE
+        if is_part:
+            return decided("lookup" if cue == "question" else "chat", "rule"), cue == "question"
+        has_work = bool(self.delegation.agents.available(principal) or forms.processes.available(principal))
+        handler, is_plain = self._by_evidence(moment, understood, has_work, bool(self.data.offered(moment)))
+        return decided(handler, "rule" if is_plain else "default", understood=understood), is_plain
+
+    def _plausible(self, moment: Moment, matches: list[Match], is_part: bool) -> list[Match]:
+        """A question about how to ask for leave is much like a request for leave, but belongs to the documents."""
+        text, kept = moment.text, []
+        is_answered = not is_part and moment.evidence.passage_confidence >= self.enough
+        is_about = asks(text) and not is_a_request(text)
+        for match in matches:
+            destination = self.destinations.by_intent[match.intent]
+            is_like_its_examples = any(map(asks, destination.offers[0].examples)) and match.score >= SURE
+            if destination.handler in ("process", "agent") and is_about and not is_like_its_examples:
+                continue
+            if destination.handler == "data" and (is_answered or is_part) and match.by != "rule":
+                continue
+            # Values that fit the form make up for words that are unlike its examples.
+            has_values = destination.handler == "process" and len(
+                self.forms.by_rules(moment, str(destination.name), None)
+            )
+            if match.score + _PER_VALUE * min(has_values, 2) >= FITS:
+                kept.append(match)
+        return kept
+
+    def _to(
+        self, intent: str, by: str, text: str, score: float | None, understood: Understanding | None = None
+    ) -> Decision:
+        destination = self.destinations.by_intent[intent]
+        more = {
+            "name": destination.name,
+            "intent": intent,
+            "score": score and round(score, 3),
+            "understood": understood,
+        }
+        return _decision(text, destination.handler, by, **more)
+
+    def _handler(self, match: Match) -> str:
+        return self.destinations.by_intent[match.intent].handler
+
+    def _leads_elsewhere(self, match: Match, best: Decision) -> bool:
+        other = self.destinations.by_intent[match.intent]
+        return other.handler != best.handler or (other.handler in ("process", "agent") and other.name != best.name)
 
     def _by_evidence(
-        self, moment: Moment, understood: Understanding | None, has_agents: bool, has_data: bool
+        self, moment: Moment, understood: Understanding | None, has_work: bool, has_data: bool
     ) -> tuple[str, bool]:
         """The likelier handler, and whether the case is plain enough to ask no model."""
         text, evidence, cue = moment.text, moment.evidence, cue_of(moment.text)
-        if cue in ("greeting", "thanks"):
-            return "chat", True
         matched, recalled = evidence.passage_confidence >= self.enough, evidence.memory_confidence >= self.enough
         if understood and cue != "text_work" and not (understood.plan.record and is_personal(text)):
             is_likelier = (
@@ -103,27 +209,71 @@ class Router:
             )
             return "data" if is_likelier else "lookup", False
         if cue in ("statement", "trouble", "text_work"):
-            return "chat", not matched and not has_agents and not (
+            return "chat", not matched and not has_work and not (
                 has_data and cue == "statement" and not is_personal(text)
             )
         if matched or (cue == "question" and recalled and is_personal(text)):
-            return "lookup", not has_agents or (cue == "question" and not is_an_order(text))
+            return "lookup", not has_work or (cue == "question" and not is_an_order(text))
         if cue == "question" and (evidence.has_documents or is_personal(text)):
             return "lookup", False
-        return "chat", not evidence.has_documents and not has_agents and not has_data
+        return "chat", not evidence.has_documents and not has_work and not has_data
 
     async def _by_model(
-        self, model: ChatModel, moment: Moment, agents: dict[str, str], sources: dict[str, str]
-    ) -> Choice:
-        evidence, voice = moment.evidence, moment.voice
-        snippets = [snippet(hit, voice) for hit in evidence.memories[:2] + evidence.passages[:2]]
+        self, model: ChatModel, moment: Moment, opened: OpenForm | None, likelier: Decision
+    ) -> Decision:
+        evidence, voice, principal = moment.evidence, moment.voice, moment.run.principal
+        offered = {
+            "data": self.data.offered(moment),
+            "process": {name: one.summary for name, one in self.forms.processes.available(principal).items()},
+            "agent": {name: one.summary for name, one in self.delegation.agents.available(principal).items()},
+        }
         rules = [voice.say("route_rules")]
-        for key, slot, offered in (("route_data", "sources", sources), ("route_agents", "agents", agents)):
-            listed = "\n".join(f"- {name}: {job}" for name, job in offered.items())
-            rules += [voice.say(key, **{slot: listed})] if offered else []
-        budget = min(_BUDGET, model.settings.prompt_tokens - 200)
+        for (key, slot), own in zip(_PROMPTS, offered.values(), strict=True):
+            rules += (
+                [voice.say(key, **{slot: "\n".join(f"- {name}: {job}" for name, job in own.items())})] if own else []
+            )
+        rules += [voice.say("route_open_form", name=opened.form.process_id)] if opened else []
+        snippets = [snippet(hit, voice) for hit in evidence.memories[:2] + evidence.passages[:2]]
+        model, budget = model.observed(moment.run.tracer("route")), min(_BUDGET, model.settings.prompt_tokens - 200)
         prompt = assemble(
             "\n".join(rules), evidence.history[-4:], snippets, moment.text[:_OPENING], budget, "route", model.tokens
         )
         model.note(prompt.record.model_dump(mode="json"))
-        return await model.structured(prompt.messages, Choice, repairs=1)
+        try:
+            choice = await model.structured(prompt.messages, Choice, repairs=1)
+        except BadModelOutput:
+            return likelier
+        except ModelUnavailable as error:
+            return likelier.model_copy(update={"problem": str(error)})
+        name = {"agent": choice.agent, "process": choice.process}.get(choice.handler)
+        if choice.handler in offered and not (
+            name in offered[choice.handler] if choice.handler != "data" else offered["data"]
+        ):
+            return likelier
+        form = opened if opened and choice.handler == "process" and name == opened.form.process_id else None
+        return _decision(moment.text, choice.handler, "model", name=name, form=form, understood=likelier.understood)
+
+
+def _decision(text: str, handler: str, by: str, **more: Any) -> Decision:
+    if handler == "data" and more.get("understood"):
+        more["name"] = more["understood"].plan.source
+    return Decision.model_validate({"handler": handler, "by": by, "text": text, **more})
+
+
+def _merged(parts: list[tuple[Decision, bool]]) -> list[Decision]:
+    """One for each handler. A part that asks for nothing of its own belongs to its neighbour."""
+    served: list[Decision] = []
+    opening = ""
+    for decision, is_plain in parts:
+        same = next(
+            (at for at, one in enumerate(served) if (one.handler, one.name) == (decision.handler, decision.name)), None
+        )
+        if is_plain and decision.handler != "chat" and (same is None or decision.handler == "data"):
+            served.append(decision.model_copy(update={"text": f"{opening} {decision.text}".strip()}))
+            opening = ""
+        elif served:
+            at = -1 if same is None else same
+            served[at] = served[at].model_copy(update={"text": f"{served[at].text} {decision.text}"})
+        else:
+            opening = f"{opening} {decision.text}"
+    return served

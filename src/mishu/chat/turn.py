@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from mishu.chat.delegation import decision_in
 from mishu.chat.enquiry import Enquiry
 from mishu.chat.evidence import Asking, Evidence
+from mishu.chat.forms import Filled
 from mishu.chat.replying import Replier
 from mishu.chat.request import Turn
 from mishu.chat.routing import Decision, Router
@@ -63,10 +64,8 @@ class Turns:
         voice = replace(self.voice, language=language_of(request.content or "", default=earlier))
         moment = Moment(run, request, request.text, evidence, voice)
         if answered:
-            reply, routes = (
-                await self._report(moment, "", answered, Speaker(run)),
-                [Route(handler="agent", by="pending")],
-            )
+            reply = await self._report(moment, "", answered, Speaker(run))
+            routes = [Route(handler="process" if reply.process_id else "agent", name=reply.process_id, by="pending")]
         else:
             decisions = await run.step("route", partial(self.router.route, moment), list[Decision])
             reply, routes = await self._serve_all(moment, asking, decisions), [one.route for one in decisions]
@@ -78,7 +77,7 @@ class Turns:
     async def _serve_all(self, moment: Moment, asking: Asking, decisions: list[Decision]) -> Reply:
         run = moment.run
         if len(decisions) == 1:
-            return await self._serve(moment, asking, decisions[0], "", Speaker(run))
+            return await self._serve(replace(moment, text=decisions[0].text), asking, decisions[0], "", Speaker(run))
         replies = []
         for n, decision in enumerate(decisions, 1):
             own = replace(asking, text=decision.text)
@@ -93,6 +92,14 @@ class Turns:
         def model_for(step: str) -> ChatModel | None:
             return self.model.observed(run.tracer(key + step)) if self.model and not decision.problem else None
 
+        if decision.handler == "process":
+            fill = partial(router.forms.fill, moment, str(decision.name), decision.form, model_for("fill"))
+            filled = await run.step(f"{key}fill", fill, Filled)
+            reply = await self._report(moment, key, filled.run_id, speaker)
+            return reply.model_copy(update={"notices": filled.notices, "degraded": bool(filled.notices)})
+        if decision.handler == "agent" and not decision.name and moment.last and moment.last.pause:
+            clarify = partial(router.delegation.clarify, run, moment.last.pause, decision.text)
+            return await self._report(moment, key, await run.step(f"{key}clarify", clarify, str), speaker)
         if decision.handler == "agent":
             start = partial(router.delegation.start, run, str(decision.name), decision.text, moment.evidence)
             return await self._report(moment, key, await run.step(f"{key}start", start, str), speaker)
@@ -101,6 +108,8 @@ class Turns:
             moment = replace(moment, evidence=await run.step(f"{key}deepen", deepen, Evidence, _sources))
 
         async def answer() -> Reply:
+            if decision.handler == "ask":
+                return await _spoken(speaker, router.destinations.question(decision.choices, moment.voice))
             if decision.handler == "data":
                 return await _spoken(speaker, await router.data.reply(moment, decision.understood, model_for("answer")))
             return await _spoken(speaker, await self.replier.reply(moment, decision, model_for("answer"), speaker))

@@ -116,7 +116,9 @@ class Reply(Value):
     memories: list[Recollection] = Field(default=[], description="What the asker said earlier that the answer drew on.")
     notices: list[Notice] = []
     pause: Pause | None = Field(default=None, description="What must be answered before the work goes on.")
-    agent_run_id: str | None = Field(default=None, description="The agent's run that this reply reports on.")
+    agent_run_id: str | None = Field(
+        default=None, description="The run of the agent or form that this reply reports on."
+    )
     conflict: list[str] = Field(default=[], description="Two facts between which the answer asks the person to choose.")
     routes: list[Route] = []
     table: Rows | None = None
@@ -126,3 +128,11 @@ class Reply(Value):
     plan: dict[str, JsonValue] | None = Field(default=None, description="What a follow-up changes. Its form may vary.")
     form_data: dict[str, JsonValue] | None = Field(default=None, description="One record, or a form's values.")
     form_schema: dict[str, JsonValue] | None = Field(default=None, description="The JSON Schema of `form_data`.")
+    process_id: str | None = None
+    missing_params: list[str] = []
+    problems: list[str] = Field(default=[], description="What is wrong with a form, or why it was refused.")
+    is_complete: Literal["0", "1"] | None = Field(default=None, description="1 once a form can be confirmed.")
+    receipt: JsonValue = Field(default=None, description="The office system's reply, once a form is submitted.")
+    choices: list[str] = Field(
+        default=[], description="The intents between which the answer asks the person to choose."
+    )

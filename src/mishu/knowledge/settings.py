@@ -32,6 +32,7 @@ class BaseSettings(Value):
     approvers: list[Name] = Field(default=[], description="If any, an upload is published only when one approves it.")
     tenants: list[Name] = Field(default=[DEFAULT_TENANT], description="Who gets the files of knowledge/<base>/.")
     split: SplitSettings | None = None
+    examples: list[str] = Field(default=[], description="Questions that routing should send to the documents.")
     rules: list[Rule] = []
     graph: bool = False
     samples: int = Field(default=1, ge=1, le=7, description="How many answers are drawn. Most must agree.")

@@ -19,12 +19,17 @@ T = TypeVar("T")
 class Toolbox:
     def __init__(self) -> None:
         self._tools: dict[str, Tool] = {}
+        self._hidden: dict[str, Tool] = {}
         self._sources: list[ToolSource] = []
 
     def add(self, tool: Tool, origin: object = "Mishu") -> None:
         if tool.name in self._tools:
             raise SettingsError(f"{origin}: there is a tool named '{tool.name}' already. Rename this one.")
         self._tools[tool.name] = tool
+
+    def add_hidden(self, tool: Tool) -> None:
+        """One that a flow names itself, and that no pattern offers to a model."""
+        self._hidden[tool.name] = tool
 
     def connect(self, source: ToolSource) -> None:
         self._sources.append(source)
@@ -65,7 +70,7 @@ class Toolbox:
 
     async def effect(self, name: str) -> Effect:
         """The tool as the runtime calls it."""
-        tool = await self.get(name)
+        tool = self._hidden.get(name) or await self.get(name)
         find, undo = tool.lookup, tool.compensate
 
         async def call(invocation: Invocation) -> JsonValue:

@@ -34,15 +34,15 @@ data_against: "{figure}（对比期 {before}，{change}）"
 data_earlier: 对比期为 {period}。
 data_truncated: 这里只显示前 {count} 行，还有更多。
 data_overlaps: 同一条记录可能属于多个分组，因此各组不能相加。
-data_restricted: 仅含你有权查看的数据。
+data_restricted: 仅含您有权查看的数据。
 data_no_rows: 没有查到数据：{asked}。
-data_forbidden: 你没有权限查询：{asked}。{reason}
+data_forbidden: 您没有权限查询：{asked}。{reason}
 data_refused: 无法执行查询：{asked}。{problem}
 data_no_query: 未能写出有效的查询：{asked}。请换个说法。
 data_unsupported: 现有数据无法回答：{asked}。
 data_unread: 我没有理解“{words}”，所以没有查询。请换个说法。
 data_unclear: “{phrase}”可以指{choices}。请说明是哪一个，再问一次。
-data_which: 你想查哪个指标？
+data_which: 您想查哪个指标？
 data_offer: 可查的有{metrics}；可按{dimensions}分组。
 data_needs: 请告诉我：{what}。
 data_needs_period: 请问是哪个时间段？

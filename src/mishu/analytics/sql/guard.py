@@ -53,6 +53,7 @@ def _guard(text: str, parameters: Mapping[str, Any], views: Views, compiled: boo
     doubtful, binder = [] if compiled else inflated(names, dictionary), _Binder(views)
     tree = _capped(tree, parameters, dictionary.max_rows + 1)
     binder.bind(tree, parameters, exact=False)
+    _keep_meaning(tree, names, dialect)
     for table, relation in names.tables:
         assert relation.view
         if relation.view.is_whole and not dictionary.deny:
@@ -62,11 +63,32 @@ def _guard(text: str, parameters: Mapping[str, Any], views: Views, compiled: boo
             select = relation.view.select(relation.used, dialect, barrier=not compiled)
             binder.bind(select, views.values, exact=True)
             table.replace(exp.Subquery(this=select, alias=table.args["alias"]))
-    for join in tree.find_all(exp.Join) if dialect == "sqlite" else ():
-        if join.kind == "CROSS" and not join.args.get("on") and not join.args.get("using"):
-            join.set("kind", None)  # sqlglot reads a comma as CROSS JOIN, with which SQLite would not reorder tables
     restricted = any(relation.view and relation.view.rule for _, relation in names.tables)
     return Guarded(binder.statement(tree), shown, doubtful, restricted)
+
+
+def _keep_meaning(tree: exp.Expr, names: Names, dialect: str) -> None:
+    """Undo what sqlglot's rewriting and our subqueries would change."""
+    for node in list(tree.find_all(exp.Join, exp.DataType)) if dialect == "sqlite" else ():
+        if isinstance(node, exp.DataType) and node.is_type("decimal", "date"):
+            node.replace(exp.DataType(this=exp.DataType.Type.USERDEFINED, kind="NUMERIC"))
+        elif (
+            isinstance(node, exp.Join) and node.kind == "CROSS" and not (node.args.get("on") or node.args.get("using"))
+        ):
+            node.set("kind", None)  # it was a comma, and SQLite never reorders a CROSS JOIN
+    # Grouping by a table's key lets a query select its other columns, but a subquery has no key.
+    for select, relations in names.selects if dialect != "sqlite" else ():
+        if (group := select.args.get("group")) and not group.find(exp.Rollup, exp.Cube, exp.GroupingSets):
+            items = dict(enumerate(select.expressions, 1))
+            keys = [items.get(int(one.name), one).unalias() if one.is_int else one for one in group.expressions]
+            for relation in relations:
+                grouped = {key.name.casefold() for key in keys if names.owners.get(id(key)) is relation}
+                if relation.view and any(
+                    {c.casefold() for c in key} <= grouped for key in relation.view.shape.unique[:1]
+                ):
+                    alias = next(table for table, own in names.tables if own is relation).args["alias"].this
+                    for name in sorted(name for name in relation.used if name.casefold() not in grouped):
+                        group.append("expressions", exp.column(exp.to_identifier(name, quoted=True), alias.copy()))
 
 
 def _refuse_denied(names: Names, views: Views) -> None:

@@ -156,7 +156,13 @@ class Names:
             if not table and name in level.aliases:
                 return False
         start = column.this.meta.get("start")
-        if self._views.dialect == "sqlite" and not table and start is not None and self._text[start] == '"':
+        if (
+            self._views.dialect == "sqlite"
+            and not table
+            and start is not None
+            and self._text[start] == '"'
+            and _may_be_text(column)
+        ):
             column.replace(exp.Literal.string(column.name))
             return False
         if table and not any(one.alias == table for level in scope.outwards() for one in level.relations):
@@ -170,8 +176,16 @@ def _named(outputs: _Outputs, names: list[str]) -> _Outputs:
     ]
 
 
+def _may_be_text(column: exp.Column) -> bool:
+    """SQLite would also sum a mistyped "name", or compare it with a value, and give a wrong figure."""
+    parent = column.parent
+    if isinstance(parent, exp.Binary | exp.In | exp.Between) and column.arg_key == "this" and parent.find(exp.Literal):
+        return isinstance(parent, exp.DPipe)
+    return not isinstance(parent, exp.AggFunc | exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Group | exp.Ordered)
+
+
 def _misuse(name: str) -> QueryRefused:
     """Only masked text would reach such an expression, so its result would be wrong."""
     return QueryRefused(
-        f"`{name}` is masked. It can be shown or counted, but not searched, joined, sorted or computed with."
+        f"`{name}` is masked. It can be shown, but not searched, joined, grouped, sorted or computed with."
     )

@@ -48,9 +48,14 @@ _FUNCTIONS = """
     DayOfWeek DayOfYear Hour Minute Second Extract LastDay DateAdd DateSub DateDiff TimestampDiff DateTrunc
     TimestampTrunc TimeToStr ToChar StrToDate StrToTime UnixToTime TimeToUnix TsOrDsToDate TsOrDsToTimestamp
     DateFromParts JSONExtract JSONExtractScalar JSONPath JSONPathRoot JSONPathKey JSONPathSubscript
+    Array ArrayAgg AnyValue Mode WidthBucket RegexpLike RegexpILike RegexpReplace SubstringIndex NumberToStr Dayname
+    Monthname ConvertTimezone Pad
 """
 _KNOWN = {*_PARTS, *_STRUCTURE.split(), *_FUNCTIONS.split()}
-_NAMED = "age date datetime julianday make_date now strftime time total unix_timestamp unixepoch weekday yearweek"
+_NAMED = """
+    age date datetime dayname field julianday make_date monthname now strftime time total unix_timestamp unixepoch
+    weekday yearweek
+"""
 _TYPES = re.compile(
     r"U?(TINY|SMALL|BIG)?INT|DECIMAL|FLOAT|DOUBLE|BOOLEAN|N?(VAR)?CHAR|TEXT|DATE(TIME)?|TIME(STAMP(TZ)?)?|INTERVAL"
 )
@@ -123,6 +128,8 @@ def _problem(node: exp.Expr) -> str | None:
         return "This type"
     if isinstance(node, exp.Table) and not isinstance(node.this, exp.Identifier):
         return "A function in place of a table"
+    if isinstance(node, exp.Pad) and not (node.expression.is_int and int(node.expression.name or 0) <= 1000):
+        return "Padding to anything but a number up to 1,000"
     # sqlglot writes these back without quoting them.
     is_bare = isinstance(node, exp.Var | exp.JSONPathKey) or (isinstance(node.parent, exp.Interval) and node.is_string)
     if is_bare and (not re.fullmatch(r"[\w .:+-]*", node.name) or "--" in node.name):

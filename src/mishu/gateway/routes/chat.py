@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Response
 from pydantic import ConfigDict, Field
 
-from mishu.chat import Chat, ChatRequest, Context, ContextRequest
-from mishu.core import Reply, Value
+from mishu.chat import Chat, ChatRequest, Classified, Context, ContextRequest
+from mishu.core import Reply, Text, Value
 from mishu.gateway.caller import Acting, ThisCall
 from mishu.gateway.sse import ServerEvent, event_stream
 
@@ -23,6 +23,10 @@ class ChatBody(Acting, ChatRequest):
 
 class ContextBody(Acting, ContextRequest):
     pass
+
+
+class ClassifyBody(Acting):
+    text: Annotated[Text, Field(max_length=100_000)]
 
 
 class ChatResponse(Value):
@@ -48,6 +52,13 @@ async def build_context(body: ContextBody, call: ThisCall) -> Context:
     """Messages for your own model, within a budget: the profile, memories, passages, the session and the query."""
     call.on_repeat = "rerun"
     return await call.services.contexts.build(await call.act_for(body.user_id), body)
+
+
+@router.post("/intents/classify")
+async def classify(body: ClassifyBody, call: ThisCall) -> Classified:
+    """By rules and examples, among the intents that you may use. No language model is asked."""
+    call.on_repeat = "rerun"
+    return await call.services.destinations.classify(await call.act_for(body.user_id), body.text)
 
 
 async def _events(service: Chat, run_id: str, after: int) -> AsyncGenerator[ServerEvent]:

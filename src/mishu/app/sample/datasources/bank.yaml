@@ -28,7 +28,7 @@ tables:
     rows: {auditor: "true", "*": "customer_id IN (SELECT id FROM t_customer WHERE manager_id = :user_id)"}
   t_loan:
     label: 贷款
-    synonyms: [loan]
+    synonyms: [loan, issued]
     rows: *own
     columns:
       issued_at: {time: iso}
@@ -55,7 +55,7 @@ joins:
 metrics:
   loan_amount:
     label: 发放额
-    synonyms: [发放金额, 放款额, 放款金额, 放款, 发放, 贷款金额, 贷款总额, 贷款额, lending, amount issued, amount lent, disbursement]
+    synonyms: [发放金额, 放款额, 放款金额, 放款, 发放, 贷款金额, 贷款总额, 贷款额, lending, lend, lent, amount issued, disbursement]
     table: t_loan
     value: amount
     unit: 元

@@ -1,0 +1,179 @@
+"""Drawing a form's values from a message by rules. What they miss is left to the model, or asked for."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+from pydantic import JsonValue
+
+from mishu.processes.dates import days_between
+from mishu.processes.definition import Blank, FormField
+from mishu.processes.values import folded, plain_number, quantities, time_text
+from mishu.text import Span, TimeSpan, find_amounts, parse_times
+
+_CHARACTERS = 2000
+_USED = "\x01"
+_IS = r" ?(?::|=|改[成为到]|换成|是|为|is|to|should be) ?"
+_WORDS = rf"([^,;。!?\n{_USED}]+?)(?=[,;。!?\n{_USED}]|\.(?: |$)|$)"
+_DENIED = re.compile(r"(?:不是?|别|\bnot|instead of) ?[请用要去]?$")
+# What a field is for, by its name and label.
+_UNITS = {
+    "days": r"days?\b|天数",
+    "hours": r"hours?\b|小时|时数",
+    "money": r"amount|cost|price|total|金额|费用|价",
+    "people": r"people|guests|人数",
+}
+_ENDS = re.compile(r"\b(?:end|until|to|return|back)\b|结束|截止|返回|[到至]")
+_PLACE = re.compile(r"location|place|destination|city|地点|目的地|城市")
+_REASON = re.compile(r"reason|purpose|事由|原因|用途")
+_GOING = re.compile(
+    r"(?:去(?!年)|前往|回(?![来去复])|飞)(?:一?趟)?([一-鿿]{2,10}?)"
+    r"(?=出差|旅[游行]|探亲|开会|参加|培训|度假|休假|[玩看办请的了吧待]|[^一-鿿]|$)"
+    r"|\b(?:to|in|at|visiting) (?!(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)([A-Z][\w'’]*(?: [A-Z][\w'’]+)*)"
+)
+_BECAUSE = re.compile(rf"(?:因为|由于|用于|because(?: of)? ){_WORDS}")
+_ASIDE = re.compile(r"^\W*(?:是|就|在|去|it['’]?s |it is |to |in )?|[吧啊呀]?\W*$", re.IGNORECASE)
+
+
+def read_values(
+    blank: Blank, text: str, now: datetime, old: Mapping[str, JsonValue], asked: Sequence[str] = ()
+) -> dict[str, JsonValue]:
+    """Unchecked. `asked` are the fields that the last reply asked for, which a bare answer may fill."""
+    reading = _Reading(blank, text[:_CHARACTERS], now, old)
+    for read in (reading.labelled, reading.choices, reading.measured, reading.times, reading.numbers, reading.phrases):
+        read()
+    if asked and not reading.values:
+        reading.bare(asked)
+    return reading.values
+
+
+class _Reading:
+    def __init__(self, blank: Blank, text: str, now: datetime, old: Mapping[str, JsonValue]) -> None:
+        self.values: dict[str, JsonValue] = {}
+        self._blank = blank
+        self._text = text
+        self._rest = folded(text)
+        self._now = now
+        self._old = old
+
+    def labelled(self) -> None:
+        """地点：西安, 天数改成2, "change the reason to a wedding"."""
+        for name, field in self._open().items():
+            labels = "|".join(re.escape(folded(phrase)) for phrase in field.phrases(name))
+            short = f"|{re.escape(field.label[-2:])}" if field.label and not field.label.isascii() else ""
+            words = r"(-?\d[\d,]*\.?\d*[万千]?)(?![天个])" if field.is_number else _WORDS
+            found = re.search(f"(?:{labels}{short * self._is_alone(name)}){_IS}{words}", self._rest)
+            if found and not field.is_time:
+                self._take(name, self._text[slice(*found.span(1))], found.span())
+
+    def choices(self) -> None:
+        for name, field in self._open().items():
+            phrases = {folded(phrase): own for own, synonyms in field.enum.items() for phrase in (own, *synonyms)}
+            pattern = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True)))
+            for found in list(re.finditer(f"(?<![a-z])(?:{pattern})(?![a-z])", self._rest)) if phrases else ():
+                if not self._is_denied(found.start()):
+                    self._take(name, phrases[found[0]], found.span())
+
+    def measured(self) -> None:
+        for name, field in self._open().items():
+            for span, value in quantities(self._rest, unit) if field.is_number and (unit := _unit(name, field)) else ():
+                if not self._is_denied(span[0]):
+                    self._take(
+                        name, plain_number(-value if re.search(r"(?<![\d])-$", self._rest[: span[0]]) else value), span
+                    )
+
+    def times(self) -> None:
+        fields = {name: field for name, field in self._open().items() if field.is_time}
+        ends = [name for name, field in fields.items() if _ENDS.search(_about(name, field))]
+        starts = [name for name in fields if name not in ends] or ends
+        spans = (
+            parse_times(self._rest.replace(_USED, ","), self._now, prefer=fields[starts[0]].prefer) if fields else []
+        )
+        for span in (span for span in spans if not self._is_denied(span.span[0])):
+            is_long, before = span.end - span.start > timedelta(days=1), self._rest[: span.span[0]]
+            if is_long and span.grain != "range":  # "next week" names no day
+                continue
+            is_end = re.search(f"(?:{_ENDS.pattern}) ?$", before) and not re.search(
+                r"(?:[改推挪换]到|(?:change|move)\b.*to )$", before
+            )
+            if is_end and self._end(span, ends, starts[0]):
+                continue
+            labelled = [
+                name for name in fields if any(folded(p) in before[-len(p) - 4 :] for p in fields[name].phrases(name))
+            ]
+            name = next((name for name in (*labelled, *starts, *ends) if name not in self.values), None)
+            if name and not is_end:
+                self._take(name, time_text(fields[name], span, self._old.get(name)), span.span)
+                if is_long:
+                    self._end(span, ends, name)
+
+    def numbers(self) -> None:
+        """An amount of money often has no unit, as in 报销两千五."""
+        fields = [name for name, field in self._open().items() if field.is_number and _unit(name, field) == "money"]
+        amounts = [
+            (span, value)
+            for span, value in find_amounts(self._rest)
+            if value >= 10
+            and not re.match(r"[\d号个次张位年%a-z]", self._rest[span[1] :])
+            and not re.search("[a-z#]$", self._rest[: span[0]])
+        ]
+        if len(fields) == len(amounts) == 1:
+            self._take(fields[0], plain_number(amounts[0][1]), amounts[0][0])
+
+    def phrases(self) -> None:
+        cased = "".join(own if char != _USED else char for own, char in zip(self._text, self._rest, strict=True))
+        for name, field in self._open().items():
+            about = _about(name, field) if field.type == "string" and not field.enum else ""
+            pattern, text = (_GOING, cased) if _PLACE.search(about) else (_BECAUSE, self._rest)
+            for found in pattern.finditer(text) if _PLACE.search(about) or _REASON.search(about) else ():
+                if not self._is_denied(found.start()):
+                    self.values[name] = self._text[slice(*found.span(found.lastindex or 0))]
+
+    def bare(self, asked: Sequence[str]) -> None:
+        words, fields = _ASIDE.sub("", self._text), self._blank.fields
+        numbers = [name for name in asked if fields[name].is_number]
+        texts = [name for name in asked if fields[name].type in ("string", "boolean")]
+        if numbers and [span for span, _ in find_amounts(folded(words))] == [(0, len(words))]:
+            self.values[numbers[0]] = words
+        elif texts and words and not parse_times(words, self._now):
+            self.values[texts[0]] = words
+
+    def _end(self, span: TimeSpan, ends: list[str], start: str) -> bool:
+        """The last day goes into a field for it, or else is counted as days from the start."""
+        last, fields = span.end - timedelta(seconds=1), self._blank.fields
+        if ends and ends[0] != start:
+            exact = span.start if span.grain in ("hour", "minute") else span.end if span.end.hour else None
+            moment = exact or last.replace(hour=fields[ends[0]].hour, minute=0)
+            self._take(
+                ends[0], f"{moment:%Y-%m-%d}" + f" {moment:%H:%M}" * (fields[ends[0]].type == "datetime"), span.span
+            )
+            return True
+        days = [name for name, field in self._open().items() if field.is_number and _unit(name, field) == "days"]
+        if days and (first := self.values.get(start) or self._old.get(start)):
+            working = any(field.calendar == "working" for field in fields.values())
+            begins, until = datetime.fromisoformat(str(first)).date(), last.date() + timedelta(days=1)
+            self._take(days[0], days_between(begins, until, working, self._blank.holidays), span.span)
+        return bool(days)
+
+    def _open(self) -> dict[str, FormField]:
+        return {name: one for name, one in self._blank.fields.items() if not one.is_derived and name not in self.values}
+
+    def _is_alone(self, name: str) -> bool:
+        """Whether the end of its label, as 地点 of 外出地点, fits no other field."""
+        ending = str(self._blank.fields[name].label)[-2:]
+        return sum(str(field.label).endswith(ending) for field in self._blank.fields.values()) == 1
+
+    def _is_denied(self, start: int) -> bool:
+        return bool(_DENIED.search(self._rest[:start]))
+
+    def _take(self, name: str, value: JsonValue, span: Span) -> None:
+        self.values[name] = value
+        self._rest = self._rest[: span[0]] + _USED * (span[1] - span[0]) + self._rest[span[1] :]
+
+
+def _about(name: str, field: FormField) -> str:
+    return folded(" ".join(field.phrases(name)))
+
+
+def _unit(name: str, field: FormField) -> str | None:
+    return field.unit or next((unit for unit, words in _UNITS.items() if re.search(words, _about(name, field))), None)

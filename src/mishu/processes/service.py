@@ -1,0 +1,193 @@
+"""A process as a flow: show the form, take edits, and submit exactly what was confirmed."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import tzinfo
+from functools import partial
+from itertools import count
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import JsonValue, ValidationError
+
+from mishu.core import Principal, Value, now
+from mishu.processes.definition import Blank, Process, in_language
+from mishu.processes.filling import Filler, Form, Values
+from mishu.runtime import EffectFailed, Flow, Run, Runtime, described, digest
+from mishu.text import Language
+from mishu.tools import Findings, Toolbox, ToolContext, ToolError, as_json, as_text
+from mishu.wording import Wording
+
+PREFIX = "process:"
+
+
+class Application(Value):
+    form_data: Values
+    language: Language
+    session_id: str | None = None
+
+
+class Outcome(Value):
+    answer: str
+    form: Form
+    status: Literal["submitted", "cancelled"]
+    receipt: JsonValue = None
+
+
+class _Brief(Value):
+    blank: Blank
+    tool: str
+
+
+class _Response(Value):
+    """The answer to a `form` pause. With changed values, a confirmation is only an edit."""
+
+    action: Literal["confirm", "cancel"] | None = None
+    form_data: Values = {}
+    language: Language | None = None
+
+
+Tell = Callable[[Run, str, str, str, JsonValue], Awaitable[None]]
+"""Takes a run, a step's key, a session, words and a receipt, and puts them into that session."""
+
+
+class Processes:
+    def __init__(
+        self,
+        definitions: Mapping[str, Process],
+        runtime: Runtime,
+        toolbox: Toolbox,
+        wording: Wording,
+        zone: tzinfo,
+        tell: Tell,
+    ) -> None:
+        self.definitions = definitions
+        self._runtime = runtime
+        self._toolbox = toolbox
+        self._wording = wording
+        self._zone = zone
+        self._tell = tell
+        for name in definitions:
+            runtime.register(Flow(PREFIX + name, "1", partial(self._flow, name)))
+
+    def available(self, principal: Principal) -> dict[str, Process]:
+        return {name: process for name, process in self.definitions.items() if process.allows(principal)}
+
+    def zone_of(self, principal: Principal) -> tzinfo:
+        """The person's attribute `timezone`, or else the workspace's."""
+        with suppress(LookupError, ValueError, OSError):
+            return ZoneInfo(str(principal.attributes["timezone"]))
+        return self._zone
+
+    async def start(
+        self, principal: Principal, name: str, application: Application, run_id: str, sources: Sequence[str]
+    ) -> str:
+        return await self._runtime.start(
+            PREFIX + name, principal, application.model_dump(mode="json"), id=run_id, sources=sources
+        )
+
+    async def _flow(self, name: str, run: Run, input: Any) -> JsonValue:
+        application, process = Application.model_validate(input), self.definitions[name]
+        made = _Brief(blank=process.blank, tool=process.submit.tool or PREFIX + name)
+        brief = await run.step("brief", lambda: asyncio.sleep(0, made), _Brief)
+        language, form, edits = application.language, Form(process_id=name), application.form_data
+        refusal = ""
+        for n in count():
+            filler = Filler(
+                brief.blank,
+                run.principal,
+                now().astimezone(self.zone_of(run.principal)),
+                self._wording,
+                language,
+                partial(self._look_up, run),
+            )
+            form = await run.step(f"{n}/fill", partial(_refilled, filler, form, edits, refusal), Form)
+            response = _response((await run.ask(f"{n}/form", "form", form.model_dump(mode="json"))).value)
+            language, refusal = response.language or language, ""
+            own = {
+                key: value
+                for key, value in response.form_data.items()
+                if key in brief.blank.fields and not brief.blank.fields[key].is_derived
+            }
+            edits = {key: value for key, value in own.items() if value != form.form_data.get(key)}
+            title = in_language(brief.blank.title, language)
+            say = partial(self._say, language, title=title)
+            if response.action == "cancel":
+                return Outcome(answer=say("process_cancelled"), form=form, status="cancelled").model_dump(mode="json")
+            if response.action != "confirm" or edits or not form.is_complete:
+                continue
+            receipt = None
+            if not (refusal := await self._approval(run, n, brief.blank, form, say)):
+                try:
+                    receipt = await run.effect(f"{n}/submit", brief.tool, _arguments(run.principal, form))
+                except EffectFailed as error:
+                    refusal = say("process_refused", reason=error)
+            answer = refusal or say("process_submitted", receipt=_brief_text(receipt))
+            if brief.blank.approver and application.session_id:
+                await self._tell(run, f"{n}/tell", application.session_id, answer, receipt)
+            if not refusal:
+                return Outcome(answer=answer, form=form, status="submitted", receipt=receipt).model_dump(mode="json")
+        raise AssertionError
+
+    async def _approval(self, run: Run, n: int, blank: Blank, form: Form, say: Callable[..., str]) -> str:
+        """Why it was turned down, or nothing. Applicants cannot approve their own."""
+        question: JsonValue = {
+            "applicant": run.principal.user_id,
+            **form.model_dump(mode="json", include={"process_id", "form_data", "form_schema"}),
+        }
+        for attempt in count() if blank.approver else ():
+            answer = await run.ask(f"{n}/approval-{attempt}", "approval", question, blank.approver)
+            assert isinstance(answer.value, dict)
+            if not answer.value["approved"]:
+                return say("process_turned_down", by=answer.by, reason=answer.value["comment"])
+            if answer.by != run.principal.user_id:
+                break
+        return ""
+
+    async def _look_up(self, run: Run, name: str, arguments: dict[str, Any]) -> JsonValue:
+        try:
+            tool = await self._toolbox.get(name)
+            if tool.effect != "read" or not tool.allows(run.principal):
+                raise ToolError(f"'{name}' is not a `read` tool that you may use.")
+            async with asyncio.timeout(tool.timeout):
+                result = await tool.call(
+                    ToolContext(run.principal, run.id, digest([run.id, name])[:32]), tool.checked(arguments)
+                )
+        except Exception as error:  # noqa: BLE001 (a tool is the workspace's own code; the form shows its error)
+            raise ToolError(described(error)) from None
+        return result.text if isinstance(result, Findings) else as_json(result)
+
+    def _say(self, language: Language, key: str, **values: object) -> str:
+        return self._wording.say(key, language, **values)
+
+
+async def _refilled(filler: Filler, form: Form, edits: Values, refusal: str) -> Form:
+    filled = await filler.filled(form, edits)
+    return filler.worded(filled.model_copy(update={"problems": [*filled.problems, refusal]})) if refusal else filled
+
+
+def _response(value: JsonValue) -> _Response:
+    """What is not understood changes nothing, and the form is shown again."""
+    value = {"action": "confirm" if value else "cancel"} if isinstance(value, bool) else value
+    try:
+        return _Response.model_validate({"action": value} if isinstance(value, str) else value)
+    except ValidationError:
+        return _Response()
+
+
+def _arguments(applicant: Principal, form: Form) -> dict[str, Any]:
+    fields = {name: value for name, value in form.form_data.items() if value is not None}
+    return {
+        "process": form.process_id,
+        "applicant": applicant.model_dump(include={"tenant", "user_id"}),
+        "fields": fields,
+    }
+
+
+def _brief_text(receipt: JsonValue) -> str:
+    return (
+        ", ".join(f"{key}: {as_text(value)}" for key, value in receipt.items())
+        if isinstance(receipt, dict)
+        else as_text(receipt)
+    )[:300]
