@@ -17,6 +17,7 @@ from tests.teams.victim import AUDITOR, RUN, see_through
 
 POINTS = 82
 SAMPLED = 41
+MODEL_CALLS = 6
 RULE = "单笔贷款金额超过 600 万元，由总行信贷审批委员会审批"
 
 
@@ -80,11 +81,12 @@ async def check_report(services):
     return [RUN, *(task["run_id"] for task in report["tasks"].values())]
 
 
-async def test_the_report_has_figures_and_cited_rules_and_the_suite_knows_every_point(bank, victim):
+async def test_the_report_has_figures_and_cited_rules_and_the_suite_knows_every_point(bank, victim, llm):
     assert victim(bank, 0) == 0
     async with open_services(bank) as services:
         await check_report(services)
     assert Ledger(bank / "points").read() == [[POINTS]]
+    assert len(llm.requests) == MODEL_CALLS
 
 
 async def test_a_kill_loses_no_event_and_repeats_no_finished_step(bank, victim, llm, point):
@@ -99,8 +101,8 @@ async def test_a_kill_loses_no_event_and_repeats_no_finished_step(bank, victim, 
     for own in events:
         steps = [event.key for event in own if event.kind == "step"]
         assert len(steps) == len(set(steps))
-    # Five calls make the report, and at most two were under way.
-    assert 5 <= len(llm.requests) <= 7
+    # Two members work at once, so at most two calls were under way.
+    assert MODEL_CALLS <= len(llm.requests) <= MODEL_CALLS + 2
 
 
 async def test_it_is_started_from_chat_and_over_http(plain_workspace, sample, model, stack):
