@@ -1,0 +1,115 @@
+"""Backing up a workspace with an embedded database, while it is served."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+
+from mishu.app.loading import load_settings
+from mishu.app.workspace import state_folder
+from mishu.core import Conflict, NotFound, SettingsError, Unavailable
+from mishu.store.archive import Manifest, Packer, is_backup, is_safe, packing
+from mishu.store.snapshots import SIDECARS, copy_sqlite, copy_with_originals, embedded_file, is_sqlite, workers_of
+
+STATE = ".mishu"
+ASIDE = ".mishu-before-restore-"
+UNPACKED = ".mishu-restoring-"
+ON_POSTGRES = (
+    "This workspace keeps its data in PostgreSQL. Back it up with `pg_dump --format=custom` and restore it with "
+    "`pg_restore`. Copy the workspace's folder too, before and after the dump, since the originals are in .mishu/files."
+)
+
+_REBUILT = (".git", "__pycache__", "node_modules")
+
+
+@dataclass(frozen=True)
+class Backup:
+    manifest: Manifest
+    warnings: list[str]
+
+
+def database_file(workspace: Path) -> Path | None:
+    return embedded_file(load_settings(workspace, os.environ).database.url.get_secret_value(), workspace)
+
+
+def back_up(workspace: Path, file: Path) -> Backup:
+    """It opens no services, so it migrates nothing and works when the workspace's own code is broken."""
+    workspace, file = workspace.expanduser().resolve(), file.expanduser().resolve()
+    if not (database := database_file(workspace)):
+        raise SettingsError(ON_POSTGRES)
+    if not database.is_file():
+        raise NotFound(f"There is no database at {database}. Check --workspace and `database.url`.")
+    if file.exists():
+        raise Conflict(f"{file} exists. Choose another name, or remove it.")
+    state = state_folder(workspace)
+    name = database.relative_to(workspace).as_posix() if database.is_relative_to(workspace) else f"{STATE}/mishu.db"
+    try:
+        with _scratch(state) as scratch, packing(file) as packer:
+            revision, originals = copy_with_originals(database, scratch / "db", state / "files", scratch / "files")
+            packer.add(name, scratch / "db")
+            warnings = []
+            for original in sorted(originals):
+                if (held := scratch / "files" / original).is_file():
+                    packer.add(f"{STATE}/files/{original}", held)
+                else:
+                    warnings.append(f"The original {original} was missing already. Upload its document again.")
+            taken = {Path(f"{path}{ending}") for path in (database, workspace / name) for ending in ("", *SIDECARS)}
+            taken |= {workers_of(database), state / "files", scratch, state / "backup.lock"}
+            taken.add(file.with_name(f".{file.name}.partial"))
+            warnings += _add_folder(packer, workspace, "", {path.resolve() for path in taken}, scratch)
+            return Backup(packer.finish(name, revision), warnings)
+    except OSError as error:
+        raise Unavailable(f"No backup was written: {error}. Check the path, its permissions and the space.") from None
+
+
+@contextmanager
+def _scratch(state: Path) -> Iterator[Path]:
+    """Beside the originals, so that they can be linked and need not be copied."""
+    scratch = state / "backup.tmp"
+    try:
+        held = filelock.FileLock(state / "backup.lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise Conflict("Another backup of this workspace is under way. Wait for it.") from None
+    with held:
+        shutil.rmtree(scratch, ignore_errors=True)  # left by one that was killed
+        scratch.mkdir(mode=0o700)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _add_folder(packer: Packer, folder: Path, prefix: str, taken: set[Path], scratch: Path) -> list[str]:
+    warnings = []
+    for path in sorted(folder.iterdir()):
+        name = prefix + path.name
+        if path.resolve() in taken or path.name in _REBUILT or name.startswith((ASIDE, UNPACKED)):
+            continue
+        try:
+            if not is_safe(name):
+                warnings.append(f"Left out {name!r}, since its name cannot be restored safely. Rename it.")
+            elif path.is_dir() and path.is_symlink() and name != STATE:
+                warnings.append(f"Left out {name}, which is a link to a folder. Back that up yourself.")
+            elif path.is_dir() and not (path / "pyvenv.cfg").exists():
+                warnings += _add_folder(packer, path, f"{name}/", taken, scratch)
+            elif path.is_file():
+                _add_file(packer, name, path, scratch)
+        except FileNotFoundError:
+            warnings.append(f"Left out {name}, which was removed during the backup.")
+    return warnings
+
+
+def _add_file(packer: Packer, name: str, file: Path, scratch: Path) -> None:
+    owners = (Path(str(file).removesuffix(ending)) for ending in SIDECARS if name.endswith(ending))
+    if any(owner.is_file() and is_sqlite(owner) for owner in owners) or is_backup(file):
+        return
+    if is_sqlite(file):
+        copy_sqlite(file, scratch / "other")
+        packer.add(name, scratch / "other")
+        (scratch / "other").unlink()
+    else:
+        packer.add(name, file)

@@ -1,0 +1,153 @@
+"""Checking a workspace. Each part is tried by itself, so that one fault hides no other."""
+
+import asyncio
+import os
+import re
+from collections.abc import Awaitable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel
+
+from mishu.analytics import Dictionary
+from mishu.analytics.source import Source
+from mishu.app.database_checks import Finding, check_database
+from mishu.app.declarations import M, expanded, validated
+from mishu.app.loading import load_settings
+from mishu.app.settings import Settings
+from mishu.app.wiring import open_services
+from mishu.app.workspace import state_folder
+from mishu.connectors import ConnectorSettings, open_connector
+from mishu.core import Message, MishuError, ModelUnavailable
+from mishu.models import ChatModel, Embedder, EmbedderSettings, LlmSettings
+from mishu.telemetry import Observer, TelemetrySettings, secrets_in
+from mishu.text import read_yaml
+from mishu.wording import Wording
+
+_SECRET_VARIABLE = re.compile("KEY|SECRET|TOKEN|PASSWORD", re.IGNORECASE)
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
+_NO_MODEL = "None is set, so replies only quote. Set MISHU_LLM_BASE_URL, MISHU_LLM_MODEL and MISHU_LLM_API_KEY."
+
+
+class Doctor:
+    """An examination takes at most twice `seconds`. If `gave_up`, a check may still be holding a thread."""
+
+    def __init__(self, workspace: Path, seconds: float = 30) -> None:
+        self.gave_up = False
+        self._workspace = workspace.expanduser().absolute()
+        self._seconds = seconds
+        self._settings: Settings | None = None
+        self._secrets = Observer(TelemetrySettings())
+        self._secrets.keep_secret(value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))
+
+    async def examine(self) -> list[Finding]:
+        findings = await self._try("settings", self._read_settings())
+        checks: list[Awaitable[list[Finding]]] = []
+        if settings := self._settings:
+            checks += [self._try(name, self._model(name, llm)) for name, llm in _models(settings)]
+            checks += [self._try("embedder", self._embedder(settings.embedder)), self._state(settings)]
+        else:
+            findings.append(Finding("skipped", "models, embedder, database", "They need the settings."))
+        for folder, check in (("datasources", self._source), ("connectors", self._connector)):
+            files = sorted((self._workspace / folder).glob("[!.]*"))
+            checks += [
+                self._try(f"{folder}/{file.stem}", check(file))
+                for file in files
+                if file.suffix.lower() in (".yaml", ".yml")
+            ]
+        findings += [finding for some in await asyncio.gather(*checks) for finding in some]
+        return [replace(finding, text=self._fit_to_print(finding.text)) for finding in findings]
+
+    async def _try(self, subject: str, check: Awaitable[str | list[Finding]]) -> list[Finding]:
+        # Not `asyncio.timeout`, which would wait for the check to clean up.
+        task = asyncio.ensure_future(check)
+        if not (await asyncio.wait([task], timeout=self._seconds))[0]:
+            self.gave_up = task.cancel()
+            late = f"No answer in {self._seconds:g} s. Check that it is running and can be reached, or raise --timeout."
+            return [Finding("broken", subject, late)]
+        try:
+            result = task.result()
+        except MishuError as error:
+            return [Finding("broken", subject, str(error))]
+        except Exception as error:  # noqa: BLE001 (the report is where it is recorded)
+            return [Finding("broken", subject, f"{type(error).__name__}: {error}. Check its settings and its files.")]
+        return [Finding("ok", subject, result)] if isinstance(result, str) else result
+
+    def _fit_to_print(self, text: str) -> str:
+        return " ".join(_CREDENTIALS.sub("", self._secrets.redacted(text)).split())
+
+    async def _read_settings(self) -> str:
+        state_folder(self._workspace)
+        self._settings = load_settings(self._workspace, os.environ)
+        self._secrets.keep_secret(secrets_in(self._settings))
+        file = self._workspace / "mishu.yaml"
+        return f"{file} is valid." if file.exists() else f"There is no {file}, so the defaults hold."
+
+    async def _model(self, name: str, settings: LlmSettings) -> str | list[Finding]:
+        """With a client of its own, so that no fallback can answer in its place."""
+        if not settings.model:
+            return [Finding("warning", name, _NO_MODEL)] if name == "llm" else []
+        model = ChatModel(settings, Wording())
+        try:
+            await model.complete([Message(role="user", content="Reply with the one word OK.")])
+        except ModelUnavailable as error:
+            variable = f"(MISHU_{name.upper()}_\\1)" if name.isidentifier() else ""
+            text = re.sub(r"\(MISHU_LLM_(\w+)\)", variable, str(error))
+            return [Finding("broken", name, re.sub(r"`llm(?=[.`])", lambda _: f"`{name}", text))]
+        finally:
+            await model.close()
+        return f"'{settings.model}' answered."
+
+    async def _embedder(self, settings: EmbedderSettings) -> str:
+        if settings.provider == "none":
+            return "None is wanted, so search goes by keywords."
+        embedder = Embedder(settings, self._workspace)
+        try:
+            return f"'{settings.model}' gives vectors of {len(await embedder.query('check'))} numbers."
+        finally:
+            await embedder.close()
+
+    async def _state(self, settings: Settings) -> list[Finding]:
+        findings = await self._try("database", check_database(self._workspace, settings))
+        if findings[0].level == "broken":
+            return [*findings, Finding("skipped", "documents, extractions, runs, workspace", "They need the database.")]
+        # On a loop of its own, because importing the workspace's code can block.
+        return findings + await self._try("workspace", asyncio.to_thread(lambda: asyncio.run(self._open())))
+
+    async def _open(self) -> str:
+        async with open_services(self._workspace):
+            return "Its prompts, tools, skills, agents, forms, teams and graphs load."
+
+    async def _source(self, file: Path) -> str:
+        zone = ZoneInfo(self._settings.timezone if self._settings else "UTC")
+        source = Source(file.stem, self._read(file, Dictionary), self._workspace, zone)
+        try:
+            return f"It agrees with its dictionary. Tables: {len(await source.check())}."
+        except MishuError as error:
+            cause = str(error).rstrip(".")
+            raise MishuError(
+                cause if str(file) in cause else f"{cause}. Check the database and `url` in {file}."
+            ) from None
+        finally:
+            await source.database.close()
+
+    async def _connector(self, file: Path) -> str:
+        connector = open_connector(file.stem, self._read(file, ConnectorSettings), self._workspace)
+        try:
+            return f"Tools: {len(await connector.tools())}."
+        finally:
+            await connector.close()
+
+    def _read(self, file: Path, kind: type[M]) -> M:
+        declared = validated(kind, expanded(read_yaml(file), os.environ, file), lambda _: file)
+        self._secrets.keep_secret(secrets_in(declared))
+        return declared
+
+
+def _models(value: object, name: str = "") -> Iterator[tuple[str, LlmSettings]]:
+    if isinstance(value, LlmSettings):
+        yield name, value
+    if isinstance(value, BaseModel | Mapping | list | tuple):
+        for key, part in dict(value).items() if isinstance(value, BaseModel | Mapping) else enumerate(value):
+            yield from _models(part, f"{name}.{key}" if name else str(key))

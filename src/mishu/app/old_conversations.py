@@ -1,0 +1,72 @@
+"""Removing idle conversations. Unlike an erasure, this leaves facts, other sessions and runs as they are."""
+
+from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from mishu.app.old_runs import matching, needed, owned, rows_of, sources_of, unfinished
+from mishu.app.workspace import state_folder
+from mishu.core import Principal
+from mishu.memory.values import message_source
+from mishu.runtime import lock_erasure
+from mishu.search import Index
+from mishu.store import Files, lock
+from mishu.store.tables import messages, runs, sessions
+
+if TYPE_CHECKING:
+    from mishu.app.wiring import Services
+
+_SESSIONS = 200
+_MESSAGES = 500
+_MESSAGE = message_source(0).removesuffix("0")
+
+
+async def remove_conversations(services: "Services", before: datetime) -> int:
+    database, files, count = services.database, Files(state_folder(services.workspace) / "files"), 0
+    key = (sessions.c.tenant, sessions.c.user_id, sessions.c.id)
+    page = first = sa.select(*key).where(sessions.c.updated_at < before).order_by(*key).limit(_SESSIONS)
+    while idle := await database.read(partial(rows_of, page)):
+        for tenant, user_id, session_id in idle:
+            owner = Principal(tenant=tenant, user_id=user_id)
+            remove = partial(_remove_some, index=services.index, owner=owner, session_id=session_id, before=before)
+            while (originals := await database.write(remove)) is not None:
+                for original in filter(None, originals):
+                    files.delete(original)
+                services.memory.recall.forget(owner)
+                if len(originals) < _MESSAGES:
+                    count += 1
+                    break
+        page = first.where(sa.tuple_(*key) > tuple(idle[-1]))
+    return count
+
+
+def _remove_some(
+    connection: sa.Connection, index: Index, owner: Principal, session_id: str, before: datetime
+) -> list[str | None] | None:
+    """The original, if any, of each message that went. None if the session is to stay, or has gone already."""
+    # A new message takes the first lock and a new turn the second, so neither can slip in behind the checks.
+    lock_erasure(connection, owner)
+    lock(connection, "session", owner.tenant, owner.user_id, session_id)
+    this = (owned(sessions, owner), sessions.c.id == session_id)
+    session = connection.execute(sessions.select().where(*this, sessions.c.updated_at < before)).first()
+    if not session or _is_needed(connection, owner, session_id, session.summary_id):
+        return None
+    its = sa.select(messages.c.seq, messages.c.file).where(owned(messages, owner), messages.c.session_id == session_id)
+    gone = connection.execute(its.order_by(messages.c.seq).limit(_MESSAGES)).all()
+    index.remove(connection, [message_source(row.seq) for row in gone])
+    connection.execute(messages.delete().where(messages.c.seq.in_([row.seq for row in gone])))
+    if len(gone) < _MESSAGES:
+        connection.execute(sessions.delete().where(*this))
+    return [row.file for row in gone]
+
+
+def _is_needed(connection: sa.Connection, owner: Principal, session_id: str, summary_id: str | None) -> bool:
+    if not (live := unfinished(connection, owner)):
+        return False
+    read = sources_of(connection, live)
+    seqs = [int(source.removeprefix(_MESSAGE)) for source in read if source.startswith(_MESSAGE)]
+    in_use = matching(connection, sa.select(runs.c.session_id), runs.c.id, needed(connection, owner))
+    in_use |= matching(connection, sa.select(messages.c.session_id), messages.c.seq, seqs)
+    return session_id in in_use or summary_id in read

@@ -1,0 +1,115 @@
+"""Removing ended runs, short of those that unfinished work or a later erasure needs."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from mishu.core import Principal
+from mishu.runtime import lock_erasure, run_source
+from mishu.runtime.values import FINAL
+from mishu.store import Database, batches
+from mishu.store.tables import contents, facts, messages, ratings, run_sources, runs
+
+_BATCH = 100
+_RUN = run_source("")
+
+
+def owned(table: sa.Table, owner: Principal) -> sa.ColumnElement[bool]:
+    return (table.c.tenant == owner.tenant) & (table.c.user_id == owner.user_id)
+
+
+def matching(
+    connection: sa.Connection, query: sa.Select[Any], column: sa.Column[Any], values: Iterable[Any]
+) -> set[Any]:
+    return {found for batch in batches(values) for found in connection.scalars(query.where(column.in_(batch)))} - {None}
+
+
+def sources_of(connection: sa.Connection, run_ids: Collection[str]) -> set[str]:
+    return matching(connection, sa.select(run_sources.c.source), run_sources.c.run_id, run_ids)
+
+
+def unfinished(connection: sa.Connection, owner: Principal) -> set[str]:
+    return set(connection.scalars(sa.select(runs.c.id).where(owned(runs, owner), runs.c.status.not_in(FINAL))))
+
+
+def needed(connection: sa.Connection, owner: Principal) -> set[str]:
+    """Unfinished runs with their families and sessions, and the runs that those have read or handed work to.
+
+    A run that was handed work has an id derived from its sender's, so a resumed sender would start it anew.
+    """
+    live = _families(connection, unfinished(connection, owner))
+    sessions = matching(connection, sa.select(runs.c.session_id), runs.c.id, live)
+    live |= matching(connection, sa.select(runs.c.id).where(owned(runs, owner)), runs.c.session_id, sessions)
+    read = {source.removeprefix(_RUN) for source in sources_of(connection, live) if source.startswith(_RUN)}
+    handed = matching(connection, sa.select(run_sources.c.run_id), run_sources.c.source, map(run_source, live))
+    return _families(connection, live | read | handed)
+
+
+async def remove_runs(database: Database, before: datetime) -> int:
+    """How many were emptied or deleted."""
+    old = (runs.c.parent_id.is_(None), runs.c.status.in_(FINAL), runs.c.updated_at < before)
+    owners, count = sa.select(runs.c.tenant, runs.c.user_id).where(*old).distinct(), 0
+    for row in await database.read(partial(rows_of, owners)):
+        owner = Principal(tenant=row.tenant, user_id=row.user_id)
+        # The newest first, since a run is held by the later ones that read it.
+        first = sa.select(runs.c.id, runs.c.created_at).where(owned(runs, owner), *old).limit(_BATCH)
+        page = first = first.order_by(runs.c.created_at.desc(), runs.c.id.desc())
+        while roots := await database.read(partial(rows_of, page)):
+            batch: dict[str, Any] = {"owner": owner, "roots": {root.id for root in roots}, "before": before}
+            if any(await database.read(partial(_plan, **batch))):
+                count += await database.write(partial(_remove, **batch))
+            id, at = roots[-1]
+            page = first.where((runs.c.created_at < at) | ((runs.c.created_at == at) & (runs.c.id < id)))
+    return count
+
+
+def rows_of(query: sa.Select[Any], connection: sa.Connection) -> Sequence[Any]:
+    return connection.execute(query).all()
+
+
+def _remove(connection: sa.Connection, owner: Principal, roots: set[str], before: datetime) -> int:
+    lock_erasure(connection, owner)
+    emptied, deleted = _plan(connection, owner, roots, before)
+    for batch in batches(emptied):
+        connection.execute(runs.update().where(runs.c.id.in_(batch)).values(erased=True))
+        connection.execute(contents.delete().where(contents.c.run_id.in_(batch)))
+    for batch in batches(deleted):
+        connection.execute(ratings.delete().where(ratings.c.run_id.in_(batch)))
+        connection.execute(runs.delete().where(runs.c.id.in_(batch)))
+    return len(emptied) + len(deleted)
+
+
+def _plan(connection: sa.Connection, owner: Principal, roots: set[str], before: datetime) -> tuple[set[str], set[str]]:
+    """The runs to empty, and those to delete.
+
+    An erasure finds the replies, facts and runs that repeat something by way of the run that read it. So that run is
+    only emptied while any of them remains.
+    """
+    ids = sa.select(runs.c.id)
+    old = matching(connection, ids, runs.c.id, _families(connection, roots))
+    recent = matching(connection, ids.where(runs.c.updated_at >= before), runs.c.id, old)
+    old -= _families(connection, recent) | needed(connection, owner)
+    held: set[str] = set()
+    for table in (messages, facts):
+        held |= matching(connection, sa.select(table.c.run_id).where(owned(table, owner)), table.c.run_id, old)
+    links = [
+        (link.source.removeprefix(_RUN), link.run_id)
+        for batch in batches(map(run_source, old))
+        for link in connection.execute(run_sources.select().where(run_sources.c.source.in_(batch)))
+    ]
+    deleted = old - _families(connection, held)
+    while read := {id for id, reader in links if id in deleted and reader not in deleted}:
+        deleted -= _families(connection, read)
+    return matching(connection, ids.where(~runs.c.erased), runs.c.id, old - deleted), deleted
+
+
+def _families(connection: sa.Connection, run_ids: Collection[str]) -> set[str]:
+    found, new = set[str](), set(run_ids)
+    while new:
+        found |= new
+        children = matching(connection, sa.select(runs.c.id), runs.c.parent_id, new)
+        new = (children | matching(connection, sa.select(runs.c.parent_id), runs.c.id, new)) - found
+    return found

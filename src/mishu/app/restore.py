@@ -1,0 +1,131 @@
+"""Putting a backup in place. Nothing is overwritten: what stands in the way is moved aside."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from mishu.app.backup import ASIDE, ON_POSTGRES, STATE, UNPACKED, database_file
+from mishu.core import Conflict, NotFound, SettingsError, Unavailable, now
+from mishu.store.archive import Manifest, checksum, sync_folder, unpack
+from mishu.store.snapshots import SIDECARS, has_live_worker, workers_of
+
+_REPLACE = "Restore into an empty folder, or give --replace, which keeps the old aside."
+
+
+@dataclass(frozen=True)
+class Restored:
+    manifest: Manifest
+    aside: Path | None
+    warnings: list[str]
+
+
+def restore(workspace: Path, file: Path, replace: bool = False) -> Restored:
+    workspace, file = workspace.expanduser().resolve(), file.expanduser()
+    if not file.is_file():
+        raise NotFound(f"There is no file {file}. Check the path.")
+    is_new = not workspace.exists()
+    try:
+        _require_free(workspace, replace)
+        workspace.mkdir(parents=True, exist_ok=True)
+        # Inside the workspace, so that each file arrives by a rename.
+        with tempfile.TemporaryDirectory(prefix=UNPACKED, dir=workspace) as unpacked:
+            manifest = unpack(file, Path(unpacked))
+            has_state = _require_free(workspace, replace, workspace / manifest.database)  # unpacking takes a while
+            aside = _install(workspace, Path(unpacked), manifest, replace, has_state)
+    except OSError as error:
+        raise Unavailable(f"Nothing was restored: {error}. Check the permissions and the space.") from None
+    finally:
+        if is_new:
+            with suppress(OSError):  # it goes only if it is still empty
+                workspace.rmdir()
+    return Restored(manifest, aside, _warnings(workspace, manifest))
+
+
+def _require_free(workspace: Path, replace: bool, *databases: Path) -> bool:
+    """Whether the workspace has state."""
+    try:
+        configured = database_file(workspace)
+    except SettingsError:  # broken settings are one reason to restore
+        configured = workspace / STATE / "mishu.db"
+    if not configured:
+        raise SettingsError(ON_POSTGRES)
+    state = workspace / STATE
+    if any(map(has_live_worker, [*state.glob("*-workers"), *map(workers_of, (configured, *databases))])):
+        raise Conflict(f"{workspace} is being served, or another command has it open. Stop that first.")
+    has_state = configured.exists() or any(path.is_file() and path.name != ".gitignore" for path in state.rglob("*"))
+    if has_state and not replace:
+        raise Conflict(f"{workspace} has state already. {_REPLACE}")
+    return has_state
+
+
+def _install(workspace: Path, unpacked: Path, manifest: Manifest, replace: bool, has_state: bool) -> Path | None:
+    incoming, old = [], []
+    for name, member in manifest.files.items():
+        if name.split("/")[0] == STATE:
+            continue
+        target = workspace / name
+        # An old write-ahead log would be replayed into the restored database.
+        logs = [
+            name + end for end in SIDECARS if os.path.lexists(f"{target}{end}") and name + end not in manifest.files
+        ]
+        if target.is_file() and checksum(target) == member.sha256 and not logs:
+            continue
+        if not target.parent.resolve().is_relative_to(workspace):
+            raise Conflict(f"{target.parent} leads out of the workspace. Remove the link, or use an empty folder.")
+        incoming.append(name)
+        old += [name] * os.path.lexists(target) + logs
+    if old and not replace:
+        raise Conflict(f"{workspace / old[0]} differs from the backup's. {_REPLACE}")
+    (unpacked / STATE).mkdir(exist_ok=True)
+    (unpacked / STATE).chmod(0o700)
+    aside = Path(tempfile.mkdtemp(prefix=f"{ASIDE}{now():%Y%m%d-%H%M%S}-", dir=workspace))
+    (aside / ".gitignore").write_text("*\n")
+    kept = aside / "workspace"
+    moves = [(workspace / name, kept / name) for name in [STATE] * os.path.lexists(workspace / STATE) + old]
+    moves += [(unpacked / name, workspace / name) for name in (*incoming, STATE)]
+    try:
+        _move_all(moves, aside)
+    except BaseException:
+        if not any(os.path.lexists(target) for _, target in moves if target.is_relative_to(aside)):
+            shutil.rmtree(aside)
+        raise
+    if old or has_state:
+        return kept
+    shutil.rmtree(aside)
+    return None
+
+
+def _move_all(moves: list[tuple[Path, Path]], aside: Path) -> None:
+    """All or none."""
+    done = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.rename(target)
+            done.append((source, target))
+        for folder in {target.parent for _, target in moves}:
+            sync_folder(folder)
+    except BaseException as cause:
+        try:
+            for source, target in reversed(done):
+                target.rename(source)
+        except OSError as error:
+            raise Unavailable(
+                f"The restore failed ({cause}) and could not be undone ({error}). Move the old files back from {aside}."
+            ) from None
+        raise
+
+
+def _warnings(workspace: Path, manifest: Manifest) -> list[str]:
+    try:
+        if database_file(workspace) == workspace / manifest.database:
+            return []
+    except SettingsError as error:
+        return [str(error)]
+    return [
+        "The settings name another database than the restored one. "
+        f"Before you serve, set `database.url` (MISHU_DATABASE_URL) to sqlite:///{manifest.database}."
+    ]

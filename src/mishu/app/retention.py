@@ -1,0 +1,88 @@
+"""A server's upkeep: removing what has been kept long enough, and watching for stuck runs."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from mishu.app.old_conversations import remove_conversations
+from mishu.app.old_runs import remove_runs
+from mishu.app.stuck_runs import RunWatch
+from mishu.core import Unavailable, Value, now
+from mishu.store import Database
+from mishu.store.tables import audit, model_calls
+
+if TYPE_CHECKING:
+    from mishu.app.wiring import Services
+
+_WATCH_SECONDS = 15
+_SWEEP_SECONDS = 3600
+_ROWS = 1000
+
+logger = logging.getLogger(__name__)
+
+# At least a day, because daily quotas are counted from `model_calls`, and 0 could be meant as "never".
+Days = Annotated[float, Field(ge=1, le=36500)]
+
+
+class RetentionSettings(Value):
+    conversations_days: Days | None = None
+    runs_days: Days | None = None
+    model_calls_days: Days | None = None
+    audit_days: Days | None = None
+    stuck_minutes: float = Field(default=15, gt=0, le=525600)
+
+
+def start_upkeep(services: "Services", stack: AsyncExitStack) -> None:
+    watch = RunWatch(services.database, services.observer, services.settings.retention.stuck_minutes)
+    tasks = [
+        asyncio.create_task(_repeat(watch.look, _WATCH_SECONDS, "look for stuck runs")),
+        asyncio.create_task(_repeat(lambda: sweep(services, now()), _SWEEP_SECONDS, "apply the retention periods")),
+    ]
+
+    async def stop() -> None:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    stack.push_async_callback(stop)
+
+
+async def sweep(services: "Services", at: datetime) -> dict[str, int]:
+    """How many of each kind were removed. Conversations go first, since their messages hold on to runs."""
+    settings, database, removed = services.settings.retention, services.database, {}
+    if days := settings.conversations_days:
+        removed["conversations"] = await remove_conversations(services, at - timedelta(days))
+    if days := settings.runs_days:
+        removed["runs"] = await remove_runs(database, at - timedelta(days))
+    for table, days in ((model_calls, settings.model_calls_days), (audit, settings.audit_days)):
+        if days:
+            removed[table.name] = await _remove_rows(database, table, at - timedelta(days))
+    if any(removed.values()):
+        logger.info("Retention removed %s", ", ".join(f"{kind}: {count}" for kind, count in removed.items()))
+        await database.scrub()
+    return removed
+
+
+async def _remove_rows(database: Database, table: sa.Table, before: datetime) -> int:
+    # Found by a reader, so that the scan keeps no writer waiting.
+    old, count = sa.select(table.c.id).where(table.c.at < before).order_by(table.c.id).limit(_ROWS), 0
+    while ids := await database.read(lambda connection: connection.scalars(old).all()):
+        count += await database.write(lambda c: c.execute(table.delete().where(table.c.id.in_(ids))).rowcount)
+    return count
+
+
+async def _repeat(work: Callable[[], Awaitable[object]], seconds: float, aim: str) -> None:
+    while True:
+        try:
+            await work()
+        except Exception as error:
+            logger.warning(
+                "Could not %s, and will try again: %s", aim, error, exc_info=not isinstance(error, Unavailable)
+            )
+        await asyncio.sleep(seconds)

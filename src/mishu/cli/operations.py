@@ -1,0 +1,77 @@
+"""doctor, backup and restore."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mishu.cli.common import HERE, Workspace, note, reporting, show
+
+Archive = Annotated[Path, typer.Argument(metavar="FILE", help="The backup, a ZIP file.")]
+
+_GRACE_SECONDS = 1
+
+
+def register(app: typer.Typer) -> None:
+    for command in (doctor, backup, restore):
+        app.command()(command)
+
+
+def doctor(
+    workspace: Workspace = HERE,
+    timeout: Annotated[float, typer.Option(min=0.1, metavar="SECONDS", help="For each check.")] = 30,
+) -> None:
+    """Check the settings, models, database, data sources, connectors and runs."""
+    import asyncio
+    import logging
+    import os
+    import threading
+
+    from mishu.app.doctor import Doctor
+
+    async def report() -> int:
+        examiner = Doctor(workspace, timeout)
+        findings = await examiner.examine()
+        for finding in findings:
+            show(f"{finding.level:8} {finding.subject}: {finding.text}")
+        if examiner.gave_up:
+            # Python waits for its threads before it exits, and one that hangs cannot be stopped.
+            leave = threading.Timer(_GRACE_SECONDS, os._exit, [1])
+            leave.daemon = True
+            leave.start()
+        return int(any(finding.level == "broken" for finding in findings))
+
+    # Log lines would repeat the report, without its care for secrets.
+    logging.disable()
+    try:
+        raise typer.Exit(asyncio.run(report()))
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def backup(file: Archive, workspace: Workspace = HERE) -> None:
+    """Write the database, the originals and the workspace's files to one archive. A server may be running."""
+    from mishu.app.backup import back_up
+
+    with reporting():
+        done = back_up(workspace, file)
+    for warning in done.warnings:
+        note(f"Warning: {warning}")
+    show(f"Wrote {file}, with {len(done.manifest.files)} files. It is not encrypted, so keep it safe.")
+
+
+def restore(
+    file: Archive,
+    workspace: Workspace = HERE,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace what is there, and keep it aside.")] = False,
+) -> None:
+    """Verify a backup and put it in a workspace that is not being served."""
+    from mishu.app.restore import restore as put_back
+
+    with reporting():
+        done = put_back(workspace, file, replace)
+    for warning in done.warnings:
+        note(f"Warning: {warning}")
+    show(f"Restored the backup of {done.manifest.created_at:%Y-%m-%d %H:%M} UTC to {workspace}.")
+    if done.aside:
+        show(f"What it replaced is in {done.aside}. Delete that when you no longer need it.")

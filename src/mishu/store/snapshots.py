@@ -1,0 +1,136 @@
+"""Consistent copies of SQLite files that others are writing.
+
+Call these from a process of their own: closing a file drops every SQLite lock that the process holds on it.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pysqlite3
+import sqlalchemy as sa
+
+from mishu.core import SettingsError, Unavailable
+from mishu.store.tables import metadata
+
+SIDECARS = ("-wal", "-shm", "-journal")
+
+_HEADER = b"SQLite format 3\x00"
+_PATIENCE = 60
+
+
+def embedded_file(url: str, folder: Path) -> Path | None:
+    """None if the database is a server."""
+    try:
+        parsed = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise SettingsError("The database URL cannot be read. Correct `database.url` (MISHU_DATABASE_URL).") from None
+    return (folder / str(parsed.database)).resolve() if parsed.get_backend_name() == "sqlite" else None
+
+
+def workers_of(database: Path) -> Path:
+    return database.with_name(f"{database.name}-workers")
+
+
+def has_live_worker(workers: Path) -> bool:
+    for file in workers.glob("*"):
+        try:
+            with filelock.FileLock(file).acquire(timeout=0):
+                pass
+        except filelock.Timeout:
+            return True
+    return False
+
+
+def is_sqlite(file: Path) -> bool:
+    with file.open("rb") as opened:
+        return opened.read(len(_HEADER)) == _HEADER
+
+
+def copy_sqlite(source: Path, target: Path) -> None:
+    with _opened(source) as reader:
+        _begin_reading(reader)
+        _copy(reader, target)
+
+
+def copy_with_originals(source: Path, target: Path, files: Path, held: Path) -> tuple[str, set[str]]:
+    """Copy Mishu's database, and keep in `held` the originals of that moment. Gives its revision and their names.
+
+    An original is stored before the commit that refers to it, and deleted after the commit that drops it. So while
+    nobody can commit, the folder has every original that a snapshot refers to.
+    """
+    held.mkdir()
+    _hold(files, held)  # most of the work, so that writers wait only for the newest files
+    with _opened(source) as reader:
+        with _opened(source) as gate:
+            _stop_writers(gate)
+            _begin_reading(reader)
+            _hold(files, held)
+        _copy(reader, target)
+    with _opened(target) as copy:
+        if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise Unavailable(f"{source} is damaged: {verdict}. Keep your earlier backups, and restore the latest.")
+        return copy.execute("SELECT version_num FROM mishu_version").fetchone()[0], _originals(copy)
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Any]:
+    try:
+        address = f"{file.absolute().as_uri()}?mode=rw"
+        with closing(pysqlite3.connect(address, uri=True, timeout=_PATIENCE, isolation_level=None)) as connection:
+            yield connection
+    except pysqlite3.Error as error:
+        raise Unavailable(f"{file} cannot be copied: {error}. Check it and the disk's space, and try again.") from None
+
+
+def _stop_writers(gate: Any) -> None:
+    # SQLite's own waiting backs off so far that a busy server could starve it.
+    gate.execute("PRAGMA busy_timeout=2")
+    give_up = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            gate.execute("BEGIN IMMEDIATE")
+            return
+        except pysqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > give_up:
+                raise
+            time.sleep(0.001)
+
+
+def _begin_reading(reader: Any) -> None:
+    reader.execute("BEGIN")
+    reader.execute("SELECT count(*) FROM sqlite_master").fetchall()  # the first read fixes the snapshot
+
+
+def _copy(reader: Any, target: Path) -> None:
+    with closing(pysqlite3.connect(target)) as copy:
+        reader.backup(copy)
+    reader.execute("ROLLBACK")
+
+
+def _hold(files: Path, held: Path) -> None:
+    for file in files.glob("*"):
+        kept = held / file.name
+        with suppress(FileNotFoundError):  # deleted meanwhile, so no later snapshot refers to it
+            # A copy made while the file was being written is short.
+            if kept.exists() and kept.stat().st_size == file.stat().st_size:
+                continue
+            kept.unlink(missing_ok=True)
+            try:
+                os.link(file, kept)
+            except OSError:
+                shutil.copyfile(file, kept)
+
+
+def _originals(copy: Any) -> set[str]:
+    names: set[str] = set()
+    for table in (table.name for table in metadata.tables.values() if "file" in table.c):
+        # The database may be of an older revision.
+        if copy.execute("SELECT 1 FROM pragma_table_info(?) WHERE name = 'file'", (table,)).fetchall():
+            names.update(name for (name,) in copy.execute(f"SELECT file FROM {table} WHERE file IS NOT NULL"))
+    return names
