@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Annotated
 
@@ -65,7 +65,8 @@ async def sweep(services: "Services", at: datetime) -> dict[str, int]:
             removed[table.name] = await _remove_rows(database, table, at - timedelta(days))
     if any(removed.values()):
         logger.info("Retention removed %s", ", ".join(f"{kind}: {count}" for kind, count in removed.items()))
-        await database.scrub()
+        with suppress(Unavailable):  # another server is scrubbing, or a backup is reading; a later scrub covers it
+            await database.scrub()
     return removed
 
 
