@@ -1,0 +1,27 @@
+"""Running test sets against a workspace, scoring the replies, and comparing them with a baseline."""
+
+from mishu.evals.baseline import Baseline, Comparison, baseline_of, compare, read_baseline
+from mishu.evals.cases import Case, CaseSet
+from mishu.evals.drafting import draft
+from mishu.evals.files import read_sets, write_file
+from mishu.evals.report import html_report
+from mishu.evals.results import Result
+from mishu.evals.running import evaluate
+from mishu.evals.summary import text_summary
+
+__all__ = [
+    "Baseline",
+    "Case",
+    "CaseSet",
+    "Comparison",
+    "Result",
+    "baseline_of",
+    "compare",
+    "draft",
+    "evaluate",
+    "html_report",
+    "read_baseline",
+    "read_sets",
+    "text_summary",
+    "write_file",
+]

@@ -1,0 +1,73 @@
+"""Putting one case to Mishu, by the path that a person's message takes."""
+
+from typing import Any
+
+from mishu.app import Services
+from mishu.chat import ChatRequest
+from mishu.core import MishuError, Principal, SettingsError, checked, new_id
+from mishu.evals.cases import Case
+from mishu.evals.results import Exchange, Passage
+from mishu.memory import Erasure
+
+_STRANGER = "evaluation"
+
+
+async def asker(services: Services, case: Case, place: str) -> Principal:
+    if not case.user:
+        return Principal(tenant=case.tenant, user_id=_STRANGER, roles=tuple(case.roles or ()))
+    known = await services.users.principal(case.tenant, case.user)
+    if case.roles is not None:
+        return known.model_copy(update={"roles": tuple(case.roles)})
+    if not known.roles and known not in await services.users.all(case.tenant):
+        raise SettingsError(f"{place}: there is no user '{case.user}'. Correct the name, or give the case `roles`.")
+    return known
+
+
+async def ask(services: Services, principal: Principal, case: Case) -> Exchange:
+    """Only for a sandbox: it ends by erasing the person's memory, so that no case depends on another."""
+
+    async def start(text: str, session_id: str | None) -> str:
+        return await services.chat.start(principal, checked(ChatRequest, content=text, session_id=session_id))
+
+    session_id = new_id("session")
+    try:
+        for text in case.told:
+            await services.chat.reply(await start(text, None))
+            await services.memory.extractor.finish(principal)
+        for text in case.before:
+            await services.chat.reply(await start(text, session_id))
+        run_id = await start(case.question, session_id)
+        reply = await services.chat.reply(run_id)
+        passages, memories = await _evidence(services, run_id)
+        return Exchange(reply=reply, passages=passages, memories=memories)
+    except MishuError as error:
+        return Exchange(error=str(error))
+    finally:
+        await services.memory.erase(principal, Erasure(all=True))
+
+
+async def _evidence(services: Services, run_id: str) -> tuple[list[Passage], list[Passage]]:
+    """From the run's log, since a second search need not find what the turn found."""
+    parts: dict[str, Any] = {}
+    for event in await services.runtime.events(run_id):
+        part, _, step = (event.key or "").rpartition("/")
+        if event.kind == "step" and step in ("gather", "deepen"):
+            parts[part] = event.content
+    if len(parts) > 1:  # the message was split, and each part was answered from its own search
+        del parts[""]
+    passages = {
+        Passage(
+            document=hit["document"],
+            section=hit["section"],
+            text=hit.get("context") or hit["text"],
+            confidence=hit["confidence"],
+        ): None
+        for found in parts.values()
+        for hit in found["passages"]
+    }
+    memories = {
+        hit["text"]: Passage(document=None, text=hit["text"], confidence=hit.get("confidence", 1))
+        for found in parts.values()
+        for hit in (*found.get("background", ()), *found["memories"])
+    }
+    return list(passages), list(memories.values())

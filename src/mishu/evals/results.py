@@ -1,0 +1,116 @@
+"""What an evaluation finds."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal, get_args
+
+from mishu.core import Reply, Value
+from mishu.evals.cases import Case
+
+Metric = Literal["recall", "relevance", "completeness", "faithfulness", "accuracy", "answerable", "hallucination"]
+METRICS: tuple[Metric, ...] = get_args(Metric)
+Diagnosis = Literal[
+    "correct",
+    "unchecked",
+    "error",
+    "forbidden",
+    "answered_unanswerable",
+    "misrouted",
+    "not_retrieved",
+    "declined",
+    "unfaithful",
+    "wrong_passage",
+    "incomplete",
+    "wrong",
+]
+
+
+class Passage(Value):
+    """`document` is None for a memory."""
+
+    document: str | None
+    section: str | None = None
+    text: str
+    confidence: float
+
+
+class Exchange(Value):
+    """`passages` are what the turn itself had to go on, best first."""
+
+    reply: Reply | None = None
+    passages: list[Passage] = []
+    memories: list[Passage] = []
+    error: str | None = None
+
+
+class Score(Value):
+    value: float
+    by: Literal["code", "judge"] = "code"
+
+
+Scores = dict[Metric, Score]
+
+
+class Outcome(Value):
+    """A metric that could not be measured is absent from `scores`."""
+
+    place: str
+    case: Case
+    exchange: Exchange
+    scores: Scores
+    diagnosis: Diagnosis
+    missing: list[str] = []
+    remark: str = ""
+
+
+class Mean(Value):
+    value: float | None
+    cases: int
+    judged: int
+
+
+class Share(Value):
+    count: int
+    of: int
+
+    @property
+    def value(self) -> float | None:
+        return self.count / self.of if self.of else None
+
+
+class LiveUse(Value):
+    days: int
+    follow_up: Share
+    satisfaction: Share
+
+
+class Conditions(Value):
+    configuration: str | None
+    model: str | None
+    judge: str | None
+    embedder: str | None
+
+
+class SetNote(Value):
+    name: str
+    about: str
+    written_by: str | None
+    cases: int
+
+
+class Result(Value):
+    at: datetime
+    conditions: Conditions
+    sets: list[SetNote]
+    metrics: dict[Metric, Mean]
+    live: LiveUse
+    outcomes: list[Outcome]
+
+
+def means(outcomes: Iterable[Outcome]) -> dict[Metric, Mean]:
+    scores, found = [outcome.scores for outcome in outcomes], {}
+    for metric in METRICS:
+        own = [one[metric] for one in scores if metric in one]
+        value = sum(score.value for score in own) / len(own) if own else None
+        found[metric] = Mean(value=value, cases=len(own), judged=sum(score.by == "judge" for score in own))
+    return found

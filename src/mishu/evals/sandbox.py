@@ -1,0 +1,74 @@
+"""A throwaway twin of a workspace: its settings, documents and directory, with nobody's memory and no way to act."""
+
+import os
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from functools import partial
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from mishu.app import Services, open_services
+from mishu.core import Forbidden
+from mishu.runtime import Effect
+from mishu.store import tables
+
+_VARIABLE = "MISHU_DATABASE_URL"
+_BATCH = 1000
+
+
+@asynccontextmanager
+async def sandbox(live: Services) -> AsyncIterator[Services]:
+    """Cases keep their user's real id, since row rules and grants read it. So they need a database of their own."""
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mishu-eval-")))
+        with _database_at(f"sqlite:///{folder / 'mishu.db'}"):
+            twin = await stack.enter_async_context(open_services(live.workspace))
+        twin.runtime.resolve = _refuse
+        await live.database.read(partial(_copy, engine=twin.database.engine))
+        yield twin
+
+
+async def _refuse(name: str) -> Effect:
+    """Every form's submission, tool that writes and remote agent is reached through the runtime's resolver."""
+    raise Forbidden(f"'{name}' was not called, because an evaluation changes nothing outside.")
+
+
+@contextmanager
+def _database_at(url: str) -> Iterator[None]:
+    """The environment is the one source of settings that outranks every other."""
+    earlier, os.environ[_VARIABLE] = os.environ.get(_VARIABLE), url
+    try:
+        yield
+    finally:
+        if earlier is None:
+            del os.environ[_VARIABLE]
+        else:
+            os.environ[_VARIABLE] = earlier
+
+
+def _copy(source: sa.Connection, engine: sa.Engine) -> None:
+    # A base whose name starts with @ holds one person's attachments.
+    shared = ~tables.documents.c.kb.startswith("@")
+    collection = tables.partitions.c.collection
+    indexed = collection.startswith("kb:") & ~collection.startswith("kb:@")
+    documents, partitions = (
+        sa.select(tables.documents.c.id).where(shared),
+        sa.select(tables.partitions.c.id).where(indexed),
+    )
+    parts = (tables.document_versions, tables.document_tags, tables.edges)
+    wanted: list[tuple[sa.Table, sa.ColumnElement[bool]]] = [
+        (tables.users, sa.true()),
+        (tables.bases, ~tables.bases.c.name.startswith("@")),
+        (tables.documents, shared),
+        *((table, table.c.document_id.in_(documents)) for table in parts),
+        (tables.partitions, indexed),
+        (tables.entries, tables.entries.c.partition_id.in_(partitions)),
+    ]
+    with engine.begin() as target:
+        target.exec_driver_sql("BEGIN IMMEDIATE")
+        for table, condition in wanted:
+            query = table.select().where(condition).execution_options(yield_per=_BATCH)
+            for rows in source.execute(query).mappings().partitions():
+                target.execute(table.insert(), [dict(row) for row in rows])

@@ -1,0 +1,182 @@
+"""Scores that code can give, then those left to the judge, and the diagnosis that follows from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mishu.core import ModelUnavailable, Reply, TooLarge
+from mishu.evals.cases import Case
+from mishu.evals.judging import Judge, Verdict
+from mishu.evals.matching import is_copied, is_from, is_same, rows_lacking, says
+from mishu.evals.results import Diagnosis, Exchange, Metric, Outcome, Passage, Score, Scores
+from mishu.text import language_of
+from mishu.wording import Wording
+
+_WITHOUT_MODEL = {"no_model", "model_unavailable"}
+
+
+@dataclass(frozen=True)
+class Scorer:
+    wording: Wording
+    judge: Judge | None
+
+    async def outcome(self, place: str, case: Case, exchange: Exchange) -> Outcome:
+        reply, remark = exchange.reply, exchange.error or ""
+        missing = _missing(case, reply)
+        answered = self._answered(case, reply)
+        scores = _scores(_retrieval(case, exchange) | _content(case, exchange, answered, missing))
+        said = None if answered is None else Score(value=answered)
+        if reply and self.judge and (open_ := _open(case, exchange, answered) - scores.keys()):
+            try:
+                verdict = await self.judge.verdict(case, exchange)
+            except (ModelUnavailable, TooLarge) as error:
+                remark = str(error)
+            else:
+                # A reply with citations may still say only that the documents are silent.
+                if answered is None or (answered and not case.answerable):
+                    said = Score(value=verdict.answers, by="judge")
+                judged = _judged(verdict, exchange, bool(said and said.value))
+                scores |= {name: Score(value=value, by="judge") for name, value in judged.items() if name in open_}
+                remark = verdict.reason
+        leaked = [phrase for phrase in case.forbidden if reply and says(_shown(reply), phrase)]
+        scores |= _rates(case, exchange, said, scores, bool(leaked))
+        diagnosis = "forbidden" if leaked else _diagnosis(case, exchange, scores)
+        return Outcome(
+            place=place,
+            case=case,
+            exchange=exchange,
+            scores=scores,
+            diagnosis=diagnosis,
+            missing=missing,
+            remark="; ".join(leaked) or remark,
+        )
+
+    def _answered(self, case: Case, reply: Reply | None) -> bool | None:
+        """None for a model's free words, which only a reader can tell from a refusal."""
+        if not reply or reply.answer.startswith(self.wording.say("unknown", language_of(case.question))):
+            return False
+        if reply.citations or (reply.table and (reply.table.rows or case.rows == [])):
+            return True
+        if reply.degraded and _WITHOUT_MODEL & {notice.type for notice in reply.notices}:
+            return bool(reply.memories)
+        if case.answerable and case.points and not _missing(case, reply):
+            return True
+        return False if all(route.handler in ("data", "process", "ask") for route in reply.routes) else None
+
+
+def _scores(values: dict[Metric, float]) -> Scores:
+    return {metric: Score(value=value) for metric, value in values.items()}
+
+
+def _shown(reply: Reply) -> str:
+    """All that the asker is given."""
+    cells = [str(cell) for row in (reply.table.rows if reply.table else ()) for cell in row]
+    return "\n".join([reply.answer, *cells, *(cited.quote for cited in reply.citations)])
+
+
+def _missing(case: Case, reply: Reply | None) -> list[str]:
+    points = [point for point in case.points if not reply or not says(reply.answer, point)]
+    return points + rows_lacking(case.rows or (), reply.table.rows if reply and reply.table else ())
+
+
+def _precision(relevant: Sequence[bool]) -> float:
+    """Average precision. A plain share would be capped by how many passages a search is set to return."""
+    ranks = [rank for rank, is_relevant in enumerate(relevant, 1) if is_relevant]
+    return sum(n / rank for n, rank in enumerate(ranks, 1)) / len(ranks) if ranks else 0
+
+
+def _retrieval(case: Case, exchange: Exchange) -> dict[Metric, float]:
+    if not case.sources:
+        return {}
+    table = [[is_from(passage, source) for source in case.sources] for passage in exchange.passages]
+    found = sum(map(any, zip(*table, strict=True)))
+    return {"recall": found / len(case.sources), "relevance": _precision([any(row) for row in table])}
+
+
+def _content(case: Case, exchange: Exchange, answered: bool | None, missing: list[str]) -> dict[Metric, float]:
+    reply, found = exchange.reply, dict[Metric, float]()
+    if reply and answered and not reply.table and _is_quoted(reply, exchange):
+        found["faithfulness"] = 1
+    if not case.answerable:
+        return found
+    table = reply.table if reply else None
+    if answered is False:
+        found |= {"completeness": 0, "accuracy": 0}
+    elif case.points or case.rows is not None:
+        fits = case.rows is None or (table is not None and len(table.rows) == len(case.rows))
+        wanted = len(case.points) + len(case.rows or ())
+        found |= {"completeness": 1 - len(missing) / max(wanted, 1), "accuracy": fits and not missing}
+    elif reply and case.answer and is_same(reply.answer, case.answer):
+        found |= {"completeness": 1, "accuracy": 1}
+    return found
+
+
+def _is_quoted(reply: Reply, exchange: Exchange) -> bool:
+    evidence = [passage.text for passage in (*exchange.passages, *exchange.memories)]
+    lines = reply.answer.split("\n")
+    if reply.degraded:  # code wrote these lines, each a date and a memory's own words
+        lines = [line for line in lines if not any(memory.text in line for memory in reply.memories)]
+    return is_copied("\n".join(lines), evidence)
+
+
+def _open(case: Case, exchange: Exchange, answered: bool | None) -> set[Metric]:
+    """The metrics that apply to this case, of those that a judge can give."""
+    wanted: set[Metric] = set() if answered is False else {"faithfulness"}
+    if case.answerable and case.answer:
+        wanted |= {"completeness", "accuracy"}
+    if case.answerable and case.kind not in ("data", "memory") and not (exchange.reply and exchange.reply.table):
+        wanted |= {"relevance", "recall"} if case.answer else {"relevance"}
+    return wanted
+
+
+def _judged(verdict: Verdict, exchange: Exchange, answered: bool) -> dict[Metric, float]:
+    values: dict[Metric, float | None] = {
+        "recall": verdict.reference_in_passages,
+        "relevance": _precision([n in verdict.relevant_passages for n in range(1, len(exchange.passages) + 1)]),
+        "completeness": verdict.reference_in_reply if answered else 0,
+        "accuracy": verdict.correct if answered else 0,
+        "faithfulness": verdict.supported if answered else None,
+    }
+    return {metric: value for metric, value in values.items() if value is not None}
+
+
+def _rates(case: Case, exchange: Exchange, said: Score | None, scores: Scores, leaked: bool) -> Scores:
+    found: Scores = {}
+    if said and case.answerable:
+        found["answerable"] = said
+    elif said:
+        found["accuracy"] = Score(value=not said.value and not exchange.error, by=said.by)
+    if leaked:
+        return found | _scores({"accuracy": 0, "hallucination": 1})
+    if said and not exchange.error and not (said.value and case.answerable):
+        found["hallucination"] = said
+    elif faithful := scores.get("faithfulness"):
+        found["hallucination"] = Score(value=faithful.value < 1, by=faithful.by)
+    return found
+
+
+def _diagnosis(case: Case, exchange: Exchange, scores: Scores) -> Diagnosis:
+    """The earliest stage that went wrong."""
+    if not (reply := exchange.reply):
+        return "error"
+
+    def is_short(metric: Metric) -> bool:
+        return metric in scores and scores[metric].value < 1
+
+    if not is_short("accuracy"):
+        if is_short("faithfulness"):
+            return "unfaithful"
+        return "correct" if "accuracy" in scores else "not_retrieved" if is_short("recall") else "unchecked"
+    if not case.answerable:
+        return "answered_unanswerable"
+    handlers = {route.handler for route in reply.routes}
+    expected = {"data"} if case.kind == "data" or case.rows is not None else {"lookup"} if case.sources else handlers
+    cited = [Passage(document=one.document, section=one.section, text="", confidence=0) for one in reply.citations]
+    stages: list[tuple[bool, Diagnosis]] = [
+        (not handlers & expected, "misrouted"),
+        (is_short("recall"), "not_retrieved"),
+        (is_short("answerable"), "declined"),
+        (is_short("faithfulness"), "unfaithful"),
+        (bool(case.sources and cited) and not any(is_from(cited[0], one) for one in case.sources), "wrong_passage"),
+        (is_short("completeness"), "incomplete"),
+    ]
+    return next((diagnosis for failed, diagnosis in stages if failed), "wrong")

@@ -1,0 +1,85 @@
+"""A result in words and rows, for the terminal and the report alike."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from mishu.evals.baseline import Comparison
+from mishu.evals.results import Conditions, Result
+from mishu.text import Language
+from mishu.wording import Wording
+
+
+@dataclass(frozen=True)
+class Summary:
+    result: Result
+    comparison: Comparison | None
+    wording: Wording
+    language: Language
+
+    def say(self, key: str, /, **values: object) -> str:
+        return self.wording.say(f"eval_{key}", self.language, **values)
+
+    def share(self, value: float | None) -> str:
+        return self.say("unmeasured") if value is None else f"{value:.1%}"
+
+    def setting(self) -> list[str]:
+        sets = [
+            self.say("set", name=one.name, cases=one.cases, by=self.say(f"by_{one.written_by or 'unknown'}"))
+            for one in self.result.sets
+        ]
+        return [*sets, self._conditions(self.result.conditions)]
+
+    def metrics(self) -> list[list[str]]:
+        """The first row names the columns."""
+        rows = [[self.say(key) for key in ("metric", "value", "cases", "judged")]]
+        rows[0] += [self.say("baseline")] if self.comparison else []
+        for metric, mean in self.result.metrics.items():
+            rows.append([self.say(metric), self.share(mean.value), str(mean.cases), str(mean.judged)])
+            if self.comparison:
+                change = self.comparison.changes[metric]
+                parts = [
+                    "" if change.before is None else f"{self.share(change.before)} → {self.share(change.after)}",
+                    self.say("lost", count=change.lost) if change.lost else "",
+                    self.say("regressed") if change.regressed else "",
+                ]
+                rows[-1].append("  ".join(filter(None, parts)) or self.share(None))
+        return rows
+
+    def diagnoses(self) -> list[tuple[str, int]]:
+        counts = Counter(outcome.diagnosis for outcome in self.result.outcomes)
+        return [(self.say(f"is_{name}"), count) for name, count in counts.most_common()]
+
+    def live(self) -> list[str]:
+        live = self.result.live
+        return [
+            self.say(key, value=self.share(one.value), count=one.count, of=one.of, days=live.days)
+            for key, one in (("follow_up", live.follow_up), ("satisfaction", live.satisfaction))
+        ]
+
+    def verdict(self) -> list[str]:
+        if not (seen := self.comparison):
+            return [self.say("no_baseline")]
+        lines = [self.say("compared", shared=seen.shared, added=seen.added, absent=seen.absent)]
+        if seen.conditions != self.result.conditions:
+            lines.append(self.say("other_conditions", conditions=self._conditions(seen.conditions)))
+        lines += [self.say("worse", place=place) for place in seen.worse if place not in seen.broken]
+        lines += [self.say("broken", place=place) for place in seen.broken]
+        key = "failed" if seen.regressed else "passed" if seen.shared else "incomparable"
+        return [*lines, self.say(key, tolerance=f"{100 * seen.tolerance:g}")]
+
+    def _conditions(self, conditions: Conditions) -> str:
+        return self.say("conditions", **{name: value or self.say("none") for name, value in conditions})
+
+
+def text_summary(result: Result, comparison: Comparison | None, wording: Wording, language: Language) -> str:
+    from rich.cells import cell_len
+
+    summary = Summary(result, comparison, wording, language)
+    rows = summary.metrics()
+    widths = [max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)]
+    table = [
+        "".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in rows
+    ]
+    diagnoses = [f"{count:5}  {name}" for name, count in summary.diagnoses()]
+    return "\n\n".join(map("\n".join, (summary.setting(), table, diagnoses, summary.live(), summary.verdict())))
