@@ -1,63 +1,80 @@
-"""Letting a request in: first its key, then the size of its body."""
+"""Letting a request in: a place on the server, its credential, its user's limits, and then its body."""
 
+import asyncio
 import re
+from contextlib import ExitStack, suppress
 
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mishu.app import Limits, Services
-from mishu.core import InvalidInput, TooLarge, Unauthenticated, new_id
-from mishu.gateway.caller import Call, RateLimit
+from mishu.app import Services
+from mishu.core import InvalidInput, Unauthenticated, new_id
+from mishu.directory import Credential, Sso
+from mishu.gateway.addressing import Addresses
+from mishu.gateway.bodies import read_body
+from mishu.gateway.caller import Call
+from mishu.gateway.throttle import Throttle
 
 # Everything else needs a key, so a new route cannot be left open by mistake.
 _OPEN = re.compile(r"/(healthz|docs|openapi\.json|favicon\.ico|static-offline-docs/[\w.-]+)?")
-_UPLOAD = re.compile(r"/v1/knowledge/[^/]+/documents|/v1/files|/v1/memory/(media|import)")
+
+
+def is_guarded(scope: Scope) -> bool:
+    return scope["type"] == "http" and not _OPEN.fullmatch(scope["path"])
 
 
 class Admission:
-    def __init__(self, app: ASGIApp, services: Services) -> None:
+    def __init__(self, app: ASGIApp, services: Services, addresses: Addresses, throttle: Throttle) -> None:
         self._app = app
         self._services = services
-        self._rate_limit = RateLimit(services.settings.limits.requests_per_minute)
+        self._addresses = addresses
+        self._throttle = throttle
+        self._sso = Sso(services.settings.sso)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or _OPEN.fullmatch(scope["path"]):
+        if not is_guarded(scope):
             await self._app(scope, receive, send)
             return
         request = Request(scope, receive)
-        scheme, _, key = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not key.strip():
+        with self._throttle.place(), ExitStack() as places:
+            credential, route = await self._authenticate(request), self._addresses.of(scope).route
+            call = scope["mishu.call"] = Call(
+                self._services,
+                credential,
+                lambda principal: places.enter_context(self._throttle.place_for(principal, route)),
+                new_id("req"),
+                credential.principal,
+            )
+            if not credential.service:  # whom a service acts for is known only once its body is parsed
+                await call.act_for(None)
+            if request.method in ("POST", "PUT") and scope["query_string"]:
+                # Ignoring `?user_id=` would act for the wrong person.
+                raise InvalidInput(f"A {request.method} takes no query parameters. Put the fields in its body.")
+            call.body = await read_body(request, self._services.settings.limits)
+            await self._serve(call, scope, receive, send)
+            await call.settle()
+
+    async def _authenticate(self, request: Request) -> Credential:
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not (bearer := bearer.strip()):
             raise Unauthenticated(
                 "This needs an API key. Send the header `Authorization: Bearer KEY`, with a key from "
                 "`mishu keys create --user NAME`."
             )
-        credential = await self._services.keys.authenticate(key.strip())
-        if request.method in ("POST", "PUT") and scope["query_string"]:
-            # Ignoring `?user_id=` would act for the wrong person.
-            raise InvalidInput(f"A {request.method} takes no query parameters. Put the fields in its body.")
-        body = await _read(request, self._services.settings.limits)
-        scope["mishu.call"] = Call(
-            self._services, credential, self._rate_limit, body, new_id("req"), credential.principal
-        )
-        unread: list[Message] = [{"type": "http.request", "body": body}]
+        return await (self._sso if self._sso.takes(bearer) else self._services.keys).authenticate(bearer)
+
+    async def _serve(self, call: Call, scope: Scope, receive: Receive, send: Send) -> None:
+        unread: list[Message] = [{"type": "http.request", "body": call.body}]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        await self._app(scope, replay, send)
+        async def send_in_time(message: Message) -> None:
+            try:
+                async with asyncio.timeout(self._services.settings.limits.body_seconds):
+                    await send(message)
+            except TimeoutError:  # a client that has stopped reading would keep its place for ever
+                raise ClientDisconnect from None
 
-
-async def _read(request: Request, limits: Limits) -> bytes:
-    setting = "max_upload_mb" if _UPLOAD.fullmatch(request.scope["path"]) else "max_body_mb"
-    megabytes = getattr(limits, setting)
-    too_large = TooLarge(
-        f"The request is larger than {megabytes:g} MB. Send less at once, or raise `limits.{setting}`."
-    )
-    if int(request.headers.get("content-length") or 0) > megabytes * 2**20:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > megabytes * 2**20:
-            raise too_large
-    return bytes(body)
+        with suppress(ClientDisconnect):
+            await self._app(scope, replay, send_in_time)

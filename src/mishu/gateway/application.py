@@ -9,10 +9,15 @@ from fastapi_offline import FastAPIOffline
 from starlette.middleware import Middleware
 
 from mishu.app import Services
+from mishu.directory import AuditLog
 from mishu.gateway import errors
+from mishu.gateway.addressing import Addresses
 from mishu.gateway.admission import Admission
+from mishu.gateway.auditing import Auditing
 from mishu.gateway.idempotency import Idempotency, declare_header
-from mishu.gateway.routes import chat, data, directory, files, knowledge, memory, runs, sessions
+from mishu.gateway.routes import ROUTERS, audit
+from mishu.gateway.throttle import Throttle
+from mishu.gateway.tracing import Tracing
 
 _ABOUT = """Press **Authorize** and paste a key from `mishu keys create`. Then try `POST /v1/chat`.
 
@@ -30,16 +35,11 @@ def create_app(services: Services) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers=errors.HANDLERS,
-        middleware=[
-            Middleware(errors.Errors),
-            Middleware(Admission, services=services),
-            Middleware(Idempotency, database=services.database),
-        ],
     )
     # `Admission` does the checking. These only tell the API docs about the two headers.
     documented = [Depends(HTTPBearer(auto_error=False)), Depends(declare_header)]
-    for routes in (chat, sessions, memory, knowledge, files, data, runs, directory):
-        app.include_router(routes.router, prefix="/v1", dependencies=documented, responses=errors.DOCUMENTED)
+    for router in (*ROUTERS, audit.router):
+        app.include_router(router, prefix="/v1", dependencies=documented, responses=errors.DOCUMENTED)
 
     @app.get("/healthz", tags=["Health"])
     async def health() -> dict[str, str]:
@@ -51,4 +51,13 @@ def create_app(services: Services) -> FastAPI:
     async def home() -> RedirectResponse:
         return RedirectResponse("docs")
 
+    addresses = Addresses(app.routes)
+    throttle = Throttle(services.settings.limits, addresses.routes)
+    app.user_middleware = [
+        Middleware(Tracing, observer=services.observer),
+        Middleware(Auditing, log=AuditLog(services.database), addresses=addresses),
+        Middleware(errors.Errors),
+        Middleware(Admission, services=services, addresses=addresses, throttle=throttle),
+        Middleware(Idempotency, database=services.database),
+    ]
     return app

@@ -1,20 +1,16 @@
 """Who a request comes from, and whom it acts for."""
 
-import math
-import time
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from fastapi import Depends, Query, Request
-from limits import RateLimitItemPerMinute
-from limits.aio.storage import MemoryStorage
-from limits.aio.strategies import SlidingWindowCounterRateLimiter
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from mishu.app import Services
-from mishu.core import Name, Principal, Value
+from mishu.core import Forbidden, MishuError, Name, Principal, Value
 from mishu.directory import Credential
-from mishu.gateway.errors import RateLimited
 
 _ACTING = "The person to act for. Only a service key may name someone other than its own user."
 
@@ -23,45 +19,45 @@ class Acting(Value):
     user_id: Name | None = Field(default=None, description=_ACTING)
 
 
-class RateLimit:
-    """Counted in this process, for each user. A service's requests count against the users that it acts for."""
-
-    def __init__(self, per_minute: int) -> None:
-        self._limit = RateLimitItemPerMinute(per_minute)
-        self._limiter = SlidingWindowCounterRateLimiter(MemoryStorage())
-
-    async def count(self, principal: Principal) -> None:
-        who = repr((principal.tenant, principal.user_id))
-        if self._limit.amount and not await self._limiter.hit(self._limit, who):
-            reset, _ = await self._limiter.get_window_stats(self._limit, who)
-            seconds = max(1, math.ceil(reset - time.time()))
-            raise RateLimited(
-                f"'{principal.user_id}' has made {self._limit.amount} requests in a minute. "
-                f"Wait {seconds} s, or raise `limits.requests_per_minute`.",
-                seconds,
-            )
-
-
 @dataclass
 class Call:
     """One authenticated request.
 
     `id` is the same for each repeat of a request with an Idempotency-Key. A route sets `on_repeat` to `rerun` when
     running it again is harmless, and to `refuse` when its response is a secret; then the response is not kept.
+    It adds to `touched` what the audit log cannot find in the path or the response. It sets `unfinished` while
+    there is work that would go on without the client.
     """
 
     services: Services
     credential: Credential
-    rate_limit: RateLimit
-    body: bytes
+    admit: Callable[[Principal], None]
     id: str
     principal: Principal
+    body: bytes = b""
     on_repeat: Literal["replay", "rerun", "refuse"] = "replay"
+    touched: list[str] = field(default_factory=list)
+    unfinished: Callable[[], Awaitable[Value]] | None = None
+    outcome: JsonValue = None
+    _admitted: bool = False
 
     async def act_for(self, user_id: str | None) -> Principal:
-        self.principal = await self.credential.acting_for(user_id, self.services.users)
-        await self.rate_limit.count(self.principal)
+        """A service's request counts against the limits of the user whom it acts for."""
+        try:
+            self.principal = await self.credential.acting_for(user_id, self.services.users)
+        except Forbidden:
+            self.touched.append(f"user:{user_id}")
+            raise
+        if not self._admitted:
+            self.admit(self.principal)
+            self._admitted = True
         return self.principal
+
+    async def settle(self) -> None:
+        """So that hanging up neither frees a place early nor hides from the audit log what a reply drew on."""
+        if self.unfinished:
+            with suppress(MishuError):  # the run's own log has the failure
+                self.outcome = (await self.unfinished()).model_dump(mode="json")
 
 
 async def _call(request: Request) -> Call:

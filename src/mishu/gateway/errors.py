@@ -1,6 +1,7 @@
 """The one shape of every error."""
 
 import logging
+import math
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
@@ -9,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mishu.core import InvalidInput, MishuError, Value, describe_errors, storable
+from mishu.core import InvalidInput, MishuError, Unavailable, Value, describe_errors, storable
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +34,16 @@ class RateLimited(MishuError):
         self.seconds = seconds
 
 
+class Overloaded(Unavailable):
+    type = "overloaded"
+    seconds = 1
+
+
+class TooSlow(MishuError):
+    type = "too_slow"
+    status = 408
+
+
 def body_of(error: Exception) -> ErrorBody:
     """An error that we did not raise on purpose is logged, and the caller learns nothing of its detail."""
     if not isinstance(error, MishuError):
@@ -44,8 +55,10 @@ def body_of(error: Exception) -> ErrorBody:
 def _respond(error: Exception) -> JSONResponse:
     body = body_of(error)
     headers = {"WWW-Authenticate": "Bearer"} if body.code == 401 else {}
-    if isinstance(error, RateLimited):
-        headers["Retry-After"] = str(error.seconds)
+    if isinstance(error, MishuError) and (seconds := getattr(error, "seconds", None)) is not None:
+        headers["Retry-After"] = str(max(1, math.ceil(seconds)))
+    if isinstance(error, TooSlow):
+        headers["Connection"] = "close"
     return JSONResponse(body.model_dump(), body.code, headers)
 
 

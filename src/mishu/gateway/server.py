@@ -2,7 +2,9 @@
 
 import signal
 import socket
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 import uvicorn
 
@@ -28,11 +30,26 @@ def bind(host: str, port: int) -> socket.socket:
     return listener
 
 
+def _allow_sockets(requests: int) -> None:
+    """A stream takes one to its client and one to the model, and the usual allowance of 1,024 files is soon spent."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 4 * requests if hard == resource.RLIM_INFINITY else min(4 * requests, hard)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 async def serve(services: Services, listener: socket.socket, ready: Callable[[str], None]) -> None:
     """Until SIGINT or SIGTERM. `ready` is given the address."""
+    app = create_app(services)
+    _allow_sockets(services.settings.limits.max_concurrent)
     await services.warm_up(_INDEXING_PATIENCE)
     config = uvicorn.Config(
-        create_app(services),
+        app,
         lifespan="off",
         ws="none",
         log_config=None,

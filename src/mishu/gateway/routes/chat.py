@@ -2,14 +2,15 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Response
 from pydantic import ConfigDict, Field
 
-from mishu.chat import Chat, ChatRequest, Classified, Context, ContextRequest
+from mishu.chat import ChatRequest, Classified, Context, ContextRequest
 from mishu.core import Reply, Text, Value
-from mishu.gateway.caller import Acting, ThisCall
+from mishu.gateway.caller import Acting, Call, ThisCall
 from mishu.gateway.sse import ServerEvent, event_stream
 
 router = APIRouter(tags=["Chat"])
@@ -42,8 +43,10 @@ async def chat(
     service = call.services.chat
     run_id = await service.start(await call.act_for(body.user_id), body, call.id.replace("req_", "run_"))
     call.on_repeat = "rerun"
+    call.touched += [f"run:{run_id}", *(f"file:{id}" for id in body.attachments)]
     if body.stream:
-        return event_stream(_events(service, run_id, last_event_id))
+        call.unfinished = partial(service.reply, run_id)
+        return event_stream(_events(call, run_id, last_event_id))
     return ChatResponse(data=await service.reply(run_id))
 
 
@@ -61,10 +64,11 @@ async def classify(body: ClassifyBody, call: ThisCall) -> Classified:
     return await call.services.destinations.classify(await call.act_for(body.user_id), body.text)
 
 
-async def _events(service: Chat, run_id: str, after: int) -> AsyncGenerator[ServerEvent]:
-    async with aclosing(service.follow(run_id, after)) as events:
+async def _events(call: Call, run_id: str, after: int) -> AsyncGenerator[ServerEvent]:
+    async with aclosing(call.services.chat.follow(run_id, after)) as events:
         async for event in events:
             if event.reply:
+                call.outcome, call.unfinished = event.reply.model_dump(mode="json"), None
                 yield ServerEvent("reply", ChatResponse(data=event.reply).model_dump(mode="json"))
             else:
                 fields = {"text"} if event.type == "delta" else {"status", "run_id", "session_id"}

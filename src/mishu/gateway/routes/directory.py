@@ -77,6 +77,7 @@ async def list_keys(call: ThisCall, admin: Admin) -> KeyList:
 @router.post("/keys")
 async def create_key(body: KeyBody, call: ThisCall, admin: Admin) -> NewKey:
     call.on_repeat = "refuse"
+    call.touched.append(f"user:{body.user_id}")
     return await call.services.keys.create(admin.tenant, body.user_id, body.roles, body.service)
 
 

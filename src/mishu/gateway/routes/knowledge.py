@@ -8,6 +8,7 @@ from pydantic import Field, Json, ValidationError
 from starlette.datastructures import UploadFile
 
 from mishu.core import Conflict, InvalidInput, Name, Value, checked, describe_errors
+from mishu.gateway.bodies import check_nesting
 from mishu.gateway.caller import Acting, Asker, Call, Poster, ThisCall
 from mishu.gateway.downloads import download
 from mishu.gateway.errors import Problem, body_of
@@ -118,6 +119,8 @@ async def add_documents(kb: str, request: Request, call: ThisCall) -> Added:
 
 async def _add_files(kb: str, request: Request, call: Call) -> Added:
     async with request.form() as form:
+        if isinstance(metadata := form.get("metadata"), str):
+            check_nesting(metadata.encode(errors="replace"), call.services.settings.limits.max_json_depth)
         fields = checked(
             FormFields,
             **{name: value for name, value in form.items() if name not in ("file", "roles", "users") and value},

@@ -1,0 +1,132 @@
+"""Signing in with a JWT."""
+
+from typing import Annotated, Any, Literal, Self
+
+import jwt
+from pydantic import Field, ValidationError, model_validator
+
+from mishu.core import DEFAULT_TENANT, Name, Principal, Unauthenticated, Value, describe_errors
+from mishu.directory.keys import Credential
+from mishu.directory.signing_keys import PublishedKeys, is_address, public_key_of
+
+# With a symmetric algorithm, anyone who had the public key could sign.
+Algorithm = Literal["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+
+_FIX = "Sign in again, or check the `sso` settings."
+_CAUSES: dict[type[Exception], str] = {
+    jwt.ExpiredSignatureError: "has expired",
+    jwt.ImmatureSignatureError: "is not valid yet",
+    jwt.InvalidIssuerError: "comes from another issuer than `sso.issuer`",
+    jwt.InvalidAudienceError: "is meant for another audience than `sso.audience`",
+}
+
+
+class SsoSettings(Value):
+    """Off until `issuer` is set. Keys are discovered from it, unless `jwks_url` or `public_key` is given."""
+
+    issuer: str | None = None
+    audience: str | None = None
+    jwks_url: str | None = None
+    public_key: str | None = None
+    algorithms: Annotated[list[Algorithm], Field(min_length=1)] = ["RS256", "PS256", "ES256", "EdDSA"]
+    user_claim: Name = "sub"
+    tenant: Name = DEFAULT_TENANT
+    tenant_claim: Name | None = None
+    roles_claim: Name = "roles"
+    roles: dict[str, list[Name]] = {}
+    attributes: dict[Name, Name] = {}
+    leeway_seconds: float = Field(default=30, ge=0, le=600)
+    keys_seconds: float = Field(default=600, gt=0, le=86_400)
+    refetch_seconds: float = Field(default=10, ge=0, le=3600)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.issuer or self.audience or self.jwks_url or self.public_key) and not (self.issuer and self.audience):
+            raise ValueError("needs both `issuer` and `audience`, or a token for another service would be accepted")
+        if self.jwks_url and self.public_key:
+            raise ValueError("takes `jwks_url` or `public_key`; remove one")
+        if self.public_key:
+            public_key_of(self.public_key)
+        elif (address := self.jwks_url or self.issuer) and not is_address(address):
+            raise ValueError("needs keys: give an https address as `issuer` or `jwks_url`, or give `public_key`")
+        return self
+
+
+class Sso:
+    def __init__(self, settings: SsoSettings) -> None:
+        self._settings = settings
+        self._fixed = public_key_of(settings.public_key) if settings.public_key else None
+        self._published = PublishedKeys(
+            settings.issuer or "", settings.jwks_url, settings.keys_seconds, settings.refetch_seconds
+        )
+
+    def takes(self, bearer: str) -> bool:
+        return bool(self._settings.issuer) and bearer.count(".") == 2
+
+    async def authenticate(self, token: str) -> Credential:
+        """A token is never a service's, and its claims alone give the roles."""
+        try:
+            header = jwt.get_unverified_header(token)
+        except (jwt.PyJWTError, ValueError, RecursionError):
+            raise Unauthenticated(f"This token is not a JWT. {_FIX}") from None
+        if (algorithm := header.get("alg")) not in self._settings.algorithms:
+            raise Unauthenticated(f"This token's algorithm is not among `sso.algorithms`. {_FIX}")
+        keys = [self._fixed] if self._fixed else await self._published.matching(header.get("kid"), algorithm)
+        for key in keys:
+            if claims := self._verified(token, key, algorithm):
+                return Credential(principal=self._principal(claims), service=False)
+        raise Unauthenticated(f"This token is not signed with a key of the identity provider's. {_FIX}")
+
+    def _verified(self, token: str, key: Any, algorithm: str) -> dict[str, Any] | None:
+        settings = self._settings
+        try:
+            return jwt.decode(
+                token,
+                key,
+                [algorithm],
+                {"require": ["exp", "iss", "aud"]},
+                audience=settings.audience,
+                issuer=settings.issuer,
+                leeway=settings.leeway_seconds,
+            )
+        except (jwt.InvalidSignatureError, jwt.InvalidKeyError, TypeError, ValueError, OverflowError):
+            return None  # PyJWT raises the built-in ones for a key of another kind than the algorithm's
+        except jwt.MissingRequiredClaimError as error:
+            raise Unauthenticated(f"This token lacks the claim `{error.claim}`. {_FIX}") from None
+        except jwt.PyJWTError as error:
+            raise Unauthenticated(f"This token {_CAUSES.get(type(error), 'cannot be read')}. {_FIX}") from None
+
+    def _principal(self, claims: dict[str, Any]) -> Principal:
+        settings = self._settings
+        given = _claim(claims, settings.roles_claim)
+        roles = [role for role in (given if isinstance(given, list) else [given]) if isinstance(role, str) and role]
+        if settings.roles:
+            roles = [role for theirs in roles for role in settings.roles.get(theirs, ())]
+        attributes = {name: _claim(claims, path) for name, path in settings.attributes.items()}
+        try:
+            return Principal(
+                tenant=_name(claims, settings.tenant_claim) if settings.tenant_claim else settings.tenant,
+                user_id=_name(claims, settings.user_claim),
+                roles=tuple(sorted(set(roles))),
+                attributes={name: value for name, value in attributes.items() if value is not None},
+            )
+        except ValidationError as error:
+            raise Unauthenticated(
+                f"This token's claims do not fit ({describe_errors(error.errors())}). {_FIX}"
+            ) from None
+
+
+def _name(claims: dict[str, Any], path: str) -> str:
+    if type(value := _claim(claims, path)) not in (str, int):
+        raise Unauthenticated(f"This token lacks the claim `{path}`, as a text or a number. {_FIX}")
+    return str(value)
+
+
+def _claim(claims: Any, path: str) -> Any:
+    """Dots lead into nested claims. A name may hold dots too, as `https://example.com/roles` does."""
+    if not isinstance(claims, dict):
+        return None
+    if path in claims:
+        return claims[path]
+    inner = (_claim(claims[name], path[len(name) + 1 :]) for name in claims if path.startswith(f"{name}."))
+    return next((value for value in inner if value is not None), None)

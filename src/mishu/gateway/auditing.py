@@ -1,0 +1,123 @@
+"""Writing each request to the audit log, before its response leaves."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from mishu.core import DEFAULT_TENANT, Unavailable, now, storable
+from mishu.directory import Access, AuditLog
+from mishu.gateway import touched
+from mishu.gateway.addressing import Address, Addresses
+from mishu.gateway.admission import is_guarded
+from mishu.gateway.caller import Call
+from mishu.gateway.throttle import Window
+from mishu.telemetry import current
+
+logger = logging.getLogger(__name__)
+
+_CLIENT_LEFT = 499
+_MOST_OBJECTS = 2000
+_LONGEST_NAME = 500
+# Anyone can send these, so without a bound anyone could fill the disk.
+_STRANGERS_A_MINUTE = 120
+
+
+class Auditing:
+    def __init__(self, app: ASGIApp, log: AuditLog, addresses: Addresses) -> None:
+        self._app = app
+        self._log = log
+        self._addresses = addresses
+        self._strangers = Window()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not is_guarded(scope):
+            await self._app(scope, receive, send)
+            return
+        record = _Record(self._log, scope, self._addresses.of(scope), self._strangers)
+        held: list[Message] = []
+
+        async def audited(message: Message) -> None:
+            held.append(message)
+            if message["type"] == "http.response.start":
+                record.status, record.media_type = message["status"], Headers(scope=message).get("content-type", "")
+                if not record.is_stream:
+                    return
+            if record.read(message.get("body", b"")) or not record.id:
+                await record.save()
+            while held:
+                await send(held.pop(0))
+
+        try:
+            await self._app(scope, receive, audited)
+        finally:
+            await asyncio.shield(record.save())
+
+
+class _Record:
+    def __init__(self, log: AuditLog, scope: Scope, address: Address, strangers: Window) -> None:
+        self._log = log
+        self._scope = scope
+        self._address = address
+        self._strangers = strangers
+        self._at = now()
+        self._objects = list(touched.in_path(address))
+        self._saved: Access | None = None
+        self.id: int | None = None
+        self.status = _CLIENT_LEFT
+        self.media_type = ""
+
+    @property
+    def is_stream(self) -> bool:
+        return self.media_type.startswith("text/event-stream")
+
+    def read(self, piece: bytes) -> bool:
+        """Whether this piece of the response told anything. A stream sends each event as one piece."""
+        name, _, data = piece.partition(b"\ndata: ") if self.is_stream else (b"", b"", piece)
+        if not (name.endswith((b"event: reply", b"event: error")) or self.media_type.startswith("application/json")):
+            return False
+        with suppress(ValueError):
+            body = json.loads(data)
+            self._objects += touched.in_response(self._address, body)
+            if name.endswith(b"error"):
+                self.status = body.get("code", self.status)
+        return True
+
+    async def save(self) -> None:
+        access = self._access()
+        if not access or access == self._saved:
+            return
+        self._saved = access
+        try:
+            if self.id:
+                await self._log.amend(self.id, access)
+            else:
+                self.id = await self._log.add(access)
+        except Unavailable as error:  # what was done is done, and an error now would tell the client otherwise
+            logger.error("This could not be written to the audit log: %s (%s)", access.model_dump_json(), error)
+
+    def _access(self) -> Access | None:
+        common = {"at": self._at, "action": self._address.route, "status": self.status, "trace_id": current().trace_id}
+        call: Call | None = self._scope.get("mishu.call")
+        if call:
+            late = touched.in_response(self._address, call.outcome)
+            who = {"tenant": call.principal.tenant, "user_id": call.principal.user_id}
+            objects = _tidied([*self._objects, *call.touched, *late])
+            return Access.model_validate(
+                {**common, **who, "actor": call.credential.principal.user_id, "objects": objects}
+            )
+        if self.status != 401 or self._saved or self._strangers.wait(None, _STRANGERS_A_MINUTE):
+            return None
+        self._strangers.add(None)
+        # The path may name another tenant's things, so it is left out.
+        return Access.model_validate({**common, "tenant": DEFAULT_TENANT, "actor": "", "user_id": "", "objects": []})
+
+
+def _tidied(objects: Iterable[str]) -> list[str]:
+    names = list(dict.fromkeys(storable(name[:_LONGEST_NAME]) for name in objects))
+    more = len(names) - _MOST_OBJECTS
+    return [*names[:_MOST_OBJECTS], f"more:{more}"] if more > 0 else names
