@@ -68,7 +68,7 @@ def _within(value: Any, kind: str | None) -> Iterator[str]:
 def _own(value: dict[str, Any], kind: str | None) -> Iterator[tuple[str, Any]]:
     if "kb" in value:
         id, name = value.get("document_id") or value.get("id"), value.get("document") or value.get("name")
-        if value["kb"] == _OWN_FILES:  # the name of a person's own file is theirs alone
+        if str(value["kb"]).startswith(_OWN_FILES):  # the name of a person's own file is theirs alone
             yield "file", id
         else:
             yield from (("document", id), ("document", f"{value['kb']}/{name}"))
