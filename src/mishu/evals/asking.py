@@ -8,6 +8,7 @@ from mishu.core import MishuError, Principal, SettingsError, checked, new_id
 from mishu.evals.cases import Case
 from mishu.evals.results import Exchange, Passage
 from mishu.memory import Erasure
+from mishu.store.tables import model_calls
 
 _STRANGER = "evaluation"
 
@@ -44,6 +45,8 @@ async def ask(services: Services, principal: Principal, case: Case) -> Exchange:
         return Exchange(error=str(error))
     finally:
         await services.memory.erase(principal, Erasure(all=True))
+        # A whole set asked as one person would use up their daily quota.
+        await services.database.write(lambda connection: connection.execute(model_calls.delete()))
 
 
 async def _evidence(services: Services, run_id: str) -> tuple[list[Passage], list[Passage]]:

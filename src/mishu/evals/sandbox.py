@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from mishu.app import Services, open_services
 from mishu.core import Forbidden
 from mishu.runtime import Effect
-from mishu.store import tables
+from mishu.store import open_database, tables
 
 _VARIABLE = "MISHU_DATABASE_URL"
 _BATCH = 1000
@@ -23,10 +23,16 @@ async def sandbox(live: Services) -> AsyncIterator[Services]:
     """Cases keep their user's real id, since row rules and grants read it. So they need a database of their own."""
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mishu-eval-")))
-        with _database_at(f"sqlite:///{folder / 'mishu.db'}"):
+        url = f"sqlite:///{folder / 'mishu.db'}"
+        # Filled before it is opened, since opening looks up a pinned configuration.
+        copy = await open_database(url, folder)
+        try:
+            await live.database.read(partial(_copy, engine=copy.engine))
+        finally:
+            await copy.close()
+        with _database_at(url):
             twin = await stack.enter_async_context(open_services(live.workspace))
         twin.runtime.resolve = _refuse
-        await live.database.read(partial(_copy, engine=twin.database.engine))
         yield twin
 
 
@@ -60,6 +66,7 @@ def _copy(source: sa.Connection, engine: sa.Engine) -> None:
     parts = (tables.document_versions, tables.document_tags, tables.edges)
     wanted: list[tuple[sa.Table, sa.ColumnElement[bool]]] = [
         (tables.users, sa.true()),
+        (tables.configurations, sa.true()),
         (tables.bases, ~tables.bases.c.name.startswith("@")),
         (tables.documents, shared),
         *((table, table.c.document_id.in_(documents)) for table in parts),
