@@ -13,20 +13,21 @@ import pytest
 from tests.support.model_server import Says
 from tests.support.serving import events_of, until
 
-# `proxy_pass` is the only setting that bears on proxying. As root, nginx must be told a user who exists.
+# As root, nginx must be told a user who exists.
 CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; error_log stderr; user OWNER;
 events {}
 http {
     access_log off;
     client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; scgi_temp_path t; uwsgi_temp_path t;
-    server { listen unix:SOCKET; location / { proxy_pass UPSTREAM; } }
+    server { listen unix:SOCKET; location / { proxy_pass UPSTREAM; MORE } }
 }
 """
 
 
-@pytest.fixture
-def nginx(lacking, stack):
+# Older releases default to HTTP/1.0, under which nginx holds a stream back unless it is told not to.
+@pytest.fixture(params=["", "proxy_http_version 1.0;"], ids=["defaults", "older-defaults"])
+def nginx(lacking, stack, request):
     """Puts nginx in front of a server, and gives a transport to it."""
     if not (program := os.environ.get("MISHU_TEST_NGINX")):
         lacking("needs nginx: run scripts/with-nginx scripts/test")
@@ -36,7 +37,10 @@ def nginx(lacking, stack):
         address = str(folder / "socket")
         owner = f"{pwd.getpwuid(os.getuid()).pw_name} {grp.getgrgid(os.getgid()).gr_name}" if not os.getuid() else "any"
         (folder / "nginx.conf").write_text(
-            CONFIGURATION.replace("OWNER", owner).replace("SOCKET", address).replace("UPSTREAM", upstream)
+            CONFIGURATION.replace("MORE", request.param)
+            .replace("OWNER", owner)
+            .replace("SOCKET", address)
+            .replace("UPSTREAM", upstream)
         )
         process = stack.enter_context(subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]))
         stack.callback(process.kill)
