@@ -168,3 +168,41 @@ async def test_editing_the_file_does_not_change_an_open_form(plain_workspace, of
             (await app.user("ann").runs.replay(shown.agent_run_id)).model_dump(mode="json")
         )
     assert office.received[0]["fields"] == shown.form_data
+
+
+async def test_a_remark_or_a_question_is_no_edit(desk, office):
+    ann = (await desk()).user("ann")
+    shown = await ann.chat(WHOLE, session_id="s1")
+    for text in (
+        "今天天气真好",
+        "好的",
+        "我同事明天去北京出差",
+        "如果改成病假需要什么证明？",
+        "病假的规定",
+        "我昨天加班了两天",
+    ):
+        assert not (await ann.chat(text, session_id="s1")).process_id, text
+    assert not office.received
+    assert (await ann.chat("继续", session_id="s1")).pause == shown.pause
+
+
+async def test_a_hesitation_fills_nothing_and_a_change_of_mind_cancels(desk):
+    ann = (await desk()).user("ann")
+    await ann.chat("我要请假，明天开始请两天", session_id="s1")
+    for text in ("等一下", "不知道"):
+        await ann.chat(text, session_id="s1")
+        assert (await ann.chat("继续", session_id="s1")).missing_params == ["location"]
+    assert "已取消" in (await ann.chat("算了不请了", session_id="s1")).answer
+    for text in ("我不想请假", "请假流程", "我同事请了三天假", "改成两天"):
+        assert not (await ann.chat(text)).process_id, text
+
+
+async def test_a_confirmation_with_a_change_in_words_or_an_unknown_field_submits_nothing(desk, office):
+    ann = (await desk()).user("ann")
+    shown = await ann.chat(WHOLE, session_id="s1")
+    with pytest.raises(MishuError, match="dayz"):
+        await ann.chat(action="confirm", pause_id=shown.pause.id, form_data={"dayz": 2})
+    assert (await ann.chat("改成两天", action="confirm", pause_id=shown.pause.id, session_id="s1")).form_data[
+        "days"
+    ] == 2
+    assert (await ann.chat(form_data={"days": -2}, session_id="s1")).is_complete == "0" and not office.received

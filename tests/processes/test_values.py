@@ -34,10 +34,13 @@ MONDAY = "2027-01-11 09:00"
         ("不是病假，是事假", {"leave_type": "事假"}),
         ("地点改成乌鲁木齐", {"location": "乌鲁木齐"}),
         ("下周想休息", {}),
+        ("请2天假，我还剩5天", {"days": 2}),
+        ("I need 3 days off in January", {"days": 3}),
+        ("Don't change it to 5 days", {}),
     ],
 )
 def test_values_are_drawn_from_either_language(text, values):
-    assert read_values(LEAVE, text, NOW, {}) == values
+    assert read_values(LEAVE, text, NOW, {}).values == values
 
 
 @pytest.mark.parametrize(
@@ -46,16 +49,24 @@ def test_values_are_drawn_from_either_language(text, values):
         ("改成十点", {"start_time": "2027-01-11 10:00"}),
         ("改到1月20日", {"start_time": "2027-01-20 14:00"}),
         ("到1月14日", {"days": 4}),
+        ("再加一天", {"days": 4}),
+        ("推迟一天", {"start_time": "2027-01-12 14:00"}),
+        ("从1月11日改到1月12日", {"start_time": "2027-01-12 14:00"}),
     ],
 )
 def test_an_edit_keeps_the_part_that_it_does_not_name(text, values):
-    assert read_values(LEAVE, text, NOW, {"start_time": "2027-01-11 14:00"}) == values
+    assert read_values(LEAVE, text, NOW, {"start_time": "2027-01-11 14:00", "days": 3}).values == values
 
 
 def test_money_and_past_dates():
     expected = {"category": "住宿", "amount": 2500, "spent_on": "2027-01-01", "reason": "拜访客户"}
-    assert read_values(EXPENSE, "报销周五的酒店两千五，因为拜访客户", NOW, {}) == expected
-    assert read_values(EXPENSE, "Taxi yesterday, ¥1,200.50", NOW, {})["amount"] == 1200.5
+    assert read_values(EXPENSE, "报销周五的酒店两千五，因为拜访客户", NOW, {}).values == expected
+    assert read_values(EXPENSE, "Taxi yesterday, ¥1,200.50", NOW, {}).values["amount"] == 1200.5
+    amounts = [
+        read_values(EXPENSE, text, NOW, {}).values.get("amount")
+        for text in ("86块5", "打车35元和午餐60元", "每晚400元")
+    ]
+    assert amounts == [86.5, None, None]
 
 
 def test_working_days_skip_weekends_and_a_countrys_holidays():

@@ -31,6 +31,7 @@ def all_calls(*replies):
 class Fails:
     status: int
     body: str = '{"error": {"message": "scripted failure"}}'
+    headers: dict | None = None
 
 
 @dataclass
@@ -127,7 +128,7 @@ class _Handler(BaseHTTPRequestHandler):
                 data = [{"index": at, "embedding": _vector(text, model.width)} for at, text in enumerate(body["input"])]
                 self._send(model.embedding_status, json.dumps({"data": data}))
             elif isinstance(reply := model.reply_to(body), Fails):
-                self._send(reply.status, reply.body)
+                self._send(reply.status, reply.body, headers=reply.headers)
             elif "/messages" in self.path:
                 self._anthropic(reply)
             elif body.get("stream"):
@@ -145,10 +146,11 @@ class _Handler(BaseHTTPRequestHandler):
                 if self.server.model.closing.is_set():
                     raise ConnectionError
 
-    def _send(self, status, text, kind="application/json"):
+    def _send(self, status, text, kind="application/json", headers=None):
         self.send_response(status)
         self.send_header("Content-Type", kind)
-        self.send_header("Retry-After-Ms", "1")
+        for header in (headers or {"Retry-After-Ms": "1"}).items():
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(text.encode())
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from mishu.agents.loop import Attempt, react
 from mishu.agents.work import Work
 from mishu.core import Message
+from mishu.guards import fenced
 
 _BEAM = 2
 
@@ -31,7 +32,7 @@ async def reflexion(work: Work, key: str, task: str, history: Sequence[Message] 
     request, lessons = task, []
     for n in range(1, work.definition.retries + 2):
         attempt = await react(work, f"{key}/try-{n}", request, history)
-        review = work.say("agent_critique", task=task, calls=attempt.record or "-", answer=attempt.answer)
+        review = work.say("agent_critique", task=task, calls=fenced(attempt.record or "-"), answer=attempt.answer)
         if key == "main":
             work.draft = attempt.answer
         critique = await work.decide(f"{key}/critique-{n}", review, Critique)
@@ -40,7 +41,7 @@ async def reflexion(work: Work, key: str, task: str, history: Sequence[Message] 
         if critique.lesson:
             lessons.append(f"- {critique.lesson}")
             await work.learn(f"{key}/critique-{n}", critique.lesson)
-        request = work.say("agent_retry", task=task, calls=attempt.record or "-", lessons="\n".join(lessons))
+        request = work.say("agent_retry", task=task, calls=fenced(attempt.record or "-"), lessons="\n".join(lessons))
     return replace(attempt, answer=f"{attempt.answer}\n\n{work.say('agent_unsure')}", failed=True)
 
 
@@ -49,7 +50,7 @@ async def self_refine(work: Work, task: str, history: Sequence[Message]) -> str:
     attempt = await react(work, "draft", task, history)
     work.draft = attempt.answer
     for n in range(1, work.definition.retries + 1):
-        review = work.say("agent_critique", task=task, calls=attempt.record or "-", answer=work.draft)
+        review = work.say("agent_critique", task=task, calls=fenced(attempt.record or "-"), answer=work.draft)
         feedback = await work.decide(f"feedback-{n}", review, Critique)
         if feedback.good:
             break

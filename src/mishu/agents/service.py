@@ -76,6 +76,8 @@ class Agents:
         self._runtime = runtime
         self._means = means
         self._definitions = definitions
+        self.admit: Callable[[Principal, str], Awaitable[str]] = lambda _, task: asyncio.sleep(0, task)
+        """Refuses or amends a task that comes straight from a person."""
         self.offers: dict[str, Offer] = {}
         self._flows: dict[str, str] = {}
         for name, definition in definitions.items():
@@ -100,7 +102,9 @@ class Agents:
         task = as_text(as_json(request.input)) if request.input not in (None, "") else ""
         if not task.strip() or len(task) > _MAX_INPUT:
             raise InvalidInput(f"input: give the task, in at most {_MAX_INPUT:,} characters.")
-        return await self.assign(principal, request.flow, Assignment(task=task), run_id, request.timeout)
+        return await self.assign(
+            principal, request.flow, Assignment(task=await self.admit(principal, task)), run_id, request.timeout
+        )
 
     async def assign(
         self,
@@ -124,7 +128,11 @@ class Agents:
             answer = await _STRATEGIES[brief.definition.strategy](work, task, assignment.history)
             output = report.finished(work, task, answer)
             # What came from documents or memories must go when they do, so it gets no copy in task memory.
-            if work.outcomes and not any(outcome.findings for outcome in work.outcomes.values()):
+            if (
+                work.outcomes
+                and not assignment.tainted
+                and not any(outcome.findings for outcome in work.outcomes.values())
+            ):
                 keep = self._means.conclude(run.principal, run.id, task, output.answer)
                 await run.write("conclude", lambda: asyncio.sleep(0, keep), str)
         except Spent as spent:

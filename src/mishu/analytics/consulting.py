@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -14,7 +13,8 @@ from mishu.analytics.errors import QueryRefused, Unanswerable
 from mishu.analytics.proposals import Proposal, plan_of
 from mishu.analytics.understanding import Question, Understanding
 from mishu.analytics.values import Plan
-from mishu.core import BadModelOutput, Message, ModelUnavailable, Reply, storable
+from mishu.core import BadModelOutput, Message, ModelUnavailable, Notice, Reply, storable
+from mishu.guards import fenced
 from mishu.models import ChatModel
 from mishu.text import known_numbers, stated_numbers
 
@@ -64,9 +64,9 @@ class Consulting:
         if not table or not 1 < len(table.rows) <= _SUMMARISED_ROWS or table.truncated or reply.notices:
             return reply
         rows = json.dumps([table.columns, *table.rows], ensure_ascii=False)
-        facts = teller.say("data_facts", question=self.question.text[:500], summary=reply.answer, rows=rows)
+        facts = teller.say("data_facts", question=self.question.text[:500], summary=reply.answer, rows=fenced(rows))
         turns = [Message(role="system", content=teller.say("data_summarise")), Message(role="user", content=facts)]
-        with suppress(ModelUnavailable):
+        try:
             if sum(map(self.model.tokens.of, turns)) <= self.model.settings.prompt_tokens:
                 written = await self.model.complete(turns)
                 words, cells = written.message.content.strip(), [cell for row in table.rows for cell in row]
@@ -82,6 +82,11 @@ class Consulting:
                 is_borne_out &= stated_numbers(_DATE.sub(" ", words)) <= known | known_numbers(_DATE.sub(" ", texts))
                 if 0 < len(words) < 600 and not written.cut_short and is_borne_out:
                     return reply.model_copy(update={"answer": f"{words}\n\n{reply.answer}"})
+        except BadModelOutput:
+            return reply
+        except ModelUnavailable as error:
+            notice = Notice(type="model_unavailable", message=teller.say("model_unavailable", problem=error))
+            return reply.model_copy(update={"degraded": True, "notices": [notice]})
         return reply
 
     def _rules(self, briefing: Briefing, understood: Understanding | None) -> str:

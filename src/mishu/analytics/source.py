@@ -12,6 +12,7 @@ from mishu.analytics.dictionary import Dictionary
 from mishu.analytics.sql import Guarded, Views, guard
 from mishu.analytics.validation import check_against, check_names, trials
 from mishu.core import InvalidInput, Principal, Rows, SettingsError
+from mishu.telemetry import span
 
 
 @dataclass(frozen=True)
@@ -60,4 +61,5 @@ class Source:
         self, views: Views, text: str, parameters: Mapping[str, Any] | None = None, compiled: bool = False
     ) -> Result:
         guarded = await asyncio.to_thread(guard, text, parameters or {}, views, compiled)
-        return Result(await self.database.run(guarded.statement), guarded)
+        with span("query", self.name, **{"db.system.name": self.database.dialect}):
+            return Result(await self.database.run(guarded.statement), guarded)

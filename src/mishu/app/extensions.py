@@ -69,11 +69,13 @@ def imported(package: str, file: Path) -> ModuleType:
         raise SettingsError(f"{place}: {cause}") from None
 
 
-def add_connectors(workspace: Path, toolbox: Toolbox) -> None:
-    for name, settings in declared(workspace / "connectors", ConnectorSettings).items():
+def add_connectors(workspace: Path, toolbox: Toolbox) -> dict[str, ConnectorSettings]:
+    connectors = declared(workspace / "connectors", ConnectorSettings)
+    for name, settings in connectors.items():
         if not re.fullmatch(NAME, name) or len(name) > 24:
             raise SettingsError(f"Rename connectors/{name}.yaml: it needs up to 24 ASCII letters, digits, _ and -.")
         toolbox.connect(open_connector(name, settings, workspace))
+    return connectors
 
 
 def read_agents(workspace: Path, toolbox: Toolbox, skills: Skills) -> dict[str, AgentDefinition]:

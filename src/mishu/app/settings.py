@@ -3,13 +3,19 @@
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, SecretStr, model_validator
 
+from mishu.app.limits import Limits
+from mishu.app.retention import RetentionSettings
+from mishu.chat import ReviewSettings
 from mishu.core import Name, Offer, Value
+from mishu.directory import SsoSettings
+from mishu.guards import ModerationSettings
 from mishu.knowledge import KnowledgeSettings
 from mishu.memory import MemorySettings
-from mishu.models import EmbedderSettings, EndpointSettings, LlmSettings, RerankerSettings
+from mishu.models import EmbedderSettings, EndpointSettings, LlmSettings, OwnModelSettings, Quotas, RerankerSettings
 from mishu.search import SearchSettings
+from mishu.telemetry import TelemetrySettings
 
 
 def _check_zone(name: str) -> str:
@@ -24,12 +30,6 @@ class DatabaseSettings(Value):
     url: SecretStr = SecretStr("sqlite:///.mishu/mishu.db")
 
 
-class Limits(Value):
-    requests_per_minute: int = Field(default=0, ge=0)
-    max_body_mb: float = Field(default=10, gt=0)
-    max_upload_mb: float = Field(default=50, gt=0)
-
-
 class IntentSettings(Offer):
     handler: Name = "rag_qa"
     patterns: list[str] = []
@@ -40,6 +40,10 @@ class Settings(Value):
     timezone: Annotated[str, AfterValidator(_check_zone)] = "Asia/Shanghai"
     database: DatabaseSettings = DatabaseSettings()
     llm: LlmSettings = LlmSettings()
+    small_llm: LlmSettings = LlmSettings()
+    fallback_llms: list[LlmSettings] = []
+    own_models: OwnModelSettings = OwnModelSettings()
+    configuration: Name | None = None
     second_llm: LlmSettings = LlmSettings()
     embedder: EmbedderSettings = EmbedderSettings()
     reranker: RerankerSettings = RerankerSettings()
@@ -50,9 +54,21 @@ class Settings(Value):
     knowledge: KnowledgeSettings = KnowledgeSettings()
     intents: dict[Name, IntentSettings] = {}
     limits: Limits = Limits()
+    quotas: Quotas = Quotas()
+    moderation: ModerationSettings = ModerationSettings()
+    review: ReviewSettings = ReviewSettings()
+    sso: SsoSettings = SsoSettings()
+    telemetry: TelemetrySettings = TelemetrySettings()
+    retention: RetentionSettings = RetentionSettings()
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
+        if not self.llm.model and (
+            self.small_llm.model or self.fallback_llms or self.own_models.choices or self.moderation.screen
+        ):
+            raise ValueError("`small_llm`, `fallback_llms`, `own_models` and `moderation.screen` need `llm` to be set")
+        if not all(one.model for one in self.fallback_llms):
+            raise ValueError("each of `fallback_llms` needs `base_url` and `model`")
         if not self.second_llm.model and any(base.second_opinion for base in self.knowledge.bases.values()):
             raise ValueError("a base asks for a `second_opinion`, so set `second_llm.base_url` and `second_llm.model`")
         return self

@@ -12,10 +12,13 @@ from zoneinfo import ZoneInfo
 from mishu.agents import Agents, Means
 from mishu.analytics import Analytics, Dictionary
 from mishu.app.builtin_tools import builtin_tools
+from mishu.app.configurations import settle
 from mishu.app.destinations import intents_of, read_processes
 from mishu.app.extensions import add_connectors, declared, python_tools, read_agents
 from mishu.app.graphs import add_graphs
 from mishu.app.loading import load_settings
+from mishu.app.models import Models, open_models
+from mishu.app.retention import start_upkeep
 from mishu.app.settings import Settings
 from mishu.app.teams import add_teams
 from mishu.app.workspace import read_persona, state_folder
@@ -30,6 +33,7 @@ from mishu.chat import (
     FormTalk,
     Gatherer,
     Grounder,
+    Oversight,
     Reflection,
     Replier,
     Reviews,
@@ -38,17 +42,18 @@ from mishu.chat import (
     Voice,
     tell,
 )
-from mishu.core import ModelUnavailable
+from mishu.core import InvalidInput, ModelUnavailable, Principal
 from mishu.directory import Keys, Users
 from mishu.guards import Support
 from mishu.knowledge import Knowledge, KnowledgeModels
 from mishu.memory import Memory, MemoryModels
-from mishu.models import ChatModel, Embedder, Reranker, Senses, Tokens
+from mishu.models import Accounts, ChatModel, Embedder, OwnModels, Senses
 from mishu.processes import Processes
 from mishu.runtime import Desk, Runtime
 from mishu.search import Index
 from mishu.skills import Skills
 from mishu.store import Database, Files, open_database
+from mishu.telemetry import Observer, acting, secrets_in
 from mishu.tools import Toolbox
 from mishu.wording import Wording
 
@@ -58,6 +63,10 @@ class Services:
     workspace: Path
     settings: Settings
     database: Database
+    observer: Observer
+    accounts: Accounts
+    own_models: OwnModels
+    reviews: Reviews
     users: Users
     keys: Keys
     model: ChatModel | None
@@ -97,31 +106,38 @@ class Services:
 
 
 @asynccontextmanager
-async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator[Services]:
+async def open_services(
+    workspace: Path, recover: bool = False, database_url: str | None = None
+) -> AsyncIterator[Services]:
     """With `recover`, runs that a stopped process left unfinished are picked up. Short commands leave them be."""
     workspace = workspace.expanduser().absolute()  # noqa: ASYNC240
     settings = load_settings(workspace, os.environ)
     state, zone = state_folder(workspace), ZoneInfo(settings.timezone)
-    voice = Voice(Wording(workspace / "prompts"), read_persona(workspace), zone)
-    tokens, reranker = Tokens.load(settings.llm.tokenizer, workspace), Reranker(settings.reranker, workspace)
-    model = ChatModel(settings.llm, voice.wording, tokens) if settings.llm.model else None
-    second_model = ChatModel(settings.second_llm, voice.wording) if settings.second_llm.model else None
-    embedder = Embedder(settings.embedder, workspace) if settings.embedder.provider != "none" else None
-    database = await open_database(settings.database.url.get_secret_value(), workspace)
-    index, toolbox = Index(database, embedder, settings.search), Toolbox()
-    runtime = Runtime(database, toolbox.effect)
+    wording, persona = Wording(workspace / "prompts"), read_persona(workspace)
     async with AsyncExitStack() as stack:
-        for part in (database, model, second_model, embedder, index, toolbox):
-            if part:
-                stack.push_async_callback(part.close)
+        observer = Observer(settings.telemetry)
+        stack.push_async_callback(asyncio.to_thread, observer.close)
+        database = await open_database(database_url or settings.database.url.get_secret_value(), workspace)
+        stack.push_async_callback(database.close)
+        observer.configuration, settings, persona = await settle(database, settings, wording, persona)
+        voice, models = (
+            Voice(wording, persona, zone),
+            open_models(workspace, settings, database, observer, wording, stack),
+        )
+        model, embedder, reranker, tokens = models.chat, models.embedder, models.reranker, models.tokens
+        small, index, toolbox = model and model.small, Index(database, embedder, settings.search), Toolbox()
+        runtime = Runtime(database, toolbox.effect)
+        runtime.observer, runtime.surroundings = observer, models.surroundings
+        for part in (index, toolbox):
+            stack.push_async_callback(part.close)
         files, senses = Files(state / "files"), Senses(settings.vision, settings.transcription)
         shared, max_bytes = (
-            KnowledgeModels(model, embedder, reranker, voice.wording),
+            KnowledgeModels(small, embedder, reranker, voice.wording),
             int(settings.limits.max_upload_mb * 2**20),
         )
         knowledge = Knowledge(database, files, index, shared, settings.knowledge, max_bytes)
-        models = MemoryModels(model, tokens, reranker, senses, voice.wording)
-        memory = Memory(database, files, index, models, zone, settings.memory, knowledge.attachments.erase)
+        recalling = MemoryModels(small, tokens, reranker, senses, voice.wording)
+        memory = Memory(database, files, index, recalling, zone, settings.memory, knowledge.attachments.erase)
         stack.push_async_callback(knowledge.close)
         stack.push_async_callback(memory.close)
         gatherer = Gatherer(memory, knowledge, voice, settings.search.passages)
@@ -136,7 +152,7 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
         ):
             toolbox.add(tool)
         stack.enter_context(python_tools(workspace / "tools", toolbox))
-        add_connectors(workspace, toolbox)
+        connectors = add_connectors(workspace, toolbox)
         means = Means(
             model,
             embedder,
@@ -152,22 +168,29 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
 
         delegation = Delegation(runtime, agents, memory)
         support = Support(reranker if settings.knowledge.rerank else None, embedder)
-        grounder = Grounder(settings.knowledge, settings.search, support, second_model)
-        reviews = Reviews(runtime, memory, knowledge, voice)
+        grounder = Grounder(settings.knowledge, settings.search, support, models.second)
+        reviews = Reviews(runtime, memory, knowledge, voice, settings.review)
         reflection = Reflection(memory)
         processes = Processes(
             read_processes(workspace, toolbox), runtime, toolbox, voice.wording, zone, partial(tell, memory.transcript)
         )
         desk, destinations = Desk(database, runtime), Destinations(embedder)
         data, forms = DataTalk(analytics, reviews), FormTalk(processes, runtime, desk, memory)
-        router = Router(model, delegation, reflection, data, forms, destinations, settings.search.min_confidence)
+        router = Router(small, delegation, reflection, data, forms, destinations, settings.search.min_confidence)
         replier = Replier(memory, reflection, grounder, reviews)
-        turns = Turns(memory.transcript, Enquiry(gatherer, settings.search), router, replier, model, voice)
-        chat = Chat(runtime, turns, knowledge)
+        oversight = Oversight(settings.moderation, reviews, model)
+        turns = Turns(memory.transcript, Enquiry(gatherer, settings.search), router, replier, oversight, model, voice)
+        chat, agents.admit = Chat(runtime, turns, knowledge, models.admit), partial(_admitted, models, oversight)
+        dictionaries = [source.dictionary for source in analytics.sources.values()]
+        observer.keep_secret(secrets_in([settings, connectors, dictionaries, processes.definitions]))
         services = Services(
             workspace=workspace,
             settings=settings,
             database=database,
+            observer=observer,
+            accounts=models.accounts,
+            own_models=models.own,
+            reviews=reviews,
             users=Users(database),
             keys=Keys(database),
             model=model,
@@ -193,6 +216,15 @@ async def open_services(workspace: Path, recover: bool = False) -> AsyncIterator
         runtime.open(recover)
         if recover:
             await analytics.check()
-            memory.open()
-            knowledge.open()
+            with acting(observer=observer):
+                memory.open()
+                knowledge.open()
+                start_upkeep(services, stack)
         yield services
+
+
+async def _admitted(models: Models, oversight: Oversight, principal: Principal, task: str) -> str:
+    await models.admit(principal)
+    if (judged := oversight.incoming.judge(task)).action in ("block", "review"):
+        raise InvalidInput("input: a moderation rule of this server refuses it.")
+    return judged.text

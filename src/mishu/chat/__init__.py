@@ -8,10 +8,11 @@ from mishu.chat.enquiry import Enquiry
 from mishu.chat.evidence import Gatherer
 from mishu.chat.forms import FormTalk
 from mishu.chat.grounding import LEEWAY, Grounder
+from mishu.chat.oversight import Oversight
 from mishu.chat.reflection import Reflection
 from mishu.chat.replying import Replier
 from mishu.chat.request import ChatRequest
-from mishu.chat.reviews import Reviews
+from mishu.chat.reviews import Case, Reviews, ReviewSettings
 from mishu.chat.routing import Router
 from mishu.chat.service import Chat, ChatEvent
 from mishu.chat.telling import tell
@@ -20,6 +21,7 @@ from mishu.chat.voice import Voice
 
 __all__ = [
     "LEEWAY",
+    "Case",
     "Chat",
     "ChatEvent",
     "ChatRequest",
@@ -35,8 +37,10 @@ __all__ = [
     "FormTalk",
     "Gatherer",
     "Grounder",
+    "Oversight",
     "Reflection",
     "Replier",
+    "ReviewSettings",
     "Reviews",
     "Router",
     "Turns",

@@ -50,7 +50,10 @@ _EMPTY_WORDS = re.compile(
 _READING = re.compile(
     r"变化|趋势|相比|对比|比较|[升降高低]了|多少|报告|\b(chang|trend|compar|differ|report|what (is|was)|how (is|was))"
 )
-_EDITING = re.compile(r"改[成为到去]|换成|推迟|提前到|\b(?:change|make it|move it|instead|actually)\b")
+_EDITING = re.compile(
+    r"改[成为到去]|换成|推迟|提前[到一两三\d]|再加|延长|[多少]请|是.*不是|不是.*是|"
+    r"\b(?:change|make it|move it|instead|actually)\b"
+)
 _REQUEST = re.compile(
     r"帮我|替我|给我(?:申请|提交|订|报)|\b(?:can|could|would|will) you (?!tell|explain)|\bplease (?!tell|explain)"
 )
@@ -58,6 +61,11 @@ _NEXT_REQUEST = re.compile(
     r"(?<=[。？?！!；;])\s*|(?<=[a-z]\.) +|(?<=[吗呢])[，,]\s*|[，,]\s*(?:另外|顺便|还有|然后|同时|再)[，,]?"
     r"|,? and (?:also|then) "
     r"|,? and (?=(?:what|how|I|please|show|tell|book|file)\b)"
+)
+_SUPPOSING = re.compile(r"如果|假如|要是|什么|\b(?:if|what|would)\b")
+_NO_APPLICATION = re.compile(
+    r"(?:标准|流程|规定|政策|制度|办法|条件|余额)\W*$|\b(?:polic(?:y|ies)|rules?|procedure|limits?)\W*$"
+    r"|不想|不要|取消|撤[回销]|同事|[他她]|[请休报提]了|\b(?:don['’]t|cancel|withdraw|took|he|she|colleague)\b"
 )
 _ORDINALS = ("1|一|第一个?|前者|(the )?first( one)?", "2|二|第二个?|后者|(the )?second( one)?", *"3456789")
 _FOLLOW_UP_TOKENS = 24
@@ -113,7 +121,7 @@ def asks_for_a_reading(text: str) -> bool:
 
 
 def is_editing(text: str) -> bool:
-    return bool(_EDITING.search(normalise(text[:300])))
+    return bool(_EDITING.search(plain := normalise(text[:300]))) and not _SUPPOSING.search(plain)
 
 
 def is_a_request(text: str) -> bool:
@@ -130,3 +138,8 @@ def requests_in(text: str) -> list[str]:
 def ordinal_in(text: str) -> int | None:
     plain = normalise(text[:30]).strip(" .。")
     return next((place for place, words in enumerate(_ORDINALS, 1) if re.fullmatch(words, plain)), None)
+
+
+def is_no_application(text: str) -> bool:
+    """A topic, a refusal, or what someone has done, however like a request its words are."""
+    return bool(_NO_APPLICATION.search(normalise(text[:300]))) and not is_a_request(text)

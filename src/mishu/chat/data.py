@@ -55,7 +55,7 @@ class DataTalk:
         question, history = self.question(moment), moment.evidence.history[-_HISTORY:]
         if self.asks_for_review(moment) and question.last:
             asked = next((turn.content for turn in reversed(history) if turn.role == "user"), moment.text)
-            await self.reviews.send(moment.run, asked, self._reviewer(question.last), moment.last, moment.text)
+            await self.reviews.send(moment, "feedback", self._reviewer(question.last), moment.last, moment.text, asked)
             return Reply(business_type="text", answer=moment.voice.say("data_review_sent"))
         short = [turn.model_copy(update={"content": turn.content[:300]}) for turn in history] if question.last else []
         finding = await self.analytics.answer(
@@ -64,7 +64,7 @@ class DataTalk:
         if finding.dispute:
             # The asker has not chosen to share their rows, so the reviewer gets the queries and no figures.
             plan = Plan.model_validate(finding.reply.plan)
-            await self.reviews.send(moment.run, moment.text, self._reviewer(plan), None, finding.dispute)
+            await self.reviews.send(moment, "disputed_figure", self._reviewer(plan), note=finding.dispute)
         return finding.reply
 
     def _reviewer(self, plan: Plan) -> str:

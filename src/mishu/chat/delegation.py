@@ -3,32 +3,36 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import cast
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from pydantic import BaseModel, JsonValue
 
 from mishu.agents import Agents, Assignment
+from mishu.chat.cues import is_editing
 from mishu.chat.evidence import Evidence
 from mishu.chat.forms import form_reply
 from mishu.chat.request import ChatRequest
 from mishu.chat.voice import Voice
-from mishu.core import Citation, Conflict, NotFound, Pause, Reply
+from mishu.core import Citation, Conflict, InvalidInput, NotFound, Pause, Reply
 from mishu.memory import Memory, StoredMessage
 from mishu.processes import PREFIX
 from mishu.runtime import AlreadyAnswered, Run, Runtime, digest, run_source
-from mishu.text import asks, normalise
+from mishu.text import asks, language_of, normalise
 
 _HISTORY = 6
 _MENTION = re.compile(r"\s*@([A-Za-z0-9_-]+|[\w-]+)")
 _CONFIRM = re.compile(
-    r"(\W*(yes|ok|okay|confirm(ed)?|submit( it)?|approved?|go ahead"
-    r"|确认|确定|同意|批准|好的?|是的|可以|提交|没问题)){1,3}吧?(\W*please)?\W*"
+    r"(\W*(yes|ok|okay|confirm(ed)?|(please )?submit( it)?|approved?|go ahead"
+    r"|确认(请假|报销|申请)?|确定|同意|批准|"
+    r"好的?|是的|可以|提交|没问题)){1,3}吧?(\W*please)?\W*"
 )
 _EXPLICIT = re.compile("确认|提交|取消|confirm|submit|cancel")
 _CANCEL = re.compile(
-    r"\W*((no|不要?|不用|算了)[ ,.!。]+)?(no|(cancel|reject|decline|stop)( it)?|don['’]t|取消(申请|请假|报销)?"
-    r"|拒绝|不要了?|不同意|不用了?|算了)吧?\W*"
+    r"(?!\W*(don['’]t|不[要用]?) ?(cancel|reject|decline|stop|取消|拒绝))"
+    r"(\W*(no|(cancel|reject|decline|stop)( it| that)?|don['’]t|never ?mind|forget it|取消(申请|请假|报销)?"
+    r"|拒绝|不同意|算了"
+    r"|不[要用]了?|不|我?不想?(请假?|报销?|办|申请|提交)了)吧?){1,3}\W*"
 )
 
 
@@ -43,7 +47,11 @@ class _Result(BaseModel):
 def decision_in(request: ChatRequest) -> bool | None:
     """Whether the message is a plain yes or no."""
     if request.action:
-        return request.action == "confirm"
+        return None if request.action == "confirm" and is_editing(request.text) else request.action == "confirm"
+    if request.business_type in ("text_chat", "rag_qa", "data_query") and not _EXPLICIT.search(
+        normalise(request.text[:30])
+    ):
+        return None
     text = normalise(request.text) if len(request.text) < 30 and not asks(request.text) else ""
     return True if _CONFIRM.fullmatch(text) else False if _CANCEL.fullmatch(text) else None
 
@@ -76,16 +84,23 @@ class Delegation:
         shown = (
             None if request.pause_id else await self._last_shown(run, bool(_EXPLICIT.search(normalise(request.text))))
         )
+        if shown and shown.kind == "clarification" and approved:
+            return None
         if not (pause_id := request.pause_id or (shown.id if shown else None)):
             return None
         run_id = await self.runtime.run_asking(run.principal, pause_id)
         state = await self.runtime.state(run_id)
         is_form, answer = state.flow.startswith(PREFIX), cast(JsonValue, approved)
-        if is_form and any(pause.id == pause_id and pause.role for pause in state.pauses):  # it is with the approver
+        asked = next((pause for pause in state.pauses if pause.id == pause_id), None)
+        if shown and shown.kind == "in_doubt":
+            return run_id
+        if asked and asked.kind == "form" and (unknown := (request.form_data or {}).keys() - _fields_of(asked)):
+            raise InvalidInput(f"form_data: the form has no field '{min(unknown)[:80]}'.")
+        if asked and ((is_form and asked.role) or asked.kind == "clarification"):  # a yes is not theirs to give
             if not approved:
                 await self.runtime.cancel(run_id, run.principal.user_id)
             return run_id
-        if is_form and (shown or not any(pause.id == pause_id and pause.kind != "form" for pause in state.pauses)):
+        if is_form and (not asked or asked.kind == "form"):
             answer = {"action": "confirm" if approved else "cancel", "form_data": request.form_data or {}}
         try:
             await self.runtime.answer(run_id, pause_id, run.principal, answer)
@@ -143,23 +158,35 @@ class Delegation:
         An `explicit` word also reaches a form from before a side question, as a mere "OK" must not.
         """
         replies = [turn.reply for turn in await self._earlier(run, 60) if turn.reply and turn.at <= run.started_at]
-        while explicit and replies and not replies[-1].agent_run_id and any(reply.process_id for reply in replies):
+        while explicit and replies and not replies[-1].agent_run_id and any(map(_is_worded, replies)):
             replies.pop()
         for reply in reversed(replies):
             if not reply.agent_run_id or reply.agent_run_id != replies[-1].agent_run_id:
                 return None
             if pause := reply.pause:
                 if reply.process_id:
-                    return pause if pause.kind != "in_doubt" else None
+                    return pause
                 theirs = not pause.role or pause.role in run.principal.roles
-                return pause if pause.kind == "approval" and theirs else None
+                return pause if pause.kind in ("approval", "clarification") and theirs else None
         return None
+
+
+def _is_worded(reply: Reply) -> bool:
+    """A form or a graph's question, as opposed to a call that an agent wants to make."""
+    question = reply.pause.question if reply.pause else None
+    return bool(reply.process_id) or (isinstance(question, dict) and "message" in question)
+
+
+def _fields_of(pause: Pause) -> set[str]:
+    question: Any = pause.question
+    return set(question["form_schema"]["properties"])
 
 
 def _asking(pause: Pause, run_id: str, voice: Voice) -> str:
     question = pause.question if isinstance(pause.question, dict) else {}
     call = f"{question.get('tool')} {json.dumps(question.get('arguments'), ensure_ascii=False)}"
     if isinstance(message := question.get("message"), str) and "tool" not in question:
+        voice = replace(voice, language=language_of(message, default=voice.language))
         return voice.say("asks_in_words", message=message) if pause.kind == "approval" and not pause.role else message
     if pause.kind == "in_doubt":
         return voice.say("asks_in_doubt", call=call, run=run_id)

@@ -12,12 +12,20 @@ from mishu.chat.voice import Voice
 from mishu.core import Conflict, InvalidInput, ModelUnavailable, Notice, Pause, Reply, Value, storable
 from mishu.memory import Memory
 from mishu.models import ChatModel
-from mishu.processes import PREFIX, Application, Form, Outcome, Processes, ask_model, read_values
+from mishu.processes import PREFIX, Application, Drawn, Form, Outcome, Processes, ask_model, read_values
 from mishu.runtime import AlreadyAnswered, Desk, RunState, Runtime, digest, run_source
-from mishu.text import asks, normalise, terms
+from mishu.text import asks, estimate_tokens, normalise, terms
 
 _LOOK_BACK = 60
-_RESUMING = re.compile(r"继续|接着|回到|刚才的|\b(?:continue|resume|back to|finish)\b")
+_RESUMING = re.compile(
+    r"\W*(?:好的?,?)?(?:继续|接着|回到)[^,去]{0,8}"
+    r"|\W*(?:let['’]s |please )?(?:continue|resume|(?:go )?back to)\b.{0,30}"
+)
+_PROSE = re.compile("reason|desc|事由|原因|说明")
+_NO_ANSWER = re.compile(
+    r"[不没]|等[一等会]|稍等|随便|算了|\b(?:wait|hold on|whatever|no|not|never|dunno|sure)\b|n['’]t"
+)
+_NAME_TOKENS = 10
 _BARE_CHARACTERS = 60
 
 
@@ -75,34 +83,46 @@ class FormTalk:
         return None
 
     def is_resuming(self, text: str) -> bool:
-        return len(text) < _BARE_CHARACTERS and bool(_RESUMING.search(normalise(text))) and not asks(text)
+        return bool(_RESUMING.fullmatch(normalise(text[:_BARE_CHARACTERS])))
 
-    def by_rules(self, moment: Moment, name: str, opened: OpenForm | None, bare: bool = True) -> dict[str, JsonValue]:
-        """A question changes nothing unless it asks for a change. A bare answer counts only straight after the form."""
+    def by_rules(self, moment: Moment, name: str, opened: OpenForm | None, bare: bool = True) -> Drawn:
+        """A bare answer counts only straight after the form."""
         text, form = moment.request.content and moment.text, opened.form if opened else Form(process_id=name)
+        process, first = self.processes.definitions[name], form.missing_params[:1]
         if not text or (opened and asks(text) and not is_editing(text)):
-            return {}
-        fields = self.processes.definitions[name].fields
-        wants_prose = any(
-            fields[one].type == "string" and re.search("reason|事由|原因|说明|desc", f"{one} {fields[one].label}")
-            for one in form.missing_params[:1]
+            return Drawn({}, 0)
+        is_prose = any(_PROSE.search(f"{one} {process.fields[one].label}") for one in first if one in process.fields)
+        is_short = (
+            len(text) < _BARE_CHARACTERS
+            if is_prose
+            else estimate_tokens(text) <= _NAME_TOKENS and not is_personal(text)
         )
         is_bare = (
-            cue_of(text) in ("keywords", "statement", "trouble")
-            and (wants_prose or not is_personal(text))
-            and len(text) < _BARE_CHARACTERS
+            bare
+            and is_short
+            and cue_of(text) in ("keywords", "statement", "trouble")
+            and not _NO_ANSWER.search(normalise(text))
         )
         asked = (
-            form.missing_params if bare and opened and opened.is_last and is_bare and not self.is_resuming(text) else []
+            [one for one in form.missing_params if one in process.fields]
+            if opened and opened.is_last and is_bare
+            else []
         )
-        return read_values(self.processes.definitions[name], text, self._now(moment), form.form_data, asked)
+        return read_values(process, text, self._now(moment), form.form_data, [] if self.is_resuming(text) else asked)
+
+    def is_an_edit(self, moment: Moment, opened: OpenForm, bare: bool) -> bool:
+        """A remark that happens to hold a date is none. It must ask for a change, or be little more than its values."""
+        drawn = self.by_rules(moment, opened.form.process_id, opened, bare)
+        only_adds = drawn.values.keys() <= set(opened.form.missing_params)
+        is_bare = (only_adds or opened.is_last) and drawn.spare <= 2 * (only_adds and opened.is_last)
+        return bool(drawn.values) and (is_editing(moment.text) or is_bare)
 
     async def fill(self, moment: Moment, name: str, opened: OpenForm | None, model: ChatModel | None) -> Filled:
         run, voice, process = moment.run, moment.voice, self.processes.definitions[name]
         given = moment.request.form_data or {}
         if unknown := given.keys() - process.fields.keys():
             raise InvalidInput(f"form_data: '{storable(min(unknown)[:80])}' is not one of {', '.join(process.fields)}.")
-        edits, old = self.by_rules(moment, name, opened), opened.form if opened else Form(process_id=name)
+        edits, old = self.by_rules(moment, name, opened).values, opened.form if opened else Form(process_id=name)
         notices = [] if model else [voice.notice("no_model")]
         lacking = [
             one
@@ -125,7 +145,7 @@ class FormTalk:
                 edits = drawn | {
                     one: value
                     for one, value in edits.items()
-                    if one not in drawn or process.fields[one].type != "string"
+                    if one not in drawn or process.fields[one].type != "string" or process.fields[one].enum
                 }
             except ModelUnavailable as error:
                 notices = [voice.notice("model_unavailable", problem=error)]

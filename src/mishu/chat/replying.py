@@ -55,7 +55,7 @@ class Replier:
         reply, doubtful = await self.grounder.look_up(answerer)
         if not doubtful:
             return reply
-        await self.reviews.open(moment.run, moment.text, doubtful)
+        await self.reviews.doubt(moment, doubtful)
         return reply.model_copy(update={"answer": moment.voice.say("sent_for_review")})
 
     async def _about_memory(self, moment: Moment) -> Reply | None:

@@ -52,3 +52,4 @@ class Turn(ChatRequest):
     """A request as stored. An order to forget has been carried out by now, and its words are gone."""
 
     forgot: int | None = None
+    held: Literal["block", "review"] | None = None

@@ -1,58 +1,94 @@
-"""Handing a doubtful answer to a person, whose verdict comes back into the asker's session."""
+"""Handing a question or an answer to a person, whose verdict comes back into the asker's session."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
+from mishu.chat.situation import Moment
 from mishu.chat.telling import deliver
 from mishu.chat.voice import Voice
-from mishu.core import Principal, Reply, Value
+from mishu.core import ADMIN, Name, Principal, Reply, Value
 from mishu.knowledge import Knowledge
 from mishu.memory import Memory
 from mishu.runtime import Flow, Run, Runtime, digest, run_source
 from mishu.text import language_of
 
+Reason = Literal["doubtful_answer", "disputed_figure", "moderation", "handover", "feedback"]
+
+
+class ReviewSettings(Value):
+    role: Name = ADMIN
+    hand_over: bool = Field(default=False, description="A question that gets no answer while the model is down.")
+
 
 class Case(Value):
+    """`correction` is the asker's own proposal."""
+
     session_id: str
     question: str
     role: str
     draft: Reply | None
+    reason: Reason = "doubtful_answer"
     note: str = ""
+    correction: str = ""
+
+    def verdict(self, approved: bool, comment: str) -> str:
+        """The answer that stands, if any."""
+        if self.correction:
+            return comment or (self.correction if approved else "")
+        return "\n".join(filter(None, [self.draft.answer if approved and self.draft else "", comment]))
 
 
 class Reviews:
-    def __init__(self, runtime: Runtime, memory: Memory, knowledge: Knowledge, voice: Voice) -> None:
+    def __init__(
+        self, runtime: Runtime, memory: Memory, knowledge: Knowledge, voice: Voice, settings: ReviewSettings
+    ) -> None:
+        self.role, self.hands_over = settings.role, settings.hand_over
         self._runtime = runtime
         self._transcript = memory.transcript
         self._knowledge = knowledge
         self._voice = voice
         runtime.register(Flow("review", "1", self._review))
 
-    async def open(self, run: Run, question: str, draft: Reply) -> None:
-        """Reviewers see the draft only if their role may read all that it rests on."""
+    async def doubt(self, moment: Moment, draft: Reply) -> None:
         bases = (self._knowledge.settings.of(cited.kb) for cited in draft.citations)
         role = next(base.reviewer for base in bases if base.on_doubt == "review" and base.reviewer)
-        reviewer, ids = (
-            Principal(tenant=run.principal.tenant, user_id=run.id, roles=(role,)),
-            {c.document_id for c in draft.citations},
-        )
-        may_see = len(await self._knowledge.catalogue.standing(reviewer, ids)) == len(ids) and not draft.memories
-        await self.send(run, question, role, draft if may_see else None)
+        await self.send(moment, "doubtful_answer", role, draft)
 
-    async def send(self, run: Run, question: str, role: str, draft: Reply | None, note: str = "") -> None:
-        case = Case(session_id=str(run.session_id), question=question, role=role, draft=draft, note=note)
-        id = f"run_{digest([run.id, 'review'])[:27]}"
-        await self._runtime.start(
-            "review", run.principal, case.model_dump(mode="json"), id=id, sources=[run_source(run.id)]
+    async def send(
+        self, moment: Moment, reason: Reason, role: str, draft: Reply | None = None, note: str = "", question: str = ""
+    ) -> None:
+        """Unless the asker sent it, reviewers see a draft only if their role may read all that it rests on."""
+        run = moment.run
+        if draft and reason != "feedback":
+            reviewer, ids = (
+                Principal(tenant=run.principal.tenant, user_id=run.id, roles=(role,)),
+                {c.document_id for c in draft.citations},
+            )
+            readable = len(await self._knowledge.catalogue.standing(reviewer, ids)) == len(ids)
+            draft = draft if readable and not (draft.memories or draft.table or draft.agent_run_id) else None
+        case = Case(
+            session_id=str(run.session_id),
+            question=question or moment.text,
+            role=role,
+            draft=draft,
+            reason=reason,
+            note=note,
+        )
+        await self.start(run.principal, run.id, case)
+
+    async def start(self, principal: Principal, about_run: str, case: Case) -> str:
+        id = f"run_{digest([about_run, case.reason, case.question, case.correction])[:27]}"
+        return await self._runtime.start(
+            "review", principal, case.model_dump(mode="json"), id=id, sources=[run_source(about_run)]
         )
 
     async def _review(self, run: Run, input: Any) -> JsonValue:
         case = Case.model_validate(input)
         voice = replace(self._voice, language=language_of(case.question))
         verdict = await run.ask(
-            "review", "review", case.model_dump(mode="json", include={"question", "draft", "note"}), case.role
+            "review", "review", case.model_dump(mode="json", exclude={"session_id", "role"}), case.role
         )
         assert isinstance(verdict.value, dict)
         cited = {(one.document_id, one.version) for one in (case.draft.citations if case.draft else ())}
@@ -60,9 +96,17 @@ class Reviews:
         async def still_stands() -> bool:
             return cited <= await self._knowledge.catalogue.standing(run.principal, {id for id, _ in cited})
 
-        holds = verdict.value["approved"] and await run.step("standing", still_stands, bool)
-        reply = case.draft if holds and case.draft else Reply(business_type="text", answer="")
-        words = "\n".join(filter(None, [reply.answer, str(verdict.value["comment"])])) or voice.say("review_empty")
-        answer = voice.say("reviewed", by=verdict.by, question=case.question[:80], answer=words)
-        await deliver(self._transcript, run, "deliver", case.session_id, reply.model_copy(update={"answer": answer}))
-        return {"answer": answer}
+        holds = bool(verdict.value["approved"]) and await run.step("standing", still_stands, bool)
+        reply = case.draft if holds and case.draft and not case.correction else Reply(business_type="text", answer="")
+        words = case.verdict(holds, str(verdict.value["comment"]))
+        answer = voice.say(
+            "reviewed", by=verdict.by, question=case.question[:80], answer=words or voice.say("review_empty")
+        )
+        await deliver(
+            self._transcript,
+            run,
+            "deliver",
+            case.session_id,
+            reply.model_copy(update={"answer": answer, "pause": None}),
+        )
+        return {"answer": answer, "verdict": words, "approved": holds}

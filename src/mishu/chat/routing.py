@@ -1,5 +1,6 @@
 """Choosing what serves a message: the request itself, then rules, and the model only where those are unsure."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -8,7 +9,16 @@ from pydantic import BaseModel
 
 from mishu.analytics import Understanding
 from mishu.chat import quoting
-from mishu.chat.cues import cue_of, is_a_request, is_an_order, is_editing, is_personal, ordinal_in, requests_in
+from mishu.chat.cues import (
+    cue_of,
+    is_a_request,
+    is_an_order,
+    is_editing,
+    is_no_application,
+    is_personal,
+    ordinal_in,
+    requests_in,
+)
 from mishu.chat.data import DataTalk
 from mishu.chat.delegation import Delegation
 from mishu.chat.destinations import Destinations
@@ -24,6 +34,8 @@ from mishu.text import asks
 
 _BUDGET = 3000
 _OPENING = 600
+_ANOTHER = re.compile(r"还[要想]|再[请报]|另[外一]|\b(?:another|also)\b")
+_WANTING = re.compile(r"[想要请]|报销|申请|\b(?:want|like|need|take|book|claim|apply|file|submit)\b", re.IGNORECASE)
 _PER_VALUE = 0.12
 # A passage must match this much better than usual to outweigh the name of a metric.
 _CLEARLY = 0.25
@@ -67,7 +79,9 @@ class Router:
         if len(parts := requests_in(moment.text)) > 1:
             apart = [await self._by_rules(replace(moment, text=part), opened, is_part=True) for part in parts]
             if len(served := _merged(apart)) > 1:
-                return served
+                # A yes can answer only one question, so only the first that may wait for one is begun.
+                waiting = [one for one in served if one.handler in ("process", "agent")][1:]
+                return [_decision(one.text, "ask", "rule") if one in waiting else one for one in served]
         likelier, is_plain = await self._by_rules(moment, opened)
         return [likelier if is_plain or not self.model else await self._by_model(self.model, moment, opened, likelier)]
 
@@ -79,14 +93,16 @@ class Router:
             return decided("agent", "request", name=agent)
         if request.forgot is not None or self.reflection.is_about_memory(text, bool(last and last.conflict)):
             return decided("chat", "rule")
-        if request.business_type == "process_init" or request.form_data:
+        if request.business_type == "process_init" or request.form_data or (request.action and opened):
             return await self._to_a_form(moment, opened)
         if request.business_type == "data_query":
             return decided("data", "request", understood=await self.data.understand(moment))
         if request.business_type or request.attachments:
             return decided("chat" if request.business_type == "text_chat" else "lookup", "request")
         if last and last.pause and last.pause.kind == "clarification" and not last.pause.role and not asks(text):
-            return decided("agent", "pending")
+            best = (await self.destinations.rank(moment.run.principal, text))[:1]
+            if not any(one.score >= SURE and self._handler(one) == "process" for one in best):
+                return decided("agent", "pending")
         if last and last.choices and (intent := await self._chosen(moment, last.choices)):
             before = next((turn.content for turn in reversed(moment.evidence.history) if turn.role == "user"), text)
             return self._to(intent, "pending", before, None)
@@ -100,7 +116,7 @@ class Router:
             if self._handler(one) == "process"
         ]
         best = self.destinations.by_intent[matches[0].intent].name if matches and matches[0].score >= FITS else None
-        if opened and (moment.request.form_data or best in (None, opened.form.process_id)):
+        if opened and (moment.request.form_data or moment.request.action or best in (None, opened.form.process_id)):
             return _decision(moment.text, "process", "request", name=opened.form.process_id, form=opened)
         if not names or not moment.request.content:
             raise Conflict("There is no open form, and none to start. Say what you want to apply for.")
@@ -133,16 +149,14 @@ class Router:
             return decided("data", "rule", understood=understood), True
         matches = self._plausible(moment, await self.destinations.rank(principal, text), is_part)
         best = self._to(matches[0].intent, matches[0].by, text, matches[0].score, understood) if matches else None
-        if opened:
-            own = opened.form.process_id
-            wants_another = best and best.name != own and (best.score or 0) >= SURE
-            is_named = bool(best and best.handler == "process" and best.name == own)
-            if not wants_another and (
-                is_named or forms.is_resuming(text) or forms.by_rules(moment, own, opened, bare=not is_part)
-            ):
-                is_plain = is_named or opened.is_last or not is_personal(text)
-                if is_plain or is_editing(text) or self.model:
-                    return decided("process", "pending", name=own, form=opened), is_plain or is_editing(text)
+        if opened and not (best and best.name != opened.form.process_id and (best.score or 0) >= SURE):
+            is_named = bool(best and best.handler == "process" and best.name == opened.form.process_id)
+            is_edit = forms.is_resuming(text) or forms.is_an_edit(moment, opened, bare=not is_part and not understood)
+            if is_edit or (is_named and not _ANOTHER.search(text)):
+                is_plain = is_edit or (best is not None and (best.score or 0) >= SURE)
+                if is_plain or self.model:
+                    return decided("process", "pending", name=opened.form.process_id, form=opened), is_plain
+                best = None
         if best:
             rivals = [
                 one.intent
@@ -151,7 +165,8 @@ class Router:
             ]
             if rivals and not is_part:
                 return decided("ask", best.by, choices=[matches[0].intent, rivals[0]], score=best.score), False
-            return best, is_part or (best.score or 0) >= SURE
+            is_wanted = best.handler not in ("process", "agent") or is_a_request(text) or _WANTING.search(text)
+            return best, bool(is_wanted) if is_part else (best.score or 0) >= SURE
         if is_part:
             return decided("lookup" if cue == "question" else "chat", "rule"), cue == "question"
         has_work = bool(self.delegation.agents.available(principal) or forms.processes.available(principal))
@@ -163,16 +178,21 @@ class Router:
         text, kept = moment.text, []
         is_answered = not is_part and moment.evidence.passage_confidence >= self.enough
         is_about = asks(text) and not is_a_request(text)
+        is_none = is_no_application(text) or is_editing(text)
         for match in matches:
             destination = self.destinations.by_intent[match.intent]
             is_like_its_examples = any(map(asks, destination.offers[0].examples)) and match.score >= SURE
             if destination.handler in ("process", "agent") and is_about and not is_like_its_examples:
                 continue
+            if match.by != "rule" and destination.handler in ("process", "agent") and is_none:
+                continue
+            if destination.handler == "agent" and match.score < SURE and not self.model:  # it starts work at once
+                continue
             if destination.handler == "data" and (is_answered or is_part) and match.by != "rule":
                 continue
             # Values that fit the form make up for words that are unlike its examples.
             has_values = destination.handler == "process" and len(
-                self.forms.by_rules(moment, str(destination.name), None)
+                self.forms.by_rules(moment, str(destination.name), None).values
             )
             if match.score + _PER_VALUE * min(has_values, 2) >= FITS:
                 kept.append(match)

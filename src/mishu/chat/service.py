@@ -1,11 +1,12 @@
 """Starting a turn, and getting its reply whole or as it is written."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from typing import Literal
 
 from pydantic import Field
 
+from mishu.chat.delegation import decision_in
 from mishu.chat.request import ChatRequest
 from mishu.chat.turn import Turns
 from mishu.core import Principal, Reply, Value, new_id
@@ -25,7 +26,11 @@ class ChatEvent(Value):
 
 
 class Chat:
-    def __init__(self, runtime: Runtime, turns: Turns, knowledge: Knowledge) -> None:
+    def __init__(
+        self, runtime: Runtime, turns: Turns, knowledge: Knowledge, admit: Callable[[Principal], Awaitable[None]]
+    ) -> None:
+        self._admit = admit
+        self._oversight = turns.oversight
         self._attachments = knowledge.attachments
         self._runtime = runtime
         self._flow = turns.flow.name
@@ -39,7 +44,11 @@ class Chat:
         if request.agent:
             self._agents.require(principal, request.agent)
         await self._attachments.named(principal, request.attachments)
-        input = request.model_dump(mode="json", include=set(ChatRequest.model_fields))
+        if decision_in(request) is None:  # a form can be confirmed or cancelled whatever is left of a quota
+            await self._admit(principal)
+        input = request.model_dump(mode="json", include=set(ChatRequest.model_fields)) | self._oversight.admitted(
+            request
+        )
         if (forgot := await self._reflection.forget(principal, request.text)) is not None:
             input |= {"content": self._voice.wording.say("forget_order", language_of(request.text)), "forgot": forgot}
         return await self._runtime.start(self._flow, principal, input, request.session_id or new_id("session"), run_id)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from pydantic import JsonValue
 
@@ -11,6 +11,7 @@ from mishu.chat.delegation import decision_in
 from mishu.chat.enquiry import Enquiry
 from mishu.chat.evidence import Asking, Evidence
 from mishu.chat.forms import Filled
+from mishu.chat.oversight import Oversight
 from mishu.chat.replying import Replier
 from mishu.chat.request import Turn
 from mishu.chat.routing import Decision, Router
@@ -21,6 +22,7 @@ from mishu.core import Reply, Route
 from mishu.memory import NewMessage, Situation, StoredMessage, Transcript
 from mishu.models import ChatModel
 from mishu.runtime import Flow, Run, run_source
+from mishu.telemetry import acting, current
 from mishu.text import language_of
 
 _RUN_ID: Any = str | None
@@ -32,6 +34,7 @@ class Turns:
     enquiry: Enquiry
     router: Router
     replier: Replier
+    oversight: Oversight
     model: ChatModel | None
     voice: Voice
 
@@ -45,15 +48,21 @@ class Turns:
         scope = request.model_dump(include={"task", "workspace"})
 
         async def hear() -> Callable[[Any], StoredMessage]:
-            drafts = await transcript.draft([NewMessage(role="user", content=request.text, **scope)], with_vectors=True)
+            drafts = await transcript.draft(
+                [NewMessage(role="user", content="***" if held else request.text, **scope)], with_vectors=True
+            )
             return lambda connection: transcript.store(connection, run.principal, session_id, drafts, run.id)[0]
 
         async def say() -> Callable[[Any], str]:
             drafts = [transcript.draft_reply(reply, request.task)]
             return lambda connection: transcript.store(connection, run.principal, session_id, drafts, run.id)[0].id
 
-        answered = None
-        if (approved := decision_in(request)) is not None:
+        answered, held = None, cast(str | None, request.held)
+        if not held and self.oversight.screens and request.content and decision_in(request) is None:
+            screen = partial(self.oversight.is_unsafe, request.content, self.voice.say("screen_rules"))
+            with acting(feature="screening"):
+                held = "block" if await run.step("screen", screen, bool) else None
+        if not held and (approved := decision_in(request)) is not None:
             answered = await run.step("decide", partial(self.router.delegation.decide, run, request, approved), _RUN_ID)
         message = await run.write("hear", hear, StoredMessage)
         asking = Asking(
@@ -63,34 +72,46 @@ class Turns:
         earlier = language_of(evidence.history[-1].content) if evidence.history else "en"
         voice = replace(self.voice, language=language_of(request.content or "", default=earlier))
         moment = Moment(run, request, request.text, evidence, voice)
-        if answered:
-            reply = await self._report(moment, "", answered, Speaker(run))
+        if held := held or ("handover" if self.oversight.wants_a_person(request.text) else None):
+            reply, routes = await run.step("hold", partial(self._hold, moment, held), Reply), list[Route]()
+        elif answered:
+            reply = await self._report(moment, "", answered, self._speaker(run))
             routes = [Route(handler="process" if reply.process_id else "agent", name=reply.process_id, by="pending")]
         else:
-            decisions = await run.step("route", partial(self.router.route, moment), list[Decision])
+            with acting(feature="routing"):
+                decisions = await run.step("route", partial(self.router.route, moment), list[Decision])
             reply, routes = await self._serve_all(moment, asking, decisions), [one.route for one in decisions]
-        reply = reply.model_copy(update={"session_id": session_id, "run_id": run.id, "routes": routes})
+        reply = reply.model_copy(
+            update={"session_id": session_id, "run_id": run.id, "routes": routes, "trace_id": current().trace_id}
+        )
         await run.write("reply", say, str)
+        if observer := current().observer:
+            observer.replies.labels(reply.business_type, reply.degraded).inc()
         output: JsonValue = reply.model_dump(mode="json")
         return output
 
     async def _serve_all(self, moment: Moment, asking: Asking, decisions: list[Decision]) -> Reply:
         run = moment.run
         if len(decisions) == 1:
-            return await self._serve(replace(moment, text=decisions[0].text), asking, decisions[0], "", Speaker(run))
+            return await self._serve(
+                replace(moment, text=decisions[0].text), asking, decisions[0], "", self._speaker(run)
+            )
         replies = []
         for n, decision in enumerate(decisions, 1):
             own = replace(asking, text=decision.text)
             evidence = await run.step(f"{n}/gather", partial(self.enquiry.gatherer.gather, own), Evidence, _sources)
             part = replace(moment, text=decision.text, evidence=evidence)
-            replies.append(await self._serve(part, own, decision, f"{n}/", Speaker(run, muted=True)))
-        return await run.step("join", lambda: _spoken(Speaker(run), _joined(replies)), Reply)
+            replies.append(await self._serve(part, own, decision, f"{n}/", self._speaker(run, muted=True)))
+        return await run.step(
+            "join", lambda: self._spoken(moment, self._speaker(run), _joined(replies), released=True), Reply
+        )
 
     async def _serve(self, moment: Moment, asking: Asking, decision: Decision, key: str, speaker: Speaker) -> Reply:
         run, router = moment.run, self.router
 
         def model_for(step: str) -> ChatModel | None:
-            return self.model.observed(run.tracer(key + step)) if self.model and not decision.problem else None
+            model = self.model if step == "answer" else self.model and self.model.small
+            return model.observed(run.tracer(key + step)) if model and not decision.problem else None
 
         if decision.handler == "process":
             fill = partial(router.forms.fill, moment, str(decision.name), decision.form, model_for("fill"))
@@ -108,25 +129,40 @@ class Turns:
             moment = replace(moment, evidence=await run.step(f"{key}deepen", deepen, Evidence, _sources))
 
         async def answer() -> Reply:
+            if decision.handler == "ask" and not decision.choices:
+                return Reply(business_type="text", answer=moment.voice.say("one_at_a_time", text=decision.text))
             if decision.handler == "ask":
-                return await _spoken(speaker, router.destinations.question(decision.choices, moment.voice))
+                return await self._spoken(moment, speaker, router.destinations.question(decision.choices, moment.voice))
             if decision.handler == "data":
-                return await _spoken(speaker, await router.data.reply(moment, decision.understood, model_for("answer")))
-            return await _spoken(speaker, await self.replier.reply(moment, decision, model_for("answer"), speaker))
+                return await self._spoken(
+                    moment, speaker, await router.data.reply(moment, decision.understood, model_for("answer"))
+                )
+            return await self._spoken(
+                moment, speaker, await self.replier.reply(moment, decision, model_for("answer"), speaker)
+            )
 
-        return await run.step(f"{key}answer", answer, Reply, _shown)
+        with acting(feature=decision.handler):
+            return await run.step(f"{key}answer", answer, Reply, _shown)
 
     async def _report(self, moment: Moment, key: str, run_id: str, speaker: Speaker) -> Reply:
         async def report() -> Reply:
             await moment.run.emit("status", {"status": "working"})
-            return await _spoken(speaker, await self.router.delegation.report(run_id, moment.voice))
+            return await self._spoken(moment, speaker, await self.router.delegation.report(run_id, moment.voice))
 
         return await moment.run.step(f"{key}report", report, Reply, lambda _: [run_source(run_id)])
 
+    async def _hold(self, moment: Moment, action: str) -> Reply:
+        return await self._spoken(
+            moment, self._speaker(moment.run), await self.oversight.hold(moment, action), released=True
+        )
 
-async def _spoken(speaker: Speaker, reply: Reply) -> Reply:
-    await speaker.finish(reply.answer)
-    return reply
+    async def _spoken(self, moment: Moment, speaker: Speaker, reply: Reply, released: bool = False) -> Reply:
+        reply = reply if released else await self.oversight.released(moment, reply)
+        await speaker.finish(reply.answer)
+        return reply
+
+    def _speaker(self, run: Run, muted: bool = False) -> Speaker:
+        return Speaker(run, self.oversight.outgoing, muted)
 
 
 def _joined(replies: list[Reply]) -> Reply:

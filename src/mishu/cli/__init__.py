@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mishu.cli import conversation, data, directory, documents, memory, runs, serving
+from mishu.cli import conversation, data, directory, documents, evaluation, improving, memory, operations, runs, serving
 
 app = typer.Typer(
     name="mishu",
@@ -24,10 +24,14 @@ for command in (
     conversation.ask,
     conversation.chat,
     runs.tools,
+    improving.export,
 ):
     app.command()(command)
+evaluation.register(app)
+operations.register(app)
 app.add_typer(memory.memory, name="memory")
 app.add_typer(data.datasource, name="datasource")
+app.add_typer(improving.prompts, name="prompts")
 app.add_typer(runs.runs, name="runs")
 app.add_typer(directory.keys, name="keys")
 app.add_typer(directory.users, name="users")

@@ -81,8 +81,10 @@ def _serve(
     workspace: Path, host: str, port: int, prepare: Callable[["Services"], Awaitable[Callable[[str], str]]]
 ) -> None:
     from mishu import gateway
+    from mishu.telemetry import stamp_logs
 
     async def run(services: "Services") -> None:
+        stamp_logs(services.observer)
         with gateway.bind(host, port) as listener:
             advice = await prepare(services)
             model = services.settings.llm.model or (

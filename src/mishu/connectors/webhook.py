@@ -1,5 +1,8 @@
 """A tool that posts its arguments to an address."""
 
+import json
+from contextlib import suppress
+
 import httpx
 from pydantic import JsonValue
 
@@ -16,6 +19,8 @@ def webhook(name: str, settings: ConnectorSettings) -> Tool:
             request = client.build_request("POST", url, json=arguments, headers=headers)
             call = Call(context, arguments, acts=True, timeout=settings.timeout)
             result = await perform(client, request, call, httpx.URL(shown(url)).host, settings)
+        with suppress(ValueError, RecursionError):  # whatever its Content-Type says
+            result = json.loads(result) if isinstance(result, str) and result.lstrip().startswith("{") else result
         if isinstance(result, dict) and any(result.get(word) is False for word in ("ok", "success")):
             raise ToolError(settings.excerpt(as_text(result)))
         return result

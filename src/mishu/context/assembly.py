@@ -121,12 +121,12 @@ class _Choice:
         stable = [_standing(kind, [item for item in kept if item.kind == kind]) for kind in STABLE]
         system = "\n\n".join(filter(None, [rules, *stable]))
         turns = [
-            Message.model_validate({"role": item.label, "content": item.text})
+            Message.model_validate({"role": item.label, "content": _OWN_TAG.sub("&lt;", item.text)})
             for item in reversed(kept)
             if item.kind == "history"
         ]
         blocks = [_block(n, self._kept[at]) for n, at in enumerate(self.numbered, 1)]
-        last = Message(role="user", content="\n\n".join([*blocks, request]))
+        last = Message(role="user", content="\n\n".join([*blocks, _OWN_TAG.sub("&lt;", request)]))
         return [Message(role="system", content=system)] * bool(system) + _alternating([*turns, last])
 
     def entries(self, policy: dict[Section, float]) -> tuple[list[Entry], list[Entry]]:

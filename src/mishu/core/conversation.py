@@ -20,6 +20,7 @@ NoticeType = Literal[
     "figure_disputed",
     "figure_unchecked",
     "source_unavailable",
+    "moderated",
 ]
 
 
@@ -107,6 +108,7 @@ class Reply(Value):
     answer: str
     session_id: str = ""
     run_id: str = ""
+    trace_id: str = ""
     degraded: bool = Field(default=False, description="A model that would have helped was missing; see `notices`.")
     confidence: float | None = Field(
         default=None, description="How well the evidence matches the question, 0 to 1; null for plain chat."

@@ -1,9 +1,8 @@
 """A throwaway twin of a workspace: its settings, documents and directory, with nobody's memory and no way to act."""
 
-import os
 import tempfile
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from mishu.core import Forbidden
 from mishu.runtime import Effect
 from mishu.store import open_database, tables
 
-_VARIABLE = "MISHU_DATABASE_URL"
 _BATCH = 1000
 
 
@@ -30,8 +28,7 @@ async def sandbox(live: Services) -> AsyncIterator[Services]:
             await live.database.read(partial(_copy, engine=copy.engine))
         finally:
             await copy.close()
-        with _database_at(url):
-            twin = await stack.enter_async_context(open_services(live.workspace))
+        twin = await stack.enter_async_context(open_services(live.workspace, database_url=url))
         twin.runtime.resolve = _refuse
         yield twin
 
@@ -39,19 +36,6 @@ async def sandbox(live: Services) -> AsyncIterator[Services]:
 async def _refuse(name: str) -> Effect:
     """Every form's submission, tool that writes and remote agent is reached through the runtime's resolver."""
     raise Forbidden(f"'{name}' was not called, because an evaluation changes nothing outside.")
-
-
-@contextmanager
-def _database_at(url: str) -> Iterator[None]:
-    """The environment is the one source of settings that outranks every other."""
-    earlier, os.environ[_VARIABLE] = os.environ.get(_VARIABLE), url
-    try:
-        yield
-    finally:
-        if earlier is None:
-            del os.environ[_VARIABLE]
-        else:
-            os.environ[_VARIABLE] = earlier
 
 
 def _copy(source: sa.Connection, engine: sa.Engine) -> None:

@@ -10,7 +10,7 @@ from mishu.graphs.caller import GraphCaller
 from mishu.graphs.calls import current_line
 from mishu.graphs.node import Node
 from mishu.graphs.records import Call, Question, Update, plain, question_of, updates_of
-from mishu.runtime.journal import FlowChanged
+from mishu.runtime import FlowChanged
 from mishu.tools import Arguments, ToolError
 
 Request = Call | Question

@@ -1,6 +1,19 @@
 """Checks that code makes on what a model wrote."""
 
 from mishu.guards.evidence import NO_ANSWER, AnswerCheck, Source
+from mishu.guards.fencing import fenced
+from mishu.guards.moderation import ModerationSettings, Moderator
+from mishu.guards.personal import without_personal_details
 from mishu.guards.support import Support, agree
 
-__all__ = ["NO_ANSWER", "AnswerCheck", "Source", "Support", "agree"]
+__all__ = [
+    "NO_ANSWER",
+    "AnswerCheck",
+    "ModerationSettings",
+    "Moderator",
+    "Source",
+    "Support",
+    "agree",
+    "fenced",
+    "without_personal_details",
+]

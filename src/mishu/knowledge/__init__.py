@@ -1,6 +1,6 @@
 """Bases of documents: adding and governing them, and finding passages under the asker's permissions."""
 
-from mishu.knowledge.access import check_base_name, own_base
+from mishu.knowledge.access import Access, check_base_name, own_base
 from mishu.knowledge.folders import FileResult, files_in, read_file
 from mishu.knowledge.graph import Edge
 from mishu.knowledge.parts import Knowledge, KnowledgeModels
@@ -10,6 +10,7 @@ from mishu.knowledge.trends import Located, Trend, trends
 from mishu.knowledge.values import Amendment, Base, Document, NewDocument, NewDocuments, Origin, Upload, Version
 
 __all__ = [
+    "Access",
     "Amendment",
     "Base",
     "BaseSettings",

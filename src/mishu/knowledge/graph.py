@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from mishu.core import BadModelOutput, Message, Principal, Value, storable
+from mishu.guards import fenced
 from mishu.knowledge.access import Access
 from mishu.knowledge.publishing import version_of
 from mishu.knowledge.relations import MAX_NAME, Relation, edge_rows, key_of
@@ -16,6 +17,7 @@ from mishu.models import ChatModel
 from mishu.store import Database
 from mishu.store.tables import document_versions as versions
 from mishu.store.tables import documents, edges
+from mishu.telemetry import acting
 from mishu.text import language_of, sentences
 from mishu.wording import Wording
 
@@ -87,7 +89,8 @@ class GraphBuilder:
         row, passage = await self._database.read(read)
         if not row:
             return False
-        found = edge_rows(row.id, passage["position"], await self._read(passage["text"])) if passage else []
+        with acting(principal=Principal(tenant=row.tenant, user_id="workspace"), feature="knowledge"):
+            found = edge_rows(row.id, passage["position"], await self._read(passage["text"])) if passage else []
 
         def store(connection: sa.Connection) -> None:
             same = (
@@ -108,7 +111,9 @@ class GraphBuilder:
 
     async def _read(self, text: str) -> list[Relation]:
         """A relation stands only if one sentence names both of its ends."""
-        prompt = [Message(role="user", content=self._wording.say("find_relations", language_of(text), passage=text))]
+        prompt = [
+            Message(role="user", content=self._wording.say("find_relations", language_of(text), passage=fenced(text)))
+        ]
         with suppress(BadModelOutput):
             proposed = (await self._model.structured(prompt, Relations, repairs=1)).relations
             quotes = [

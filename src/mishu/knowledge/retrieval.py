@@ -19,6 +19,7 @@ from mishu.models import Reranker
 from mishu.search import Found, Hit, Index, Scope
 from mishu.store import Database
 from mishu.store.tables import documents, entries
+from mishu.telemetry import span
 from mishu.text import normalise, query_terms, stated_numbers, terms
 
 _RERANKED = 20
@@ -82,6 +83,16 @@ class Retrieval:
         everything: bool = False,
     ) -> Retrieved:
         """One base, or every base that the asker may read and their own files. `pinned` passages come after the `k`."""
+        with span(
+            "retrieval", "knowledge", **{"gen_ai.operation.name": "retrieval", "gen_ai.data_source.id": kb}
+        ) as said:
+            found = await self._search(principal, query, kb, pinned, everything)
+            said["mishu.documents"] = [hit.document_id for hit in found.results]
+        return found
+
+    async def _search(
+        self, principal: Principal, query: KnowledgeQuery, kb: str | None, pinned: bool, everything: bool
+    ) -> Retrieved:
         kbs, scope, has_pins = await self._database.read(
             partial(self._scope, principal=principal, kb=kb, query=query, pinned=pinned)
         )

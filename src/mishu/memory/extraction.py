@@ -19,6 +19,7 @@ from mishu.models import ChatModel, read_object
 from mishu.search import Index
 from mishu.store import Database
 from mishu.store.tables import extractions, messages
+from mishu.telemetry import acting
 from mishu.text import language_of, pieces
 from mishu.wording import Wording
 
@@ -92,7 +93,8 @@ class Extractor:
             return True
         prompt = [Message(role="system", content=rules), Message(role="user", content="\n".join(batch.values()))]
         try:
-            completion = await model.complete(prompt)
+            with acting(principal=principal, feature="memory"):
+                completion = await model.complete(prompt)
             if completion.cut_short:
                 raise ValueError("the reply was cut off")
             suggested = Suggestions.model_validate(read_object(completion.message.content)).facts

@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.core import Message, ModelUnavailable, NotFound, Principal, new_id, now, storable
+from mishu.guards import fenced
 from mishu.memory import gate
 from mishu.memory.beliefs import read_rows, standing
 from mishu.memory.marks import marks_on_messages
@@ -19,6 +20,7 @@ from mishu.models import ChatModel
 from mishu.runtime import lock_erasure
 from mishu.store import Database
 from mishu.store.tables import messages, sessions
+from mishu.telemetry import acting
 from mishu.text import estimate_tokens, known_numbers, language_of, sentences, stated_numbers
 from mishu.wording import Wording
 
@@ -67,7 +69,8 @@ class Summaries:
         older = fresh if closing else fresh[: len(fresh) - self._window(fresh)]
         room = min(_FOLD_TOKENS, self._model.settings.prompt_tokens // 2) if self._model else _FOLD_TOKENS
         taken = [message for n, message in enumerate(older) if (room := room - min(message.tokens, 700)) >= 0 or not n]
-        summary = await self._written(session.summary or "", [one for one in taken if one.seq not in void])
+        with acting(principal=principal, feature="memory"):
+            summary = await self._written(session.summary or "", [one for one in taken if one.seq not in void])
 
         def store(connection: sa.Connection) -> bool:
             lock_erasure(connection, principal)
@@ -106,7 +109,7 @@ class Summaries:
         if self._model and new and (earlier or len(new) >= _WORTH_A_CALL):
             lines = [f"{one.name or one.role}: {gate.without_secrets(one.content[:500])}" for one in _summarisable(new)]
             request = self._wording.say(
-                "summarise", language_of(new[0].content), earlier=earlier or "-", new="\n".join(lines)
+                "summarise", language_of(new[0].content), earlier=earlier or "-", new=fenced("\n".join(lines))
             )
             with suppress(ModelUnavailable):
                 completion = await self._model.complete([Message(role="user", content=request)])

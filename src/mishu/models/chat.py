@@ -1,42 +1,25 @@
 """The language model, as the rest of Mishu sees it."""
 
-import asyncio
 import copy
 import json
+import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from mishu.core import BadModelOutput, Message, ToolSpec, Value, describe_errors, storable
+from mishu.core import BadModelOutput, Message, ModelUnavailable, ToolSpec, describe_errors, storable
+from mishu.models.accounts import Accounts
 from mishu.models.counting import Tokens
+from mishu.models.endpoint import Endpoint
 from mishu.models.objects import read_object
-from mishu.models.privacy import silence_libraries
 from mishu.models.settings import LlmSettings
 from mishu.models.thinking import ThinkingFilter
+from mishu.models.values import Completion, Usage
+from mishu.telemetry import current, span
 from mishu.wording import Wording
 
-if TYPE_CHECKING:
-    from mishu.models.wire import Wire
-
 M = TypeVar("M", bound=BaseModel)
-
-
-class Usage(Value):
-    input_tokens: int = 0
-    output_tokens: int = 0
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            input_tokens=self.input_tokens + other.input_tokens, output_tokens=self.output_tokens + other.output_tokens
-        )
-
-
-class Completion(Value):
-    message: Message
-    usage: Usage
-    cut_short: bool
 
 
 class Listener(Protocol):
@@ -46,23 +29,42 @@ class Listener(Protocol):
         """The text so far was not part of the answer."""
 
 
-@dataclass
-class _Connection:
-    wire: "Wire | None" = None
-    loading: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-
 class ChatModel:
-    """Every failure is a `ModelUnavailable` whose message names the cause and the setting to look at."""
+    """Its endpoints are tried in turn. Every failure is a `ModelUnavailable` that names the cause and the setting."""
 
-    def __init__(self, settings: LlmSettings, wording: Wording, tokens: Tokens | None = None) -> None:
+    def __init__(
+        self,
+        settings: LlmSettings,
+        wording: Wording,
+        tokens: Tokens | None = None,
+        accounts: Accounts | None = None,
+        personal: bool = True,
+    ) -> None:
         self.tokens = tokens or Tokens()
-        self.settings = settings
+        self.used = Usage()
+        self._endpoints = [Endpoint(settings)]
+        self._small: list[Endpoint] = []
         self._wording = wording
-        self._connection = _Connection()
+        self._personal = personal
+        self._accounts = accounts
         self._on_prompt: Callable[[JsonValue], Awaitable[None]] | None = None
         self._record: JsonValue = None
-        self.used = Usage()
+
+    def add_tiers(self, small: LlmSettings, fallbacks: Sequence[LlmSettings]) -> None:
+        self._small = [Endpoint(small)] if small.model else []
+        self._endpoints += map(Endpoint, fallbacks)
+
+    @property
+    def settings(self) -> LlmSettings:
+        """Of the model that is tried first, so that a prompt is built for its window."""
+        return self._chain()[0].settings
+
+    @property
+    def small(self) -> "ChatModel":
+        """For routing and extraction. The large model stands in for it."""
+        small = copy.copy(self)
+        small._endpoints, small._small = self._small + self._endpoints, []
+        return small
 
     def observed(self, on_prompt: Callable[[JsonValue], Awaitable[None]]) -> "ChatModel":
         """The same model for one step. It reports each prompt before sending it, and counts its own `used`."""
@@ -74,29 +76,70 @@ class ChatModel:
         """Says how the next prompt was put together, for whoever observes."""
         self._record = record
 
-    async def load(self) -> "Wire":
-        """Import the client library, which takes seconds, off the event loop."""
-
-        def load() -> "Wire":
-            silence_libraries()
-            from mishu.models.wire import Wire
-
-            return Wire(self.settings)
-
-        connection = self._connection
-        async with connection.loading:
-            connection.wire = connection.wire or await asyncio.to_thread(load)
-            return connection.wire
+    async def load(self) -> None:
+        await self._endpoints[0].load()
 
     async def close(self) -> None:
-        if self._connection.wire:
-            await self._connection.wire.close()
+        for endpoint in self._small + self._endpoints:
+            await endpoint.close()
 
     async def complete(
         self, messages: Sequence[Message], listener: Listener | None = None, tools: Sequence[ToolSpec] = ()
     ) -> Completion:
         """Streams if there is a listener. Reasoning reaches neither it nor the message's content."""
-        wire = await self.load()
+        if self._accounts:
+            await self._accounts.admit_call()
+            messages = [
+                one.model_copy(update={"content": self._accounts.observer.redacted(one.content)}) for one in messages
+            ]
+        if self._on_prompt:
+            sent: list[JsonValue] = [message.model_dump(mode="json", exclude_defaults=True) for message in messages]
+            await self._on_prompt({"messages": sent, "tools": [tool.name for tool in tools], "record": self._record})
+        failures: list[ModelUnavailable] = []
+        for endpoint in self._chain():
+            try:
+                endpoint.require_awake()
+                if failures and listener:
+                    await listener.restart()
+                return await self._accounted(endpoint, messages, listener, tools)
+            except ModelUnavailable as error:
+                failures.append(error)
+        raise failures[0]
+
+    def _chain(self) -> list[Endpoint]:
+        """Someone who has chosen a model of their own gets no other."""
+        return [own] if self._personal and (own := current().own_model) else self._endpoints
+
+    async def _accounted(
+        self, endpoint: Endpoint, messages: Sequence[Message], listener: Listener | None, tools: Sequence[ToolSpec]
+    ) -> Completion:
+        settings, began = endpoint.settings, time.monotonic()
+        with span("chat", str(settings.model)) as said:
+            said |= {"gen_ai.operation.name": "chat", "gen_ai.provider.name": settings.provider or "openai"}
+            said |= {"gen_ai.request.model": settings.model, "gen_ai.request.max_tokens": settings.output_tokens}
+            try:
+                completion, usage = await self._ask(endpoint, messages, listener, tools)
+            except ModelUnavailable:
+                if self._accounts:
+                    await self._accounts.record(endpoint, None, time.monotonic() - began)
+                raise
+            self.used += usage
+            said |= {"gen_ai.usage.input_tokens": usage.input_tokens, "gen_ai.usage.output_tokens": usage.output_tokens}
+            if self._accounts:
+                await self._accounts.record(endpoint, usage, time.monotonic() - began)
+                if self._accounts.observer.settings.message_text:
+                    said |= {
+                        "gen_ai.input.messages": _traced(messages),
+                        "gen_ai.output.messages": _traced([completion.message]),
+                    }
+        if not completion.message.content and not completion.message.tool_calls:
+            fix = "Raise `llm.max_output_tokens`." if completion.cut_short else "Try again, or choose another model."
+            raise BadModelOutput(f"The model '{settings.model}' gave no answer. {fix}")
+        return completion
+
+    async def _ask(
+        self, endpoint: Endpoint, messages: Sequence[Message], listener: Listener | None, tools: Sequence[ToolSpec]
+    ) -> tuple[Completion, Usage]:
         thinking = ThinkingFilter()
 
         async def receive(piece: str) -> None:
@@ -106,24 +149,18 @@ class ChatModel:
             if listener and text:
                 await listener.text(text)
 
-        if self._on_prompt:
-            sent: list[JsonValue] = [message.model_dump(mode="json", exclude_defaults=True) for message in messages]
-            await self._on_prompt({"messages": sent, "tools": [tool.name for tool in tools], "record": self._record})
-        completion = await wire.request(messages, tools, receive, stream=listener is not None)
+        completion = await endpoint.request(messages, tools, receive, stream=listener is not None)
         if (rest := thinking.finish()) and listener:
             await listener.text(rest)
         message = completion.message.model_copy(update={"content": thinking.answer.rstrip()})
         counted = sum(map(self.tokens.of, messages)) + sum(map(self.tokens.of, tools))
         self.tokens.correct(counted, completion.usage.input_tokens)
         # Some servers report no usage, and a budget must still run out.
-        self.used += Usage(
+        usage = Usage(
             input_tokens=completion.usage.input_tokens or counted,
             output_tokens=completion.usage.output_tokens or self.tokens.of(message),
         )
-        if not message.content and not message.tool_calls:
-            fix = "Raise `llm.max_output_tokens`." if completion.cut_short else "Try again, or choose another model."
-            raise BadModelOutput(f"The model '{self.settings.model}' gave no answer. {fix}")
-        return completion.model_copy(update={"message": message})
+        return completion.model_copy(update={"message": message}), usage
 
     async def structured(self, messages: Sequence[Message], kind: type[M], repairs: int = 2) -> M:
         """A validated value. The model is shown its mistake and asked again, at most `repairs` times.
@@ -146,6 +183,11 @@ class ChatModel:
             f"The model '{self.settings.model}' gave no valid JSON in {repairs + 1} tries ({problem}). "
             "Choose a more capable model."
         )
+
+
+def _traced(messages: Sequence[Message]) -> str:
+    turns = [{"role": one.role, "parts": [{"type": "text", "content": one.content}]} for one in messages]
+    return json.dumps(turns, ensure_ascii=False)
 
 
 def _with_instruction(messages: Sequence[Message], instruction: str) -> list[Message]:

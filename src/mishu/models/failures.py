@@ -1,9 +1,13 @@
 """Turning a client's exception into a cause and a fix."""
 
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
 from pydantic_ai import exceptions as ai
 
-from mishu.core import ModelUnavailable, storable
+from mishu.core import ModelUnavailable, now, storable
 from mishu.models.settings import LlmSettings, shown
+from mishu.models.values import Outage
 
 _ADDRESS = "`llm.base_url` (MISHU_LLM_BASE_URL)"
 
@@ -33,7 +37,20 @@ def explain(error: Exception, settings: LlmSettings) -> ModelUnavailable:
         problem = (
             f"sent a reply that broke off or cannot be read ({type(error).__name__}). Try again, and check {_ADDRESS}."
         )
-    return ModelUnavailable(f"{where} {problem}")
+    if 400 <= status < 500 and status not in (408, 429):
+        return ModelUnavailable(f"{where} {problem}")
+    return Outage(f"{where} {problem}", _wait(error), isinstance(error, ai.ModelTimeoutError))
+
+
+def _wait(error: Exception) -> float | None:
+    headers = getattr(error, "headers", None) or {}
+    with suppress(KeyError, ValueError):
+        return max(0, int(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError, TypeError):
+        return max(0, (parsedate_to_datetime(headers["retry-after"]) - now()).total_seconds())
+    return None
 
 
 def _said(error: ai.ModelHTTPError, settings: LlmSettings) -> str:

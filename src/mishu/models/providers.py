@@ -25,7 +25,7 @@ def _anthropic(settings: LlmSettings, key: str) -> tuple[Model, Client]:
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     timeout = Timeout(settings.timeout, connect=_CONNECT_SECONDS)
-    client = AsyncAnthropic(api_key=key, base_url=settings.endpoint, timeout=timeout, max_retries=1)
+    client = AsyncAnthropic(api_key=key, base_url=settings.endpoint, timeout=timeout, max_retries=0)
     return AnthropicModel(str(settings.model), provider=AnthropicProvider(anthropic_client=client)), client
 
 
@@ -41,7 +41,7 @@ def _openai_compatible(settings: LlmSettings, key: str) -> tuple[Model, Client]:
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     timeout = Timeout(settings.timeout, connect=_CONNECT_SECONDS)
-    client = AsyncOpenAI(api_key=key, base_url=settings.endpoint, timeout=timeout, max_retries=1)
+    client = AsyncOpenAI(api_key=key, base_url=settings.endpoint, timeout=timeout, max_retries=0)
     is_openai = settings.provider == "openai" or client.base_url.host == "api.openai.com"
     provider: Provider[AsyncOpenAI]
     if is_openai:

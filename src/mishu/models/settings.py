@@ -54,6 +54,10 @@ class LlmSettings(Value):
     max_output_tokens: int = Field(default=4096, ge=16)
     temperature: float | None = Field(default=None, ge=0, le=2)
     timeout: float = Field(default=120, gt=0)
+    max_seconds: float = Field(default=600, gt=0)
+    rest_seconds: float = Field(default=15, ge=0)
+    input_price: float = Field(default=0, ge=0, description="For a million tokens, in any one currency.")
+    output_price: float = Field(default=0, ge=0)
     tokenizer: str | None = None
     extra_body: dict[str, JsonValue] = {}
 

@@ -13,12 +13,13 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from mishu.core import Message, MishuError, ToolCall, ToolSpec, new_id, storable
-from mishu.models.chat import Completion, Usage
 from mishu.models.failures import explain
 from mishu.models.objects import read_object
 from mishu.models.providers import connect
 from mishu.models.settings import LlmSettings
+from mishu.models.values import Completion, Usage
 
+_TEMPLATE_MARK = re.compile(r"<(?=[|｜][^<>\n]{1,40}[|｜]>|/?(?:tool_(?:call|response)|(?:start|end)_of_turn)>)")
 _THINKING = TypeAdapter(list[ai.ThinkingPart])
 
 
@@ -81,16 +82,23 @@ class Wire:
             return events.get()
 
 
+def _inert(text: str) -> str:
+    """In a server's chat template, these marks would end a turn or a tool's result."""
+    return _TEMPLATE_MARK.sub("&lt;", text)
+
+
 def _outgoing(messages: Sequence[Message]) -> list[ai.ModelMessage]:
     names = {call.id: call.name for message in messages for call in message.tool_calls}
     turns: list[ai.ModelMessage] = []
     for message in messages:
         if message.role == "system":
-            turns.append(ai.ModelRequest([ai.SystemPromptPart(message.content)]))
+            turns.append(ai.ModelRequest([ai.SystemPromptPart(_inert(message.content))]))
         elif message.role == "user":
-            turns.append(ai.ModelRequest([ai.UserPromptPart(message.content)]))
+            turns.append(ai.ModelRequest([ai.UserPromptPart(_inert(message.content))]))
         elif message.call_id:
-            turns.append(ai.ModelRequest([ai.ToolReturnPart(names[message.call_id], message.content, message.call_id)]))
+            turns.append(
+                ai.ModelRequest([ai.ToolReturnPart(names[message.call_id], _inert(message.content), message.call_id)])
+            )
         else:
             text = [ai.TextPart(message.content)] if message.content else []
             calls = [ai.ToolCallPart(call.name, dict(call.arguments), call.id) for call in message.tool_calls]

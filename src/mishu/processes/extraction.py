@@ -2,20 +2,32 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 from pydantic import JsonValue
 
 from mishu.processes.dates import days_between
 from mishu.processes.definition import Blank, FormField
-from mishu.processes.values import folded, plain_number, quantities, time_text
-from mishu.text import Span, TimeSpan, find_amounts, parse_times
+from mishu.processes.values import plain_number, quantities, time_text
+from mishu.text import Span, TimeSpan, find_amounts, folded, parse_times
 
 _CHARACTERS = 2000
 _USED = "\x01"
 _IS = r" ?(?::|=|改[成为到]|换成|是|为|is|to|should be) ?"
 _WORDS = rf"([^,;。!?\n{_USED}]+?)(?=[,;。!?\n{_USED}]|\.(?: |$)|$)"
-_DENIED = re.compile(r"(?:不是?|别|\bnot|instead of) ?[请用要去]?$")
+_DENIED = re.compile(
+    r"(?:不是?|别|\bnot|instead of) ?[请用要去]?$|(?:don['’]t|do not|不要|别|不用)[^,.。;]*$|还[剩有]$|[每][^,]?$"
+)
+_RELATIVE = re.compile(
+    r"(?:(?P<more>[再多][加请]?|加|延长|add |extend\b.* by )"
+    r"|(?P<less>少请?|减少?|缩短)|(?P<later>推迟|延后)|(?P<sooner>提前))$"
+)
+_FILLER = re.compile(
+    r"\b(?:i|ll|m|will|be|is|it|the|a|an|of|for|from|on|in|at|to|and|start(?:s|ing)?|going|off|leave|please|take|want|need)\b"
+    r"|开始|一共|总共|出差|旅[游行]|探亲|[我想要请假从起去到在是的吧啊就和共回]"
+)
 # What a field is for, by its name and label.
 _UNITS = {
     "days": r"days?\b|天数",
@@ -29,22 +41,40 @@ _REASON = re.compile(r"reason|purpose|事由|原因|用途")
 _GOING = re.compile(
     r"(?:去(?!年)|前往|回(?![来去复])|飞)(?:一?趟)?([一-鿿]{2,10}?)"
     r"(?=出差|旅[游行]|探亲|开会|参加|培训|度假|休假|[玩看办请的了吧待]|[^一-鿿]|$)"
-    r"|\b(?:to|in|at|visiting) (?!(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)([A-Z][\w'’]*(?: [A-Z][\w'’]+)*)"
+    r"|\b(?:to|in|at|visiting) "
+    r"(?!(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|(?:Jan|Febr)uary|(?:March|April|May|Ju[nl][ey]|August)\b|\w+ber\b)"
+    r"([A-Z][\w'’]*(?: [A-Z][\w'’]+)*)"
 )
 _BECAUSE = re.compile(rf"(?:因为|由于|用于|because(?: of)? ){_WORDS}")
 _ASIDE = re.compile(r"^\W*(?:是|就|在|去|it['’]?s |it is |to |in )?|[吧啊呀]?\W*$", re.IGNORECASE)
 
 
+@dataclass(frozen=True)
+class Drawn:
+    """`spare` counts the words, or Chinese characters, that gave no value and are no mere filler."""
+
+    values: dict[str, JsonValue]
+    spare: int
+
+
 def read_values(
     blank: Blank, text: str, now: datetime, old: Mapping[str, JsonValue], asked: Sequence[str] = ()
-) -> dict[str, JsonValue]:
+) -> Drawn:
     """Unchecked. `asked` are the fields that the last reply asked for, which a bare answer may fill."""
     reading = _Reading(blank, text[:_CHARACTERS], now, old)
-    for read in (reading.labelled, reading.choices, reading.measured, reading.times, reading.numbers, reading.phrases):
+    for read in (
+        reading.labelled,
+        reading.choices,
+        reading.relative,
+        reading.measured,
+        reading.times,
+        reading.numbers,
+        reading.phrases,
+    ):
         read()
     if asked and not reading.values:
         reading.bare(asked)
-    return reading.values
+    return Drawn(reading.values, reading.spare())
 
 
 class _Reading:
@@ -64,7 +94,7 @@ class _Reading:
             words = r"(-?\d[\d,]*\.?\d*[万千]?)(?![天个])" if field.is_number else _WORDS
             found = re.search(f"(?:{labels}{short * self._is_alone(name)}){_IS}{words}", self._rest)
             if found and not field.is_time:
-                self._take(name, self._text[slice(*found.span(1))], found.span())
+                self._take(name, self._text[slice(*found.span(1))].rstrip("吧啊呀"), found.span())
 
     def choices(self) -> None:
         for name, field in self._open().items():
@@ -74,13 +104,34 @@ class _Reading:
                 if not self._is_denied(found.start()):
                     self._take(name, phrases[found[0]], found.span())
 
+    def relative(self) -> None:
+        """再加一天 and 推迟一天 change what the form has."""
+        fields = self._open()
+        days = [name for name, field in fields.items() if field.is_number and unit_of(name, field) == "days"]
+        times = [name for name, field in fields.items() if field.is_time]
+        for (start, end), count in reversed(quantities(self._rest, "days")):
+            word = _RELATIVE.search(self._rest[:start])
+            [name] = (times if word and word.lastgroup in ("later", "sooner") else days)[:1] or [""]
+            if word and (old := self._old.get(name)) is not None:
+                count *= -1 if word.lastgroup in ("less", "sooner") else 1
+                moved = (
+                    f"{datetime.fromisoformat(old) + timedelta(float(count))}"[: len(old)]
+                    if isinstance(old, str)
+                    else None
+                )
+                self._take(name, moved or plain_number(Decimal(str(old)) + count), (word.start(), end))
+
     def measured(self) -> None:
+        """Of two different amounts neither is taken, so the person is asked."""
         for name, field in self._open().items():
-            for span, value in quantities(self._rest, unit) if field.is_number and (unit := _unit(name, field)) else ():
-                if not self._is_denied(span[0]):
-                    self._take(
-                        name, plain_number(-value if re.search(r"(?<![\d])-$", self._rest[: span[0]]) else value), span
-                    )
+            found = quantities(self._rest, unit) if field.is_number and (unit := unit_of(name, field)) else []
+            meant = [(span, value) for span, value in found if not self._is_denied(span[0])]
+            for span, value in meant if len({value for _, value in meant}) == 1 else ():
+                self._take(
+                    name, plain_number(-value if re.search(r"(?<!\d)-$", self._rest[: span[0]]) else value), span
+                )
+            for span, _ in found:
+                self._use(span)
 
     def times(self) -> None:
         fields = {name: field for name, field in self._open().items() if field.is_time}
@@ -89,6 +140,11 @@ class _Reading:
         spans = (
             parse_times(self._rest.replace(_USED, ","), self._now, prefer=fields[starts[0]].prefer) if fields else []
         )
+        if spans and re.search(
+            r"从.*[改换推挪]到|\b(?:change|move)\b.* from .* to ", self._rest
+        ):  # the first is the old one
+            last = spans[-1]
+            spans = [replace(last, start=last.end - timedelta(days=1), grain="day") if last.grain == "range" else last]
         for span in (span for span in spans if not self._is_denied(span.span[0])):
             is_long, before = span.end - span.start > timedelta(days=1), self._rest[: span.span[0]]
             if is_long and span.grain != "range":  # "next week" names no day
@@ -109,7 +165,7 @@ class _Reading:
 
     def numbers(self) -> None:
         """An amount of money often has no unit, as in 报销两千五."""
-        fields = [name for name, field in self._open().items() if field.is_number and _unit(name, field) == "money"]
+        fields = [name for name, field in self._open().items() if field.is_number and unit_of(name, field) == "money"]
         amounts = [
             (span, value)
             for span, value in find_amounts(self._rest)
@@ -127,16 +183,19 @@ class _Reading:
             pattern, text = (_GOING, cased) if _PLACE.search(about) else (_BECAUSE, self._rest)
             for found in pattern.finditer(text) if _PLACE.search(about) or _REASON.search(about) else ():
                 if not self._is_denied(found.start()):
-                    self.values[name] = self._text[slice(*found.span(found.lastindex or 0))]
+                    self._take(name, self._text[slice(*found.span(found.lastindex or 0))], found.span())
 
     def bare(self, asked: Sequence[str]) -> None:
         words, fields = _ASIDE.sub("", self._text), self._blank.fields
         numbers = [name for name in asked if fields[name].is_number]
         texts = [name for name in asked if fields[name].type in ("string", "boolean")]
         if numbers and [span for span, _ in find_amounts(folded(words))] == [(0, len(words))]:
-            self.values[numbers[0]] = words
+            self._take(numbers[0], words, (0, len(self._rest)))
         elif texts and words and not parse_times(words, self._now):
-            self.values[texts[0]] = words
+            self._take(texts[0], words, (0, len(self._rest)))
+
+    def spare(self) -> int:
+        return len(re.findall(r"[a-z0-9]+|\w", _FILLER.sub(" ", self._rest)))
 
     def _end(self, span: TimeSpan, ends: list[str], start: str) -> bool:
         """The last day goes into a field for it, or else is counted as days from the start."""
@@ -148,7 +207,7 @@ class _Reading:
                 ends[0], f"{moment:%Y-%m-%d}" + f" {moment:%H:%M}" * (fields[ends[0]].type == "datetime"), span.span
             )
             return True
-        days = [name for name, field in self._open().items() if field.is_number and _unit(name, field) == "days"]
+        days = [name for name, field in self._open().items() if field.is_number and unit_of(name, field) == "days"]
         if days and (first := self.values.get(start) or self._old.get(start)):
             working = any(field.calendar == "working" for field in fields.values())
             begins, until = datetime.fromisoformat(str(first)).date(), last.date() + timedelta(days=1)
@@ -168,6 +227,9 @@ class _Reading:
 
     def _take(self, name: str, value: JsonValue, span: Span) -> None:
         self.values[name] = value
+        self._use(span)
+
+    def _use(self, span: Span) -> None:
         self._rest = self._rest[: span[0]] + _USED * (span[1] - span[0]) + self._rest[span[1] :]
 
 
@@ -175,5 +237,5 @@ def _about(name: str, field: FormField) -> str:
     return folded(" ".join(field.phrases(name)))
 
 
-def _unit(name: str, field: FormField) -> str | None:
+def unit_of(name: str, field: FormField) -> str | None:
     return field.unit or next((unit for unit, words in _UNITS.items() if re.search(words, _about(name, field))), None)

@@ -12,6 +12,7 @@ from pydantic import Field, JsonValue
 from mishu.core import MishuError, Principal, Value
 from mishu.processes.dates import days_later
 from mishu.processes.definition import COMPARISON, NAMES, Blank, FormField, Lookup, in_language
+from mishu.processes.extraction import unit_of
 from mishu.processes.values import BadValue, as_field
 from mishu.text import Language
 from mishu.tools import ToolError, calculate
@@ -55,10 +56,16 @@ class Filler:
         fields, values, problems = self.blank.fields, dict[str, JsonValue](), list[str]()
         for name, field in sorted(fields.items(), key=lambda item: item[1].is_derived):
             given = edits.get(name, old.form_data.get(name, field.default))
+            given = field.default if name in edits and given in (None, "") else given
             try:
                 if field.is_derived:
                     given = await self._derived(field, values)
                 values[name] = None if given in (None, "") else as_field(field, given, self.now)
+                is_counted = (
+                    field.min is None and not field.is_derived and unit_of(name, field) in ("days", "hours", "people")
+                )
+                if is_counted and isinstance(count := values[name], int | float) and count <= 0:
+                    raise BadValue("process_not_above_zero")
             except BadValue as error:
                 values[name] = None
                 problems.append(f"{self.blank.label(name, self.language)}: {self._say(error.key, **error.values)}")
@@ -80,16 +87,14 @@ class Filler:
             problems=problems,
             is_complete=not missing and not problems,
         )
-        return self.worded(form)
+        changed = [name for name in edits if old.form_data.get(name) not in (None, values.get(name))]
+        labels = self._joined([self.blank.label(name, self.language) for name in changed])
+        return self.worded(form, self._say("process_changed", labels=labels) if changed else "")
 
     def worded(self, form: Form, opening: str = "") -> Form:
         labels = [self.blank.label(name, self.language) for name in form.missing_params]
         ending = self._say("process_confirm" if form.is_complete else "process_correct")
-        ending = (
-            self._say("process_missing", labels=("、" if self.language == "zh" else ", ").join(labels))
-            if labels
-            else ending
-        )
+        ending = self._say("process_missing", labels=self._joined(labels)) if labels else ending
         return form.model_copy(
             update={"message": "\n".join(filter(None, [opening, self.listed(form), *form.problems, ending]))}
         )
@@ -149,6 +154,9 @@ class Filler:
         if any(isinstance(known[name], str) for name in NAMES.findall(expression)):
             raise ToolError("Text cannot be computed with.")
         return Decimal(calculate(NAMES.sub(lambda name: f"({+known[name[0]]})", expression)))
+
+    def _joined(self, labels: list[str]) -> str:
+        return ("、" if self.language == "zh" else ", ").join(labels)
 
     def _say(self, key: str, **values: object) -> str:
         return self.wording.say(key, self.language, **values)

@@ -11,12 +11,13 @@ from pydantic import BaseModel, JsonValue
 from mishu.core import BadModelOutput, Message
 from mishu.models import ChatModel
 from mishu.processes.definition import Blank, FormField
-from mishu.processes.values import UNITS, BadValue, as_field, folded, quantities
-from mishu.text import Language, known_numbers
+from mishu.processes.extraction import unit_of
+from mishu.processes.values import BadValue, as_field, quantities
+from mishu.text import Language, find_amounts, folded, parse_times
 from mishu.wording import Wording
 
 
-class Drawn(BaseModel):
+class Proposed(BaseModel):
     values: dict[str, JsonValue] = {}
 
 
@@ -35,23 +36,30 @@ async def ask_model(
     rules = wording.say("process_rules", language, asked=", ".join(asked) or "-", **shown)
     with suppress(BadModelOutput):
         drawn = await model.structured(
-            [Message(role="system", content=rules), Message(role="user", content=text[:2000])], Drawn, 1
+            [Message(role="system", content=rules), Message(role="user", content=text[:2000])], Proposed, 1
         )
         return {
             name: value
             for name, value in drawn.values.items()
-            if name in fields and _is_said(blank.fields[name], value, text, now)
+            if name in fields and _is_said(name, blank.fields[name], value, text, now)
         }
     return {}
 
 
-def _is_said(field: FormField, value: JsonValue, text: str, now: datetime) -> bool:
+def _is_said(name: str, field: FormField, value: JsonValue, text: str, now: datetime) -> bool:
     """A time comes as the person's words, which code then reads. A choice is the model's to judge."""
     try:
         typed, plain = as_field(field, value, now), folded(text[:2000])
     except BadValue:
         return False
     if field.is_number:
-        measured = {amount for unit in UNITS for _, amount in quantities(plain, unit)}
-        return Decimal(str(typed)) in measured | known_numbers(text)
+        unit = unit_of(name, field)
+        amounts = quantities(plain, unit) if unit and unit != "money" else find_amounts(plain)
+        times = [span.span for span in parse_times(plain, now)] if unit in (None, "money") else []
+        return any(
+            Decimal(str(typed)) == amount and not any(a <= start < b for a, b in times)
+            for (start, _), amount in amounts
+        )
+    if field.type == "string" and not field.enum and len(str(typed)) < 2:
+        return False
     return value is not None and (bool(field.enum) or field.type == "boolean" or folded(str(value)).strip() in plain)

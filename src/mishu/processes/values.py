@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from mishu.core import storable
 from mishu.processes.definition import FormField
-from mishu.text import Span, TimeSpan, find_amounts, normalise, parse_times
+from mishu.text import Span, TimeSpan, find_amounts, folded, normalise, parse_times
 
 _YES = re.compile(r"true|yes|y|是的?|对|有|需?要")
 _NO = re.compile(r"false|no|n|不是?|否|没有|不需?要")
@@ -32,11 +32,6 @@ class BadValue(Exception):
         self.values = values
 
 
-def folded(text: str) -> str:
-    """Normalised character by character, so that a place in it is the same place in `text`."""
-    return "".join(plain if len(plain := normalise(char)) == 1 else char for char in text)
-
-
 def quantities(text: str, unit: str) -> list[tuple[Span, Decimal]]:
     """Amounts of one unit in a folded text: 三天半, half a day, two and a half days, ¥1,200."""
     word, found = f"(?:{UNITS[unit]})(?![a-z])", []
@@ -46,7 +41,9 @@ def quantities(text: str, unit: str) -> list[tuple[Span, Decimal]]:
             rf"( and a half|个半)?[ -]?{word}(半| and a half)?(?![后前内]| ago| later| from now)", text[end:]
         )
         is_a_time = unit in ("days", "hours") and re.search(r"\bin $|[第周期]$", text[:start])
-        if after and not is_a_time:
+        if unit == "money" and (dimes := re.match(r"块(\d)(?!\d)毛?", text[end:])):
+            found.append(((start, end + dimes.end()), value + Decimal(dimes[1]) / 10))
+        elif after and not is_a_time:
             found.append(((start, end + after.end()), value + Decimal("0.5") * bool(after[1] or after[2])))
         elif unit == "money" and re.search("[$¥€£] ?$", text[:start]):
             found.append(((start, end), value))

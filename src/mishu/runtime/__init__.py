@@ -1,9 +1,10 @@
 """Runs and their event logs: steps, effects, pauses and child runs. Knows nothing of language models."""
 
-from mishu.runtime.desk import Desk, RunView
+from mishu.runtime.desk import Awaiting, Desk, RunView
 from mishu.runtime.effects import Effect, EffectFailed, Found, Invocation, Uncertain, described, digest
 from mishu.runtime.engine import Runtime
 from mishu.runtime.erasure import erase_runs, lock_erasure, run_source, runs_containing, runs_of, runs_that_read
+from mishu.runtime.journal import FlowChanged
 from mishu.runtime.pauses import AlreadyAnswered
 from mishu.runtime.replay import Replay
 from mishu.runtime.run import Flow, Run
@@ -12,11 +13,13 @@ from mishu.runtime.values import Answer, Event, RunState, Status
 __all__ = [
     "AlreadyAnswered",
     "Answer",
+    "Awaiting",
     "Desk",
     "Effect",
     "EffectFailed",
     "Event",
     "Flow",
+    "FlowChanged",
     "Found",
     "Invocation",
     "Replay",

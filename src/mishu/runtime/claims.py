@@ -13,6 +13,7 @@ from mishu.runtime.log import Claim, Stopping
 from mishu.runtime.values import FINAL
 from mishu.store import batches, insert_new
 from mishu.store.tables import pauses, runs
+from mishu.telemetry import current
 
 MAX_ATTEMPTS = 5
 
@@ -21,7 +22,7 @@ def create(
     connection: sa.Connection, principal: Principal, session_id: str | None, input: JsonValue, **row: Any
 ) -> Claim | None:
     """Store a run with its first event. None if a run with this id exists."""
-    at = now()
+    at, activity = now(), current()
     added = connection.scalar(
         insert_new(connection, runs).returning(runs.c.id),
         {
@@ -30,6 +31,9 @@ def create(
             "user_id": principal.user_id,
             "principal": principal.model_dump(mode="json"),
             "session_id": session_id,
+            "trace": activity.traceparent,
+            "request_id": activity.request_id or row["id"],
+            "configuration": activity.observer and activity.observer.configuration,
             "status": "running",
             "epoch": 1,
             "attempts": 1,

@@ -32,7 +32,14 @@ class RunView(Value):
     pause: Pause | None = Field(description="The first of `pauses` that you can answer, or else the first.")
     pauses: list[Pause]
     deadline: datetime | None
+    trace_id: str | None
+    configuration: str | None = Field(description="The version of the prompts and model settings that it began with.")
     created_at: datetime
+    updated_at: datetime
+
+
+class Awaiting(Pause):
+    user_id: str
     updated_at: datetime
 
 
@@ -50,9 +57,12 @@ def _view(state: RunState, viewer: Principal) -> RunView:
     ]
     shown.sort(key=lambda pause: not (pause.role in viewer.roles if pause.role else is_owner))
     return RunView(
-        **state.model_dump(include={"id", "status", "parent_id", "deadline", "created_at", "updated_at"}),
+        **state.model_dump(
+            include={"id", "status", "parent_id", "deadline", "configuration", "created_at", "updated_at"}
+        ),
         flow=state.flow.rpartition(":")[2],
         user_id=state.principal.user_id,
+        trace_id=state.trace and state.trace.split("-")[1],
         session_id=state.session_id if is_owner else None,
         output=output,
         details=details,
@@ -85,6 +95,23 @@ class Desk:
         return await self._database.read(
             lambda c: [_view(reading.read_state(c, id), viewer) for id in c.scalars(query).all()]
         )
+
+    async def awaiting(self, viewer: Principal, limit: int = 100, pause_id: str | None = None) -> list[Awaiting]:
+        """The reviews for the viewer's roles and the doubts that they may settle, oldest first."""
+        is_own = runs.c.user_id == viewer.user_id
+        theirs = ((pauses.c.kind == "review") & pauses.c.role.in_(viewer.roles)) | (
+            (pauses.c.kind == "in_doubt") & (sa.true() if viewer.is_admin else is_own)
+        )
+        query = reading.OPEN_PAUSES.where(pauses.c.tenant == viewer.tenant, theirs, runs.c.id == pauses.c.run_id)
+        query = query.add_columns(runs.c.user_id, runs.c.updated_at).order_by(None).order_by(pauses.c.id).limit(limit)
+        query = query.where(pauses.c.id == pause_id) if pause_id else query
+        found = []
+        for row in await self._database.read(lambda connection: connection.execute(query).all()):
+            fields = dict(row._mapping)
+            if row.kind == "in_doubt" and row.user_id != viewer.user_id:  # enough to look the call up by
+                fields["question"] = {name: row.question[name] for name in ("tool", "key")}
+            found.append(Awaiting(**fields))
+        return found
 
     async def get(self, viewer: Principal, run_id: str) -> RunView:
         return _view(await self._visible(viewer, run_id), viewer)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from mishu.runtime.run import Flow
 from mishu.runtime.signals import Signals
 from mishu.runtime.values import Event, RunState
 from mishu.store import Database
+from mishu.telemetry import Observer, acting
 
 T = TypeVar("T")
 
@@ -42,6 +43,10 @@ def _stop_silent(connection: sa.Connection, seen: RunState, silence: float) -> N
         claims.stop(connection, seen.id, "failed", message, type="silent", status=504)
 
 
+async def _nothing_more(principal: Principal) -> dict[str, Any]:
+    return {}
+
+
 class Runtime:
     """A run outlives the request that started it. Recovery is the ordinary path: call the flow again over its log."""
 
@@ -49,6 +54,9 @@ class Runtime:
         self.resolve: Resolver = self._effect
         self._resolve = resolve
         self._effects: dict[str, Effect] = {}
+        self.observer: Observer | None = None
+        self.surroundings: Callable[[Principal], Awaitable[dict[str, Any]]] = _nothing_more
+        """What else a person's runs have in their `Activity`."""
         self._database = database
         self._lease = lease
         self._flows: dict[str, Flow] = {}
@@ -110,7 +118,8 @@ class Runtime:
                 log.note_sources(connection, run_id, sources)
             return claim
 
-        await self._acquire(create)
+        with acting(observer=self.observer):
+            await self._acquire(create)
         return run_id
 
     async def answer(self, run_id: str, pause_id: str, principal: Principal, value: JsonValue) -> None:
@@ -201,7 +210,8 @@ class Runtime:
 
     async def _work(self, claim: Claim) -> None:
         try:
-            await self._held[claim].run()
+            with acting(observer=self.observer):
+                await self._held[claim].run()
         except Fenced:
             logger.info("Run %s was erased or has passed to another worker", claim.run_id)
         except (Unavailable, LogUnavailable) as error:

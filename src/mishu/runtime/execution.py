@@ -15,6 +15,7 @@ from mishu.runtime.reading import read_progress
 from mishu.runtime.run import Host, Run
 from mishu.runtime.unwinding import unwind
 from mishu.store import Database
+from mishu.telemetry import acting, span
 
 _GRACE = 10
 
@@ -47,9 +48,19 @@ class Execution:
             if state.status != "running":
                 raise Fenced
             journal = Journal(self._database, self._claim, state, history, self._wake)
+            kind, _, name = state.flow.partition(":")
+            about = {"principal": state.principal, "feature": kind, "request_id": state.request_id or state.id}
+            said = {
+                "mishu.run.id": state.id,
+                "user.id": state.principal.user_id,
+                "gen_ai.conversation.id": state.session_id,
+            }
+            said |= {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": name or kind}
             try:
-                if await self._pass(journal):
-                    return
+                more = await self._host.surroundings(state.principal)
+                with acting(state.trace or "", **about, **more), span("invoke_agent", name or kind, **said):
+                    if await self._pass(journal):
+                        return
             except Stopping:
                 pass
             except asyncio.CancelledError:

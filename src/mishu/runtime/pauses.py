@@ -55,7 +55,9 @@ def answer(connection: sa.Connection, run_id: str, pause_id: str, principal: Pri
     is_owner = run.user_id == principal.user_id
     if run.tenant != principal.tenant:
         raise no_such_run(run_id)
-    if not (pause.role in principal.roles if pause.role else is_owner):
+    if not (
+        pause.role in principal.roles if pause.role else is_owner or (pause.kind == "in_doubt" and principal.is_admin)
+    ):
         whom = f"someone with the role '{pause.role}'" if pause.role else f"'{run.user_id}', who started the run"
         raise Forbidden(f"This question is for {whom}.")
     value = _checked(pause.kind, value)

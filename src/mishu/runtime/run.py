@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 import sqlalchemy as sa
 from pydantic import JsonValue, TypeAdapter
 
-from mishu.core import PauseKind
+from mishu.core import PauseKind, Principal
 from mishu.runtime import claims, log, reading
 from mishu.runtime.branches import Branches
 from mishu.runtime.effects import Attempt, EffectFailed, Resolver, digest
@@ -34,6 +34,7 @@ class Flow:
 
 class Host(Protocol):
     resolve: Resolver
+    surroundings: Callable[[Principal], Awaitable[dict[str, Any]]]
 
     def flow(self, name: str) -> Flow: ...
 

@@ -41,6 +41,9 @@ class RunState(Value):
     parent_id: str | None
     deadline: datetime | None
     erased: bool
+    trace: str | None = None
+    request_id: str | None = None
+    configuration: str | None = None
     pauses: list[Pause] = Field(default=[], description="Its open questions and those of its child runs.")
     output: JsonValue = None
     error: Failure | None = None

@@ -45,7 +45,12 @@ class SqliteDatabase(Database):
 
     def _scrub(self) -> None:
         with self.engine.connect() as connection:
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+            # Another process's checkpoint makes this one give up at once.
+            for pause in (0.1, 0.4, 0):
+                if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    break
+                time.sleep(pause)
+            else:
                 raise Unavailable(
                     "The rows are gone, but another program is reading the database, so its log still holds a copy. "
                     "Repeat the request when that program has finished."

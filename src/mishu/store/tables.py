@@ -50,6 +50,45 @@ api_keys = sa.Table(
     _optional("revoked_at", Moment),
 )
 
+# Who read or changed what. It names things, and holds no text of theirs.
+audit = sa.Table(
+    "audit",
+    metadata,
+    _key("id", Serial),
+    _column("at", Moment),
+    *map(_column, ("tenant", "actor", "user_id", "action", "trace_id")),
+    _column("status", sa.Integer),
+    _column("objects", Json),
+    sa.Index("ix_audit_at", "tenant", "at"),
+    sqlite_autoincrement=True,
+)
+
+model_calls = sa.Table(
+    "model_calls",
+    metadata,
+    _key("id", Serial),
+    _column("at", Moment),
+    *map(_column, ("day", "tenant", "user_id", "model", "feature")),
+    _column("request_id", index=True),
+    *(_column(name, sa.Integer) for name in ("input_tokens", "output_tokens")),
+    *(_column(name, sa.Float) for name in ("cost", "seconds")),
+    *(_column(name, sa.Boolean) for name in ("failed", "own_key")),
+    sa.Index("ix_model_calls_day", "tenant", "day", "user_id"),
+    sqlite_autoincrement=True,
+)
+
+own_models = sa.Table("own_models", metadata, _key("tenant"), _key("user_id"), *map(_column, ("choice", "sealed_key")))
+
+# Each set of prompts and model settings that has been in use.
+configurations = sa.Table(
+    "configurations", metadata, _key("id"), _column("content", Json), _column("created_at", Moment)
+)
+
+# A thumb, 1 or -1, on the reply of a run. Any words that came with it are in a review's run, where they can be erased.
+ratings = sa.Table(
+    "ratings", metadata, _key("run_id"), _column("tenant"), _column("rating", sa.Integer), _column("at", Moment)
+)
+
 # POSTs that came with an Idempotency-Key. `worker` is set while one is being served.
 requests = sa.Table(
     "requests",
@@ -89,6 +128,7 @@ runs = sa.Table(
     _optional("parent_id"),
     _optional("deadline", Moment),
     _optional("stopping"),
+    *map(_optional, ("trace", "request_id", "configuration")),
     sa.Index("ix_runs_parent_id", "parent_id"),
     sa.Index("ix_runs_deadline", "deadline"),
     sa.Index("ix_runs_session", "tenant", "user_id", "session_id", "status"),

@@ -4,7 +4,7 @@ from mishu.text.encodings import decode
 from mishu.text.language import Language, asks, is_mostly_chinese, language_of, only_asks
 from mishu.text.numbers import find_amounts, known_numbers, stated_numbers
 from mishu.text.sentences import Span, pieces, sentence_ends, sentence_spans, sentences
-from mishu.text.terms import normalise, query_terms, terms
+from mishu.text.terms import folded, normalise, query_terms, terms
 from mishu.text.times import TimeSpan, parse_times
 from mishu.text.tokens import estimate_tokens
 from mishu.text.yaml_files import parse_yaml, read_text, read_yaml
@@ -17,6 +17,7 @@ __all__ = [
     "decode",
     "estimate_tokens",
     "find_amounts",
+    "folded",
     "is_mostly_chinese",
     "known_numbers",
     "language_of",

@@ -51,6 +51,11 @@ def normalise(text: str) -> str:
     return str(_simplifier().convert(text)) if _HAN.search(text) else text
 
 
+def folded(text: str) -> str:
+    """Normalised character by character, so that a place in it is the same place in `text`."""
+    return text.translate({ord(char): plain for char in set(text) if len(plain := normalise(char)) == 1})
+
+
 def terms(text: str) -> list[str]:
     """The terms under which a text is indexed, with repeats."""
     return _terms(normalise(text))

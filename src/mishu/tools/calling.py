@@ -12,7 +12,7 @@ from pydantic import JsonValue
 from mishu.core import Citation, InvalidInput, MishuError, ToolCall, Value
 from mishu.runtime import EffectFailed, Run, Uncertain, described, digest
 from mishu.tools.results import as_json, as_text
-from mishu.tools.toolbox import Toolbox, require_allowed
+from mishu.tools.toolbox import Toolbox, require_allowed, tool_span
 from mishu.tools.values import Arguments, Findings, Tool, ToolContext
 
 _SAME_READS = 2
@@ -146,7 +146,8 @@ class Caller:
         try:
             tool = await self._tool(name)
             async with asyncio.timeout(min(tool.timeout, self.seconds_left())):
-                result = await tool.call(context, arguments)
+                with tool_span(tool):
+                    result = await tool.call(context, arguments)
         except TimeoutError:
             return Outcome(tool=name, status="failed", text="It did not answer in time.")
         except Exception as error:

@@ -3,6 +3,7 @@
 import asyncio
 import difflib
 from collections.abc import Awaitable, Sequence
+from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ from pydantic import JsonValue
 
 from mishu.core import Forbidden, NotFound, Principal, SettingsError
 from mishu.runtime import Effect, Found, Invocation, Uncertain
+from mishu.telemetry import span
 from mishu.tools.results import as_json
 from mishu.tools.values import Tool, ToolContext, ToolSource
 
@@ -75,7 +77,8 @@ class Toolbox:
 
         async def call(invocation: Invocation) -> JsonValue:
             require_allowed(tool, invocation.principal)  # roles may have changed while the run waited for approval
-            return as_json(await _in_time(tool, tool.call(_context(invocation), invocation.arguments)))
+            with tool_span(tool):
+                return as_json(await _in_time(tool, tool.call(_context(invocation), invocation.arguments)))
 
         async def lookup(invocation: Invocation) -> Found | None:
             assert find
@@ -90,6 +93,10 @@ class Toolbox:
 
     def _sources_of(self, pattern: str) -> list[ToolSource]:
         return [s for s in self._sources if fnmatchcase(s.name, pattern) or pattern.startswith(f"{s.name}_")]
+
+
+def tool_span(tool: Tool) -> AbstractContextManager[object]:
+    return span("execute_tool", tool.name, **{"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool.name})
 
 
 def require_allowed(tool: Tool, principal: Principal) -> None:

@@ -2,6 +2,8 @@
 
 import difflib
 import re
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import get_args
 
@@ -11,19 +13,35 @@ from mishu.text import Language, read_yaml
 _SLOT = re.compile(r"\{([a-z_]+)\}")
 
 
+@cache
+def _built_in(language: Language) -> Mapping[str, str]:
+    files = sorted(Path(__file__).parent.glob(f"*{language}.yaml"))
+    return {key: text for file in files for key, text in read_yaml(file).items()}
+
+
 class Wording:
     def __init__(self, overrides: Path | None = None) -> None:
         self._texts: dict[Language, dict[str, str]] = {}
         for language in get_args(Language):
-            texts = self._texts[language] = {
-                key: text
-                for own in Path(__file__).parent.glob(f"*{language}.yaml")
-                for key, text in read_yaml(own).items()
-            }
+            texts = self._texts[language] = dict(_built_in(language))
             if overrides and (file := overrides / f"{language}.yaml").exists():
                 for key, text in read_yaml(file).items():
                     _check(file, str(key), text, texts)
                     texts[key] = text
+
+    @property
+    def texts(self) -> dict[Language, dict[str, str]]:
+        return self._texts
+
+    def restore(self, texts: dict[Language, dict[str, str]]) -> None:
+        """An entry that this release no longer has, or fills in differently, is left as it is."""
+        for language, known in self._texts.items():
+            old = texts[language]
+            known |= {
+                key: old[key]
+                for key in known.keys() & old.keys()
+                if set(_SLOT.findall(old[key])) <= set(_SLOT.findall(known[key]))
+            }
 
     def say(self, key: str, language: Language, /, **values: object) -> str:
         """Slots are filled in one pass, so braces in a value stay text."""

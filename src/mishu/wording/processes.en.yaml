@@ -39,3 +39,6 @@ process_too_small: give at least {least}.
 process_too_large: give at most {most}.
 process_not_computed: it cannot be worked out from these values.
 process_not_looked_up: it could not be looked up. {problem}
+process_not_above_zero: give more than 0.
+process_changed: "Changed: {labels}."
+one_at_a_time: "I take one application at a time. When this one is settled, please ask again for: {text}"

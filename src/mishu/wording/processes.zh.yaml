@@ -39,3 +39,6 @@ process_too_small: 不能小于 {least}。
 process_too_large: 不能大于 {most}。
 process_not_computed: 无法由现有内容算出。
 process_not_looked_up: 查询失败。{problem}
+process_not_above_zero: 必须大于 0。
+process_changed: 已修改：{labels}。
+one_at_a_time: 一次只能办理一项。这一项办完后，请再告诉我：{text}

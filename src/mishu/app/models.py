@@ -1,0 +1,53 @@
+"""Building a workspace's models."""
+
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from mishu.app.settings import Settings
+from mishu.core import Principal
+from mishu.models import Accounts, ChatModel, Embedder, OwnModels, Reranker, Tokens
+from mishu.store import Database
+from mishu.telemetry import Observer
+from mishu.wording import Wording
+
+
+@dataclass(frozen=True)
+class Models:
+    chat: ChatModel | None
+    second: ChatModel | None
+    embedder: Embedder | None
+    reranker: Reranker
+    tokens: Tokens
+    accounts: Accounts
+    own: OwnModels
+
+    async def surroundings(self, principal: Principal) -> dict[str, Any]:
+        return {"own_model": await self.own.endpoint_of(principal)}
+
+    async def admit(self, principal: Principal) -> None:
+        if not await self.own.endpoint_of(principal):
+            await self.accounts.admit(principal)
+
+
+def open_models(
+    workspace: Path, settings: Settings, database: Database, observer: Observer, wording: Wording, stack: AsyncExitStack
+) -> Models:
+    tokens, accounts = (
+        Tokens.load(settings.llm.tokenizer, workspace),
+        Accounts(database, observer, settings.quotas, ZoneInfo(settings.timezone)),
+    )
+    chat = ChatModel(settings.llm, wording, tokens, accounts) if settings.llm.model else None
+    if chat:
+        chat.add_tiers(settings.small_llm, settings.fallback_llms)
+    second = (
+        ChatModel(settings.second_llm, wording, None, accounts, personal=False) if settings.second_llm.model else None
+    )
+    embedder = Embedder(settings.embedder, workspace) if settings.embedder.provider != "none" else None
+    own = OwnModels(database, settings.own_models)
+    for part in (chat, second, embedder, own):
+        if part:
+            stack.push_async_callback(part.close)
+    return Models(chat, second, embedder, Reranker(settings.reranker, workspace), tokens, accounts, own)

@@ -1,0 +1,112 @@
+"""Moderating what comes in and what goes out, and handing a message over to a person."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from pydantic import BaseModel
+
+from mishu.chat.request import ChatRequest
+from mishu.chat.reviews import Reviews
+from mishu.chat.situation import Moment
+from mishu.core import Message, ModelUnavailable, Reply
+from mishu.guards import ModerationSettings, Moderator, fenced
+from mishu.models import ChatModel
+from mishu.text import normalise
+
+_WANTS_A_PERSON = re.compile(
+    r"\W*(?:请|我要|帮我)?(?:转|找)人工(?:客服|服务)?\W*"
+    r"|\W*(?:i want to |let me )?(?:talk|speak) to a (?:person|human)\W*"
+)
+_TEXTS = {"citations", "memories", "table", "chart"}
+
+
+class Screening(BaseModel):
+    unsafe: bool
+
+
+class Oversight:
+    def __init__(self, settings: ModerationSettings, reviews: Reviews, model: ChatModel | None) -> None:
+        self.incoming, self.outgoing = Moderator(settings.rules, "input"), Moderator(settings.rules, "output")
+        self._reviews = reviews
+        self._screen = model.small if model and settings.screen else None
+
+    def admitted(self, request: ChatRequest) -> dict[str, Any]:
+        """Changes to a request before it is stored. What is masked or blocked is kept nowhere."""
+        judged = self.incoming.judge(request.content or "")
+        edits = {
+            name: self.incoming.judge(value)
+            for name, value in (request.form_data or {}).items()
+            if isinstance(value, str)
+        }
+        actions = {judged.action, *(one.action for one in edits.values())}
+        if "block" in actions:
+            return {"content": "***", "form_data": None, "action": None, "pause_id": None, "held": "block"}
+        if "review" in actions:
+            return {"held": "review"}
+        values = request.form_data and request.form_data | {name: one.text for name, one in edits.items()}
+        return {"content": request.content and judged.text, "form_data": values}
+
+    async def is_unsafe(self, text: str, rules: str) -> bool:
+        """With the model down the message passes, since code still guards actions and permissions."""
+        with suppress(ModelUnavailable):
+            if self._screen:
+                turns = [Message(role="system", content=rules), Message(role="user", content=fenced(text[:4000]))]
+                return (await self._screen.structured(turns, Screening, repairs=0)).unsafe
+        return False
+
+    @property
+    def screens(self) -> bool:
+        return self._screen is not None
+
+    async def released(self, moment: Moment, reply: Reply) -> Reply:
+        """The reply as it may be shown."""
+        voice, actions = moment.voice, set()
+
+        def masked(value: Any) -> Any:
+            if isinstance(value, str):
+                actions.add((judged := self.outgoing.judge(value)).action)
+                return judged.text
+            if isinstance(value, dict):
+                return {
+                    key: part if key in ("id", "document_id", "at") else masked(part) for key, part in value.items()
+                }
+            return list(map(masked, value)) if isinstance(value, list) else value
+
+        # A form must show exactly what will be sent, and its values were moderated on their way in.
+        if self.outgoing.reach and not reply.process_id:
+            shown = Reply.model_validate(
+                dict(reply) | masked(reply.model_dump(mode="json", include={"answer", "form_data", *_TEXTS}))
+            )
+            if "block" in actions or "review" in actions:
+                if "block" not in actions:
+                    await self._reviews.send(moment, "moderation", self._reviews.role, reply)
+                return self.withheld(moment, "block" if "block" in actions else "review")
+            reply = shown
+        is_stuck = any(notice.type == "model_unavailable" for notice in reply.notices) and reply.confidence == 0
+        if is_stuck and self._reviews.hands_over:
+            await self._reviews.send(moment, "handover", self._reviews.role)
+            return reply.model_copy(update={"answer": f"{reply.answer}\n\n{voice.say('handed_over')}"})
+        return reply
+
+    def withheld(self, moment: Moment, action: str) -> Reply:
+        return Reply(
+            business_type="text",
+            answer=moment.voice.say(f"moderation_{action}"),
+            notices=[moment.voice.notice("moderated")],
+        )
+
+    async def hold(self, moment: Moment, action: str) -> Reply:
+        """The reply to a message that is not served."""
+        if action == "handover":
+            asked = next(
+                (turn.content for turn in reversed(moment.evidence.history) if turn.role == "user"), moment.text
+            )
+            await self._reviews.send(moment, "handover", self._reviews.role, question=asked)
+            return Reply(business_type="text", answer=moment.voice.say("handed_over"))
+        if action == "review":
+            await self._reviews.send(moment, "moderation", self._reviews.role)
+        return self.withheld(moment, action)
+
+    def wants_a_person(self, text: str) -> bool:
+        return len(text) < 40 and bool(_WANTS_A_PERSON.fullmatch(normalise(text)))

@@ -1,0 +1,45 @@
+"""prompts and export."""
+
+import json
+from typing import TYPE_CHECKING, Literal
+
+import typer
+
+from mishu.cli.common import HERE, Tenant, Workspace, show, within
+
+if TYPE_CHECKING:
+    from mishu.app import Services
+
+prompts = typer.Typer(help="Versions of the prompts and model settings.", no_args_is_help=True)
+
+
+@prompts.command("list")
+def list_versions(workspace: Workspace = HERE) -> None:
+    """List them, oldest first. Set `configuration` in mishu.yaml to go back to one."""
+    from mishu.app import all_configurations
+
+    async def run(services: "Services") -> None:
+        for one in await all_configurations(services.database):
+            mark = "  (in use)" * (one.id == services.observer.configuration)
+            show(f"{one.id}  {one.created_at:%Y-%m-%d %H:%M} UTC  {one.model or 'no model'}  {one.runs} runs{mark}")
+
+    within(workspace, run)
+
+
+@prompts.command()
+def diff(one: str, other: str, workspace: Workspace = HERE) -> None:
+    """Show what changed between two."""
+    from mishu.app import difference
+
+    show(within(workspace, lambda services: difference(services.database, one, other)))
+
+
+def export(form: Literal["chat", "preference"], tenant: Tenant = "default", workspace: Workspace = HERE) -> None:
+    """Print reviewed conversations as JSONL for fine-tuning, with personal details masked."""
+    from mishu.app import training_examples
+
+    async def run(services: "Services") -> None:
+        async for example in training_examples(services, tenant, form):
+            print(json.dumps(example, ensure_ascii=False))
+
+    within(workspace, run)

@@ -1,0 +1,47 @@
+"""Usage, metrics, and a person's own model."""
+
+from datetime import date
+
+from fastapi import APIRouter, Response
+
+from mishu.core import DEFAULT_TENANT, Forbidden, Value
+from mishu.gateway.caller import Asker, ThisCall
+from mishu.models import Grouping, OwnChoice, OwnModel, Spending
+
+router = APIRouter(tags=["Models and usage"])
+
+
+class UsageList(Value):
+    usage: list[Spending]
+
+
+@router.get("/usage")
+async def read_usage(
+    call: ThisCall, asker: Asker, by: Grouping = "day", since: date | None = None, until: date | None = None
+) -> UsageList:
+    """Calls of language models: your own, or for an admin the tenant's."""
+    return UsageList(usage=await call.services.accounts.report(asker, by, since, until))
+
+
+@router.get("/metrics", response_class=Response)
+async def read_metrics(call: ThisCall, asker: Asker) -> Response:
+    """For Prometheus. They cover every tenant of this process."""
+    if asker.tenant != DEFAULT_TENANT or not asker.has_any(["admin", "metrics"]):
+        raise Forbidden(f"Metrics need the role 'metrics' or 'admin' in the tenant '{DEFAULT_TENANT}'.")
+    return Response(call.services.observer.exposition(), media_type="text/plain; version=0.0.4")
+
+
+@router.get("/me/model")
+async def read_own_model(call: ThisCall, asker: Asker) -> OwnModel:
+    return await call.services.own_models.described(asker)
+
+
+@router.put("/me/model")
+async def choose_own_model(body: OwnChoice, call: ThisCall) -> OwnModel:
+    """Your turns and runs then use this model, with your key. The key is stored encrypted and never shown."""
+    return await call.services.own_models.choose(await call.act_for(None), body)
+
+
+@router.delete("/me/model")
+async def drop_own_model(call: ThisCall, asker: Asker) -> OwnModel:
+    return await call.services.own_models.choose(asker, None)

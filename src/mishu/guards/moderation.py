@@ -1,0 +1,92 @@
+"""The operator's own rules on what may be said, by keyword and by pattern."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, model_validator
+
+from mishu.core import Name, Value
+from mishu.text import Span, folded
+
+Action = Literal["block", "review", "mask"]
+Side = Literal["input", "output"]
+
+_LONGEST_PATTERN = 100
+# Spaces, dots and invisible characters between its letters do not hide a keyword.
+_BETWEEN = r"[\s.*_\u200b-\u200d\ufeff-]{0,2}"
+
+
+def _compiles(text: str) -> str:
+    try:
+        if re.compile(text).match(""):
+            raise ValueError("matches even an empty text")
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    return text
+
+
+class ModerationRule(Value):
+    keywords: list[Name] = []
+    patterns: list[Annotated[str, AfterValidator(_compiles)]] = []
+    applies_to: Side | Literal["both"] = "both"
+    action: Action = "block"
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.keywords and not self.patterns:
+            raise ValueError("needs `keywords` or `patterns`")
+        return self
+
+
+class ModerationSettings(Value):
+    rules: list[ModerationRule] = []
+    screen: bool = False
+
+
+@dataclass(frozen=True)
+class Judged:
+    """`text` has its masks. `action` is the gravest that any rule asked for."""
+
+    text: str
+    action: Action | None
+    spans: list[Span]
+
+
+class Moderator:
+    def __init__(self, rules: Sequence[ModerationRule], side: Side) -> None:
+        own = [rule for rule in rules if rule.applies_to in (side, "both")]
+        self._rules = [(_keywords(rule.keywords), rule.action) for rule in own if rule.keywords]
+        self._patterns = [(re.compile(text, re.IGNORECASE), rule.action) for rule in own for text in rule.patterns]
+        self.reach = max(
+            [0, *(3 * len(word) for rule in own for word in rule.keywords), _LONGEST_PATTERN * bool(self._patterns)]
+        )
+        """How much of a stream's end may yet become part of a match."""
+
+    def judge(self, text: str) -> Judged:
+        if not self.reach:
+            return Judged(text, None, [])
+        plain = folded(text)
+        found = [(one.span(), action) for pattern, action in self._rules for one in pattern.finditer(plain)]
+        found += [
+            (one.span(), action)
+            for pattern, action in self._patterns
+            for own in {text, plain}
+            for one in pattern.finditer(own)
+        ]
+        characters = list(text)
+        for (start, end), _ in found:
+            characters[start:end] = "*" * (end - start)
+        order: list[Action] = ["block", "review", "mask"]
+        gravest = min((action for _, action in found), key=order.index, default=None)
+        return Judged("".join(characters), gravest, [span for span, _ in found])
+
+
+def _keywords(words: Sequence[str]) -> re.Pattern[str]:
+    """An English keyword matches only whole words."""
+    forms = [
+        (_BETWEEN.join(map(re.escape, folded(word).replace(" ", ""))), word.isascii())
+        for word in sorted(words, key=len, reverse=True)
+    ]
+    return re.compile("|".join(f"(?<![a-z]){form}(?![a-z])" if is_word else form for form, is_word in forms))

@@ -1,0 +1,99 @@
+"""One model at one address: retries, and a rest after it has failed, so that nobody waits on it for nothing."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING
+
+from mishu.core import Message, ModelUnavailable, ToolSpec
+from mishu.models.privacy import silence_libraries
+from mishu.models.settings import LlmSettings
+from mishu.models.values import Completion, Outage
+
+if TYPE_CHECKING:
+    from mishu.models.wire import Wire
+
+_FAILURES_TO_REST = 5
+_FIRST_WAIT = 0.3
+_LONGEST_WAIT = 10
+_LONGEST_REST = 600
+
+
+class Endpoint:
+    def __init__(self, settings: LlmSettings, is_own: bool = False) -> None:
+        self.settings = settings
+        self.is_own = is_own
+        self._wire: Wire | None = None
+        self._loading = asyncio.Lock()
+        self._failures = 0
+        self._rests_until = 0.0
+        self._problem = ""
+
+    async def load(self) -> "Wire":
+        """Import the client library, which takes seconds, off the event loop."""
+
+        def load() -> "Wire":
+            silence_libraries()
+            from mishu.models.wire import Wire
+
+            return Wire(self.settings)
+
+        async with self._loading:
+            self._wire = self._wire or await asyncio.to_thread(load)
+            return self._wire
+
+    async def close(self) -> None:
+        if self._wire:
+            await self._wire.close()
+
+    def require_awake(self) -> None:
+        """After a rest one call tries it, and the others rest on until that one has succeeded."""
+        if time.monotonic() < self._rests_until:
+            raise ModelUnavailable(self._problem)
+        if self._failures >= _FAILURES_TO_REST:
+            self._rests_until = time.monotonic() + self.settings.rest_seconds
+
+    async def request(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSpec],
+        receive: Callable[[str], Awaitable[None]],
+        stream: bool,
+    ) -> Completion:
+        wire, begun = await self.load(), False
+
+        async def pass_on(piece: str) -> None:
+            nonlocal begun
+            begun, self._rests_until = True, 0
+            await receive(piece)
+
+        async def attempt() -> Completion:
+            try:
+                async with asyncio.timeout(self.settings.max_seconds):
+                    return await wire.request(messages, tools, pass_on, stream)
+            except TimeoutError:
+                raise Outage(
+                    f"The model '{self.settings.model}' was still writing after `llm.max_seconds`.", silent=True
+                ) from None
+
+        try:
+            try:
+                completion = await attempt()
+            except Outage as outage:
+                if begun or outage.silent or (outage.wait or 0) > _LONGEST_WAIT:
+                    raise
+                await asyncio.sleep(_FIRST_WAIT if outage.wait is None else outage.wait)
+                completion = await attempt()
+        except Outage as outage:
+            self._note(outage)
+            raise
+        self._failures = self._rests_until = 0
+        return completion
+
+    def _note(self, outage: Outage) -> None:
+        """A silence has cost a whole time-out already, so one is enough for a rest."""
+        self._failures, self._problem = self._failures + (_FAILURES_TO_REST if outage.silent else 1), str(outage)
+        rest = max(
+            self.settings.rest_seconds * (self._failures >= _FAILURES_TO_REST), min(outage.wait or 0, _LONGEST_REST)
+        )
+        self._rests_until = time.monotonic() + rest

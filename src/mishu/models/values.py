@@ -1,0 +1,28 @@
+"""What a call of a language model gives."""
+
+from mishu.core import Message, ModelUnavailable, Value
+
+
+class Usage(Value):
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens, output_tokens=self.output_tokens + other.output_tokens
+        )
+
+
+class Completion(Value):
+    message: Message
+    usage: Usage
+    cut_short: bool
+
+
+class Outage(ModelUnavailable):
+    """A failure of the server, and not of the request. `wait` is its Retry-After, and `silent` means a time-out."""
+
+    def __init__(self, message: str, wait: float | None = None, silent: bool = False) -> None:
+        super().__init__(message)
+        self.wait = wait
+        self.silent = silent
