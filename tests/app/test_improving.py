@@ -62,3 +62,14 @@ async def test_each_run_records_its_prompts_and_an_old_version_can_be_pinned(pla
     plain_workspace.configure(configuration="v0")
     with pytest.raises(SettingsError, match="v0"):
         await version()
+
+
+async def test_an_answer_from_a_restricted_document_is_curated_only_for_named_roles(api):
+    hana, root = await api.user("hana", "hr"), await api.user("root", "admin")
+    document = {"name": "a", "text": "The hotel limit is 450 yuan.", "roles": ["hr"]}
+    ok(await root.post("/v1/knowledge/hr/documents", json={"documents": [document]}))
+    run = ok(await hana.post("/v1/chat", json={"content": "What is the hotel limit?"}))["data"]["run_id"]
+    ok(await hana.post(f"/v1/runs/{run}/feedback", json={"rating": "down", "review": True}))
+    path = f"/v1/reviews/{ok(await root.get('/v1/reviews'))['reviews'][0]['id']}"
+    assert "roles" in error_of(await root.post(path, json={"answer": True, "curate": "hr"}), 422)
+    ok(await root.post(path, json={"answer": True, "curate": "hr", "roles": ["hr"]}))

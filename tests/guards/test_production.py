@@ -147,3 +147,16 @@ async def test_a_log_line_has_its_trace_and_no_secret(open_with, model, monkeypa
     with acting("") as activity:
         logging.getLogger("any").warning("refused %s", "sk-very-secret")
     assert capsys.readouterr().err.endswith(f"[{activity.trace_id}] refused [secret]\n")
+
+
+async def test_a_held_reply_is_masked_and_is_kept_from_the_asker_until_it_is_approved(open_with, model):
+    rules = [{"patterns": [r"\d{16}"], "action": "mask"}, {"keywords": ["lawsuit"], "action": "review"}]
+    app = await open_with(moderation={"rules": rules}, review={"role": "desk"})
+    ann, desk = app.user("ann"), app.user("dee", roles=["desk", "admin"])
+    model.says("The lawsuit is about 6222020200112233.")
+    await ann.chat("hello", session_id="s1")
+    [review] = [await desk.runs.wait(run.id) for run in await desk.runs.all() if run.flow == "review"]
+    assert "lawsuit" not in str([await ann.runs.replay(run.id) for run in await ann.runs.all()])
+    await desk.runs.resume(review.id, review.pause.id, True)
+    await desk.runs.wait(review.id)
+    assert (await ann.history("s1"))[-1].content.endswith("The lawsuit is about ****************.")

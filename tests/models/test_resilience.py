@@ -6,7 +6,7 @@ import pytest
 
 from mishu.app import create_demo, open_services
 from tests.support.model_server import Fails, ModelServer, Says
-from tests.support.serving import error_of, ok, serving
+from tests.support.serving import error_of, ok, serving, until
 
 POLICY = "The hotel limit is 450 yuan."
 QUESTION = "What is the hotel limit?"
@@ -140,3 +140,12 @@ async def test_a_person_can_use_their_own_listed_model_whose_key_is_in_no_file(s
     long = {"content": "Translate: " + "word " * 3000, "business_type": "text_chat"}
     assert [(await who.post("/v1/chat", json=long)).status_code for who in (ann, bob)] == [413, 200]
     assert await workspace.places_holding("anns-own", served.services.database) == []
+
+
+async def test_simultaneous_turns_do_not_all_pass_a_quota(open_with, model):
+    me, release = (await open_with(quotas={"tokens_per_day": 10})).user("ann"), threading.Event()
+    model.otherwise = Says([release, "Hi."])
+    turns = [asyncio.create_task(me.chat("hello")) for _ in range(5)]
+    await until(lambda: asyncio.sleep(0, sum(turn.done() for turn in turns) == 4))
+    release.set()
+    assert [reply.degraded for reply in await asyncio.gather(*turns)].count(False) == len(model.requests) == 1

@@ -48,6 +48,8 @@ async def give_feedback(services: "Services", principal: Principal, run_id: str,
         raise NotFound(f"The run '{run_id}' is not a reply to you.")
     reply, review = Reply.model_validate({**run.details, "answer": run.output}), None
 
+    correction = services.oversight.checked("correction", feedback.correction or "")
+
     def store(connection: sa.Connection) -> None:
         lock(connection, "rating", run_id)
         connection.execute(ratings.delete().where(ratings.c.run_id == run_id))
@@ -65,7 +67,7 @@ async def give_feedback(services: "Services", principal: Principal, run_id: str,
         said: dict[str, Any] = {
             "question": request["content"] or "-",
             "draft": reply,
-            "correction": feedback.correction or "",
+            "correction": correction,
         }
         case = Case(session_id=reply.session_id, role=reviews.role, reason="feedback", **said)
         review = await reviews.start(principal, run_id, case)
@@ -82,6 +84,10 @@ async def decide(services: "Services", reviewer: Principal, pause_id: str, verdi
         raise InvalidInput("Only the review of an answer can be kept as a curated answer or a test case.")
     if verdict.curate:
         Access(services.settings.knowledge).require_writer(reviewer, verdict.curate)
+        if verdict.roles is None and not await _is_for_everyone(services, pause.run_id):
+            raise InvalidInput(
+                "roles: the reply drew on something that not everyone may read. Say who may read the answer."
+            )
     if verdict.test_case:
         reviewer.require_admin("add a test case")
     await services.runtime.answer(pause.run_id, pause.id, reviewer, verdict.answer)
@@ -133,8 +139,20 @@ async def training_examples(
         asked, chosen = turn("user", case.question), turn("assistant", output["verdict"])
         if form == "chat":
             yield {"messages": asked + chosen}
-        elif case.draft and not output["verdict"].startswith(case.draft.answer):
+        elif case.draft and not case.hidden and not output["verdict"].startswith(case.draft.answer):
             yield {"prompt": asked, "chosen": chosen, "rejected": turn("assistant", case.draft.answer)}
+
+
+async def _is_for_everyone(services: "Services", review_id: str) -> bool:
+    state = await services.runtime.state(review_id)
+    if not (draft := Case.model_validate((await services.runtime.events(review_id))[0].content).draft):
+        return True
+    ids, anyone = (
+        {one.document_id for one in draft.citations},
+        Principal(tenant=state.principal.tenant, user_id=review_id),
+    )
+    is_open = len(await services.knowledge.catalogue.standing(anyone, ids)) == len(ids)
+    return is_open and not (draft.memories or draft.table or draft.agent_run_id)
 
 
 def _unmarked(text: str) -> str:

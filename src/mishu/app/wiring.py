@@ -42,7 +42,7 @@ from mishu.chat import (
     Voice,
     tell,
 )
-from mishu.core import InvalidInput, ModelUnavailable, Principal
+from mishu.core import ModelUnavailable, Principal
 from mishu.directory import Keys, Users
 from mishu.guards import Support
 from mishu.knowledge import Knowledge, KnowledgeModels
@@ -67,6 +67,7 @@ class Services:
     accounts: Accounts
     own_models: OwnModels
     reviews: Reviews
+    oversight: Oversight
     users: Users
     keys: Keys
     model: ChatModel | None
@@ -191,6 +192,7 @@ async def open_services(
             accounts=models.accounts,
             own_models=models.own,
             reviews=reviews,
+            oversight=oversight,
             users=Users(database),
             keys=Keys(database),
             model=model,
@@ -225,6 +227,4 @@ async def open_services(
 
 async def _admitted(models: Models, oversight: Oversight, principal: Principal, task: str) -> str:
     await models.admit(principal)
-    if (judged := oversight.incoming.judge(task)).action in ("block", "review"):
-        raise InvalidInput("input: a moderation rule of this server refuses it.")
-    return judged.text
+    return oversight.checked("input", task, ("block", "review"))

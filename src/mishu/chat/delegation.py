@@ -128,6 +128,13 @@ class Delegation:
             return reply.model_copy(update={"answer": voice.say("agent_cancelled", remains=state.output or "")})
         if state.error:
             down = state.error.type == "model_unavailable"
+            if down:  # as for a question that rules cannot answer, which may be handed to a person
+                reply = reply.model_copy(
+                    update={
+                        "notices": [voice.notice("model_unavailable", problem=state.error.message)],
+                        "confidence": 0,
+                    }
+                )
             answer = voice.say("agent_failed", problem=state.error.message)
             return reply.model_copy(update={"answer": answer, "degraded": down})
         report = _Result.model_validate(state.result())

@@ -1,6 +1,7 @@
 """Moderating what comes in and what goes out, and handing a message over to a person."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +10,7 @@ from pydantic import BaseModel
 from mishu.chat.request import ChatRequest
 from mishu.chat.reviews import Reviews
 from mishu.chat.situation import Moment
-from mishu.core import Message, ModelUnavailable, Reply
+from mishu.core import InvalidInput, Message, ModelUnavailable, Reply
 from mishu.guards import ModerationSettings, Moderator, fenced
 from mishu.models import ChatModel
 from mishu.text import normalise
@@ -34,18 +35,20 @@ class Oversight:
     def admitted(self, request: ChatRequest) -> dict[str, Any]:
         """Changes to a request before it is stored. What is masked or blocked is kept nowhere."""
         judged = self.incoming.judge(request.content or "")
-        edits = {
-            name: self.incoming.judge(value)
-            for name, value in (request.form_data or {}).items()
-            if isinstance(value, str)
-        }
+        given = request.form_data or {}
+        edits = {name: self.incoming.judge(str(value)) for name, value in given.items()}
         actions = {judged.action, *(one.action for one in edits.values())}
         if "block" in actions:
             return {"content": "***", "form_data": None, "action": None, "pause_id": None, "held": "block"}
-        if "review" in actions:
-            return {"held": "review"}
-        values = request.form_data and request.form_data | {name: one.text for name, one in edits.items()}
-        return {"content": request.content and judged.text, "form_data": values}
+        values = request.form_data and given | {name: one.text for name, one in edits.items() if one.action}
+        held = "review" if "review" in actions else None
+        return {"content": request.content and judged.text, "form_data": values, "held": held}
+
+    def checked(self, field: str, text: str, refused: Collection[str] = ("block",)) -> str:
+        """Words that come outside a turn, with their masks."""
+        if (judged := self.incoming.judge(text)).action in refused:
+            raise InvalidInput(f"{field}: a moderation rule of this server refuses it.")
+        return judged.text
 
     async def is_unsafe(self, text: str, rules: str) -> bool:
         """With the model down the message passes, since code still guards actions and permissions."""
@@ -61,11 +64,12 @@ class Oversight:
 
     async def released(self, moment: Moment, reply: Reply) -> Reply:
         """The reply as it may be shown."""
-        voice, actions = moment.voice, set()
+        voice, actions, flagged = moment.voice, set(), set[str]()
 
         def masked(value: Any) -> Any:
             if isinstance(value, str):
                 actions.add((judged := self.outgoing.judge(value)).action)
+                flagged.update(judged.flagged)
                 return judged.text
             if isinstance(value, dict):
                 return {
@@ -80,7 +84,13 @@ class Oversight:
             )
             if "block" in actions or "review" in actions:
                 if "block" not in actions:
-                    await self._reviews.send(moment, "moderation", self._reviews.role, reply)
+                    await self._reviews.send(
+                        moment,
+                        "moderation",
+                        self._reviews.role,
+                        shown,
+                        voice.say("flagged_output", words=", ".join(sorted(flagged))),
+                    )
                 return self.withheld(moment, "block" if "block" in actions else "review")
             reply = shown
         is_stuck = any(notice.type == "model_unavailable" for notice in reply.notices) and reply.confidence == 0

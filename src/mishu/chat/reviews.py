@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 from mishu.chat.situation import Moment
 from mishu.chat.telling import deliver
 from mishu.chat.voice import Voice
-from mishu.core import ADMIN, Name, Principal, Reply, Value
+from mishu.core import ADMIN, Name, Principal, Reply, Value, new_id
 from mishu.knowledge import Knowledge
 from mishu.memory import Memory
 from mishu.runtime import Flow, Run, Runtime, digest, run_source
@@ -23,7 +23,7 @@ class ReviewSettings(Value):
 
 
 class Case(Value):
-    """`correction` is the asker's own proposal."""
+    """`correction` is the asker's proposal. A `hidden` draft is kept from the reviewer."""
 
     session_id: str
     question: str
@@ -32,6 +32,8 @@ class Case(Value):
     reason: Reason = "doubtful_answer"
     note: str = ""
     correction: str = ""
+    hidden: bool = False
+    asker: Principal | None = None
 
     def verdict(self, approved: bool, comment: str) -> str:
         """The answer that stands, if any."""
@@ -60,23 +62,27 @@ class Reviews:
         self, moment: Moment, reason: Reason, role: str, draft: Reply | None = None, note: str = "", question: str = ""
     ) -> None:
         """Unless the asker sent it, reviewers see a draft only if their role may read all that it rests on."""
-        run = moment.run
+        run, hidden = moment.run, False
         if draft and reason != "feedback":
             reviewer, ids = (
                 Principal(tenant=run.principal.tenant, user_id=run.id, roles=(role,)),
                 {c.document_id for c in draft.citations},
             )
             readable = len(await self._knowledge.catalogue.standing(reviewer, ids)) == len(ids)
-            draft = draft if readable and not (draft.memories or draft.table or draft.agent_run_id) else None
+            hidden = not readable or bool(draft.memories or draft.table or draft.agent_run_id)
         case = Case(
             session_id=str(run.session_id),
             question=question or moment.text,
             role=role,
             draft=draft,
             reason=reason,
-            note=note,
+            note=f"{note} {moment.voice.say('draft_hidden')}".strip() if hidden else note,
+            hidden=hidden,
+            asker=run.principal,
         )
-        await self.start(run.principal, run.id, case)
+        # A run's owner can read it, so a reply that is withheld from the asker waits in a run that is nobody's.
+        nobody = Principal(tenant=run.principal.tenant, user_id=new_id("review"))
+        await self.start(nobody if draft and reason == "moderation" else run.principal, run.id, case)
 
     async def start(self, principal: Principal, about_run: str, case: Case) -> str:
         id = f"run_{digest([about_run, case.reason, case.question, case.correction])[:27]}"
@@ -87,14 +93,16 @@ class Reviews:
     async def _review(self, run: Run, input: Any) -> JsonValue:
         case = Case.model_validate(input)
         voice = replace(self._voice, language=language_of(case.question))
-        verdict = await run.ask(
-            "review", "review", case.model_dump(mode="json", exclude={"session_id", "role"}), case.role
+        asker, question = (
+            case.asker or run.principal,
+            case.model_dump(mode="json", exclude={"session_id", "role", "hidden", "asker"}),
         )
+        verdict = await run.ask("review", "review", question | {"draft": None} if case.hidden else question, case.role)
         assert isinstance(verdict.value, dict)
         cited = {(one.document_id, one.version) for one in (case.draft.citations if case.draft else ())}
 
         async def still_stands() -> bool:
-            return cited <= await self._knowledge.catalogue.standing(run.principal, {id for id, _ in cited})
+            return cited <= await self._knowledge.catalogue.standing(asker, {id for id, _ in cited})
 
         holds = bool(verdict.value["approved"]) and await run.step("standing", still_stands, bool)
         reply = case.draft if holds and case.draft and not case.correction else Reply(business_type="text", answer="")
@@ -105,8 +113,9 @@ class Reviews:
         await deliver(
             self._transcript,
             run,
+            asker,
             "deliver",
             case.session_id,
             reply.model_copy(update={"answer": answer, "pause": None}),
         )
-        return {"answer": answer, "verdict": words, "approved": holds}
+        return {"answer": answer, "verdict": "" if case.hidden and holds else words, "approved": holds}

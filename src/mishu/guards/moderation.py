@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, model_validator
 
 from mishu.core import Name, Value
-from mishu.text import Span, folded
+from mishu.text import folded
 
 Action = Literal["block", "review", "mask"]
 Side = Literal["input", "output"]
@@ -47,11 +47,11 @@ class ModerationSettings(Value):
 
 @dataclass(frozen=True)
 class Judged:
-    """`text` has its masks. `action` is the gravest that any rule asked for."""
+    """`text` has its masks. `action` is the gravest that any rule asked for, and `flagged` is what needs review."""
 
     text: str
     action: Action | None
-    spans: list[Span]
+    flagged: list[str]
 
 
 class Moderator:
@@ -76,11 +76,13 @@ class Moderator:
             for one in pattern.finditer(own)
         ]
         characters = list(text)
-        for (start, end), _ in found:
+        for start, end in (span for span, action in found if action == "mask"):
             characters[start:end] = "*" * (end - start)
         order: list[Action] = ["block", "review", "mask"]
         gravest = min((action for _, action in found), key=order.index, default=None)
-        return Judged("".join(characters), gravest, [span for span, _ in found])
+        return Judged(
+            "".join(characters), gravest, [text[slice(*span)] for span, action in found if action == "review"]
+        )
 
 
 def _keywords(words: Sequence[str]) -> re.Pattern[str]:

@@ -2,6 +2,8 @@
 
 import logging
 import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any, Literal
 
@@ -10,6 +12,7 @@ from pydantic import Field
 
 from mishu.core import DEFAULT_TENANT, MishuError, ModelUnavailable, Principal, Unavailable, Value, now
 from mishu.models.endpoint import Endpoint
+from mishu.models.settings import LlmSettings
 from mishu.models.values import Usage
 from mishu.store import Database
 from mishu.store.tables import model_calls
@@ -56,8 +59,9 @@ class Accounts:
         self._database = database
         self._quotas = quotas
         self._zone = zone
+        self._under_way: dict[object, tuple[tuple[str, str], int, float]] = {}
 
-    async def admit(self, principal: Principal) -> None:
+    async def admit(self, principal: Principal, pending: tuple[float, float] = (0, 0)) -> None:
         """Calls on a person's own key are not counted."""
         quotas, c, today = self._quotas, model_calls.c, now().astimezone(self._zone).date()
         if not quotas.tokens_per_day and not quotas.cost_per_day:
@@ -66,20 +70,38 @@ class Accounts:
         spent = await self._database.read(
             lambda connection: connection.execute(sa.select(_TOKENS, _COST).where(*theirs)).one()
         )
-        for name, used in zip(("tokens_per_day", "cost_per_day"), spent, strict=True):
-            if 0 < getattr(quotas, name) <= used:
+        for name, used, more in zip(("tokens_per_day", "cost_per_day"), spent, pending, strict=True):
+            if 0 < getattr(quotas, name) <= float(used) + more:
                 midnight = datetime.combine(today + timedelta(days=1), time(), self._zone)
                 message = (
                     f"'{principal.user_id}' has used today's quota. Wait until midnight, or raise `quotas.{name}`."
                 )
                 raise QuotaSpent(message, math.ceil((midnight - now()).total_seconds()))
 
-    async def admit_call(self) -> None:
+    def redacted(self, text: str) -> str:
+        """A person's own key is kept out of their own prompts only, or it could blank any phrase for everyone."""
+        key = own.settings.api_key.get_secret_value() if (own := current().own_model) else ""
+        return self.observer.redacted(text.replace(key, "[secret]") if len(key) >= 8 else text)
+
+    @asynccontextmanager
+    async def calling(self, settings: LlmSettings, tokens: int) -> AsyncIterator[None]:
+        """The prompts of calls that have not ended count too, or many at once would all pass."""
+        asker, call = current().principal, object()
+        who = (asker.tenant, asker.user_id) if asker else ("", "")
+        others = [one for one in self._under_way.values() if one[0] == who]
+        self._under_way[call] = (who, tokens, tokens * settings.input_price / 1e6)
+        try:
+            await self._admit_call((sum(one[1] for one in others), sum(one[2] for one in others)))
+            yield
+        finally:
+            del self._under_way[call]
+
+    async def _admit_call(self, pending: tuple[float, float]) -> None:
         """Work that is under way goes on as it would with the model down."""
         activity = current()
         try:
             if activity.principal and not activity.own_model:
-                await self.admit(activity.principal)
+                await self.admit(activity.principal, pending)
         except QuotaSpent as error:
             raise ModelUnavailable(str(error)) from None
         if (cap := self._quotas.tokens_per_request) and activity.request_id:

@@ -87,11 +87,15 @@ class ChatModel:
         self, messages: Sequence[Message], listener: Listener | None = None, tools: Sequence[ToolSpec] = ()
     ) -> Completion:
         """Streams if there is a listener. Reasoning reaches neither it nor the message's content."""
-        if self._accounts:
-            await self._accounts.admit_call()
-            messages = [
-                one.model_copy(update={"content": self._accounts.observer.redacted(one.content)}) for one in messages
-            ]
+        if not (accounts := self._accounts):
+            return await self._complete(messages, listener, tools)
+        async with accounts.calling(self.settings, sum(map(self.tokens.of, messages))):
+            clean = [one.model_copy(update={"content": accounts.redacted(one.content)}) for one in messages]
+            return await self._complete(clean, listener, tools)
+
+    async def _complete(
+        self, messages: Sequence[Message], listener: Listener | None, tools: Sequence[ToolSpec]
+    ) -> Completion:
         if self._on_prompt:
             sent: list[JsonValue] = [message.model_dump(mode="json", exclude_defaults=True) for message in messages]
             await self._on_prompt({"messages": sent, "tools": [tool.name for tool in tools], "record": self._record})

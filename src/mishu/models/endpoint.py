@@ -26,6 +26,7 @@ class Endpoint:
         self._wire: Wire | None = None
         self._loading = asyncio.Lock()
         self._failures = 0
+        self._calls = 0
         self._rests_until = 0.0
         self._problem = ""
 
@@ -48,10 +49,8 @@ class Endpoint:
 
     def require_awake(self) -> None:
         """After a rest one call tries it, and the others rest on until that one has succeeded."""
-        if time.monotonic() < self._rests_until:
+        if time.monotonic() < self._rests_until or (self._failures >= _FAILURES_TO_REST and self._calls):
             raise ModelUnavailable(self._problem)
-        if self._failures >= _FAILURES_TO_REST:
-            self._rests_until = time.monotonic() + self.settings.rest_seconds
 
     async def request(
         self,
@@ -64,7 +63,7 @@ class Endpoint:
 
         async def pass_on(piece: str) -> None:
             nonlocal begun
-            begun, self._rests_until = True, 0
+            begun, self._failures = True, min(self._failures, _FAILURES_TO_REST - 1)
             await receive(piece)
 
         async def attempt() -> Completion:
@@ -76,6 +75,7 @@ class Endpoint:
                     f"The model '{self.settings.model}' was still writing after `llm.max_seconds`.", silent=True
                 ) from None
 
+        self._calls += 1
         try:
             try:
                 completion = await attempt()
@@ -87,6 +87,8 @@ class Endpoint:
         except Outage as outage:
             self._note(outage)
             raise
+        finally:
+            self._calls -= 1
         self._failures = self._rests_until = 0
         return completion
 

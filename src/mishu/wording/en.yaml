@@ -224,3 +224,5 @@ moderation_block: I can't help with that here.
 moderation_review: This has been sent for review. The reply will appear in this conversation.
 moderated: A moderation rule applied.
 handed_over: I have passed your question to a person. Their reply will appear in this conversation.
+flagged_output: "The reply was held for these words: {words}."
+draft_hidden: The draft is not shown, because it rests on something that your role may not read.
