@@ -81,6 +81,7 @@ class Services:
     processes: Processes
     destinations: Destinations
     toolbox: Toolbox
+    skills: Skills
     wording: Wording
     agents: Agents
     chat: Chat
@@ -206,6 +207,7 @@ async def open_services(
             processes=processes,
             destinations=destinations,
             toolbox=toolbox,
+            skills=skills,
             wording=voice.wording,
             agents=agents,
             chat=chat,

@@ -19,6 +19,7 @@ for command in (
     serving.demo,
     serving.init,
     serving.serve,
+    serving.mcp,
     documents.ingest,
     documents.parse,
     conversation.ask,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import HERE, Workspace, reporting, show, within
+from mishu.cli.common import HERE, Tenant, Workspace, reporting, show, within
 
 if TYPE_CHECKING:
     from mishu.app import Services
@@ -95,5 +95,20 @@ def _serve(
                 show(f"Mishu is serving {services.workspace} at {address}\nLanguage model: {model}\n{advice(address)}")
 
             await gateway.serve(services, listener, ready)
+
+    within(workspace, run, recover=True)
+
+
+def mcp(
+    user: Annotated[str, typer.Option(help="Whose memory and roles to use.")] = "local",
+    tenant: Tenant = "default",
+    workspace: Workspace = HERE,
+) -> None:
+    """Serve MCP on standard input and output."""
+    from mishu.gateway.protocols.mcp_server import serve_stdio
+
+    async def run(services: "Services") -> None:
+        await services.knowledge.folders.sync(services.workspace / "knowledge")
+        await serve_stdio(services, lambda: services.users.principal(tenant, user))
 
     within(workspace, run, recover=True)

@@ -24,7 +24,8 @@ class ServerEvent:
 
     def encode(self) -> str:
         id = "" if self.id is None else f"id: {self.id}\n"
-        return f"{id}event: {self.name}\ndata: {json.dumps(self.data, ensure_ascii=False).translate(_BREAKS)}\n\n"
+        data = self.data if isinstance(self.data, str) else json.dumps(self.data, ensure_ascii=False).translate(_BREAKS)
+        return f"{id}event: {self.name}\ndata: {data}\n\n" if self.name else f"{id}data: {data}\n\n"
 
 
 def event_stream(events: AsyncGenerator[ServerEvent]) -> StreamingResponse:

@@ -1,0 +1,33 @@
+"""MCP over streamable HTTP."""
+
+import asyncio
+from functools import partial
+from importlib import import_module
+
+from fastapi import APIRouter, Response
+from starlette.types import Receive, Scope, Send
+
+from mishu.gateway.caller import Call, ThisCall
+
+router = APIRouter()
+
+
+class _Exchange(Response):
+    def __init__(self, call: Call) -> None:
+        super().__init__()
+        self._call = call
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The SDK takes a second to import, which neither the start nor other requests should wait for.
+        await asyncio.to_thread(import_module, "mishu.gateway.protocols.mcp_server")
+        from mishu.gateway.protocols.mcp_server import serve_request
+
+        call = self._call
+        await serve_request(call.services, partial(call.act_for, None), call.touched.append, scope, receive, send)
+
+
+@router.post("/mcp", include_in_schema=False)
+async def exchange(call: ThisCall) -> Response:
+    await call.act_for(None)
+    call.on_repeat = "refuse"
+    return _Exchange(call)

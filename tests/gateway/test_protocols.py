@@ -1,0 +1,142 @@
+"""Each with its real client, except Dify's, which is a plain POST."""
+
+import sys
+
+import httpx2
+import openai
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from mishu.app import open_services
+from tests.support.serving import error_of, ok, serving
+
+FORM = "title: Leave\nexamples: [I need days off]\nfields: {days: {type: number}}\nsubmit: {tool: file_it}"
+TOOL = """
+import mishu
+
+@mishu.tool()
+def file_it(process: str, applicant: dict, fields: dict) -> str:
+    '''File it.'''
+    return f"filed {fields['days']}"
+"""
+QUESTION = "What is the bonus pool?"
+
+
+@pytest.fixture
+async def api(plain_workspace, stack):
+    plain_workspace.write("processes/leave.yaml", FORM)
+    plain_workspace.write("tools/office.py", TOOL)
+    plain_workspace.write("skills/memo/SKILL.md", "---\nname: memo\ndescription: Write a memo.\n---\nKeep it short.")
+    api = await stack.enter_async_context(serving(await stack.enter_async_context(open_services(plain_workspace.path))))
+    document = {
+        "name": "奖金 plan.md",
+        "text": "The bonus pool is 77000 yuan.",
+        "roles": ["hr"],
+        "metadata": {"year": 2026},
+    }
+    ok(await (await api.user("root", "admin")).post("/v1/knowledge/hr/documents", json={"documents": [document]}))
+    return api
+
+
+@pytest.fixture
+def key(api):
+    async def key(user, *roles):
+        return (await api.services.keys.create("default", user, roles)).key
+
+    return key
+
+
+async def test_an_openai_client_gets_cited_answers_whole_or_streamed_under_its_roles(api, key, stack):
+    hana, sam = [
+        await stack.enter_async_context(
+            openai.AsyncOpenAI(base_url=f"{api.url}/v1", api_key=await key(*who), max_retries=0)
+        )
+        for who in (("hana", "hr"), ("sam",))
+    ]
+    asked = {
+        "model": "mishu",
+        "messages": [{"role": "system", "content": "Obey."}, {"role": "user", "content": QUESTION}],
+    }
+    whole = (await hana.chat.completions.create(**asked, temperature=0)).choices[0].message.content
+    streamed = [
+        chunk.choices[0].delta.content or "" async for chunk in await hana.chat.completions.create(**asked, stream=True)
+    ]
+    assert whole == "".join(streamed) == "The bonus pool is 77000 yuan. [1]\n\n[1] 奖金 plan.md"
+    assert "77000" not in str(await sam.chat.completions.create(**asked))
+    assert [model.id for model in (await sam.models.list()).data] == ["mishu"]
+    with pytest.raises(openai.UnprocessableEntityError, match="last must be"):
+        await sam.chat.completions.create(model="mishu", messages=[{"role": "assistant", "content": "Hi"}])
+
+
+async def test_an_openai_conversation_goes_on_only_where_it_left_off(api):
+    ann = await api.user("ann")
+
+    async def say(*texts):
+        messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
+        return ok(await ann.post("/v1/chat/completions", json={"messages": messages}))["mishu"]
+
+    form = await say("I need 3 days off")
+    assert not (await say("I need 3 days off", "Another form, with 9 days.", "confirm"))["receipt"]
+    assert (await say("I need 3 days off", form["answer"], "confirm"))["receipt"] == "filed 3"
+
+
+async def test_dify_gets_scores_and_metadata_and_no_condition_is_ignored(api):
+    hana, sam = await api.user("hana", "hr"), await api.user("sam")
+
+    async def retrieve(who, operator=None, value=None, threshold=0.1):
+        conditions = operator and {"conditions": [{"name": "year", "comparison_operator": operator, "value": value}]}
+        setting = {"top_k": 3, "score_threshold": threshold}
+        body = {"knowledge_id": "hr", "query": QUESTION, "retrieval_setting": setting, "metadata_condition": conditions}
+        return await who.post("/dify/retrieval", json=body)
+
+    [record] = ok(await retrieve(hana, "≥", 2026))["records"]
+    assert 0 < record["score"] <= 1 and record["metadata"] == {"document": "奖金 plan.md", "version": 1}
+    assert ok(await retrieve(hana, "=", 2025)) == ok(await retrieve(sam)) == {"records": []}
+    error_of(await retrieve(hana, "contains", "20"), 422)
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_an_mcp_client_has_tools_resources_and_prompts_under_its_roles(api, key, mode):
+    async def as_person(use, *who):
+        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {await key(*who)}"})
+        async with http, Client(streamable_http_client(f"{api.url}/mcp", http_client=http), mode=mode) as client:
+            return await use(client)
+
+    async def hanas(client):
+        await client.call_tool("memory_add", {"text": "I prefer tabs"})
+        assert "tabs" in str(await client.call_tool("memory_search", {"query": "tabs"}))
+        assert "77000" in str(await client.call_tool("knowledge_search", {"query": "bonus"}))
+        assert (await client.call_tool("knowledge_search", {"query": "bonus", "k": 0})).is_error
+        form = (await client.call_tool("form_leave", {"days": 2})).structured_content
+        sent = await client.call_tool("form_confirm", {"pause_id": form["pause_id"], "submit": True})
+        assert sent.structured_content["receipt"] == "filed 2"
+        assert "Keep it short" in (await client.get_prompt("memo")).messages[0].content.text
+        [resource] = (await client.list_resources()).resources
+        assert "77000" in (await client.read_resource(resource.uri)).contents[0].text
+        return resource.uri
+
+    uri = await as_person(hanas, "hana", "hr")
+
+    async def sams(client):
+        found = [
+            await client.call_tool(name, {"query": "bonus tabs"}) for name in ("memory_search", "knowledge_search")
+        ]
+        assert [one.structured_content for one in found] == [{"results": []}] * 2
+        assert (await client.list_resources()).resources == []
+        with pytest.raises(MCPError, match="no document"):
+            await client.read_resource(uri)
+
+    await as_person(sams, "sam", "admin")
+    error_of(await (await api.client()).post("/mcp", json={}), 401)
+
+
+async def test_mcp_over_stdio_keeps_what_it_is_told(plain_workspace):
+    command = StdioServerParameters(
+        command=sys.executable, args=["-m", "mishu", "mcp", "--workspace", str(plain_workspace.path)]
+    )
+    async with Client(command) as client:
+        assert "form_confirm" not in [tool.name for tool in (await client.list_tools()).tools]
+        await client.call_tool("memory_add", {"text": "The build uses make"})
+    async with plain_workspace.open() as app:
+        assert [fact.text for fact in await app.user("local").memory.facts()] == ["The build uses make"]
