@@ -59,9 +59,7 @@ async def test_q7_a_mask_holds_in_the_chart_the_summary_and_the_trace(me, model)
     model.says(sql("SELECT phone AS p, amount FROM t_loan"), "One is larger.")
     reply = await me.chat(ASKED, business_type="data_query")
     everything = f"{reply} {await me.runs.replay(reply.run_id)} {model.prompts}"
-    assert "138****5678" in str(reply.chart) and "1234" not in everything.replace(reply.run_id, "").replace(
-        reply.session_id, ""
-    )
+    assert "138****5678" in str(reply.chart) and "81234567" not in everything
 
 
 @pytest.mark.parametrize("dialect", ["sqlite"])

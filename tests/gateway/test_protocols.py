@@ -9,6 +9,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from mishu.app import open_services
+from mishu.teams import load_sdk
 from tests.support.serving import error_of, ok, serving
 
 FORM = "title: Leave\nexamples: [I need days off]\nfields: {days: {type: number}}\nsubmit: {tool: file_it}"
@@ -140,3 +141,40 @@ async def test_mcp_over_stdio_keeps_what_it_is_told(plain_workspace):
         await client.call_tool("memory_add", {"text": "The build uses make"})
     async with plain_workspace.open() as app:
         assert [fact.text for fact in await app.user("local").memory.facts()] == ["The build uses make"]
+
+
+async def test_an_a2a_client_gets_answers_and_a_form_is_input_required(api):
+    load_sdk()
+    from a2a import types
+    from a2a.client import ClientConfig, ClientFactory
+    from a2a.utils.errors import A2AError, TaskNotFoundError
+
+    assert "奖金" not in (await (await api.client()).get("/.well-known/agent-card.json")).text
+    hana, sam = [
+        await ClientFactory(ClientConfig(httpx_client=await api.user(*who))).create_from_url(api.url)
+        for who in (("hana", "hr"), ("sam", "admin"))
+    ]
+
+    async def send(who, text, id=None, **more):
+        message = types.Message(message_id=id or text, role=types.Role.ROLE_USER, parts=[types.Part(text=text)], **more)
+        [event] = [one async for one in who.send_message(types.SendMessageRequest(message=message))]
+        return event.task
+
+    assert ["77000" in str(await send(who, QUESTION)) for who in (hana, sam)] == [True, False]
+    task = await send(hana, "I need 3 days off")
+    aside = await send(hana, QUESTION, "aside", task_id=task.id)
+    assert task.status.state == aside.status.state == types.TaskState.TASK_STATE_INPUT_REQUIRED
+    with pytest.raises(TaskNotFoundError):
+        await sam.get_task(types.GetTaskRequest(id=task.id))
+    for done in [await send(hana, "confirm", task_id=task.id) for _ in range(2)] + [
+        await hana.get_task(types.GetTaskRequest(id=task.id))
+    ]:
+        assert (
+            done.status.state == types.TaskState.TASK_STATE_COMPLETED and "filed 3" in done.artifacts[0].parts[0].text
+        )
+    with pytest.raises(A2AError, match="ended"):
+        await send(hana, "more", task_id=task.id)
+    other = await send(hana, "I need 5 days off")
+    assert (
+        await hana.cancel_task(types.CancelTaskRequest(id=other.id))
+    ).status.state == types.TaskState.TASK_STATE_CANCELED

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mishu.app.wiring import Services
-from mishu.core import Principal, checked
+from mishu.core import Principal, SettingsError, checked
 from mishu.knowledge import read_file
 from mishu.memory import (
     Consolidation,
@@ -23,6 +24,9 @@ from mishu.memory import (
     Status,
     StoredMessage,
 )
+
+if TYPE_CHECKING:
+    from langgraph.store.base import BaseStore
 
 Who = Callable[[], Awaitable[Principal]]
 
@@ -40,6 +44,14 @@ class UserMemory:
         return await self._memory.add(
             await self._who(), checked(NewMessages, session_id=session_id, messages=messages, wait=wait)
         )
+
+    def store(self) -> "BaseStore":
+        """For LangGraph's `compile(store=...)`."""
+        if not find_spec("langgraph"):
+            raise SettingsError("A store needs LangGraph: pip install 'mishu[langgraph]'")
+        from mishu.app.graph_store import MemoryStore
+
+        return MemoryStore(self)
 
     async def add_media(self, session_id: str, path: str | PathLike[str], *, caption: str = "") -> StoredMessage:
         data = await asyncio.to_thread(read_file, Path(path))

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -34,6 +35,7 @@ class Chat:
         self._attachments = knowledge.attachments
         self._runtime = runtime
         self._flow = turns.flow.name
+        self._delegation = turns.router.delegation
         self._agents = turns.router.delegation.agents
         self._reflection = turns.router.reflection
         self._voice = turns.voice
@@ -55,6 +57,12 @@ class Chat:
 
     async def reply(self, run_id: str) -> Reply:
         return Reply.model_validate((await self._runtime.wait(run_id)).result())
+
+    async def report(self, begun: Reply) -> Reply:
+        """Where the form or the agent's run that a reply began stands now."""
+        return await self._delegation.report(
+            str(begun.agent_run_id), replace(self._voice, language=language_of(begun.answer))
+        )
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[ChatEvent]:
         turn = {"run_id": run_id, "session_id": (await self._runtime.state(run_id)).session_id}

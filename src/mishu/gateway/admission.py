@@ -16,7 +16,9 @@ from mishu.gateway.caller import Call
 from mishu.gateway.throttle import Throttle
 
 # Everything else needs a key, so a new route cannot be left open by mistake.
-_OPEN = re.compile(r"/(healthz|docs|openapi\.json|favicon\.ico|static-offline-docs/[\w.-]+)?")
+_OPEN = re.compile(
+    r"/(healthz|docs|openapi\.json|favicon\.ico|static-offline-docs/[\w.-]+|\.well-known/agent-card\.json)?"
+)
 
 
 def is_guarded(scope: Scope) -> bool:

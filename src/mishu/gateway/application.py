@@ -15,7 +15,7 @@ from mishu.gateway.addressing import Addresses
 from mishu.gateway.admission import Admission
 from mishu.gateway.auditing import Auditing
 from mishu.gateway.idempotency import Idempotency, declare_header
-from mishu.gateway.protocols import completions, dify, mcp_route
+from mishu.gateway.protocols import a2a_route, completions, dify, mcp_route
 from mishu.gateway.routes import ROUTERS
 from mishu.gateway.throttle import Throttle
 from mishu.gateway.tracing import Tracing
@@ -39,7 +39,10 @@ def create_app(services: Services) -> FastAPI:
     )
     # `Admission` does the checking. These only tell the API docs about the two headers.
     documented = [Depends(HTTPBearer(auto_error=False)), Depends(declare_header)]
-    for prefix, routers in (("/v1", (*ROUTERS, completions.router)), ("", (dify.router, mcp_route.router))):
+    for prefix, routers in (
+        ("/v1", (*ROUTERS, completions.router)),
+        ("", (dify.router, mcp_route.router, a2a_route.router)),
+    ):
         for router in routers:
             app.include_router(router, prefix=prefix, dependencies=documented, responses=errors.DOCUMENTED)
 

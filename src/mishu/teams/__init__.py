@@ -2,7 +2,7 @@
 
 from mishu.teams.definition import TeamDefinition
 from mishu.teams.mediator import Team
-from mishu.teams.remote import Remote
+from mishu.teams.remote import Remote, load_sdk
 from mishu.teams.report import TeamReport
 
-__all__ = ["Remote", "Team", "TeamDefinition", "TeamReport"]
+__all__ = ["Remote", "Team", "TeamDefinition", "TeamReport", "load_sdk"]

@@ -1,0 +1,36 @@
+"""A2A's two addresses. Its SDK is an extra, and is loaded on first use."""
+
+import asyncio
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from mishu.core import Unavailable
+from mishu.gateway.caller import ThisCall
+from mishu.teams import load_sdk
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/.well-known/agent-card.json")
+async def read_card(request: Request) -> dict[str, Any]:
+    card: dict[str, Any] = (await asyncio.to_thread(_server)).card(f"{request.base_url}a2a")
+    return card
+
+
+@router.post("/a2a")
+async def exchange(request: Request, call: ThisCall) -> Response:
+    me, call.on_repeat = await call.act_for(None), "refuse"
+    response: Response = await (await asyncio.to_thread(_server)).respond(
+        call.services, me, call.touched.append, request
+    )
+    return response
+
+
+def _server() -> Any:
+    if not find_spec("a2a"):
+        raise Unavailable("A2A needs its SDK on this server: pip install 'mishu[a2a]'")
+    load_sdk()
+    return import_module("mishu.gateway.protocols.a2a_server")
