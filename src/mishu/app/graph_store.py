@@ -85,7 +85,7 @@ class MemoryStore(BaseStore):
         for hit in await self._memory.search(op.query, k=_SEARCHED) if op.query and kept else ():
             if hit.id in kept:
                 kept[hit.id].score = hit.score
-        ranked = sorted([*kept.values()][::-1], key=lambda one: (one.score is None, -(one.score or 0)))
+        ranked = sorted(kept.values(), key=lambda one: (one.score is not None, one.score, one.updated_at), reverse=True)
         return ranked[op.offset : op.offset + op.limit]
 
 
