@@ -79,7 +79,13 @@ async def test_an_openai_conversation_goes_on_only_where_it_left_off(api):
 
     form = await say("I need 3 days off")
     assert not (await say("I need 3 days off", "Another form, with 9 days.", "confirm"))["receipt"]
-    assert (await say("I need 3 days off", form["answer"], "confirm"))["receipt"] == "filed 3"
+    aside = ["I need 3 days off", form["answer"], "hello"]
+    aside.append((await say(*aside))["answer"])
+    await say("I need 5 days off", (await say("I need 5 days off"))["answer"], "hello")
+    first, again = [await say(*aside, "confirm") for _ in range(2)]
+    assert first["receipt"] == "filed 3" and again["run_id"] == first["run_id"]
+    await say("My locker code is zq4821", "Noted.", "Forget my locker code", "Done.", "hello")
+    assert ok(await ann.post("/v1/memory/search", json={"query": "zq4821"}))["results"] == []
 
 
 async def test_dify_gets_scores_and_metadata_and_no_condition_is_ignored(api):
@@ -163,6 +169,7 @@ async def test_an_a2a_client_gets_answers_and_a_form_is_input_required(api):
     assert ["77000" in str(await send(who, QUESTION)) for who in (hana, sam)] == [True, False]
     task = await send(hana, "I need 3 days off")
     aside = await send(hana, QUESTION, "aside", task_id=task.id)
+    await send(hana, "I also need 5 days off", context_id=task.context_id)
     assert task.status.state == aside.status.state == types.TaskState.TASK_STATE_INPUT_REQUIRED
     with pytest.raises(TaskNotFoundError):
         await sam.get_task(types.GetTaskRequest(id=task.id))
@@ -174,7 +181,7 @@ async def test_an_a2a_client_gets_answers_and_a_form_is_input_required(api):
         )
     with pytest.raises(A2AError, match="ended"):
         await send(hana, "more", task_id=task.id)
-    other = await send(hana, "I need 5 days off")
+    other = await send(hana, "I need 6 days off", "another")
     assert (
         await hana.cancel_task(types.CancelTaskRequest(id=other.id))
     ).status.state == types.TaskState.TASK_STATE_CANCELED

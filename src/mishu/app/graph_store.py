@@ -4,6 +4,7 @@ import asyncio
 import json
 import operator
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from langgraph.store.base import (
@@ -58,11 +59,15 @@ class MemoryStore(BaseStore):
             key = _MARK + json.dumps([*op.namespace, op.key], ensure_ascii=False)
             if op.value is not None:
                 await self._memory.add_fact(json.dumps(op.value, ensure_ascii=False), key=key)
-            for fact in await self._memory.facts() if op.value is None else ():
+            for fact in await self._memory.facts(status="active") if op.value is None else ():
                 if fact.key == key:
-                    await self._memory.erase(id=fact.id)
+                    await self._memory.delete(fact.id)  # erasing would also end the runs that have read it
             return None
-        items = {fact.id: item for fact in await self._memory.facts(status="active") if (item := _item(fact))}
+        facts = await self._memory.facts()
+        created = {fact.key: fact.at for fact in reversed(facts)}
+        items = {
+            fact.id: item for fact in facts if fact.status == "active" and (item := _item(fact, created[fact.key]))
+        }
         if isinstance(op, GetOp):
             found = [one for one in items.values() if (one.namespace, one.key) == (op.namespace, op.key)]
             return Item(**{name: getattr(found[0], name) for name in Item.__slots__}) if found else None
@@ -89,7 +94,7 @@ class MemoryStore(BaseStore):
         return ranked[op.offset : op.offset + op.limit]
 
 
-def _item(fact: Fact) -> SearchItem | None:
+def _item(fact: Fact, created_at: datetime) -> SearchItem | None:
     """A person may have corrected it in words."""
     if fact.group or not fact.key or not fact.key.startswith(_MARK):
         return None
@@ -102,7 +107,7 @@ def _item(fact: Fact) -> SearchItem | None:
     except ValueError:
         value = None
     return SearchItem(
-        tuple(namespace), key, value if isinstance(value, dict) else {"text": fact.text}, fact.at, fact.at
+        tuple(namespace), key, value if isinstance(value, dict) else {"text": fact.text}, created_at, fact.at
     )
 
 

@@ -2,14 +2,14 @@
 
 from mishu.chat.contexts import Context, ContextRequest, Contexts
 from mishu.chat.data import DataTalk
-from mishu.chat.delegation import Delegation
+from mishu.chat.delegation import Delegation, decision_in
 from mishu.chat.destinations import Classified, Destination, Destinations
 from mishu.chat.enquiry import Enquiry
 from mishu.chat.evidence import Gatherer
 from mishu.chat.forms import FormTalk
 from mishu.chat.grounding import LEEWAY, Grounder
 from mishu.chat.oversight import Oversight
-from mishu.chat.reflection import Reflection
+from mishu.chat.reflection import Reflection, orders_erasure
 from mishu.chat.replying import Replier
 from mishu.chat.request import ChatRequest
 from mishu.chat.reviews import Case, Reviews, ReviewSettings
@@ -45,5 +45,7 @@ __all__ = [
     "Router",
     "Turns",
     "Voice",
+    "decision_in",
+    "orders_erasure",
     "tell",
 ]

@@ -138,3 +138,8 @@ def _subject(plain: str) -> str | None:
     if not found or asks(order) or (found["a"] or "").endswith("了"):
         return None
     return next(filter(None, found.groups())).strip()
+
+
+def orders_erasure(text: str) -> bool:
+    plain = normalise(text[:300])
+    return bool(_subject(plain) or _CONFIRMED.fullmatch(plain))

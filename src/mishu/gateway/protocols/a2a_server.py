@@ -14,8 +14,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from mishu.app import Services
-from mishu.chat import ChatRequest
-from mishu.core import Conflict, MishuError, NotFound, Principal, Reply, checked, new_id
+from mishu.chat import ChatRequest, decision_in
+from mishu.core import Conflict, InvalidInput, MishuError, NotFound, Principal, Reply, checked, new_id
 from mishu.runtime import digest
 
 _STATES = {"failed": types.TaskState.TASK_STATE_FAILED, "cancelled": types.TaskState.TASK_STATE_CANCELED}
@@ -44,7 +44,10 @@ def card(address: str) -> dict[str, Any]:
 
 
 async def respond(services: Services, me: Principal, touch: Callable[[str], None], request: Request) -> Response:
-    return await JsonRpcDispatcher(_Handler(services, me, touch)).handle_requests(request)
+    try:
+        return await JsonRpcDispatcher(_Handler(services, me, touch)).handle_requests(request)
+    except UnicodeError:
+        raise InvalidInput("The request holds half of a surrogate pair. Send valid JSON in UTF-8.") from None
 
 
 class _Handler(RequestHandler):
@@ -61,11 +64,12 @@ class _Handler(RequestHandler):
         begun = await self._first_reply(message.task_id) if message.task_id else None
         session_id = begun.session_id if begun else message.context_id or None
         # A message that is sent again is the same turn.
-        run_id = f"run_{digest([me.tenant, me.user_id, 'a2a', message.message_id or new_id('message')])[:27]}"
-        if begun and not (await self._current(begun)).pause and not await self._exists(run_id):
-            raise errors.UnsupportedOperationError("The task has ended. Send the message without its `taskId`.")
+        said: dict[str, Any] = {"content": "\n".join(texts) or None, "form_data": data[0] if data else None}
+        sent = [me.tenant, me.user_id, message.message_id or new_id("message"), message.context_id, message.task_id]
+        run_id = f"run_{digest([*sent, said])[:27]}"
         try:
-            said = {"content": "\n".join(texts) or None, "form_data": data[0] if data else None}
+            if begun and not await self._exists(run_id):
+                said |= await self._aimed(begun, checked(ChatRequest, **said))
             reply = await chat.reply(await chat.start(me, checked(ChatRequest, session_id=session_id, **said), run_id))
         except MishuError as error:
             raise (errors.InvalidParamsError if error.status < 500 else errors.InternalError)(str(error)) from None
@@ -82,6 +86,23 @@ class _Handler(RequestHandler):
         except Conflict as error:
             raise errors.TaskNotCancelableError(str(error)) from None
         return await self._task(begun, await self._current(begun))
+
+    async def _aimed(self, begun: Reply, request: ChatRequest) -> dict[str, str]:
+        """What makes a message act on this task, and not on a later one of the same context."""
+        turns = await self._services.memory.sessions.history(self._me, begun.session_id)
+        shown = [turn.reply for turn in turns if turn.reply and turn.reply.pause]
+        own = [reply.pause for reply in shown if reply.pause and reply.agent_run_id == begun.agent_run_id]
+        if not own or not (await self._current(begun)).pause:
+            raise errors.UnsupportedOperationError("The task has ended. Send the message without its `taskId`.")
+        if (approved := decision_in(request)) is not None:
+            return {"action": "confirm" if approved else "cancel", "pause_id": own[-1].id}
+        if request.form_data:
+            return {"pause_id": own[-1].id}
+        if shown[-1].pause != own[-1]:
+            raise errors.InvalidParamsError(
+                "A later task has begun in this context. Confirm or cancel this one, or send its values as data."
+            )
+        return {}
 
     async def _exists(self, run_id: str) -> bool:
         try:

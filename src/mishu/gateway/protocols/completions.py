@@ -10,17 +10,14 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from mishu.chat import ChatRequest
-from mishu.core import InvalidInput, NotFound, Principal, Reply, checked, new_id
+from mishu.core import InvalidInput, Name, NotFound, Reply, checked
 from mishu.gateway.caller import Asker, Call, ThisCall
+from mishu.gateway.protocols.histories import place_of
 from mishu.gateway.sse import ServerEvent, event_stream
-from mishu.memory import NewMessages
 
 router = APIRouter(tags=["OpenAI-compatible"])
 
 _ITSELF = "mishu"
-_PREFIX = "openai"
-_SESSIONS = 30
-_EARLIER = 10
 _TABLE_ROWS = 50
 
 
@@ -39,7 +36,7 @@ class ClientMessage(BaseModel):
 
 
 class CompletionRequest(BaseModel):
-    model: str = _ITSELF
+    model: Name = _ITSELF
     messages: list[ClientMessage] = Field(min_length=1, max_length=2000)
     stream: bool | None = None
     user: str | None = Field(default=None, description="With a service key, the person to act for.")
@@ -55,6 +52,13 @@ async def list_models(call: ThisCall, asker: Asker) -> dict[str, Any]:
     }
 
 
+@router.get("/models/{name}")
+async def read_model(name: Name, call: ThisCall, asker: Asker) -> dict[str, Any]:
+    if not (found := [one for one in (await list_models(call, asker))["data"] if one["id"] == name]):
+        raise NotFound(f"There is no model '{name}'. GET /v1/models lists them.")
+    return dict(found[0])
+
+
 @router.post("/chat/completions", response_model=None)
 async def complete(body: CompletionRequest, call: ThisCall) -> dict[str, Any] | Response:
     """One turn. System messages, tools and sampling options are ignored, and `mishu` holds the whole reply."""
@@ -62,10 +66,12 @@ async def complete(body: CompletionRequest, call: ThisCall) -> dict[str, Any] | 
     *earlier, last = [one for one in body.messages if one.role in ("user", "assistant")] or body.messages
     if last.role != "user" or (isinstance(last.content, list) and any(part.type != "text" for part in last.content)):
         raise InvalidInput("messages: the last must be the user's, and hold only text.")
-    agent = body.model if body.model in call.services.agents.offers else None
+    agent = body.model if body.model in call.services.agents.available(principal) else None
     request = checked(ChatRequest, content=last.text, agent=agent)
-    request = request.model_copy(update={"session_id": await _session(call, principal, earlier)})
-    run_id = await chat.start(principal, request, call.id.replace("req_", "run_"))
+    said = [(one.role, one.text) for one in earlier if one.text.strip()]
+    session_id, run_id = await place_of(call.services, principal, said, last.text)
+    request = request.model_copy(update={"session_id": session_id})
+    run_id = run_id or await chat.start(principal, request, call.id.replace("req_", "run_"))
     call.on_repeat, call.unfinished = "rerun", partial(chat.reply, run_id)
     call.touched.append(f"run:{run_id}")
     head = {"id": f"chatcmpl-{run_id}", "created": int(time.time()), "model": body.model}
@@ -78,30 +84,6 @@ async def complete(body: CompletionRequest, call: ThisCall) -> dict[str, Any] | 
         "finish_reason": "stop",
     }
     return {**head, "object": "chat.completion", "choices": [choice], "mishu": reply.model_dump(mode="json")}
-
-
-async def _session(call: Call, principal: Principal, earlier: list[ClientMessage]) -> str:
-    """These clients name no session. One goes on if it ends as their history does; or else a new one gets that."""
-    memory, said = call.services.memory, [one for one in earlier if one.text.strip()]
-    for session in await memory.sessions.all(principal, _SESSIONS) if len(said) > 1 else ():
-        if session.id.startswith(_PREFIX):
-            try:
-                ending = await memory.sessions.history(principal, session.id, 2)
-            except NotFound:  # it has just been erased
-                continue
-            asked = call.services.oversight.incoming.judge(said[-2].text).text
-            if (
-                len(ending) == 2
-                and ending[1].reply
-                and ending[0].content == asked
-                and ending[1].content in said[-1].text
-            ):
-                return session.id
-    id, judge = new_id(_PREFIX), call.services.oversight.incoming.judge
-    kept = [(one.role, judged) for one in said[-_EARLIER:] if (judged := judge(one.text)).action in (None, "mask")]
-    if messages := [{"role": role, "content": judged.text} for role, judged in kept]:
-        await memory.add(principal, checked(NewMessages, session_id=id, messages=messages))
-    return id
 
 
 async def _chunks(call: Call, run_id: str, head: dict[str, Any]) -> AsyncGenerator[ServerEvent]:
