@@ -1,9 +1,6 @@
 """The sample's course booking, in a process that kills itself before or after a commit, or inside a tool."""
 
 import asyncio
-import itertools
-import os
-import signal
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -13,8 +10,7 @@ import mishu.app
 from mishu.agents import RunRequest
 from mishu.app import open_services
 from mishu.core import Principal
-from mishu.runtime import Event
-from tests.support.saga import Ledger
+from tests.support.saga import Ledger, make_mortal
 
 RUN = "run_booking"
 OWNER = Principal(user_id="ann")
@@ -60,26 +56,9 @@ async def see_through(services, ending):
 
 
 async def _live(folder, ending, fatal):
-    points, acknowledged = itertools.count(1), Ledger(folder / "acknowledged")
-
-    def point():
-        if next(points) == fatal:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    async def mortal_write(work):
-        def before_commit(connection):
-            result = work(connection)
-            point()
-            return result
-
-        if isinstance(result := await write(before_commit), Event):
-            acknowledged.add(result.seq, result.kind, result.key)
-        point()
-        return result
-
     async with open_services(folder) as services:
+        points, point = make_mortal(services.database, folder, fatal)
         watch(services, point)
-        write, services.database.write = services.database.write, mortal_write
         await see_through(services, ending)
         (folder / "points").write_text(str(next(points) - 1))
 

@@ -87,9 +87,9 @@ async def see_through(runtime, world, ending):
     return state, doubts
 
 
-async def _main(url, folder, ending, fatal):
-    points, database = itertools.count(1), await open_database(url, folder)
-    world, acknowledged, write = Ledger(folder / "world"), Ledger(folder / "acknowledged"), database.write
+def make_mortal(database, folder, fatal):
+    """Puts a point before and after each commit. Returns the points' counter, and `point`, which kills at `fatal`."""
+    points, acknowledged, write = itertools.count(1), Ledger(folder / "acknowledged"), database.write
 
     def point():
         if next(points) == fatal:
@@ -107,6 +107,12 @@ async def _main(url, folder, ending, fatal):
         return result
 
     database.write = mortal_write
+    return points, point
+
+
+async def _main(url, folder, ending, fatal):
+    database, world = await open_database(url, folder), Ledger(folder / "world")
+    points, point = make_mortal(database, folder, fatal)
     await see_through(runtime_for(database, world, point), world, ending)
     print(next(points) - 1)
     await database.close()
