@@ -6,7 +6,7 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, StrictBool, model_validator
 
 from mishu.core import DEFAULT_TENANT, Name, Value
-from mishu.text import Language, language_of
+from mishu.text import Language, in_language
 
 Aggregate = Literal["sum", "avg", "min", "max", "count", "count_distinct"]
 Scalar = StrictBool | int | float | str
@@ -52,7 +52,7 @@ class Described(Value):
     def called(self, name: str, language: Language) -> str:
         own = [] if name.startswith("t_") else [name.replace("_", " ")]
         phrases = [*filter(None, [self.label]), *own, *self.synonyms, name]
-        return next((phrase for phrase in phrases if language_of(phrase) == language), phrases[0])
+        return in_language(phrases, language)
 
 
 class Mask(Value):

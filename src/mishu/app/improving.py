@@ -10,7 +10,7 @@ import sqlalchemy as sa
 import yaml
 from pydantic import Field, JsonValue
 
-from mishu.chat import Case
+from mishu.chat import Case, draft_is_readable
 from mishu.core import InvalidInput, Name, NotFound, Principal, Reply, Text, Value, now
 from mishu.guards import without_personal_details
 from mishu.knowledge import Access, Upload
@@ -147,12 +147,8 @@ async def _is_for_everyone(services: "Services", review_id: str) -> bool:
     state = await services.runtime.state(review_id)
     if not (draft := Case.model_validate((await services.runtime.events(review_id))[0].content).draft):
         return True
-    ids, anyone = (
-        {one.document_id for one in draft.citations},
-        Principal(tenant=state.principal.tenant, user_id=review_id),
-    )
-    is_open = len(await services.knowledge.catalogue.standing(anyone, ids)) == len(ids)
-    return is_open and not (draft.memories or draft.table or draft.agent_run_id)
+    anyone = Principal(tenant=state.principal.tenant, user_id=review_id)
+    return await draft_is_readable(services.knowledge, anyone, draft)
 
 
 def _unmarked(text: str) -> str:

@@ -12,7 +12,7 @@ from mishu.chat.oversight import Oversight
 from mishu.chat.reflection import Reflection, orders_erasure
 from mishu.chat.replying import Replier
 from mishu.chat.request import ChatRequest
-from mishu.chat.reviews import Case, Reviews, ReviewSettings
+from mishu.chat.reviews import Case, Reviews, ReviewSettings, draft_is_readable
 from mishu.chat.routing import Router
 from mishu.chat.service import Chat, ChatEvent
 from mishu.chat.telling import tell
@@ -46,6 +46,7 @@ __all__ = [
     "Turns",
     "Voice",
     "decision_in",
+    "draft_is_readable",
     "orders_erasure",
     "tell",
 ]

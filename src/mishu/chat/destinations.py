@@ -9,7 +9,7 @@ from mishu.chat.voice import Voice
 from mishu.core import Offer, Principal, Reply, Value
 from mishu.intents import FITS, Classifier, Intent, Match
 from mishu.models import Embedder
-from mishu.text import language_of
+from mishu.text import in_language
 
 
 class Destination(Value):
@@ -65,6 +65,6 @@ class Destinations:
 
     def question(self, intents: list[str], voice: Voice) -> Reply:
         titles = [self.by_intent[intent].titles for intent in intents]
-        own = [next((title for title in some if language_of(title) == voice.language), some[0]) for some in titles]
+        own = [in_language(some, voice.language) for some in titles]
         listed = "\n".join(f"{n}. {title}" for n, title in enumerate(own, 1))
         return Reply(business_type="text", answer=voice.say("which_intent", choices=listed), choices=intents)

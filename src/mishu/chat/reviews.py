@@ -64,12 +64,8 @@ class Reviews:
         """Unless the asker sent it, reviewers see a draft only if their role may read all that it rests on."""
         run, hidden = moment.run, False
         if draft and reason != "feedback":
-            reviewer, ids = (
-                Principal(tenant=run.principal.tenant, user_id=run.id, roles=(role,)),
-                {c.document_id for c in draft.citations},
-            )
-            readable = len(await self._knowledge.catalogue.standing(reviewer, ids)) == len(ids)
-            hidden = not readable or bool(draft.memories or draft.table or draft.agent_run_id)
+            reviewer = Principal(tenant=run.principal.tenant, user_id=run.id, roles=(role,))
+            hidden = not await draft_is_readable(self._knowledge, reviewer, draft)
         case = Case(
             session_id=str(run.session_id),
             question=question or moment.text,
@@ -119,3 +115,10 @@ class Reviews:
             reply.model_copy(update={"answer": answer, "pause": None}),
         )
         return {"answer": answer, "verdict": "" if case.hidden and holds else words, "approved": holds}
+
+
+async def draft_is_readable(knowledge: Knowledge, reader: Principal, draft: Reply) -> bool:
+    """Whether someone other than the asker may read all that the draft rests on."""
+    ids = {citation.document_id for citation in draft.citations}
+    is_open = len(await knowledge.catalogue.standing(reader, ids)) == len(ids)
+    return is_open and not (draft.memories or draft.table or draft.agent_run_id)

@@ -37,8 +37,6 @@ _OPENING = 600
 _ANOTHER = re.compile(r"还[要想]|再[请报]|另[外一]|\b(?:another|also)\b")
 _WANTING = re.compile(r"[想要请]|报销|申请|\b(?:want|like|need|take|book|claim|apply|file|submit)\b", re.IGNORECASE)
 _PER_VALUE = 0.12
-# A passage must match this much better than usual to outweigh the name of a metric.
-_CLEARLY = 0.25
 _PROMPTS = (("route_data", "sources"), ("route_processes", "processes"), ("route_agents", "agents"))
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, SecretStr, model_validator
 
 from mishu.core import Name, Offer, Value
-from mishu.text import Language, language_of
+from mishu.text import Language, in_language
 
 Kind = Literal["string", "number", "integer", "boolean", "date", "datetime"]
 
@@ -31,10 +31,6 @@ def _pattern(text: str) -> str:
 
 
 Names = Annotated[list[Name], BeforeValidator(_listed)]
-
-
-def in_language(texts: list[str], language: Language) -> str:
-    return next((text for text in texts if language_of(text) == language), texts[0])
 
 
 class Lookup(Value):

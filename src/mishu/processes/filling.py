@@ -11,10 +11,10 @@ from pydantic import Field, JsonValue
 
 from mishu.core import MishuError, Principal, Value
 from mishu.processes.dates import days_later
-from mishu.processes.definition import COMPARISON, NAMES, Blank, FormField, Lookup, in_language
+from mishu.processes.definition import COMPARISON, NAMES, Blank, FormField, Lookup
 from mishu.processes.extraction import unit_of
 from mishu.processes.values import BadValue, as_field
-from mishu.text import Language
+from mishu.text import Language, in_language
 from mishu.tools import ToolError, calculate
 from mishu.wording import Wording
 

@@ -12,10 +12,10 @@ from zoneinfo import ZoneInfo
 from pydantic import JsonValue, ValidationError
 
 from mishu.core import Principal, Value, now
-from mishu.processes.definition import Blank, Process, in_language
+from mishu.processes.definition import Blank, Process
 from mishu.processes.filling import Filler, Form, Values
 from mishu.runtime import EffectFailed, Flow, Run, Runtime, described, digest
-from mishu.text import Language
+from mishu.text import Language, in_language
 from mishu.tools import Findings, Toolbox, ToolContext, ToolError, as_json, as_text
 from mishu.wording import Wording
 

@@ -1,7 +1,7 @@
 """Terms, sentences, encodings, numbers and times in Chinese and English."""
 
 from mishu.text.encodings import decode
-from mishu.text.language import Language, asks, is_mostly_chinese, language_of, only_asks
+from mishu.text.language import Language, asks, in_language, is_mostly_chinese, language_of, only_asks
 from mishu.text.numbers import find_amounts, known_numbers, stated_numbers
 from mishu.text.sentences import Span, pieces, sentence_ends, sentence_spans, sentences
 from mishu.text.terms import folded, normalise, query_terms, terms
@@ -18,6 +18,7 @@ __all__ = [
     "estimate_tokens",
     "find_amounts",
     "folded",
+    "in_language",
     "is_mostly_chinese",
     "known_numbers",
     "language_of",

@@ -48,6 +48,11 @@ def language_of(text: str, default: Language = "en") -> Language:
     return default
 
 
+def in_language(texts: list[str], language: Language) -> str:
+    """The first of the texts that is in the language, or else the first of all."""
+    return next((text for text in texts if language_of(text) == language), texts[0])
+
+
 def is_mostly_chinese(text: str) -> bool:
     opening = text[:300]
     characters = 0 if opening.isascii() else sum(map(len, _HAN_RUN.findall(opening)))
