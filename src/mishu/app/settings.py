@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, SecretStr, model_validator
 
+from mishu.app.cluster_settings import ClusterSettings
 from mishu.app.limits import Limits
 from mishu.app.retention import RetentionSettings
 from mishu.chat import ReviewSettings
@@ -39,6 +40,7 @@ class IntentSettings(Offer):
 class Settings(Value):
     timezone: Annotated[str, AfterValidator(_check_zone)] = "Asia/Shanghai"
     database: DatabaseSettings = DatabaseSettings()
+    cluster: ClusterSettings = ClusterSettings()
     llm: LlmSettings = LlmSettings()
     small_llm: LlmSettings = LlmSettings()
     fallback_llms: list[LlmSettings] = []

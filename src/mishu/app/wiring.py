@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from mishu.agents import Agents, Means
 from mishu.analytics import Analytics, Dictionary
+from mishu.app.background import start_background
 from mishu.app.builtin_tools import builtin_tools
 from mishu.app.configurations import settle
 from mishu.app.destinations import intents_of, read_processes
@@ -18,7 +19,6 @@ from mishu.app.extensions import add_connectors, declared, python_tools, read_ag
 from mishu.app.graphs import add_graphs
 from mishu.app.loading import load_settings
 from mishu.app.models import Models, open_models
-from mishu.app.retention import start_upkeep
 from mishu.app.settings import Settings
 from mishu.app.teams import add_teams
 from mishu.app.workspace import read_persona, state_folder
@@ -53,7 +53,7 @@ from mishu.runtime import Desk, Runtime
 from mishu.search import Index
 from mishu.skills import Skills
 from mishu.store import Database, Files, open_database
-from mishu.telemetry import Observer, acting, secrets_in
+from mishu.telemetry import Observer, secrets_in
 from mishu.tools import Toolbox
 from mishu.wording import Wording
 
@@ -216,14 +216,7 @@ async def open_services(
         add_teams(services, stack)
         add_graphs(services, stack)
         destinations.learn(intents_of(settings, processes.definitions, agents, analytics))
-        stack.push_async_callback(runtime.close)
-        runtime.open(recover)
-        if recover:
-            await analytics.check()
-            with acting(observer=observer):
-                memory.open()
-                knowledge.open()
-                start_upkeep(services, stack)
+        await start_background(services, stack, recover)
         yield services
 
 

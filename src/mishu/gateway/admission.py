@@ -1,7 +1,6 @@
 """Letting a request in: a place on the server, its credential, its user's limits, and then its body."""
 
 import asyncio
-import re
 from contextlib import ExitStack, suppress
 
 from starlette.requests import ClientDisconnect, Request
@@ -13,16 +12,8 @@ from mishu.directory import Credential, Sso
 from mishu.gateway.addressing import Addresses
 from mishu.gateway.bodies import read_body
 from mishu.gateway.caller import Call
+from mishu.gateway.open_paths import is_guarded
 from mishu.gateway.throttle import Throttle
-
-# Everything else needs a key, so a new route cannot be left open by mistake.
-_OPEN = re.compile(
-    r"/(healthz|docs|openapi\.json|favicon\.ico|static-offline-docs/[\w.-]+|\.well-known/agent-card\.json)?"
-)
-
-
-def is_guarded(scope: Scope) -> bool:
-    return scope["type"] == "http" and not _OPEN.fullmatch(scope["path"])
 
 
 class Admission:

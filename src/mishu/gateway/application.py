@@ -17,7 +17,7 @@ from mishu.gateway.auditing import Auditing
 from mishu.gateway.idempotency import Idempotency, declare_header
 from mishu.gateway.protocols import a2a_route, completions, dify, mcp_route
 from mishu.gateway.routes import ROUTERS
-from mishu.gateway.throttle import Throttle
+from mishu.gateway.throttle import throttle_for
 from mishu.gateway.tracing import Tracing
 
 _ABOUT = """Press **Authorize** and paste a key from `mishu keys create`. Then try `POST /v1/chat`.
@@ -57,7 +57,7 @@ def create_app(services: Services) -> FastAPI:
         return RedirectResponse("docs")
 
     addresses = Addresses(app.routes)
-    throttle = Throttle(services.settings.limits, addresses.routes)
+    throttle = throttle_for(services, addresses.routes)
     app.user_middleware = [
         Middleware(Tracing, observer=services.observer),
         Middleware(Auditing, log=AuditLog(services.database), addresses=addresses),

@@ -13,8 +13,8 @@ from mishu.core import DEFAULT_TENANT, Unavailable, now, storable
 from mishu.directory import Access, AuditLog
 from mishu.gateway import touched
 from mishu.gateway.addressing import Address, Addresses
-from mishu.gateway.admission import is_guarded
 from mishu.gateway.caller import Call
+from mishu.gateway.open_paths import is_guarded
 from mishu.gateway.throttle import Window
 from mishu.telemetry import current
 

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from mishu.app import Limits
+from mishu.app import Limits, Services
 from mishu.core import Principal, SettingsError
 from mishu.gateway.errors import Overloaded, RateLimited
 
@@ -99,3 +99,7 @@ class Throttle:
             )
         for name, *_ in rates:
             self._window.add(name)
+
+
+def throttle_for(services: Services, routes: Sequence[str]) -> Throttle:
+    return Throttle(services.settings.limits, routes)

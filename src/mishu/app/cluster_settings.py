@@ -1,0 +1,7 @@
+"""How a cluster shares its work."""
+
+from mishu.core import Value
+
+
+class ClusterSettings(Value):
+    enabled: bool = False
