@@ -9,11 +9,21 @@ Misses are shown for the even-numbered rows only, so that the odd-numbered rows 
 import argparse
 import json
 import time
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
+from timeit import repeat
 
 from mishu.text import parse_times
+
+REPEATED = ("1", "一", " ", "上", "2月30日", "明天到", "may 1 ", "the day before ", "1-")
+
+
+def growth(piece):
+    def seconds(size):
+        return min(repeat(lambda: parse_times(piece * (size // len(piece)), datetime.now(UTC)), number=1, repeat=3))
+
+    return seconds(20_000) / seconds(2_000)
 
 
 def accepted_days(row):
@@ -43,6 +53,7 @@ def main():
             marks = [right for spoken, half, right in results if spoken == language and part in ("all", half)]
             print(f"{language} {part:4} {sum(marks)}/{len(marks)} = {sum(marks) / max(len(marks), 1):.3f}")
     print(f"median {median(seconds) * 1000:.3f} ms")
+    print(f"ten times the text takes at most {max(map(growth, REPEATED)):.1f} times as long")
 
 
 if __name__ == "__main__":

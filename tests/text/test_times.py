@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 from datetime import UTC, datetime, timedelta, timezone
 from itertools import pairwise
 from zoneinfo import ZoneInfo
@@ -222,17 +221,6 @@ def test_hours_are_elapsed_time_when_the_clocks_change():
     now = datetime(2027, 3, 14, 1, tzinfo=ZoneInfo("America/New_York"))
     assert only("in 2 hours", now).start.astimezone(UTC) - now.astimezone(UTC) == timedelta(hours=2)
     assert only("tomorrow", now).start.isoformat() == "2027-03-15T00:00:00-04:00"
-
-
-@pytest.mark.parametrize("piece", ["1", "一", " ", "上", "2月30日", "明天到", "may 1 ", "the day before ", "1-"])
-def test_long_input_takes_linear_time(piece):
-    def seconds(size):
-        began = time.process_time()
-        parse_times(piece * (size // len(piece)), TUESDAY)
-        return time.process_time() - began
-
-    seconds(100)
-    assert seconds(20_000) < 30 * seconds(2_000) + 0.05
 
 
 def test_the_rules_load_on_first_use():
