@@ -14,6 +14,7 @@ from mishu.gateway import errors
 from mishu.gateway.addressing import Addresses
 from mishu.gateway.admission import Admission
 from mishu.gateway.auditing import Auditing
+from mishu.gateway.demo import Demo
 from mishu.gateway.idempotency import Idempotency, declare_header
 from mishu.gateway.protocols import a2a_route, completions, dify, mcp_route
 from mishu.gateway.routes import ROUTERS
@@ -25,7 +26,7 @@ _ABOUT = """Press **Authorize** and paste a key from `mishu keys create`. Then t
 An `Idempotency-Key` header makes any POST safe to repeat."""
 
 
-def create_app(services: Services) -> FastAPI:
+def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
     app = FastAPIOffline(
         title="Mishu",
         version=version("mishu"),

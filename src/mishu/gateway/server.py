@@ -11,6 +11,7 @@ import uvicorn
 from mishu.app import Services
 from mishu.core import Unavailable
 from mishu.gateway.application import create_app
+from mishu.gateway.demo import Demo
 
 _INDEXING_PATIENCE = 20
 _SHUTDOWN_PATIENCE = 10
@@ -43,9 +44,11 @@ def _allow_sockets(requests: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-async def serve(services: Services, listener: socket.socket, ready: Callable[[str], None]) -> None:
+async def serve(
+    services: Services, listener: socket.socket, ready: Callable[[str], None], demo: Demo | None = None
+) -> None:
     """Until SIGINT or SIGTERM. `ready` is given the address."""
-    app = create_app(services)
+    app = create_app(services, demo)
     _allow_sockets(services.settings.limits.max_concurrent)
     await services.warm_up(_INDEXING_PATIENCE)
     config = uvicorn.Config(
