@@ -21,6 +21,7 @@ from mishu.search.postgres import PostgresBackend
 from mishu.search.ranking import rank
 from mishu.search.rows import CHINESE, Embedding, Row, embed, quantise, row_of, tag_numbers
 from mishu.search.scan import Scan
+from mishu.search.stored import read_entries
 from mishu.search.values import Found, Hit, Passage, Scope, SearchSettings
 from mishu.store import Database, batches
 from mishu.store.tables import entries, partitions
@@ -28,7 +29,6 @@ from mishu.text import is_mostly_chinese, query_terms
 
 _QUERY_CHARACTERS = 2000
 _QUERY_TERMS = 400
-_ENTRIES = entries.select().where(entries.c.id.in_(sa.bindparam("ids", expanding=True)))
 _PARTITIONS = (
     partitions.select()
     .where(partitions.c.tenant == sa.bindparam("tenant"))
@@ -201,10 +201,6 @@ class Index:
         return rank(
             _tagged(read_entries(connection, candidates.ids), scope), query, candidates.statistics, self.settings
         )
-
-
-def read_entries(connection: sa.Connection, ids: Collection[int]) -> Sequence[Any]:
-    return connection.execute(_ENTRIES, {"ids": list(ids)}).all()
 
 
 def _tagged(rows: Sequence[Any], scope: Scope) -> list[Any]:

@@ -71,7 +71,8 @@ class PostgresBackend:
         _count(connection, partition.id, [packed for _, _, packed in entries], 1)
 
     def embedded(self, connection: sa.Connection, partition_id: int, embedder: str, vectors: dict[int, bytes]) -> None:
-        connection.execute(entry_vectors.delete().where(entry_vectors.c.entry_id.in_(list(vectors))))
+        own = entry_vectors.c.entry_id.in_(list(vectors)) & (entry_vectors.c.embedder == embedder)
+        connection.execute(entry_vectors.delete().where(own))
         shared = {"partition_id": partition_id, "embedder": embedder}
         rows = [
             {**shared, "entry_id": id, "vector": str(np.frombuffer(vector, np.int8).tolist())}

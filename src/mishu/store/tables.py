@@ -355,6 +355,43 @@ entries = sa.Table(
     sqlite_autoincrement=True,
 )
 
+# An entry keeps its first vector. Those of other embedders are here, until `mishu reindex --prune` chooses one.
+spare_vectors = sa.Table(
+    "spare_vectors",
+    metadata,
+    _key("entry_id", sa.BigInteger, _part_of("entries.id")),
+    _key("embedder"),
+    _column("vector", sa.LargeBinary),
+    _optional("windows", sa.LargeBinary),
+)
+
+# What follows the entries: an embedder, or an index in an engine. Entries up to `fill_to` are older than it.
+feeds = sa.Table(
+    "feeds",
+    metadata,
+    _key("id", Serial),
+    *map(_column, ("kind", "place", "embedder", "name")),
+    *(_column(name, sa.BigInteger) for name in ("filled", "fill_to")),
+    _column("ready", sa.Boolean),
+    _optional("worker"),
+    _optional("lease_until", Moment),
+    sqlite_autoincrement=True,
+)
+
+# The change log. A row is deleted once its feed has it; a cursor would skip a transaction that commits late.
+backlog = sa.Table(
+    "backlog",
+    metadata,
+    _key("id", Serial),
+    *(_column(name, sa.BigInteger) for name in ("feed_id", "partition_id", "entry_id")),
+    sa.Index("ix_backlog_feed", "feed_id", "id"),
+    sa.Index("ix_backlog_partition", "feed_id", "partition_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+# Which embedder and engines each process searches with, so that none is pruned from under it.
+feed_users = sa.Table("feed_users", metadata, *map(_key, ("worker", "kind", "place", "embedder")))
+
 TERM_SPACE = 1_000_000_000  # the widest sparsevec that pgvector allows
 
 entry_terms = sa.Table(
@@ -372,7 +409,7 @@ entry_vectors = sa.Table(
     postgres_metadata,
     _key("entry_id", sa.BigInteger, _part_of(entries.c.id)),
     _column("partition_id", sa.BigInteger, index=True),
-    _column("embedder"),
+    _key("embedder"),
     _column("vector", Native("halfvec")),
 )
 
