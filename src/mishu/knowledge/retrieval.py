@@ -53,6 +53,9 @@ class KnowledgeHit(Value):
     text: str
     score: float = Field(description="Orders the results of one search.")
     confidence: float = Field(description="How well it matches the query, 0 to 1.")
+    scores: dict[str, float] = Field(
+        default={}, description="By `keywords`, `vector` and `rerank`, where each was used."
+    )
     position: int = 0
     route: Route = "search"
     context: str | None = Field(default=None, description="Its table, parent or neighbours, with the text itself.")
@@ -188,8 +191,13 @@ class Retrieval:
         judged = await self._reranker.scores(text, [f"{hit.section or ''}\n{hit.text}".strip() for hit in hits])
         odds = [math.log((chance + 1e-4) / (1 - chance + 1e-4)) for chance in judged]
         scored = [
-            hit.model_copy(update={"score": hit.score + _RERANK_WEIGHT * (one - min(odds))})
-            for hit, one in zip(hits, odds, strict=True)
+            hit.model_copy(
+                update={
+                    "score": hit.score + _RERANK_WEIGHT * (one - min(odds)),
+                    "scores": hit.scores | {"rerank": chance},
+                }
+            )
+            for hit, one, chance in zip(hits, odds, judged, strict=True)
         ]
         return sorted(scored, key=lambda hit: -hit.score)
 
@@ -211,6 +219,7 @@ def _hit(hit: Hit, question: str = "") -> KnowledgeHit:
         text=details.get("answer", hit.text),
         context=details.get("parent"),
         score=hit.score,
+        scores={"keywords": hit.keywords} | ({} if hit.similarity is None else {"vector": hit.similarity}),
         confidence=1 if is_curated else hit.confidence,
         route="curated" if is_curated else "search",
     )

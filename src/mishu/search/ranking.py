@@ -51,6 +51,7 @@ def rank(entries: Sequence[Any], query: Query, statistics: Statistics, settings:
             text=entries[at].text,
             details=entries[at].details,
             score=scores[at],
+            keywords=keywords[at],
             similarity=similarities[at],
             coverage=coverage[at],
             confidence=confidence(similarities[at], coverage[at]),

@@ -37,6 +37,7 @@ class Scope(Value):
 class Hit(Passage):
     id: int
     score: float = Field(description="Orders the hits of one search.")
+    keywords: float = Field(default=0, description="BM25, with the query's terms weighted to sum to 1.")
     similarity: float | None = Field(description="Cosine to the query; null without a vector.")
     coverage: float = Field(description="The share of the query's terms found in it, weighted by rarity.")
     confidence: float = Field(description="0 to 1, and comparable between searches.")
