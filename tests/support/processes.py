@@ -8,6 +8,8 @@ import sys
 import time
 from dataclasses import dataclass
 
+SERVING = r"serving .* at (http://\S+)\n"
+
 
 @dataclass
 class Server:
@@ -61,11 +63,17 @@ class Processes:
 
     def serve(self, *arguments, **environment):
         process, log = self.start(sys.executable, "-m", "mishu", *arguments, "--port", 0, **environment)
-        give_up = time.monotonic() + 120
-        while not (found := re.search(r"serving .* at (http://\S+)\n", output := log.read_text(encoding="utf-8"))):
-            assert process.poll() is None and time.monotonic() < give_up, output
-            time.sleep(0.05)
-        return Server(process, found[1], output)
+        found = printed(process, log, SERVING)
+        return Server(process, found[1], found.string)
+
+
+def printed(process, log, pattern):
+    """Waits for a living process to print this."""
+    give_up = time.monotonic() + 120
+    while not (found := re.search(pattern, output := log.read_text(encoding="utf-8"))):
+        assert process.poll() is None and time.monotonic() < give_up, output
+        time.sleep(0.05)
+    return found
 
 
 def closed_port(stack):

@@ -13,7 +13,7 @@ from pydantic import Field
 from mishu.app.old_conversations import remove_conversations
 from mishu.app.old_runs import remove_runs
 from mishu.app.stuck_runs import RunWatch
-from mishu.core import Unavailable, Value, now
+from mishu.core import Unavailable, Value, cancel_all, now
 from mishu.store import Database
 from mishu.store.tables import audit, model_calls
 
@@ -38,19 +38,12 @@ class RetentionSettings(Value):
     stuck_minutes: float = Field(default=15, gt=0, le=525600)
 
 
-def start_upkeep(services: "Services", stack: AsyncExitStack) -> None:
+def start_upkeep(services: "Services", stack: AsyncExitStack, sweeps: bool) -> None:
     watch = RunWatch(services.database, services.observer, services.settings.retention.stuck_minutes)
-    tasks = [
-        asyncio.create_task(_repeat(watch.look, _WATCH_SECONDS, "look for stuck runs")),
-        asyncio.create_task(_repeat(lambda: sweep(services, now()), _SWEEP_SECONDS, "apply the retention periods")),
-    ]
-
-    async def stop() -> None:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-
-    stack.push_async_callback(stop)
+    chores = [_repeat(watch.look, _WATCH_SECONDS, "look for stuck runs")]
+    if sweeps:
+        chores.append(_repeat(lambda: sweep(services, now()), _SWEEP_SECONDS, "apply the retention periods"))
+    stack.push_async_callback(cancel_all, [asyncio.create_task(chore) for chore in chores])
 
 
 async def sweep(services: "Services", at: datetime) -> dict[str, int]:

@@ -40,7 +40,7 @@ def reporting() -> Iterator[None]:
     from mishu.core import MishuError
 
     logging.basicConfig(format="%(levelname)s: %(message)s")
-    for chatty in ("pdfminer", "huggingface_hub", "python_multipart", "mcp"):
+    for chatty in ("pdfminer", "huggingface_hub", "python_multipart", "mcp", "procrastinate", "psycopg"):
         logging.getLogger(chatty).setLevel(logging.CRITICAL)
     try:
         yield

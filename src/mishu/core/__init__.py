@@ -17,11 +17,13 @@ from mishu.core.conversation import (
 from mishu.core.errors import (
     BadModelOutput,
     Conflict,
+    DatabaseUnavailable,
     Forbidden,
     InvalidInput,
     MishuError,
     ModelUnavailable,
     NotFound,
+    Overloaded,
     RunFailed,
     SettingsError,
     TooLarge,
@@ -30,7 +32,20 @@ from mishu.core.errors import (
     UnreadableFile,
 )
 from mishu.core.principal import ADMIN, DEFAULT_TENANT, Offer, Principal
-from mishu.core.values import ERASED, Name, Text, Time, Value, checked, describe_errors, new_id, now, storable
+from mishu.core.tasks import cancel_all
+from mishu.core.values import (
+    ERASED,
+    Name,
+    Text,
+    Time,
+    Value,
+    checked,
+    describe_errors,
+    made_before,
+    new_id,
+    now,
+    storable,
+)
 
 __all__ = [
     "ADMIN",
@@ -39,6 +54,7 @@ __all__ = [
     "BadModelOutput",
     "Citation",
     "Conflict",
+    "DatabaseUnavailable",
     "Forbidden",
     "InvalidInput",
     "Message",
@@ -49,6 +65,7 @@ __all__ = [
     "Notice",
     "NoticeType",
     "Offer",
+    "Overloaded",
     "Pause",
     "PauseKind",
     "Principal",
@@ -67,8 +84,10 @@ __all__ = [
     "Unavailable",
     "UnreadableFile",
     "Value",
+    "cancel_all",
     "checked",
     "describe_errors",
+    "made_before",
     "new_id",
     "now",
     "storable",

@@ -55,6 +55,15 @@ class Unavailable(MishuError):
     status = 503
 
 
+class DatabaseUnavailable(Unavailable):
+    """Mishu's own database, not a data source."""
+
+
+class Overloaded(Unavailable):
+    type = "overloaded"
+    seconds = 1
+
+
 class ModelUnavailable(Unavailable):
     type = "model_unavailable"
 

@@ -83,5 +83,9 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{time.time_ns() // 1_000_000:011x}{secrets.token_hex(8)}"
 
 
+def made_before(id: str, moment: datetime) -> bool:
+    return id.rpartition("_")[2] < f"{int(moment.timestamp() * 1000):011x}"
+
+
 def now() -> datetime:
     return datetime.now(UTC)

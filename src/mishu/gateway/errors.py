@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mishu.core import InvalidInput, MishuError, Unavailable, Value, describe_errors, storable
+from mishu.core import Overloaded as Overloaded
 
 logger = logging.getLogger(__name__)
 
@@ -32,11 +33,6 @@ class RateLimited(MishuError):
     def __init__(self, message: str, seconds: int) -> None:
         super().__init__(message)
         self.seconds = seconds
-
-
-class Overloaded(Unavailable):
-    type = "overloaded"
-    seconds = 1
 
 
 class TooSlow(MishuError):

@@ -3,7 +3,9 @@
 import asyncio
 import hashlib
 import hmac
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -13,7 +15,7 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mishu.core import Conflict, InvalidInput, MishuError, RunFailed, now
+from mishu.core import Conflict, DatabaseUnavailable, InvalidInput, MishuError, RunFailed, now
 from mishu.gateway.caller import Call
 from mishu.store import Database, insert_new
 from mishu.store.tables import requests
@@ -21,6 +23,7 @@ from mishu.store.tables import requests
 _KEPT = timedelta(hours=24)
 _MAX_KEY = 255
 _POLL = 0.05
+_RETRY = 1
 
 
 async def declare_header(
@@ -39,6 +42,7 @@ class Idempotency:
         self._app = app
         self._database = database
         self._serving: set[str] = set()
+        self._insisting: dict[str, asyncio.Task[None]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         call: Call | None = scope.get("mishu.call")
@@ -51,6 +55,8 @@ class Idempotency:
         digest = hashlib.sha256(repr((call.principal.tenant, call.principal.user_id, key)).encode()).hexdigest()
         while digest in self._serving:  # noqa: ASYNC110
             await asyncio.sleep(_POLL)
+        if digest in self._insisting:
+            raise DatabaseUnavailable("The database failed while this request was being served. Try again in a moment.")
         self._serving.add(digest)
         released = False
 
@@ -58,10 +64,7 @@ class Idempotency:
             nonlocal released
             if not released:
                 released = True
-                try:
-                    await self._database.write(lambda c: _release(c, digest, self._database.worker, outcome))
-                finally:
-                    self._serving.discard(digest)
+                await self._release(digest, outcome)
 
         try:
             first = await self._claim(digest, _fingerprint(key, scope, call.body), call)
@@ -75,6 +78,25 @@ class Idempotency:
             raise
         finally:
             await asyncio.shield(release())
+
+    async def _release(self, digest: str, outcome: dict[str, Any]) -> None:
+        """Goes on trying behind an outage, since other servers wait for as long as this one lives and holds the key."""
+        write = partial(self._database.write, lambda c: _release(c, digest, self._database.worker, outcome))
+
+        async def insist() -> None:
+            while True:
+                await asyncio.sleep(_RETRY)
+                with suppress(DatabaseUnavailable):
+                    return await write()
+
+        try:
+            await write()
+        except DatabaseUnavailable:
+            self._insisting[digest] = task = asyncio.create_task(insist())
+            task.add_done_callback(lambda _: self._insisting.pop(digest))
+            raise
+        finally:
+            self._serving.discard(digest)
 
     async def _claim(self, digest: str, fingerprint: str, call: Call) -> Any:
         """The request's row, once it is finished or ours to serve."""

@@ -3,14 +3,14 @@
 import asyncio
 import hashlib
 import logging
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
-from mishu.core import Conflict, Forbidden, MishuError, Principal, new_id, now
+from mishu.core import Conflict, DatabaseUnavailable, Forbidden, MishuError, Principal, cancel_all, new_id, now
 from mishu.knowledge.access import Access, may_change, narrower
 from mishu.knowledge.catalogue import Catalogue, current
 from mishu.knowledge.passages import Reader, title_of
@@ -23,6 +23,7 @@ from mishu.store.tables import bases, documents
 from mishu.store.tables import document_versions as versions
 
 _MAX_ATTEMPTS = 3
+_RETRY_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
@@ -58,11 +59,15 @@ class Ingestion:
         self._access = Access(settings)
         self._publisher = Publisher(index, settings)
         self._tasks: set[asyncio.Task[None]] = set()
+        self.hand_over: Callable[[sa.Connection, str, int, int], None] | None = None
+        """Offers a slow file to a cluster's workers: its document, version and size."""
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel_all(self._tasks)
+
+    async def drain(self) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks)
 
     async def add(
         self,
@@ -82,11 +87,12 @@ class Ingestion:
         """Unless the caller waits, a file that takes more than a moment is stored now and read in the background."""
         drafts: list[_Draft] = []
         slow: dict[int, asyncio.Task[list[Row]]] = {}
+        patience = self.patience / 5 if self.hand_over else self.patience  # a worker begins the file again
         try:
             for at, document in enumerate(new):
                 slow[at] = asyncio.create_task(self._rows(kb, document))
                 hurried = isinstance(document, Upload) and not wait and not origin.skip_unchanged
-                await asyncio.wait([slow[at]], timeout=self.patience if hurried else None)
+                await asyncio.wait([slow[at]], timeout=patience if hurried else None)
                 rows = slow.pop(at).result() if slow[at].done() else None
                 file = await asyncio.to_thread(self._files.put, document.data) if isinstance(document, Upload) else None
                 drafts.append(_Draft(document, _digest(document), rows, file))
@@ -95,10 +101,12 @@ class Ingestion:
             for task in slow.values():
                 task.cancel()
             if isinstance(error, MishuError):  # after a cancellation the write may yet commit
-                self._discard(drafts)
+                await self._discard(drafts)
             raise
-        self._discard([draft for draft, (_, version) in zip(drafts, stored, strict=True) if not version])
-        for at, task in slow.items():
+        await self._discard([draft for draft, (_, version) in zip(drafts, stored, strict=True) if not version])
+        if self.hand_over:
+            await cancel_all(slow.values())
+        for at, task in () if self.hand_over else slow.items():
             self._carry_on(*stored[at], task)
         ids = [id for id, _ in stored]
         if wait:
@@ -114,18 +122,31 @@ class Ingestion:
         return None
 
     async def resume(self) -> None:
-        """Take up the files whose reader has died."""
-        waiting = (
-            sa.select(versions, documents.c.kb, documents.c.name).join(documents).where(versions.c.state == "reading")
-        )
-        for row in await self._database.read(lambda connection: connection.execute(waiting).all()):
-            if not await self._database.is_alive(row.worker):
-                claim = versions.update().where(
-                    version_of(row.document_id, row.version), versions.c.worker == row.worker
-                )
-                claim = claim.values(worker=self._database.worker, attempts=row.attempts + 1)
-                if await self._database.write(lambda connection: connection.execute(claim).rowcount):  # noqa: B023
-                    self._carry_on(row.document_id, row.version, self._read_again(row))
+        """Take up the files whose reader has died, or offer them again."""
+        for row in await self._unattended(sa.true()):
+            if offer := self.hand_over:
+                await self._database.write(lambda c: offer(c, row.document_id, row.version, 0))  # noqa: B023
+            else:
+                await self._take(row)
+
+    async def attend(self, id: str, version: int) -> None:
+        """Read a file that was offered, unless another worker has taken it."""
+        for row in await self._unattended(version_of(id, version)):
+            if task := await self._take(row):
+                await asyncio.shield(task)
+
+    async def _unattended(self, among: sa.ColumnElement[bool]) -> list[Any]:
+        waiting = sa.select(versions, documents.c.kb, documents.c.name).join(documents)
+        waiting = waiting.where(versions.c.state == "reading", among)
+        rows = await self._database.read(lambda connection: connection.execute(waiting).all())
+        return [row for row in rows if not row.worker or not await self._database.is_alive(row.worker)]
+
+    async def _take(self, row: Any) -> "asyncio.Task[None] | None":
+        claim = versions.update().where(version_of(row.document_id, row.version), versions.c.worker == row.worker)
+        claim = claim.values(worker=self._database.worker, attempts=row.attempts + 1)
+        if await self._database.write(lambda connection: connection.execute(claim).rowcount):
+            return self._carry_on(row.document_id, row.version, self._read_again(row))
+        return None
 
     async def _read_again(self, row: Any) -> list[Row]:
         if row.attempts >= _MAX_ATTEMPTS:
@@ -135,7 +156,7 @@ class Ingestion:
     async def _rows(self, kb: str, new: NewDocument | Upload) -> list[Row]:
         return await self._index.prepare(await self._reader.passages(kb, new))
 
-    def _carry_on(self, id: str, version: int, reading: Awaitable[list[Row]]) -> None:
+    def _carry_on(self, id: str, version: int, reading: Awaitable[list[Row]]) -> "asyncio.Task[None]":
         async def finish() -> None:
             rows, problem = [], None
             try:
@@ -143,12 +164,20 @@ class Ingestion:
             except Exception as error:
                 logger.warning("Could not read the document %s", id, exc_info=not isinstance(error, MishuError))
                 problem = str(error) if isinstance(error, MishuError) else "It could not be read. See the server's log."
-            await self._database.write(partial(self._finish, id=id, version=version, rows=rows, problem=problem))
+            store = partial(self._finish, id=id, version=version, rows=rows, problem=problem)
+            while True:  # nobody else takes a file from a living reader
+                try:
+                    await self._database.write(store)
+                    break
+                except DatabaseUnavailable as error:
+                    logger.warning("Could not store the document %s, and will try again: %s", id, error)
+                    await asyncio.sleep(_RETRY_SECONDS)
             self._index.embed_soon()
 
         task = asyncio.create_task(finish())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
 
     def _finish(self, connection: sa.Connection, id: str, version: int, rows: list[Row], problem: str | None) -> None:
         find = documents.select().where(documents.c.id == id)
@@ -171,10 +200,10 @@ class Ingestion:
     def _state(self, kb: str, synced: bool) -> str:
         return "pending" if self._settings.of(kb).approvers and not synced else "published"
 
-    def _discard(self, drafts: Sequence[_Draft]) -> None:
+    async def _discard(self, drafts: Sequence[_Draft]) -> None:
         for draft in drafts:
             if draft.file:
-                self._files.delete(draft.file)
+                await asyncio.to_thread(self._files.delete, draft.file)
 
     def _store(
         self, connection: sa.Connection, principal: Principal, kb: str, drafts: Sequence[_Draft], origin: Origin
@@ -213,6 +242,9 @@ class Ingestion:
                 {"id": id, "tenant": principal.tenant, "kb": kb, "name": new.name, **access, **blank},
             )
         state = "reading" if draft.rows is None else self._state(kb, origin.synced)
+        offer = self.hand_over if draft.rows is None else None
+        if offer and isinstance(new, Upload):
+            offer(connection, id, version, len(new.data))
         connection.execute(
             versions.insert(),
             {
@@ -227,8 +259,8 @@ class Ingestion:
                 "created_by": principal.user_id,
                 "created_at": now(),
                 "state": state,
-                "attempts": 1,
-                "worker": self._database.worker,
+                "attempts": 0 if offer else 1,
+                "worker": None if offer else self._database.worker,
                 "access": access,
                 "passages": stored_form([row.passage for row in draft.rows or ()]),
             },

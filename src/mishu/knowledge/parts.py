@@ -5,7 +5,7 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass
 
-from mishu.core import ModelUnavailable
+from mishu.core import ModelUnavailable, cancel_all
 from mishu.knowledge.attachments import Attachments
 from mishu.knowledge.catalogue import Catalogue
 from mishu.knowledge.folders import Folders
@@ -60,19 +60,22 @@ class Knowledge:
         self._upkeep = asyncio.create_task(self._keep_up())
 
     async def close(self) -> None:
-        if self._upkeep:
-            self._upkeep.cancel()
-            await asyncio.gather(self._upkeep, return_exceptions=True)
+        await cancel_all([self._upkeep])
         await self.ingestion.close()
         await self._reader.close()
+
+    async def next_relations(self) -> bool:
+        """Adds one passage to the graph. Whether there may be more."""
+        with suppress(ModelUnavailable):
+            return bool(self.graph and await self.graph.next_passage())
+        return False
 
     async def _keep_up(self) -> None:
         while True:
             busy = False
             try:
                 await self.ingestion.resume()
-                with suppress(ModelUnavailable):
-                    busy = bool(self.graph and await self.graph.next_passage())
+                busy = await self.next_relations()
             except Exception:
                 logger.exception("Could not finish reading documents; trying again soon")
             await asyncio.sleep(0 if busy else _LOOK_AGAIN_SECONDS)

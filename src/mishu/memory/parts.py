@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from mishu.core import Principal, Value, checked, now
+from mishu.core import Principal, Value, cancel_all, checked, now
 from mishu.memory import markdown
 from mishu.memory.consolidation import Consolidator
 from mishu.memory.erasure import EraseAttached, Erased, Eraser, Erasure
@@ -74,9 +74,13 @@ class Memory:
         self._upkeep = asyncio.create_task(self._keep_up())
 
     async def close(self) -> None:
-        if self._upkeep:
-            self._upkeep.cancel()
-            await asyncio.gather(self._upkeep, return_exceptions=True)
+        await cancel_all([self._upkeep])
+
+    async def next_round(self) -> bool:
+        """Some of the work that is due. Whether there may be more."""
+        busy = await self.extractor.next_batch()
+        busy |= await self.summaries.next_due()
+        return busy | (self.settings.consolidate and await self.consolidator.next_due(now()))
 
     async def add(self, principal: Principal, batch: NewMessages) -> list[StoredMessage]:
         """All of the messages or none."""
@@ -116,9 +120,7 @@ class Memory:
         while True:
             busy = False
             try:
-                busy = await self.extractor.next_batch()
-                busy |= await self.summaries.next_due()
-                busy |= self.settings.consolidate and await self.consolidator.next_due(now())
+                busy = await self.next_round()
             except Exception:
                 logger.exception("Could not keep memory up to date; trying again soon")
             await asyncio.sleep(0 if busy else _LOOK_AGAIN_SECONDS)

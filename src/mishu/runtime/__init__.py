@@ -8,6 +8,7 @@ from mishu.runtime.journal import FlowChanged
 from mishu.runtime.pauses import AlreadyAnswered
 from mishu.runtime.replay import Replay
 from mishu.runtime.run import Flow, Run
+from mishu.runtime.signals import Signals
 from mishu.runtime.values import Answer, Event, RunState, Status
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "RunState",
     "RunView",
     "Runtime",
+    "Signals",
     "Status",
     "Uncertain",
     "described",

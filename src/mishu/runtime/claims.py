@@ -135,6 +135,13 @@ def renew(connection: sa.Connection, worker: str, run_ids: Collection[str], leas
         )
 
 
+def lapse(connection: sa.Connection, claim: Claim) -> None:
+    """End a lease early. Unlike a release, it counts as a failed attempt."""
+    connection.execute(
+        runs.update().where(runs.c.id == claim.run_id, runs.c.epoch == claim.epoch).values(lease_until=now())
+    )
+
+
 def release(connection: sa.Connection, worker: str) -> None:
     """Hand back a stopping worker's runs. An orderly stop does not count as a failed attempt."""
     connection.execute(runs.update().where(runs.c.status == "running", runs.c.worker == worker).values(worker=None))

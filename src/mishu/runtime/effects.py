@@ -160,5 +160,5 @@ class Attempt:
 
     async def _finish(self, result: JsonValue = None, error: str | None = None, **data: JsonValue) -> bool:
         data = {**data, "effect": self._name, "ok": error is None}
-        await self._journal.append("effect", key=self._key, data=data, content=result if error is None else error)
+        await self._journal.append_outcome("effect", self._key, data=data, content=result if error is None else error)
         return False

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import Counter
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
 from datetime import datetime, timedelta
 from functools import partial
@@ -13,6 +14,7 @@ from pydantic import JsonValue
 
 from mishu.core import NotFound, Principal, Unavailable, new_id, now
 from mishu.runtime import claims, log, pauses, reading
+from mishu.runtime.dispatch import Dispatcher
 from mishu.runtime.effects import Effect, Resolver
 from mishu.runtime.erasure import lock_erasure
 from mishu.runtime.execution import Execution, expire
@@ -28,6 +30,7 @@ from mishu.telemetry import Observer, acting
 T = TypeVar("T")
 
 _POLL = 0.25
+_POLL_WITH_NEWS = 3
 
 logger = logging.getLogger(__name__)
 
@@ -57,12 +60,19 @@ class Runtime:
         self.observer: Observer | None = None
         self.surroundings: Callable[[Principal], Awaitable[dict[str, Any]]] = _nothing_more
         """What else a person's runs have in their `Activity`."""
+        self.dispatcher: Dispatcher | None = None
+        self.works = True
+        """If not, this process only stores runs and follows them, and the dispatcher finds them a worker."""
+        self.signals = Signals()
         self._database = database
         self._lease = lease
         self._flows: dict[str, Flow] = {}
-        self._signals = Signals()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._held: dict[Claim, Execution] = {}
+        self._holding = Counter[str]()
+        self._dropped: set[Claim] = set()
+        self._supervisor: asyncio.Task[None] | None = None
+        self._recovers = False
         self._closed = False
 
     def register(self, flow: Flow) -> None:
@@ -79,7 +89,13 @@ class Runtime:
 
     def open(self, recover: bool) -> None:
         """Keep this worker's leases fresh. With `recover`, also pick up the runs that others left unfinished."""
-        self._spawn(self._supervise(recover))
+        self._recovers = recover
+        self._supervisor = self._supervisor or self._spawn(self._supervise())
+
+    async def drain(self) -> None:
+        """Return when the runs in hand have ended or paused."""
+        while self._held:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
 
     async def close(self) -> None:
         self._closed = True
@@ -109,14 +125,18 @@ class Runtime:
         """
         run_id = id or new_id("run")
         row = {"id": run_id, "flow": flow, "flow_version": self.flow(flow).version, "deadline": deadline}
+        if dispatcher := None if self.works else self.dispatcher:
+            await dispatcher.admit(flow)
 
         def create(connection: sa.Connection) -> Claim | None:
             if sources:
                 lock_erasure(connection, principal)
-            held = {"worker": self._database.worker, "lease_until": self._lease_end()}
+            held = {} if dispatcher else {"worker": self._database.worker, "lease_until": self._lease_end()}
             if (claim := claims.create(connection, principal, session_id, input, **row, **held)) and sources:
                 log.note_sources(connection, run_id, sources)
-            return claim
+            if claim and dispatcher:
+                dispatcher.offer(connection, {run_id: flow}, begun=False)
+            return None if dispatcher else claim
 
         with acting(observer=self.observer):
             await self._acquire(create)
@@ -151,42 +171,68 @@ class Runtime:
         If it logs nothing for `silence` seconds of this wait, it is stopped, and fails with the type `silent`.
         """
         latest, heard = None, time.monotonic()
-        with self._signals.watch(f"stopped {run_id}") as watch:
-            while (state := await self.state(run_id)).status == "running":
+        with self.signals.watch(f"stopped {run_id}") as watch:
+            while (state := await self._database.patiently(partial(self.state, run_id))).status == "running":
                 if state.updated_at != latest:
                     latest, heard = state.updated_at, time.monotonic()
                 elif silence and time.monotonic() - heard >= silence:
                     await self._database.write(partial(_stop_silent, seen=state, silence=silence))
+                    await self.recover([run_id])
                     heard = time.monotonic()
-                await self.recover([run_id])
-                await watch.news(_POLL)
+                await self._look_after(run_id)
+                await watch.news(_POLL if silence else self._poll(run_id))
         return state
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[Event]:
         """The events after number `after`, as they are stored, until the run has ended or paused."""
-        with self._signals.watch(run_id) as watch:
+        with self.signals.watch(run_id) as watch:
             while True:
-                state, events = await self._database.read(partial(reading.read_progress, run_id=run_id, after=after))
+                read = partial(self._database.read, partial(reading.read_progress, run_id=run_id, after=after))
+                progress: tuple[RunState, list[Event]] = await self._database.patiently(read)
+                state, events = progress
                 for event in events:
                     after = event.seq
                     yield event
                 if state.status != "running":
                     return
-                if not await watch.news(_POLL):
-                    await self.recover([run_id])
+                if not await watch.news(self._poll(run_id)):
+                    await self._look_after(run_id)
 
     async def recover(self, run_ids: Sequence[str] | None = None) -> None:
         """Take these runs, or all, if they have no worker, or theirs has died or let its lease run out."""
-        worker = self._database.worker
+        for row in await self._unattended(run_ids) if self.works else ():
+            stale, worker = Claim(row.id, row.epoch), self._database.worker
+            await self._acquire(partial(claims.take_over, stale=stale, worker=worker, lease_until=self._lease_end()))
+
+    async def attend(self, run_id: str) -> None:
+        """Take a run that was offered, unless another worker has, and return when it has left this one."""
+        with self.signals.watch(f"stopped {run_id}") as watch:
+            await self.recover([run_id])
+            while run_id in self._holding:
+                await watch.news(_POLL_WITH_NEWS)
+
+    async def _unattended(self, run_ids: Sequence[str] | None) -> list[Any]:
+        """Also interrupts those in hand that have been told to stop."""
+        found, alive = [], dict[str, bool]()
         for row in await self._database.read(partial(claims.running, run_ids=run_ids)):
-            stale = Claim(row.id, row.epoch)
-            if stale in self._held:
+            if (claim := Claim(row.id, row.epoch)) in self._held:
                 if row.stopping:
-                    self._held[stale].interrupt()
-            elif not row.worker or row.lease_until < now() or not await self._database.is_alive(row.worker):
-                await self._acquire(
-                    partial(claims.take_over, stale=stale, worker=worker, lease_until=self._lease_end())
-                )
+                    self._held[claim].interrupt()
+            elif not row.worker or row.lease_until < now():
+                found.append(row)
+            else:
+                if row.worker not in alive:
+                    alive[row.worker] = await self._database.is_alive(row.worker)
+                found += [] if alive[row.worker] else [row]
+        return found
+
+    async def _look_after(self, run_id: str) -> None:
+        """Whoever waits for a run takes it if nobody has it, so that a parent cannot starve its child of a place."""
+        if run_id not in self._holding:
+            await self._database.patiently(partial(self.recover, [run_id]))
+
+    def _poll(self, run_id: str) -> float:
+        return _POLL_WITH_NEWS if run_id in self._holding or self.signals.broadcast else _POLL
 
     async def _effect(self, name: str) -> Effect:
         return self._effects.get(name) or await self._resolve(name)
@@ -194,15 +240,20 @@ class Runtime:
     async def _change(self, run_id: str, change: Callable[[sa.Connection], None]) -> None:
         def apply(connection: sa.Connection) -> list[str]:
             change(connection)
-            return reading.family(connection, reading.root(connection, run_id))
+            family = reading.family(connection, reading.root(connection, run_id))
+            if self.dispatcher and not self.works:
+                woken = {row.id: row.flow for row in claims.running(connection, family) if not row.worker}
+                self.dispatcher.offer(connection, woken, begun=True)
+            return family
 
         await self.recover(await self._database.write(apply))
-        self._signals.wake(run_id)
+        self.signals.wake(run_id)
 
     async def _acquire(self, claim_run: Callable[[sa.Connection], Claim | None]) -> None:
         async def acquire() -> None:
             if (claim := await self._database.write(claim_run)) and not self._closed:
-                self._held[claim] = Execution(self._database, self, claim, partial(self._signals.wake, claim.run_id))
+                self._held[claim] = Execution(self._database, self, claim, partial(self.signals.wake, claim.run_id))
+                self._holding[claim.run_id] += 1
                 self._spawn(self._work(claim))
 
         # A caller that goes away must not leave a claimed run with no task.
@@ -215,25 +266,38 @@ class Runtime:
         except Fenced:
             logger.info("Run %s was erased or has passed to another worker", claim.run_id)
         except (Unavailable, LogUnavailable) as error:
-            logger.warning("Run %s will be resumed when its lease ends: %s", claim.run_id, error)
+            logger.warning("Run %s will be resumed when the database is back: %s", claim.run_id, error)
+            self._dropped.add(claim)
         except Exception:
             logger.exception("Run %s could not be recorded, and will be tried again", claim.run_id)
         finally:
             del self._held[claim]
-            self._signals.wake(claim.run_id)
-            self._signals.wake(f"stopped {claim.run_id}")
+            self._holding[claim.run_id] -= 1
+            if not self._holding[claim.run_id]:
+                del self._holding[claim.run_id]
+            self.signals.wake(claim.run_id)
+            self.signals.wake(f"stopped {claim.run_id}")
 
-    async def _supervise(self, recover: bool) -> None:
+    async def _supervise(self) -> None:
         database = self._database
         while True:
+            recover = self._recovers
             try:
                 await database.announce()
+                for claim in list(self._dropped):
+                    await database.write(partial(claims.lapse, claim=claim))
+                    self._dropped.remove(claim)
                 if held := [claim.run_id for claim in self._held]:
                     until = self._lease_end()
                     await database.write(partial(claims.renew, worker=database.worker, run_ids=held, lease_until=until))
                 for run_id in await database.read(claims.overdue) if recover else ():
                     await database.write(partial(expire, run_id=run_id))
-                await self.recover(None if recover else held)
+                if not (recover and self.dispatcher):
+                    await self.recover(None if recover else held)
+                elif flows := {row.id: row.flow for row in await self._unattended(None)}:
+                    await database.write(partial(self.dispatcher.offer, flows=flows, begun=True))
+            except Unavailable as error:
+                logger.warning("Could not check on runs, and will try again: %s", error)
             except Exception:
                 logger.exception("Could not check on runs; trying again soon")
             await asyncio.sleep(min(self._lease / 6, 2))

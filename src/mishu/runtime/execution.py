@@ -7,9 +7,9 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from mishu.core import MishuError, now, storable
+from mishu.core import DatabaseUnavailable, MishuError, now, storable
 from mishu.runtime import claims, log
-from mishu.runtime.journal import Journal, Paused
+from mishu.runtime.journal import Journal, LogUnavailable, Paused
 from mishu.runtime.log import Claim, Fenced, Stopping
 from mishu.runtime.reading import read_progress
 from mishu.runtime.run import Host, Run
@@ -91,6 +91,8 @@ class Execution:
                 self._timeout = None
                 if journal.waits:  # another branch ended the flow, but this one's question must not be lost
                     raise Paused
+        except DatabaseUnavailable as error:
+            raise LogUnavailable(str(error)) from error
         except Exception as error:  # noqa: BLE001 (recorded in the run)
             self._timeout = None
             if not timeout.expired():

@@ -3,6 +3,8 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
+from itertools import count
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,6 +13,7 @@ from pydantic import JsonValue
 from mishu.core import MishuError, PauseKind, Unavailable, now
 from mishu.runtime import log, pauses
 from mishu.runtime.log import Claim
+from mishu.runtime.reading import read_events
 from mishu.runtime.values import Answer, Event, RunState
 from mishu.store import Database
 
@@ -60,15 +63,30 @@ class Journal:
     def last(self, kind: str, key: str | None = None) -> Event | None:
         return next(reversed(self.all(kind, key)), None)
 
-    async def commit(self, change: Callable[[sa.Connection, Claim], Event]) -> Event:
+    async def commit(self, change: Callable[[sa.Connection, Claim], Event], patiently: bool = False) -> Event:
         claim = self.require_live(None)
+        write = partial(self.database.write, lambda connection: change(connection, claim))
         try:
-            event = await self.database.write(lambda connection: change(connection, claim))
+            event: Event = await (self.database.patiently(write) if patiently else write())
         except Unavailable as error:
             raise LogUnavailable(str(error)) from error
         self._add(event)
         self._wake()
         return event
+
+    async def append_outcome(self, kind: str, key: str, **fields: Any) -> Event:
+        """Waits out a restart of the database, since an outcome that is lost leaves a doubt for a person to settle."""
+        seen = self.events[-1].seq
+
+        def once(connection: sa.Connection, claim: Claim) -> Event:
+            if next(tries):  # the commit may have landed although its answer was lost
+                for event in read_events(connection, claim.run_id, seen):
+                    if (event.kind, event.key) == (kind, key):
+                        return event
+            return log.append(connection, claim, kind, key=key, **fields)
+
+        tries = count()
+        return await self.commit(once, patiently=True)
 
     async def append(self, kind: str, **fields: Any) -> Event:
         return await self.commit(lambda connection, claim: log.append(connection, claim, kind, **fields))

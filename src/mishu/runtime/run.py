@@ -54,7 +54,7 @@ class Run:
         self.principal = state.principal
         self.session_id = state.session_id
         self.started_at = state.created_at
-        self.resumed = len(journal.events) > 1
+        self.resumed = any(event.kind not in ("started", "resumed") for event in journal.events)
         self.used: dict[str, None] = {}
         self.active_seconds = journal.active_seconds
         self._journal = journal

@@ -1,7 +1,7 @@
 """Waking the tasks that wait for news of something."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 
@@ -20,12 +20,18 @@ class Watch:
 
 
 class Signals:
-    """Reaches this process only. Watchers also look at the database now and then, for other processes' work."""
+    """Reaches other processes only through `broadcast`, which may lose news. So watchers also look now and then."""
 
     def __init__(self) -> None:
         self._watches: dict[str, set[Watch]] = {}
+        self.broadcast: Callable[[str], None] | None = None
 
     def wake(self, topic: str) -> None:
+        self.hear(topic)
+        if self.broadcast:
+            self.broadcast(topic)
+
+    def hear(self, topic: str) -> None:
         for watch in self._watches.get(topic, ()):
             watch.changed.set()
 

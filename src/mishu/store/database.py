@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
@@ -11,7 +12,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from mishu.core import Unavailable, new_id
+from mishu.core import DatabaseUnavailable, new_id
 
 T = TypeVar("T")
 
@@ -26,6 +27,8 @@ class Database(ABC):
     `worker` names this handle to other processes, which can ask whether it is still there.
     """
 
+    restart_seconds = 0.0
+
     def __init__(self, engine: sa.Engine, place: str, readers: int, writers: int) -> None:
         self.engine = engine
         self.worker = new_id("worker")
@@ -39,6 +42,17 @@ class Database(ABC):
     async def write(self, work: Callable[[sa.Connection], T]) -> T:
         """Returns once the change is durable. `work` may be run again, so it touches only the database."""
         return await self._on(self._writers, partial(self._write, work))
+
+    async def patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Try a transaction again and again for as long as a restart of the database may take."""
+        give_up = time.monotonic() + self.restart_seconds
+        while True:
+            try:
+                return await attempt()
+            except DatabaseUnavailable:
+                if time.monotonic() >= give_up:
+                    raise
+            await asyncio.sleep(0.5)
 
     async def scrub(self) -> None:
         """Remove what remains of deleted rows from the database's files, as far as the database allows."""
@@ -65,7 +79,7 @@ class Database(ABC):
             return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, work)
         except sa.exc.OperationalError as error:
             cause = " ".join(str(error.orig).split("\n")[0].split())
-            raise Unavailable(
+            raise DatabaseUnavailable(
                 f"The database at {self._place} failed: {cause}. "
                 "Check that it is running and has disk space, and that `database.url` (MISHU_DATABASE_URL) is right."
             ) from error

@@ -1,20 +1,26 @@
 """PostgreSQL with pgvector, shared by any number of processes."""
 
 import threading
+import time
 from collections.abc import Callable
 from importlib.util import find_spec
 
 import sqlalchemy as sa
 
-from mishu.core import SettingsError
+from mishu.core import SettingsError, made_before
 from mishu.store.database import ENGINE_OPTIONS, Database, T
 from mishu.store.statements import lock_number
 
 _THREADS = 5
 _DEADLOCK = "40P01"
+# Every process checks its own lock every two seconds, and takes it again if it was lost.
+_REJOINING_SECONDS = 10
+_STARTED = sa.text("SELECT pg_postmaster_start_time(), now()")
 
 
 class PostgresDatabase(Database):
+    restart_seconds = 30.0
+
     def __init__(self, url: sa.URL) -> None:
         if not find_spec("psycopg"):
             raise SettingsError("PostgreSQL needs the extra `postgres`. Install it with: pip install 'psycopg[binary]'")
@@ -27,6 +33,8 @@ class PostgresDatabase(Database):
         super().__init__(engine, url.set(query={}).render_as_string(), readers=_THREADS, writers=_THREADS)
         self._presence: sa.Connection | None = None
         self._announcing = threading.Lock()
+        self._lost = False
+        self._trust_from = 0.0
 
     def _read(self, work: Callable[[sa.Connection], T]) -> T:
         with self.engine.connect() as connection:
@@ -52,8 +60,11 @@ class PostgresDatabase(Database):
                     return
                 except sa.exc.OperationalError:  # the server restarted, and took the lock with it
                     self._withdraw()
+                    self._lost = True
             self._presence = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
             self._presence.execute(sa.select(sa.func.pg_advisory_lock(lock_number(self.worker))))
+            if self._lost:
+                self._lost, self._trust_from = False, time.monotonic() + _REJOINING_SECONDS
 
     def _withdraw(self) -> None:
         if self._presence:
@@ -62,5 +73,12 @@ class PostgresDatabase(Database):
             self._presence = None
 
     def _is_alive(self, worker: str) -> bool:
+        """A restart frees the locks of the living too, and taking one of them for dead could repeat its effect."""
         with self.engine.connect() as connection:
-            return not connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock_shared(lock_number(worker))))
+            if not connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock_shared(lock_number(worker)))):
+                return True
+            started, at = connection.execute(_STARTED).one()
+        if (at - started).total_seconds() < _REJOINING_SECONDS and made_before(worker, started):
+            return True
+        self._announce()
+        return time.monotonic() < self._trust_from

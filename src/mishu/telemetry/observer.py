@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, start_http_server
 from pydantic import Field, SecretStr
 
-from mishu.core import SettingsError, Value
+from mishu.core import SettingsError, Unavailable, Value
 from mishu.telemetry.secrecy import OWN_KEY
 
 if TYPE_CHECKING:
@@ -77,3 +77,10 @@ class Observer:
 
     def exposition(self) -> bytes:
         return generate_latest(self.registry)
+
+    def serve(self, host: str, port: int) -> int:
+        """The metrics of a process that has no gateway, until it ends. Gives the port."""
+        try:
+            return start_http_server(port, host, self.registry)[0].server_port
+        except OSError as error:
+            raise Unavailable(f"Cannot serve metrics on {host}:{port}: {error.strerror}. Choose another.") from None
