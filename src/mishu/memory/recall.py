@@ -150,7 +150,10 @@ class Recall:
         found = {
             hit.id: hit
             for hit in rank(
-                read_entries(connection, [*chosen, *lenders]), search.query, statistics, self._index.settings
+                read_entries(connection, [*chosen, *lenders], search.query.embedder),
+                search.query,
+                statistics,
+                self._index.settings,
             )
         }
         confidences = {id: hit.confidence for id, hit in found.items()}

@@ -176,7 +176,7 @@ no_model: >-
   No language model is connected, so replies only quote.
   To connect one, set MISHU_LLM_BASE_URL, MISHU_LLM_MODEL and MISHU_LLM_API_KEY.
 model_unavailable: "The language model failed, so this reply was made without it. {problem}"
-embedder_unavailable: "Only keywords were searched. {problem}"
+embedder_unavailable: "The search was limited. {problem}"
 unsupported_removed: Some of what the model wrote was left out, because the sources do not bear it out.
 cut_short: The model stopped before the end. Ask it to go on, or raise `llm.max_output_tokens`.
 asks: "May I make this call? Reply “confirm” or “cancel”.\n{call}"

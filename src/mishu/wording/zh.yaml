@@ -171,7 +171,7 @@ recalled_fact: "{date} 的记录：{quote}"
 page: 第 {page} 页
 no_model: 尚未连接语言模型，因此回复只引用原文。设置 MISHU_LLM_BASE_URL、MISHU_LLM_MODEL 和 MISHU_LLM_API_KEY 即可连接。
 model_unavailable: 语言模型调用失败，本次回复没有使用它。{problem}
-embedder_unavailable: 本次只按关键词检索。{problem}
+embedder_unavailable: 本次检索受到限制。{problem}
 unsupported_removed: 模型写出的部分内容没有资料依据，已被略去。
 cut_short: 模型没有写完就停止了。可以让它继续，或调高 `llm.max_output_tokens`。
 asks: "可以执行这项操作吗？请回复“确认”或“取消”。\n{call}"
