@@ -3,7 +3,6 @@
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.middleware import Middleware
@@ -14,12 +13,14 @@ from mishu.gateway import errors
 from mishu.gateway.addressing import Addresses
 from mishu.gateway.admission import Admission
 from mishu.gateway.auditing import Auditing
-from mishu.gateway.demo import Demo
+from mishu.gateway.console import console_router
+from mishu.gateway.demo import Demo, demo_router
 from mishu.gateway.idempotency import Idempotency, declare_header
 from mishu.gateway.protocols import a2a_route, completions, dify, mcp_route
 from mishu.gateway.routes import ROUTERS
 from mishu.gateway.throttle import throttle_for
 from mishu.gateway.tracing import Tracing
+from mishu.gateway.viewer import Viewer
 
 _ABOUT = """Press **Authorize** and paste a key from `mishu keys create`. Then try `POST /v1/chat`.
 
@@ -53,9 +54,10 @@ def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
         await services.database.read(lambda connection: connection.exec_driver_sql("SELECT 1").scalar())
         return {"status": "ok"}
 
-    @app.get("/", include_in_schema=False)
-    async def home() -> RedirectResponse:
-        return RedirectResponse("docs")
+    app.state.viewer = Viewer(services.settings.knowledge.parser)
+    app.include_router(console_router(has_demo=demo is not None))
+    if demo:
+        app.include_router(demo_router(demo))
 
     addresses = Addresses(app.routes)
     throttle = throttle_for(services, addresses.routes)

@@ -10,15 +10,16 @@ _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-
 
 
 class DemoPerson(Principal):
+    """`about` and `examples` are by language."""
+
     key: str
     about: dict[str, str]
     examples: dict[str, list[str]]
 
 
 class Demo(Value):
-    """`about` and `examples` are by language."""
-
     people: list[DemoPerson]
+    model: str | None
 
 
 def is_loopback(host: str) -> bool:
@@ -40,7 +41,7 @@ def is_local(request: Request) -> bool:
     )
 
 
-def router_for(demo: Demo) -> APIRouter:
+def demo_router(demo: Demo) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     @router.post("/console/demo")

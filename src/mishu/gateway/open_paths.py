@@ -6,7 +6,7 @@ from starlette.types import Scope
 
 # Everything else needs a key, so a new route cannot be left open by mistake.
 _OPEN = re.compile(
-    r"/(healthz|docs|openapi\.json|favicon\.ico|static-offline-docs/[\w.-]+|\.well-known/agent-card\.json)?"
+    r"/(healthz|docs|openapi\.json|favicon\.ico|(static-offline-docs|console)/[\w.-]+|\.well-known/agent-card\.json)?"
 )
 
 

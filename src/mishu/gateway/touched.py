@@ -28,6 +28,7 @@ _KINDS = {
     "reviews": "review",
     "users": "user",
     "keys": "key",
+    "evaluations": "evaluation",
 }
 _LISTS = ("citations", "results", "edges", "readings", "routes", "kept")
 _WRAPPERS = ("data", "details", "reply")

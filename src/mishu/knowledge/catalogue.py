@@ -2,16 +2,17 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from mishu.core import NotFound, Principal, storable
+from mishu.core import Forbidden, NotFound, Principal, Value, storable
 from mishu.knowledge.access import Access, admits, own_base
 from mishu.knowledge.publishing import version_of
 from mishu.knowledge.settings import KnowledgeSettings
 from mishu.knowledge.values import Base, Document, Version
-from mishu.search import Index
+from mishu.search import Index, Passage
 from mishu.store import Database, Files, batches
 from mishu.store.tables import bases, documents
 from mishu.store.tables import document_versions as versions
@@ -37,6 +38,23 @@ _CURRENT = sa.select(
     versions.c.version.label("latest"),
     versions.c.created_at.label("updated_at"),
 ).join_from(documents, versions, (versions.c.document_id == documents.c.id) & (versions.c.version == _LATEST))
+
+
+@dataclass(frozen=True)
+class Original:
+    """Unless it `is_file`, it was added as text, and its name says nothing of its format."""
+
+    name: str
+    data: bytes
+    is_file: bool
+
+
+class StoredPassage(Value):
+    position: int
+    page: int | None
+    section: str | None
+    text: str
+    bbox: list[float] | None
 
 
 def current(connection: sa.Connection, tenant: str, kb: str, name: str) -> Any:
@@ -80,19 +98,30 @@ class Catalogue:
         return await self._database.read(read)
 
     async def original(self, principal: Principal, kb: str, name: str, version: int | None = None) -> bytes:
-        """An old version opens for those who may read both it and the document as it is now."""
+        return (await self.opened(principal, kb, name, version)).data
 
-        def read(connection: sa.Connection) -> Any:
-            row = self._opened(connection, principal, kb, name)
-            wanted = sa.select(versions.c.file, versions.c.text, versions.c.state, versions.c.access)
-            found = connection.execute(wanted.where(version_of(row.id, version or row.version or row.latest))).first()
-            shown = found and (found.state == "published" or self._manages(principal, kb))
-            if not found or not shown or (found.access and not admits(principal, found.access)):
-                raise NotFound(f"'{row.name}' has no version {version} that you may read.")
-            return found
+    async def opened(self, principal: Principal, kb: str, name: str, version: int | None = None) -> Original:
+        found = await self._version(principal, kb, name, version, versions.c.file, versions.c.text)
+        data = await asyncio.to_thread(self._files.get, found.file) if found.file else str(found.text).encode()
+        return Original(storable(name), data, is_file=bool(found.file))
 
-        found = await self._database.read(read)
-        return await asyncio.to_thread(self._files.get, found.file) if found.file else str(found.text).encode()
+    async def passages(
+        self, principal: Principal, kb: str, name: str, version: int | None = None
+    ) -> list[StoredPassage]:
+        stored = (await self._version(principal, kb, name, version, versions.c.passages)).passages
+        passages = [Passage(owner="", **fields) for fields in stored or ()]
+        return [
+            StoredPassage.model_validate(
+                {"position": one.position, "text": one.text}
+                | {field: one.details.get(field) for field in ("page", "section", "bbox")}
+            )
+            for one in passages
+            if "answer" not in one.details  # a curated answer's question, which stands for that answer
+        ]
+
+    def require_manager(self, principal: Principal, kb: str) -> None:
+        if not self._manages(principal, kb):
+            raise Forbidden(f"This is for the editors and approvers of the base '{kb}'.")
 
     async def standing(self, principal: Principal, ids: Collection[str]) -> set[tuple[str, int]]:
         """Those of these documents that the person can find now, each with its active version."""
@@ -117,6 +146,22 @@ class Catalogue:
         queries = [_CURRENT.where(documents.c.id.in_(batch)) for batch in batches(ids)]
         rows = await self._database.read(lambda c: {row.id: row for query in queries for row in c.execute(query)})
         return await self._describe([rows[id] for id in ids if id in rows])
+
+    async def _version(
+        self, principal: Principal, kb: str, name: str, version: int | None, *columns: sa.Column[Any]
+    ) -> Any:
+        """An old version opens for those who may read both it and the document as it is now."""
+
+        def read(connection: sa.Connection) -> Any:
+            row = self._opened(connection, principal, kb, name)
+            wanted = sa.select(*columns, versions.c.state, versions.c.access)
+            found = connection.execute(wanted.where(version_of(row.id, version or row.version or row.latest))).first()
+            shown = found and (found.state == "published" or self._manages(principal, kb))
+            if not found or not shown or (found.access and not admits(principal, found.access)):
+                raise NotFound(f"'{row.name}' has no version {version} that you may read.")
+            return found
+
+        return await self._database.read(read)
 
     def _require_visible(self, connection: sa.Connection, principal: Principal, kb: str) -> None:
         if kb != own_base(principal):

@@ -5,6 +5,7 @@ from mishu.gateway.routes import (
     chat,
     data,
     directory,
+    evaluations,
     files,
     improving,
     knowledge,
@@ -12,8 +13,24 @@ from mishu.gateway.routes import (
     models,
     runs,
     sessions,
+    viewing,
 )
 
 ROUTERS = [
-    part.router for part in (chat, sessions, memory, knowledge, files, data, runs, improving, models, directory, audit)
+    part.router
+    for part in (
+        chat,
+        sessions,
+        memory,
+        knowledge,
+        viewing,
+        files,
+        data,
+        runs,
+        improving,
+        evaluations,
+        models,
+        directory,
+        audit,
+    )
 ]

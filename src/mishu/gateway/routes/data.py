@@ -4,7 +4,7 @@ import asyncio
 
 from fastapi import APIRouter, Response
 
-from mishu.analytics import Format, SourceView, exported
+from mishu.analytics import Format, Outline, SourceView, exported, outline_of
 from mishu.core import Name, NotFound, Rows, Value
 from mishu.gateway.caller import Acting, Asker, ThisCall
 from mishu.gateway.downloads import download
@@ -20,10 +20,22 @@ class SourceList(Value):
     sources: list[SourceView]
 
 
+class DictionaryList(Value):
+    dictionaries: list[Outline]
+
+
 @router.get("/data")
 async def list_sources(call: ThisCall, asker: Asker) -> SourceList:
     """Each source, as far as you may read it."""
     return SourceList(sources=await call.services.analytics.described(asker))
+
+
+@router.get("/dictionaries")
+async def list_dictionaries(call: ThisCall, asker: Asker) -> DictionaryList:
+    """What each of the tenant's sources declares, with its rules of access. For `admin`."""
+    asker.require_admin("read the data sources' dictionaries")
+    sources = [one for one in call.services.analytics.sources.values() if asker.tenant in one.dictionary.tenants]
+    return DictionaryList(dictionaries=[await outline_of(source) for source in sources])
 
 
 @router.post("/data/{source}/sql")

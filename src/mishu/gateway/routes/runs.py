@@ -11,6 +11,7 @@ from mishu.agents import RunRequest
 from mishu.core import Name, Principal, Value
 from mishu.gateway.caller import Acting, Asker, Poster, ThisCall
 from mishu.gateway.sse import ServerEvent, event_stream
+from mishu.gateway.timelines import Timeline, timeline_of
 from mishu.runtime import Desk, Replay, RunView, Status
 
 router = APIRouter(tags=["Runs"])
@@ -81,6 +82,13 @@ async def cancel_run(run_id: Name, call: ThisCall, asker: Poster) -> RunView:
 async def replay_run(run_id: Name, call: ThisCall, asker: Asker) -> Replay:
     """Rebuild the run from its log, calling no model and no tool."""
     return await call.services.desk.replay(asker, run_id)
+
+
+@router.get("/runs/{run_id}/timeline")
+async def read_timeline(run_id: Name, call: ThisCall, asker: Asker) -> Timeline:
+    """The log so far, with each prompt's budget. Only the run's owner gets the events' `content`."""
+    run = await call.services.desk.get(asker, run_id)
+    return timeline_of(run, await call.services.runtime.events(run_id), with_content=run.user_id == asker.user_id)
 
 
 @router.get("/runs/{run_id}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
