@@ -9,7 +9,6 @@ from mishu.app.retention import sweep
 from mishu.app.stuck_runs import RunWatch
 from mishu.core import Principal, now
 from mishu.runtime import Flow, run_source
-from mishu.store import Files
 from mishu.store.tables import audit, contents, entries, events, messages, model_calls, runs, sessions
 
 ANN = Principal(user_id="ann")
@@ -75,7 +74,7 @@ async def test_an_idle_conversation_goes_and_its_facts_stay(keeping, monkeypatch
     ann = Mishu(services).user("ann")
     await say(services, "old", "I live in Hangzhou.", "The zebra escaped.", "It ran.", "It came back.")
     folder = services.workspace / ".mishu/files"
-    await change(services, messages.update().values(file=Files(folder).put(b"picture")))
+    await change(services, messages.update().values(file=await services.files.store(b"picture")))
     await say(services, "new", "The otter swam.")
     await change(services, sessions.update().where(sessions.c.id == "new").values(updated_at=later(2)))
     assert await ann.memory.search("zebra")

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from mishu.app.settings import Settings
 from mishu.core import Principal
 from mishu.models import Accounts, ChatModel, Embedder, OwnModels, Reranker, Tokens
-from mishu.store import Database
+from mishu.store import Database, Redis
 from mishu.telemetry import Observer
 from mishu.wording import Wording
 
@@ -33,7 +33,13 @@ class Models:
 
 
 def open_models(
-    workspace: Path, settings: Settings, database: Database, observer: Observer, wording: Wording, stack: AsyncExitStack
+    workspace: Path,
+    settings: Settings,
+    database: Database,
+    observer: Observer,
+    wording: Wording,
+    redis: Redis | None,
+    stack: AsyncExitStack,
 ) -> Models:
     tokens, accounts = (
         Tokens.load(settings.llm.tokenizer, workspace),
@@ -45,7 +51,7 @@ def open_models(
     second = (
         ChatModel(settings.second_llm, wording, None, accounts, personal=False) if settings.second_llm.model else None
     )
-    embedder = Embedder(settings.embedder, workspace) if settings.embedder.provider != "none" else None
+    embedder = Embedder(settings.embedder, workspace, redis) if settings.embedder.provider != "none" else None
     own = OwnModels(database, settings.own_models)
     for part in (chat, second, embedder, own):
         if part:

@@ -1,5 +1,6 @@
 """Removing idle conversations. Unlike an erasure, this leaves facts, other sessions and runs as they are."""
 
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
@@ -7,12 +8,10 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from mishu.app.old_runs import matching, needed, owned, rows_of, sources_of, unfinished
-from mishu.app.workspace import state_folder
-from mishu.core import Principal
+from mishu.core import Principal, Unavailable
 from mishu.memory.values import message_source
 from mishu.runtime import lock_erasure
-from mishu.search import Index
-from mishu.store import Files, lock
+from mishu.store import lock
 from mishu.store.tables import messages, runs, sessions
 
 if TYPE_CHECKING:
@@ -24,28 +23,28 @@ _MESSAGE = message_source(0).removesuffix("0")
 
 
 async def remove_conversations(services: "Services", before: datetime) -> int:
-    database, files, count = services.database, Files(state_folder(services.workspace) / "files"), 0
+    database, count = services.database, 0
     key = (sessions.c.tenant, sessions.c.user_id, sessions.c.id)
     page = first = sa.select(*key).where(sessions.c.updated_at < before).order_by(*key).limit(_SESSIONS)
     while idle := await database.read(partial(rows_of, page)):
         for tenant, user_id, session_id in idle:
             owner = Principal(tenant=tenant, user_id=user_id)
-            remove = partial(_remove_some, index=services.index, owner=owner, session_id=session_id, before=before)
-            while (originals := await database.write(remove)) is not None:
-                for original in filter(None, originals):
-                    files.delete(original)
+            remove = partial(_remove_some, services=services, owner=owner, session_id=session_id, before=before)
+            while (removed := await database.write(remove)) is not None:
                 services.memory.recall.forget(owner)
-                if len(originals) < _MESSAGES:
+                if removed < _MESSAGES:
                     count += 1
                     break
         page = first.where(sa.tuple_(*key) > tuple(idle[-1]))
+    with suppress(Unavailable):  # they stay noted for the next purge
+        await services.files.purge()
     return count
 
 
 def _remove_some(
-    connection: sa.Connection, index: Index, owner: Principal, session_id: str, before: datetime
-) -> list[str | None] | None:
-    """The original, if any, of each message that went. None if the session is to stay, or has gone already."""
+    connection: sa.Connection, services: "Services", owner: Principal, session_id: str, before: datetime
+) -> int | None:
+    """How many messages went. None if the session is to stay, or has gone already."""
     # A new message takes the first lock and a new turn the second, so neither can slip in behind the checks.
     lock_erasure(connection, owner)
     lock(connection, "session", owner.tenant, owner.user_id, session_id)
@@ -55,11 +54,12 @@ def _remove_some(
         return None
     its = sa.select(messages.c.seq, messages.c.file).where(owned(messages, owner), messages.c.session_id == session_id)
     gone = connection.execute(its.order_by(messages.c.seq).limit(_MESSAGES)).all()
-    index.remove(connection, [message_source(row.seq) for row in gone])
+    services.files.drop(connection, [row.file for row in gone if row.file])
+    services.index.remove(connection, [message_source(row.seq) for row in gone])
     connection.execute(messages.delete().where(messages.c.seq.in_([row.seq for row in gone])))
     if len(gone) < _MESSAGES:
         connection.execute(sessions.delete().where(*this))
-    return [row.file for row in gone]
+    return len(gone)
 
 
 def _is_needed(connection: sa.Connection, owner: Principal, session_id: str, summary_id: str | None) -> bool:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from mishu.app.backup import ASIDE, ON_POSTGRES, STATE, UNPACKED, database_file
 from mishu.core import Conflict, NotFound, SettingsError, Unavailable, now
-from mishu.store.archive import Manifest, checksum, sync_folder, unpack
+from mishu.store.archive import Manifest, checksum, unpack
+from mishu.store.files import sync_folder
 from mishu.store.snapshots import SIDECARS, has_live_worker, workers_of
 
 _REPLACE = "Restore into an empty folder, or give --replace, which keeps the old aside."

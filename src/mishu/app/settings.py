@@ -16,6 +16,7 @@ from mishu.knowledge import KnowledgeSettings
 from mishu.memory import MemorySettings
 from mishu.models import EmbedderSettings, EndpointSettings, LlmSettings, OwnModelSettings, Quotas, RerankerSettings
 from mishu.search import SearchSettings
+from mishu.store import RedisSettings, StorageSettings
 from mishu.telemetry import TelemetrySettings
 
 
@@ -41,6 +42,8 @@ class Settings(Value):
     timezone: Annotated[str, AfterValidator(_check_zone)] = "Asia/Shanghai"
     database: DatabaseSettings = DatabaseSettings()
     cluster: ClusterSettings = ClusterSettings()
+    redis: RedisSettings = RedisSettings()
+    storage: StorageSettings = StorageSettings()
     llm: LlmSettings = LlmSettings()
     small_llm: LlmSettings = LlmSettings()
     fallback_llms: list[LlmSettings] = []

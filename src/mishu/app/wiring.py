@@ -52,7 +52,7 @@ from mishu.processes import Processes
 from mishu.runtime import Desk, Runtime
 from mishu.search import Index
 from mishu.skills import Skills
-from mishu.store import Database, Files, open_database
+from mishu.store import Bucket, Database, Files, Redis, open_database
 from mishu.telemetry import Observer, secrets_in
 from mishu.tools import Toolbox
 from mishu.wording import Wording
@@ -63,6 +63,8 @@ class Services:
     workspace: Path
     settings: Settings
     database: Database
+    files: Files
+    redis: Redis | None
     observer: Observer
     accounts: Accounts
     own_models: OwnModels
@@ -115,8 +117,12 @@ async def open_services(
     workspace = workspace.expanduser().absolute()  # noqa: ASYNC240
     settings = load_settings(workspace, os.environ)
     state, zone = state_folder(workspace), ZoneInfo(settings.timezone)
-    wording, persona = Wording(workspace / "prompts"), read_persona(workspace)
     async with AsyncExitStack() as stack:
+        if bucket := Bucket(settings.storage) if settings.storage.bucket else None:
+            stack.push_async_callback(asyncio.to_thread, bucket.close)
+        if redis := Redis(settings.redis) if settings.redis.url.get_secret_value() else None:
+            stack.push_async_callback(redis.close)
+        wording, persona = Wording(workspace / "prompts"), read_persona(workspace)
         observer = Observer(settings.telemetry)
         stack.push_async_callback(asyncio.to_thread, observer.close)
         database = await open_database(database_url or settings.database.url.get_secret_value(), workspace)
@@ -124,7 +130,7 @@ async def open_services(
         observer.configuration, settings, persona = await settle(database, settings, wording, persona)
         voice, models = (
             Voice(wording, persona, zone),
-            open_models(workspace, settings, database, observer, wording, stack),
+            open_models(workspace, settings, database, observer, wording, redis, stack),
         )
         model, embedder, reranker, tokens = models.chat, models.embedder, models.reranker, models.tokens
         small, index, toolbox = model and model.small, Index(database, embedder, settings.search), Toolbox()
@@ -132,7 +138,7 @@ async def open_services(
         runtime.observer, runtime.surroundings = observer, models.surroundings
         for part in (index, toolbox):
             stack.push_async_callback(part.close)
-        files, senses = Files(state / "files"), Senses(settings.vision, settings.transcription)
+        files, senses = Files(database, state / "files", bucket), Senses(settings.vision, settings.transcription)
         shared, max_bytes = (
             KnowledgeModels(small, embedder, reranker, voice.wording),
             int(settings.limits.max_upload_mb * 2**20),
@@ -189,6 +195,8 @@ async def open_services(
             workspace=workspace,
             settings=settings,
             database=database,
+            files=files,
+            redis=redis,
             observer=observer,
             accounts=models.accounts,
             own_models=models.own,

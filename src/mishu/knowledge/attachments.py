@@ -53,14 +53,14 @@ class Attachments:
         rows = await self._database.read(lambda connection: connection.execute(query).all())
         return [Located(**row.reading, document_id=row.document_id, document=row.name) for row in rows]
 
-    def erase(
-        self, connection: sa.Connection, principal: Principal, covers: Callable[..., bool]
-    ) -> dict[str, list[str]]:
-        """Those that `covers` chooses by id, session and texts. Gives each one's files, to delete after the commit."""
+    def erase(self, connection: sa.Connection, principal: Principal, covers: Callable[..., bool]) -> list[str]:
+        """Those that `covers` chooses by id, session and texts. Gives their ids."""
         query = sa.select(documents.c.id, documents.c.name, versions.c.passages).join(versions).where(*_own(principal))
         rows = connection.execute(query).all()
         gone = [row.id for row in rows if covers(row.id, None, row.name, *(one["text"] for one in row.passages))]
-        return {id: self._governance.remove(connection, id) for id in dict.fromkeys(gone)}
+        for id in (ids := list(dict.fromkeys(gone))):
+            self._governance.remove(connection, id)
+        return ids
 
 
 def _own(principal: Principal) -> tuple[sa.ColumnElement[bool], ...]:

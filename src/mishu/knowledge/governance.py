@@ -82,21 +82,21 @@ class Governance:
     async def delete(self, principal: Principal, kb: str, name: str, synced: bool = False) -> None:
         """Removes every version, with its original."""
 
-        def delete(connection: sa.Connection) -> list[str]:
+        def delete(connection: sa.Connection) -> None:
             old = _held(connection, principal, kb, name)
             require_same_keeper(old, synced)
-            return self.remove(connection, old.id)
+            self.remove(connection, old.id)
 
         self._access.require_writer(principal, kb)
-        for file in await self._database.write(delete):
-            self._files.delete(file)
+        await self._database.write(delete)
+        await self._files.purge()
 
-    def remove(self, connection: sa.Connection, id: str) -> list[str]:
-        """Gives the files to delete once this is committed."""
+    def remove(self, connection: sa.Connection, id: str) -> None:
+        """Its originals go at the next `Files.purge`."""
         files = connection.scalars(sa.select(versions.c.file).where(versions.c.document_id == id)).all()
         self._index.remove(connection, [id])
         connection.execute(documents.delete().where(documents.c.id == id))
-        return [file for file in files if file]
+        self._files.drop(connection, [file for file in files if file])
 
     async def _change(
         self, principal: Principal, kb: str, name: str, change: Callable[[sa.Connection, Any], None]

@@ -45,8 +45,8 @@ class Erasure(Value):
         return bool(self.all) or id == self.id or (session_id is not None and session_id == self.session_id)
 
 
-EraseAttached = Callable[[sa.Connection, Principal, Callable[..., bool]], dict[str, list[str]]]
-"""Removes the attachments that an `Erasure.covers`, and gives each one's stored files."""
+EraseAttached = Callable[[sa.Connection, Principal, Callable[..., bool]], list[str]]
+"""Removes the attachments that an `Erasure.covers`, with their originals, and gives their ids."""
 
 
 class Eraser:
@@ -58,17 +58,14 @@ class Eraser:
 
     async def erase(self, principal: Principal, what: Erasure, spared: Collection[str] = ()) -> Erased:
         """`spared` facts outlive their message."""
-        erased, files = await self._database.write(
-            lambda connection: self._erase(connection, principal, what, set(spared))
-        )
-        for file in files:
-            self._files.delete(file)
-        await self._database.scrub()
+        erased = await self._database.write(lambda connection: self._erase(connection, principal, what, set(spared)))
+        try:
+            await self._files.purge()
+        finally:
+            await self._database.scrub()
         return erased
 
-    def _erase(
-        self, connection: sa.Connection, principal: Principal, what: Erasure, spared: set[str]
-    ) -> tuple[Erased, list[str]]:
+    def _erase(self, connection: sa.Connection, principal: Principal, what: Erasure, spared: set[str]) -> Erased:
         ledger = Ledger(connection, self._index, principal)
         transcript = connection.execute(
             messages.select().where(own(messages, principal)).order_by(messages.c.seq)
@@ -138,7 +135,8 @@ class Eraser:
             files=list(attached),
             runs=len(runs),
         )
-        return erased, [row.file for row in gone if row.file] + [file for files in attached.values() for file in files]
+        self._files.drop(connection, [row.file for row in gone if row.file])
+        return erased
 
 
 def _void_summaries(connection: sa.Connection, principal: Principal, what: Erasure, touched: set[str]) -> list[str]:

@@ -1,12 +1,11 @@
 """Pictures and voice notes as messages."""
 
-import asyncio
 import re
 from dataclasses import replace
 
 import sqlalchemy as sa
 
-from mishu.core import NotFound, Principal, TooLarge, UnreadableFile, checked, storable
+from mishu.core import MishuError, NotFound, Principal, TooLarge, UnreadableFile, checked, storable
 from mishu.memory.transcript import Transcript
 from mishu.memory.values import MAX_CHARACTERS, NewMessage, NewMessages, StoredMessage, own
 from mishu.models import Senses, data_url
@@ -58,11 +57,15 @@ class Media:
         [draft] = await self._transcript.draft([message], with_vectors=True, medium=medium)
         if medium == "image":
             draft.rows[0] = await self._index.with_picture(draft.rows[0], data_url(data, kind))
-        kept = replace(draft, file=await asyncio.to_thread(self._files.put, data))
-        return (await self._database.write(lambda c: self._transcript.store(c, principal, session_id, [kept])))[0]
+        kept = replace(draft, file=(file := await self._files.store(data)))
+        try:
+            return (await self._database.write(lambda c: self._transcript.store(c, principal, session_id, [kept])))[0]
+        except MishuError:
+            await self._files.discard([file])
+            raise
 
     async def original(self, principal: Principal, message_id: str) -> bytes:
         query = sa.select(messages.c.file).where(own(messages, principal), messages.c.id == storable(message_id))
         if not (file := await self._database.read(lambda connection: connection.scalar(query))):
             raise NotFound(f"You have no picture or voice note '{storable(message_id)}'.")
-        return await asyncio.to_thread(self._files.get, file)
+        return await self._files.load(file)

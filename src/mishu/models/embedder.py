@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from mishu.core import ModelUnavailable
 from mishu.models.privacy import silence_libraries
 from mishu.models.settings import EmbedderSettings
+from mishu.store import Redis
 
 Vectors = NDArray[np.float32]
 
@@ -31,11 +32,12 @@ class Encoder(Protocol):
 class Embedder:
     """Loads on first use. After a failure it refuses at once for a minute, so that searches need not wait for it."""
 
-    def __init__(self, settings: EmbedderSettings, workspace: Path) -> None:
+    def __init__(self, settings: EmbedderSettings, workspace: Path, redis: Redis | None = None) -> None:
         self.window_tokens = settings.window_tokens
         self.problem: str | None = None
         self._settings = settings
         self._workspace = workspace
+        self._cache = redis if redis and redis.caches else None
         self._encoder: Encoder | None = None
         self.known_identity = ""
         self._loading: asyncio.Task[None] | None = None
@@ -47,7 +49,12 @@ class Embedder:
         return self.known_identity
 
     async def query(self, text: str) -> Vectors:
-        vector: Vectors = (await self._encode([self._settings.query_prefix + text]))[0]
+        text = self._settings.query_prefix + text
+        if self._cache and (known := await self._cache.recall(await self.identity(), text)):
+            return np.frombuffer(known, "<f4").astype(np.float32)
+        vector: Vectors = (await self._encode([text]))[0]
+        if self._cache:
+            self._cache.remember(vector.astype("<f4").tobytes(), self.known_identity, text)
         return vector
 
     async def passages(self, texts: Sequence[str]) -> Vectors:

@@ -1,9 +1,24 @@
-"""Tables, migrations and files. Every difference between SQLite and PostgreSQL lives here."""
+"""Tables, migrations, files and Redis. Every difference between SQLite and PostgreSQL lives here."""
 
 from mishu.store import tables
+from mishu.store.bucket import Bucket, StorageSettings
 from mishu.store.database import Database
 from mishu.store.files import Files
 from mishu.store.opening import open_database
+from mishu.store.redis import Redis, RedisSettings
 from mishu.store.statements import batches, contains, insert_new, lock
 
-__all__ = ["Database", "Files", "batches", "contains", "insert_new", "lock", "open_database", "tables"]
+__all__ = [
+    "Bucket",
+    "Database",
+    "Files",
+    "Redis",
+    "RedisSettings",
+    "StorageSettings",
+    "batches",
+    "contains",
+    "insert_new",
+    "lock",
+    "open_database",
+    "tables",
+]

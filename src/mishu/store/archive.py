@@ -12,6 +12,7 @@ from pathlib import Path, PurePath
 from typing import IO
 
 from mishu.core import InvalidInput, Value, now, storable
+from mishu.store.files import sync_folder
 from mishu.store.opening import REVISIONS
 
 FORMAT = 1
@@ -99,15 +100,6 @@ def unpack(file: Path, folder: Path) -> Manifest:
             cause = str(error).partition("\n")[0][:200] or "it ends early"
             raise InvalidInput(f"{file} is damaged or is no Mishu backup ({cause}). Use another copy.") from None
     return manifest
-
-
-def sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _manifest(file: Path, archive: zipfile.ZipFile) -> Manifest:
