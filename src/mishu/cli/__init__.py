@@ -5,7 +5,20 @@ from typing import Annotated
 
 import typer
 
-from mishu.cli import conversation, data, directory, documents, evaluation, improving, memory, operations, runs, serving
+from mishu.cli import (
+    cluster,
+    conversation,
+    data,
+    directory,
+    documents,
+    evaluation,
+    improving,
+    memory,
+    operations,
+    reindexing,
+    runs,
+    serving,
+)
 
 app = typer.Typer(
     name="mishu",
@@ -19,9 +32,11 @@ for command in (
     serving.demo,
     serving.init,
     serving.serve,
+    cluster.worker,
     serving.mcp,
     documents.ingest,
     documents.parse,
+    reindexing.reindex,
     conversation.ask,
     conversation.chat,
     runs.tools,

@@ -1,7 +1,7 @@
 """What finds candidates. Scoring them is shared, so both databases rank alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -68,3 +68,10 @@ class Backend(Protocol):
     ) -> None: ...
 
     def removed(self, connection: sa.Connection, partition_id: int, terms: Sequence[bytes]) -> None: ...
+
+
+def statistics_in(
+    backend: Backend, connection: sa.Connection, partitions: Sequence[Partition], query: Query
+) -> Statistics:
+    """Asks under a filter that nothing passes, so that nothing is scored."""
+    return backend.candidates(connection, partitions, replace(query, tags=[np.zeros(0, np.uint32)])).statistics

@@ -1,83 +1,95 @@
-"""Giving vectors to the entries that lack one from the current embedder."""
+"""Giving vectors to the entries that lack one from this process's embedder."""
 
 import asyncio
-import logging
+import random
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from mishu.core import ModelUnavailable
 from mishu.models import Embedder
-from mishu.search import writes
+from mishu.search import feeds, writes
 from mishu.search.backend import Backend
+from mishu.search.chore import Chore
 from mishu.search.rows import Embedding, embed
+from mishu.search.stored import lacking
 from mishu.store import Database, batches
 from mishu.store.tables import entries
 
+T = TypeVar("T")
+
 _BATCH = 32
+_CHOICE = 16 * _BATCH
 _LOOK_AGAIN_SECONDS = 30
-
-logger = logging.getLogger(__name__)
-
-
-def lacking(embedder: str) -> sa.ColumnElement[bool]:
-    # Unlike `!=`, two ranges can use the index.
-    return (entries.c.embedder < embedder) | (entries.c.embedder > embedder)
+_TEXTS = sa.select(entries.c.id, entries.c.partition_id, entries.c.heading, entries.c.text)
+_BARE = sa.select(entries.c.id).where(entries.c.embedder == "").limit(_CHOICE)
 
 
 class Backfill:
-    """The entries are their own queue, so a kill, an outage and a change of embedder all mend the same way."""
+    """An entry with no vector is its own queue. One with another embedder's is in this one's backlog.
+
+    No vector is ever overwritten, so processes with different embedders can share a database.
+    """
 
     def __init__(self, database: Database, backend: Backend, embedder: Embedder) -> None:
+        self.chore = Chore("store vectors", self.some, _LOOK_AGAIN_SECONDS)
         self._database = database
         self._backend = backend
         self._embedder = embedder
+        self._subscriptions = feeds.Subscriptions(database)
         self._turn = asyncio.Lock()
-        self._wanted = asyncio.Event()
-        self._task: asyncio.Task[None] | None = None
-
-    def start(self) -> None:
-        self._task = self._task or asyncio.create_task(self._work())
-
-    def wake(self) -> None:
-        self.start()
-        self._wanted.set()
-
-    async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.gather(self._task, return_exceptions=True)
 
     async def finish(self, owners: Collection[str] | None, progress: Callable[[int], None]) -> None:
         """Return when these owners' entries, or all, have vectors. Raises if the embedder is down."""
-        among = [sa.true()] if owners is None else [entries.c.owner.in_(batch) for batch in batches(owners, 200)]
-        for condition in among:
-            while done := await self._embed_some(condition):
+        if owners is None:
+            while done := await self.some():
+                progress(done)
+        for batch in batches(owners or (), 200):
+            while done := await self._some_of(batch):
                 progress(done)
 
-    async def _work(self) -> None:
-        while True:
-            self._wanted.clear()
-            try:
-                with suppress(ModelUnavailable):  # the embedder has logged it, and every search reports it
-                    await self.finish(None, lambda _: None)
-            except Exception:
-                logger.exception("Could not store vectors; trying again soon")
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._wanted.wait(), _LOOK_AGAIN_SECONDS)
-
-    async def _embed_some(self, among: sa.ColumnElement[Any]) -> int:
-        columns = sa.select(entries.c.id, entries.c.partition_id, entries.c.heading, entries.c.text)
-        query = columns.where(lacking(await self._embedder.identity()), among).limit(_BATCH)
+    async def some(self) -> int:
+        """One batch. Gives 0 when nothing is left."""
+        identity = await self._embedder.identity()
         async with self._turn:
-            if rows := await self._database.read(lambda connection: connection.execute(query).all()):
-                made = await embed(self._embedder, [(row.heading, row.text) for row in rows])
-                embeddings: dict[int, dict[int, Embedding]] = defaultdict(dict)
-                for row, embedding in zip(rows, made, strict=True):
-                    embeddings[row.partition_id][row.id] = embedding
-                await self._database.write(partial(writes.set_vectors, backend=self._backend, embeddings=embeddings))
+            [feed] = await self._subscriptions.to(feeds.Key("embedder", embedder=identity))
+
+            def queued(connection: sa.Connection) -> tuple[Sequence[Any], Sequence[Any]]:
+                bare = _any_batch(connection.scalars(_BARE).all())
+                changes = () if bare else _any_batch(feeds.oldest(connection, feed.id, _CHOICE))
+                ids = bare or [change.entry_id for change in changes]
+                wanted = _TEXTS.where(entries.c.id.in_(ids), lacking(identity))
+                return connection.execute(wanted).all() if ids else (), changes
+
+            rows, changes = await self._database.read(queued)
+            while not (rows or changes) and feed.filled < feed.fill_to:
+                more = await self._database.write(lambda connection: feeds.fill(connection, feed.id, lacking(identity)))
+                rows, changes = await self._database.read(queued)
+                if not more:
+                    break
+            await self._embed(rows, changes)
+        return len(changes or rows)
+
+    async def _some_of(self, owners: list[str]) -> int:
+        query = _TEXTS.where(entries.c.owner.in_(owners), lacking(await self._embedder.identity())).limit(_BATCH)
+        async with self._turn:
+            await self._embed(rows := await self._database.read(lambda connection: connection.execute(query).all()))
         return len(rows)
+
+    async def _embed(self, rows: Sequence[Any], changes: Sequence[Any] = ()) -> None:
+        if rows:
+            made = await embed(self._embedder, [(row.heading, row.text) for row in rows])
+            embeddings: dict[int, dict[int, Embedding]] = defaultdict(dict)
+            for row, embedding in zip(rows, made, strict=True):
+                embeddings[row.partition_id][row.id] = embedding
+            await self._database.write(partial(writes.set_vectors, backend=self._backend, embeddings=embeddings))
+        if changes:
+            await self._database.write(partial(feeds.settle, changes=changes))
+
+
+def _any_batch(queue: Sequence[T]) -> Sequence[T]:
+    """Processes that share a long queue then seldom embed the same entries."""
+    first = random.randrange(0, max(1, len(queue)), _BATCH)
+    return queue[first : first + _BATCH]

@@ -10,9 +10,12 @@ import sqlalchemy as sa
 from mishu.search.backend import Partition
 from mishu.search.scan import Scan
 from mishu.search.segment import MAX_ROWS, Describe, Segment
+from mishu.search.stored import select_entries
 from mishu.store.tables import entries
 
 _MAX_COPIES = 2000
+_COLUMNS = ("id", "length", "terms", "embedder", "vector")
+_PLAIN, _DESCRIBED = select_entries(*_COLUMNS), select_entries(*_COLUMNS, "owner", "details")
 
 
 class _Copy:
@@ -38,9 +41,10 @@ class _Copy:
 
     def _refresh(self, connection: sa.Connection, partition: Partition) -> None:
         own = entries.c.partition_id == partition.id
-        columns = [entries.c.id, entries.c.length, entries.c.terms, entries.c.embedder, entries.c.vector]
-        columns += [entries.c.owner, entries.c.details] if self._describe else []
-        changed = connection.execute(sa.select(*columns).where(own, entries.c.version > self._version))
+        columns = _DESCRIBED if self._describe else _PLAIN
+        changed = connection.execute(
+            columns.where(own, entries.c.version > self._version), {"embedder": self._embedder}
+        )
         for batch in changed.partitions(MAX_ROWS // 4):
             new = Segment.of(batch, self._embedder, self._width, self._describe)
             for old in self._segments if self._version else ():

@@ -12,16 +12,18 @@ import sqlalchemy as sa
 from mishu.core import ModelUnavailable
 from mishu.models import Embedder
 from mishu.search import bm25, writes
-from mishu.search.backend import Backend, Partition, Query
-from mishu.search.backfill import Backfill, lacking
+from mishu.search.backend import Backend, Query, statistics_in
+from mishu.search.backfill import Backfill
 from mishu.search.bm25 import term_numbers
 from mishu.search.copies import Copies
 from mishu.search.embedded import EmbeddedBackend
+from mishu.search.engines import EngineUnavailable, Feeder, Proposer, engines_of
 from mishu.search.postgres import PostgresBackend
 from mishu.search.ranking import rank
+from mishu.search.rebuild import Rebuild
 from mishu.search.rows import CHINESE, Embedding, Row, embed, quantise, row_of, tag_numbers
 from mishu.search.scan import Scan
-from mishu.search.stored import read_entries
+from mishu.search.stored import lacking, read_entries, readable_in, select_entries
 from mishu.search.values import Found, Hit, Passage, Scope, SearchSettings
 from mishu.store import Database, batches
 from mishu.store.tables import entries, partitions
@@ -29,12 +31,6 @@ from mishu.text import is_mostly_chinese, query_terms
 
 _QUERY_CHARACTERS = 2000
 _QUERY_TERMS = 400
-_PARTITIONS = (
-    partitions.select()
-    .where(partitions.c.tenant == sa.bindparam("tenant"))
-    .where(partitions.c.collection.in_(sa.bindparam("collections", expanding=True)))
-    .order_by(partitions.c.id)
-)
 
 
 class Index:
@@ -45,11 +41,27 @@ class Index:
         self._database = database
         self._embedder = embedder
         self._backend: Backend = EmbeddedBackend() if database.engine.name == "sqlite" else PostgresBackend()
-        self._backfill = embedder and Backfill(database, self._backend, embedder)
+        self._backfill = Backfill(database, self._backend, embedder) if embedder else None
+        engines = engines_of(settings)
+        self._feeder = Feeder(database, engines, embedder) if engines else None
+        self._proposer = self._feeder and Proposer(database, self._backend, self._feeder, settings.scan_limit)
 
     async def close(self) -> None:
         if self._backfill:
-            await self._backfill.close()
+            await self._backfill.chore.close()
+        if self._feeder:
+            await self._feeder.close()
+
+    async def work(self) -> int:
+        """One round of what otherwise goes on in the background. Gives 0 when there was nothing that it could do."""
+        done = 0
+        for part in filter(None, (self._backfill, self._feeder)):
+            with suppress(ModelUnavailable, EngineUnavailable):  # it has been logged, and the work stays queued
+                done += await part.some()
+        return done
+
+    def rebuild(self) -> Rebuild:
+        return Rebuild(self._database, self._backend, self._embedder, self._backfill, self._feeder)
 
     async def prepare(self, passages: Sequence[Passage], with_vectors: bool = False) -> list[Row]:
         """The slow part of adding, to be done before the transaction."""
@@ -66,13 +78,19 @@ class Index:
         """`readers` are roles, any one of which may read the rows. With none, whoever may search the collection can."""
         if rows:
             writes.add(connection, self._backend, tenant, collection, sorted(set(readers)), rows)
+            self._changed()
 
     def remove(self, connection: sa.Connection, owners: Collection[str]) -> None:
         writes.remove(connection, self._backend, owners)
+        self._changed()
+
+    def _changed(self) -> None:
+        if self._feeder:
+            self._feeder.owes = True
 
     def embed_soon(self) -> None:
-        if self._backfill:
-            self._backfill.wake()
+        for part in filter(None, (self._backfill, self._feeder)):
+            part.chore.wake()
 
     async def embed_now(self, owners: Collection[str] | None, progress: Callable[[int], None] = lambda _: None) -> None:
         """Returns early if the embedder is down, and `problem` then says why."""
@@ -100,7 +118,7 @@ class Index:
         )
 
     async def has_any(self, scope: Scope) -> bool:
-        return bool(await self._database.read(partial(_readable, scope=scope)))
+        return bool(await self._database.read(partial(readable_in, scope=scope)))
 
     async def search(self, scope: Scope, text: str, k: int, everything: bool = False) -> Found:
         """With `everything`, a narrow scope's entries are returned even if they share nothing with the text."""
@@ -110,7 +128,14 @@ class Index:
         query = replace(
             query, tags=[tag_numbers(group) for group in scope.tags], vector_weight=self.settings.vector_weight
         )
-        hits = await self._database.read(partial(self.find, scope=scope, query=query))
+        if self._proposer:
+            proposed = await self._proposer.propose(scope, query)
+            hits, problem = (
+                self._ranked(proposed.rows, scope, query, proposed.statistics),
+                " ".join(filter(None, [problem, *proposed.problems])) or None,
+            )
+        else:
+            hits = await self._database.read(partial(self.find, scope=scope, query=query))
         return Found(
             hits=[hit for hit in hits if everything or hit.coverage or hit.similarity is not None][:k], problem=problem
         )
@@ -122,14 +147,14 @@ class Index:
         query, problem = await self.query(text, 1)
 
         def fetch(connection: sa.Connection) -> list[Hit]:
-            if not (readable := _readable(connection, scope)):
+            if not (readable := readable_in(connection, scope)):
                 return []
             wanted = sa.or_(*((entries.c.owner == owner) & (entries.c.position == at) for owner, at in places))
             rows = connection.execute(
-                entries.select().where(wanted, entries.c.partition_id.in_([p.id for p in readable]))
+                select_entries().where(wanted, entries.c.partition_id.in_([p.id for p in readable])),
+                {"embedder": query.embedder},
             )
-            statistics = self._backend.candidates(connection, readable, replace(query, vector=None)).statistics
-            return rank(_tagged(rows.all(), scope), query, statistics, self.settings)
+            return self._ranked(rows.all(), scope, query, statistics_in(self._backend, connection, readable, query))
 
         hits = await self._database.read(fetch)
         return Found(hits=sorted(hits, key=lambda hit: places.index((hit.owner, hit.position))), problem=problem)
@@ -137,7 +162,8 @@ class Index:
     def rows_of(self, connection: sa.Connection, owner: str) -> list[Row]:
         """As stored, but without their tags."""
         found = []
-        for row in connection.execute(entries.select().where(entries.c.owner == owner).order_by(entries.c.id)):
+        own = select_entries().where(entries.c.owner == owner).order_by(entries.c.id)
+        for row in connection.execute(own, {"embedder": self._embedder.known_identity if self._embedder else ""}):
             details = dict(row.details)
             terms = bm25.without_terms(row.terms, tag_numbers([*details.pop("tags", []), CHINESE]))
             passage = Passage(owner=owner, position=row.position, heading=row.heading, text=row.text, details=details)
@@ -154,9 +180,10 @@ class Index:
         """With the reason why it has no vector, if it should have one."""
         text = text[:_QUERY_CHARACTERS]
         query = Query(term_numbers(query_terms(text)[:_QUERY_TERMS]), None, "", limit, is_mostly_chinese(text))
-        if not self._embedder or not self._backfill:
+        for part in filter(None, (self._backfill, self._feeder)):
+            part.chore.start()
+        if not self._embedder:
             return query, None
-        self._backfill.start()
         try:
             return replace(
                 query, vector=await self._embedder.query(text), embedder=await self._embedder.identity()
@@ -168,7 +195,7 @@ class Index:
         """The same on both databases. None for an empty scope."""
 
         def scan(connection: sa.Connection) -> Scan | None:
-            readable = _readable(connection, scope)
+            readable = readable_in(connection, scope)
             return copies.scan(connection, readable, identity) if readable else None
 
         identity = self._embedder.known_identity if self._embedder else ""
@@ -195,23 +222,17 @@ class Index:
         return row
 
     def find(self, connection: sa.Connection, scope: Scope, query: Query) -> list[Hit]:
-        if not (readable := _readable(connection, scope)):
+        if not (readable := readable_in(connection, scope)):
             return []
         candidates = self._backend.candidates(connection, readable, query)
-        return rank(
-            _tagged(read_entries(connection, candidates.ids), scope), query, candidates.statistics, self.settings
+        return self._ranked(
+            read_entries(connection, candidates.ids, query.embedder), scope, query, candidates.statistics
         )
+
+    def _ranked(self, rows: Sequence[Any], scope: Scope, query: Query, statistics: bm25.Statistics) -> list[Hit]:
+        return rank(_tagged(rows, scope), query, statistics, self.settings)
 
 
 def _tagged(rows: Sequence[Any], scope: Scope) -> list[Any]:
     """Tags are matched by their hashes, which may collide."""
     return [row for row in rows if all(not set(group).isdisjoint(row.details.get("tags", ())) for group in scope.tags)]
-
-
-def _readable(connection: sa.Connection, scope: Scope) -> list[Partition]:
-    rows = connection.execute(_PARTITIONS, {"tenant": scope.tenant, "collections": scope.collections})
-    return [
-        Partition(row.id, row.version, row.size, row.length)
-        for row in rows
-        if row.size and (not row.readers or set(row.readers) & set(scope.roles))
-    ]

@@ -27,6 +27,12 @@ _COUNT = sa.text(
     "ON CONFLICT (partition_id, term) DO UPDATE SET entries = term_counts.entries + excluded.entries"
 )
 _FORGET = sa.text("DELETE FROM term_counts WHERE partition_id = :partition AND term = ANY(:terms) AND entries = 0")
+_MISCOUNTED = sa.text(
+    "SELECT term, CAST(sum(n) AS integer) FROM ("
+    "SELECT unnest(terms) AS term, 1 AS n FROM entry_terms WHERE partition_id = :partition "
+    "UNION ALL SELECT term, -entries FROM term_counts WHERE partition_id = :partition"
+    ") AS counted GROUP BY term HAVING sum(n) <> 0"
+)
 
 
 class PostgresBackend:
@@ -37,6 +43,8 @@ class PostgresBackend:
         statistics = statistics_of(
             partitions, query.terms, np.array([counted.get(term, 0) for term in terms], np.int64)
         )
+        if not all(map(len, query.tags)):
+            return Candidates(set(), statistics)
         scope |= {f"tags{at}": group.tolist() for at, group in enumerate(query.tags)}
         tagged = " ".join(f"AND terms && CAST(:tags{at} AS integer[])" for at in range(len(query.tags)))
         allowed, count = _ALLOWED.format(tagged=tagged), statistics.size
@@ -62,13 +70,8 @@ class PostgresBackend:
         return Candidates(ids, statistics)
 
     def added(self, connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:
-        rows = []
-        for id, length, packed in entries:
-            terms, counts = unpack(packed)
-            weights = _sparse(terms, saturation(counts, length, max(1, partition.length / partition.size)))
-            rows.append({"entry_id": id, "partition_id": partition.id, "terms": terms.tolist(), "weights": weights})
-        connection.execute(entry_terms.insert(), rows)
-        _count(connection, partition.id, [packed for _, _, packed in entries], 1)
+        weigh(connection, partition, entries)
+        count(connection, partition.id, [packed for _, _, packed in entries], 1)
 
     def embedded(self, connection: sa.Connection, partition_id: int, embedder: str, vectors: dict[int, bytes]) -> None:
         own = entry_vectors.c.entry_id.in_(list(vectors)) & (entry_vectors.c.embedder == embedder)
@@ -81,10 +84,29 @@ class PostgresBackend:
         connection.execute(entry_vectors.insert(), rows)
 
     def removed(self, connection: sa.Connection, partition_id: int, terms: Sequence[bytes]) -> None:
-        connection.execute(_FORGET, {"partition": partition_id, "terms": _count(connection, partition_id, terms, -1)})
+        connection.execute(_FORGET, {"partition": partition_id, "terms": count(connection, partition_id, terms, -1)})
 
 
-def _count(connection: sa.Connection, partition_id: int, packed: Sequence[bytes], sign: int) -> list[int]:
+def weigh(connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:
+    rows = []
+    for id, length, packed in entries:
+        terms, counts = unpack(packed)
+        weights = _sparse(terms, saturation(counts, length, max(1, partition.length / partition.size)))
+        rows.append({"entry_id": id, "partition_id": partition.id, "terms": terms.tolist(), "weights": weights})
+    connection.execute(entry_terms.insert(), rows)
+
+
+def miscounted(connection: sa.Connection, partition_id: int) -> dict[int, int]:
+    """What each term's count is short by. Writers keep that difference, so it can be made good later."""
+    return dict(connection.execute(_MISCOUNTED, {"partition": partition_id}).tuples().all())
+
+
+def recount(connection: sa.Connection, partition_id: int, changes: dict[int, int]) -> None:
+    connection.execute(_COUNT, {"partition": partition_id, "terms": list(changes), "changes": list(changes.values())})
+    connection.execute(_FORGET, {"partition": partition_id, "terms": list(changes)})
+
+
+def count(connection: sa.Connection, partition_id: int, packed: Sequence[bytes], sign: int) -> list[int]:
     counts = Counter(term for own in packed for term in unpack(own)[0].tolist())
     changes = [sign * count for count in counts.values()]
     connection.execute(_COUNT, {"partition": partition_id, "terms": list(counts), "changes": changes})

@@ -1,16 +1,33 @@
-"""Reading entries as one embedder sees them. A vector of its own is in the entry, or among the spares."""
+"""Reading the partitions that an asker may read, and entries as one embedder sees them."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
-from mishu.store.tables import entries, spare_vectors
+from mishu.search.backend import Partition
+from mishu.search.values import Scope
+from mishu.store.tables import entries, partitions, spare_vectors
 
+_PARTITIONS = (
+    partitions.select()
+    .where(partitions.c.tenant == sa.bindparam("tenant"))
+    .where(partitions.c.collection.in_(sa.bindparam("collections", expanding=True)))
+    .order_by(partitions.c.id)
+)
 _spares = spare_vectors.c
 _WITH_SPARES = entries.outerjoin(
     spare_vectors, (_spares.entry_id == entries.c.id) & (_spares.embedder == sa.bindparam("embedder"))
 )
+
+
+def readable_in(connection: sa.Connection, scope: Scope) -> list[Partition]:
+    rows = connection.execute(_PARTITIONS, {"tenant": scope.tenant, "collections": scope.collections})
+    return [
+        Partition(row.id, row.version, row.size, row.length)
+        for row in rows
+        if row.size and (not row.readers or set(row.readers) & set(scope.roles))
+    ]
 
 
 def select_entries(*names: str) -> sa.Select[Any]:

@@ -1,10 +1,21 @@
 """What goes into the index and what comes out."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue
+import httpx
+from pydantic import AfterValidator, Field, JsonValue, SecretStr, model_validator
 
 from mishu.core import Value
+from mishu.models.settings import Key, Url
+
+
+def _check_plain(text: str) -> str:
+    if (url := httpx.URL(text)).userinfo or url.query:
+        raise ValueError("must hold no password and no query; the engine's credentials have settings of their own")
+    return text
+
+
+EngineUrl = Annotated[Url, AfterValidator(_check_plain)]
 
 
 class SearchSettings(Value):
@@ -15,6 +26,23 @@ class SearchSettings(Value):
     candidates: int = Field(default=20, ge=1, le=1000)
     passages: int = Field(default=5, ge=1, le=50)
     min_confidence: float = Field(default=0.5, ge=0, le=1)
+    milvus_url: EngineUrl | None = None
+    milvus_token: Key = SecretStr("")
+    opensearch_url: EngineUrl | None = None
+    opensearch_user: str = ""
+    opensearch_password: SecretStr = SecretStr("")
+    engine_timeout: float = Field(default=5, gt=0, le=60)
+    scan_limit: int = Field(default=100_000, ge=0)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if bool(self.opensearch_user) != bool(self.opensearch_password.get_secret_value()):
+            raise ValueError("needs both `opensearch_user` and `opensearch_password`, or neither")
+        return self
+
+    def without_engines(self) -> Self:
+        """For a throwaway copy of the database, which must leave nothing in them."""
+        return self.model_copy(update={"milvus_url": None, "opensearch_url": None})
 
 
 class Passage(Value):
@@ -45,4 +73,4 @@ class Hit(Passage):
 
 class Found(Value):
     hits: list[Hit] = []
-    problem: str | None = Field(default=None, description="Why only keywords were searched.")
+    problem: str | None = Field(default=None, description="Why the embedder or an engine was not used in full.")

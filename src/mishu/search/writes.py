@@ -7,10 +7,12 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
+from mishu.search import feeds
 from mishu.search.backend import Backend, Partition
 from mishu.search.rows import Embedding, Row
+from mishu.search.stored import lacking
 from mishu.store import batches, insert_new
-from mishu.store.tables import entries, partitions
+from mishu.store.tables import entries, partitions, spare_vectors
 
 
 def add(
@@ -24,7 +26,7 @@ def add(
             insert_new(connection, partitions),
             {"tenant": tenant, "collection": collection, "readers": readers, **empty},
         )
-    partition = _change(connection, connection.execute(find).scalar_one(), len(rows), sum(row.length for row in rows))
+    partition = change(connection, connection.execute(find).scalar_one(), len(rows), sum(row.length for row in rows))
     place = {"partition_id": partition.id, "version": partition.version}
     ids = connection.scalars(
         entries.insert().returning(entries.c.id, sort_by_parameter_order=True),
@@ -35,36 +37,64 @@ def add(
     ).all()
     stored = dict(zip(ids, rows, strict=True))
     backend.added(connection, partition, [(id, row.length, row.terms) for id, row in stored.items()])
+    followers = feeds.every(connection)
+    feeds.log(connection, [feed for feed in followers if feed.kind == "keywords"], partition.id, ids)
     for embedder in {row.embedding.embedder for row in rows} - {""}:
         vectors = {id: row.embedding.vector or b"" for id, row in stored.items() if row.embedding.embedder == embedder}
         backend.embedded(connection, partition.id, embedder, vectors)
+        _log_vectors(connection, followers, partition.id, embedder, vectors, first=vectors)
 
 
 def remove(connection: sa.Connection, backend: Backend, owners: Collection[str]) -> None:
     for batch in batches(owners):
         owned = entries.c.owner.in_(batch)
         for partition_id in sorted(connection.scalars(sa.select(entries.c.partition_id).where(owned).distinct())):
-            _change(connection, partition_id)  # writers lock a partition before its entries, or they could deadlock
+            change(connection, partition_id)  # writers lock a partition before its entries, or they could deadlock
             delete = entries.delete().where(owned, entries.c.partition_id == partition_id)
-            gone = connection.execute(delete.returning(entries.c.length, entries.c.terms)).all()
-            _change(connection, partition_id, -len(gone), -sum(entry.length for entry in gone))
+            gone = connection.execute(delete.returning(entries.c.id, entries.c.length, entries.c.terms)).all()
+            change(connection, partition_id, -len(gone), -sum(entry.length for entry in gone))
             backend.removed(connection, partition_id, [entry.terms for entry in gone])
+            engines = [feed for feed in feeds.every(connection) if feed.place]
+            feeds.log(connection, engines, partition_id, [entry.id for entry in gone])
 
 
 def set_vectors(connection: sa.Connection, backend: Backend, embeddings: dict[int, dict[int, Embedding]]) -> None:
-    """Takes embeddings by partition and entry. An entry that has been deleted meanwhile stays deleted."""
+    """Takes one embedder's embeddings by partition and entry. An entry that was deleted meanwhile stays deleted."""
     for partition_id, own in sorted(embeddings.items()):
-        version = _change(connection, partition_id).version
-        vectors = {}
-        for id, embedding in own.items():
-            update = entries.update().where(entries.c.id == id).values(version=version, **asdict(embedding))
-            if connection.execute(update).rowcount and embedding.vector:
-                vectors[id] = embedding.vector
-        if vectors:
-            backend.embedded(connection, partition_id, own[min(vectors)].embedder, vectors)
+        version, embedder = change(connection, partition_id).version, own[min(own)].embedder
+        held = sa.select(entries.c.id, entries.c.embedder).where(entries.c.id.in_(own), lacking(embedder))
+        rows = connection.execute(held).all()
+        if first := [{"entry": row.id, **asdict(own[row.id])} for row in rows if not row.embedder]:
+            connection.execute(
+                entries.update().where(entries.c.id == sa.bindparam("entry")).values(version=version), first
+            )
+        if spares := [{"entry_id": row.id, **asdict(own[row.id])} for row in rows if row.embedder]:
+            connection.execute(spare_vectors.insert(), spares)
+            changed = entries.c.id.in_([spare["entry_id"] for spare in spares])
+            connection.execute(entries.update().where(changed).values(version=version))
+        if vectors := {row.id: own[row.id].vector or b"" for row in rows}:
+            backend.embedded(connection, partition_id, embedder, vectors)
+            bare = [row.id for row in rows if not row.embedder]
+            _log_vectors(connection, feeds.every(connection), partition_id, embedder, vectors, first=bare)
 
 
-def _change(connection: sa.Connection, partition_id: int, size: int = 0, length: int = 0) -> Partition:
+def _log_vectors(
+    connection: sa.Connection,
+    followers: Sequence[feeds.Feed],
+    partition_id: int,
+    embedder: str,
+    ids: Collection[int],
+    first: Collection[int],
+) -> None:
+    """An entry's `first` vector takes it out of the queue that all embedders share, so the others are told."""
+    engines = [feed for feed in followers if feed.kind == "vectors" and feed.embedder == embedder]
+    others = [feed for feed in followers if feed.kind == "embedder" and feed.embedder != embedder]
+    feeds.log(connection, engines, partition_id, ids)
+    feeds.log(connection, others, partition_id, first)
+
+
+def change(connection: sa.Connection, partition_id: int, size: int = 0, length: int = 0) -> Partition:
+    """Also keeps other writers out of the partition, until the transaction ends."""
     columns = partitions.c
     changed = connection.execute(
         partitions.update()
