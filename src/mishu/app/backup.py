@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,9 @@ import filelock
 from mishu.app.loading import load_settings
 from mishu.app.workspace import state_folder
 from mishu.core import Conflict, NotFound, SettingsError, Unavailable
+from mishu.store import Bucket
 from mishu.store.archive import Manifest, Packer, is_backup, is_safe, packing
+from mishu.store.files import IN_BUCKET
 from mishu.store.snapshots import SIDECARS, copy_sqlite, copy_with_originals, embedded_file, is_sqlite, workers_of
 
 STATE = ".mishu"
@@ -20,7 +22,8 @@ ASIDE = ".mishu-before-restore-"
 UNPACKED = ".mishu-restoring-"
 ON_POSTGRES = (
     "This workspace keeps its data in PostgreSQL. Back it up with `pg_dump --format=custom` and restore it with "
-    "`pg_restore`. Copy the workspace's folder too, before and after the dump, since the originals are in .mishu/files."
+    "`pg_restore`. Copy the workspace's folder too, before and after the dump, since the originals are in "
+    ".mishu/files, or the bucket if `storage.bucket` is set."
 )
 
 _REBUILT = (".git", "__pycache__", "node_modules")
@@ -45,18 +48,14 @@ def back_up(workspace: Path, file: Path) -> Backup:
         raise NotFound(f"There is no database at {database}. Check --workspace and `database.url`.")
     if file.exists():
         raise Conflict(f"{file} exists. Choose another name, or remove it.")
-    state = state_folder(workspace)
+    state, storage = state_folder(workspace), load_settings(workspace, os.environ).storage
+    bucket = Bucket(storage) if storage.bucket else None
     name = database.relative_to(workspace).as_posix() if database.is_relative_to(workspace) else f"{STATE}/mishu.db"
     try:
-        with _scratch(state) as scratch, packing(file) as packer:
+        with scratch_in(state) as scratch, packing(file) as packer, closing(bucket) if bucket else nullcontext():
             revision, originals = copy_with_originals(database, scratch / "db", state / "files", scratch / "files")
             packer.add(name, scratch / "db")
-            warnings = []
-            for original in sorted(originals):
-                if (held := scratch / "files" / original).is_file():
-                    packer.add(f"{STATE}/files/{original}", held)
-                else:
-                    warnings.append(f"The original {original} was missing already. Upload its document again.")
+            warnings = _add_originals(packer, originals, scratch / "files", bucket)
             taken = {Path(f"{path}{ending}") for path in (database, workspace / name) for ending in ("", *SIDECARS)}
             taken |= {workers_of(database), state / "files", scratch, state / "backup.lock"}
             taken.add(file.with_name(f".{file.name}.partial"))
@@ -67,13 +66,13 @@ def back_up(workspace: Path, file: Path) -> Backup:
 
 
 @contextmanager
-def _scratch(state: Path) -> Iterator[Path]:
+def scratch_in(state: Path) -> Iterator[Path]:
     """Beside the originals, so that they can be linked and need not be copied."""
     scratch = state / "backup.tmp"
     try:
         held = filelock.FileLock(state / "backup.lock").acquire(timeout=0)
     except filelock.Timeout:
-        raise Conflict("Another backup of this workspace is under way. Wait for it.") from None
+        raise Conflict("Another backup or migration of this workspace is under way. Wait for it.") from None
     with held:
         shutil.rmtree(scratch, ignore_errors=True)  # left by one that was killed
         scratch.mkdir(mode=0o700)
@@ -81,6 +80,21 @@ def _scratch(state: Path) -> Iterator[Path]:
             yield scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _add_originals(packer: Packer, names: set[str], held: Path, bucket: Bucket | None) -> list[str]:
+    """A bucket cannot be held still, so one that is deleted during the backup is left out."""
+    warnings, why = [], "was missing already" + ", or was deleted meanwhile" * bool(bucket)
+    for name in sorted(names):
+        if bucket and not (held / name).is_file():
+            with suppress(NotFound):
+                (held / name).write_bytes(bucket.get(IN_BUCKET + name))
+        if (held / name).is_file():
+            packer.add(f"{STATE}/files/{name}", held / name)
+            (held / name).unlink()
+        else:
+            warnings.append(f"The original {name} {why}. Upload its document again.")
+    return warnings
 
 
 def _add_folder(packer: Packer, folder: Path, prefix: str, taken: set[Path], scratch: Path) -> list[str]:

@@ -16,6 +16,7 @@ from mishu.app.database_checks import Finding, check_database
 from mishu.app.declarations import M, expanded, validated
 from mishu.app.loading import load_settings
 from mishu.app.settings import Settings
+from mishu.app.storage_checks import check_redis, check_storage
 from mishu.app.wiring import open_services
 from mishu.app.workspace import state_folder
 from mishu.connectors import ConnectorSettings, open_connector
@@ -47,6 +48,10 @@ class Doctor:
         if settings := self._settings:
             checks += [self._try(name, self._model(name, llm)) for name, llm in _models(settings)]
             checks += [self._try("embedder", self._embedder(settings.embedder)), self._state(settings)]
+            checks += [
+                self._try("redis", check_redis(settings.redis)),
+                self._try("storage", check_storage(self._workspace, settings)),
+            ]
         else:
             findings.append(Finding("skipped", "models, embedder, database", "They need the settings."))
         for folder, check in (("datasources", self._source), ("connectors", self._connector)):

@@ -11,7 +11,7 @@ from mishu.app.backup import ASIDE, ON_POSTGRES, STATE, UNPACKED, database_file
 from mishu.core import Conflict, NotFound, SettingsError, Unavailable, now
 from mishu.store.archive import Manifest, checksum, unpack
 from mishu.store.files import sync_folder
-from mishu.store.snapshots import SIDECARS, has_live_worker, workers_of
+from mishu.store.snapshots import SIDECARS, has_live_worker, restart_feeds, workers_of
 
 _REPLACE = "Restore into an empty folder, or give --replace, which keeps the old aside."
 
@@ -34,6 +34,7 @@ def restore(workspace: Path, file: Path, replace: bool = False) -> Restored:
         # Inside the workspace, so that each file arrives by a rename.
         with tempfile.TemporaryDirectory(prefix=UNPACKED, dir=workspace) as unpacked:
             manifest = unpack(file, Path(unpacked))
+            restart_feeds(Path(unpacked) / manifest.database)
             has_state = _require_free(workspace, replace, workspace / manifest.database)  # unpacking takes a while
             aside = _install(workspace, Path(unpacked), manifest, replace, has_state)
     except OSError as error:

@@ -21,7 +21,7 @@ from mishu.app.loading import load_settings
 from mishu.app.models import Models, open_models
 from mishu.app.settings import Settings
 from mishu.app.teams import add_teams
-from mishu.app.workspace import read_persona, state_folder
+from mishu.app.workspace import read_words, state_folder
 from mishu.chat import (
     LEEWAY,
     Chat,
@@ -45,7 +45,7 @@ from mishu.chat import (
 from mishu.core import ModelUnavailable, Principal
 from mishu.directory import Keys, Users
 from mishu.guards import Support
-from mishu.knowledge import Knowledge, KnowledgeModels
+from mishu.knowledge import BucketFolder, Knowledge, KnowledgeModels
 from mishu.memory import Memory, MemoryModels
 from mishu.models import Accounts, ChatModel, Embedder, OwnModels, Senses
 from mishu.processes import Processes
@@ -91,7 +91,7 @@ class Services:
 
     async def read_folders(self, progress: Callable[[int], None] = lambda _: None) -> dict[str, str]:
         """Bring the bases up to date with `knowledge/` and wait for their vectors. Gives the skipped files."""
-        ids, skipped = await self.knowledge.folders.sync(self.workspace / "knowledge")
+        ids, skipped = await self.knowledge.folders.sync(self.workspace / "knowledge", must_list=True)
         if ids:
             await self.index.embed_now(await self.index.waiting(ids), progress)
         return skipped
@@ -122,7 +122,7 @@ async def open_services(
             stack.push_async_callback(asyncio.to_thread, bucket.close)
         if redis := Redis(settings.redis) if settings.redis.url.get_secret_value() else None:
             stack.push_async_callback(redis.close)
-        wording, persona = Wording(workspace / "prompts"), read_persona(workspace)
+        wording, persona = await read_words(workspace, bucket if settings.storage.workspace else None)
         observer = Observer(settings.telemetry)
         stack.push_async_callback(asyncio.to_thread, observer.close)
         database = await open_database(database_url or settings.database.url.get_secret_value(), workspace)
@@ -144,6 +144,8 @@ async def open_services(
             int(settings.limits.max_upload_mb * 2**20),
         )
         knowledge = Knowledge(database, files, index, shared, settings.knowledge, max_bytes)
+        knowledge.folders.bucket = BucketFolder(bucket, database) if bucket and settings.storage.workspace else None
+        knowledge.folders.among_machines = settings.cluster.enabled
         recalling = MemoryModels(small, tokens, reranker, senses, voice.wording)
         memory = Memory(database, files, index, recalling, zone, settings.memory, knowledge.attachments.erase)
         stack.push_async_callback(knowledge.close)

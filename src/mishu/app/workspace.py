@@ -2,14 +2,20 @@
 
 import re
 import shutil
+import tempfile
 from pathlib import Path
+from typing import get_args
 
 from mishu.app.sample_data import create_databases
-from mishu.core import Conflict, Principal, SettingsError, now, storable
-from mishu.text import read_text, read_yaml
+from mishu.core import Conflict, NotFound, Principal, SettingsError, now, storable
+from mishu.store import Bucket
+from mishu.text import Language, read_text, read_yaml
+from mishu.wording import Wording
 
 _TEMPLATE = Path(__file__).with_name("template")
 _SAMPLE = Path(__file__).with_name("sample")
+_WORDS = ("persona.md", *(f"prompts/{language}.yaml" for language in get_args(Language)))
+_MAX_WORDS = 2**20
 
 
 def create_workspace(folder: Path) -> None:
@@ -42,7 +48,36 @@ def state_folder(workspace: Path) -> Path:
     return state
 
 
-def read_persona(workspace: Path) -> str:
+async def read_words(workspace: Path, bucket: Bucket | None) -> tuple[Wording, str]:
+    """The prompts and the persona. Each file that the bucket has stands in for the folder's."""
+    if not bucket:
+        return Wording(workspace / "prompts"), _read_persona(workspace)
+    return await bucket.call(_fetch_words, workspace, bucket)
+
+
+def _fetch_words(workspace: Path, bucket: Bucket) -> tuple[Wording, str]:
+    """Only these names are ever asked for, so nothing that could run arrives from the bucket."""
+    with tempfile.TemporaryDirectory(prefix="mishu-words-") as scratch:
+        folder, origins = Path(scratch), {}
+        (folder / "prompts").mkdir()
+        for name in _WORDS:
+            try:
+                (folder / name).write_bytes(bucket.get(f"workspace/{name}", _MAX_WORDS))
+                origins[name] = f"{bucket.place}workspace/{name}"
+            except NotFound:
+                if (workspace / name).exists():
+                    (folder / name).write_text(read_text(workspace / name), encoding="utf-8")
+                origins[name] = str(workspace / name)
+        try:
+            return Wording(folder / "prompts"), _read_persona(folder)
+        except SettingsError as error:
+            text = str(error)
+            for name, origin in origins.items():
+                text = text.replace(str(folder / name), origin)
+            raise SettingsError(text) from None
+
+
+def _read_persona(workspace: Path) -> str:
     file = workspace / "persona.md"
     return storable(re.sub(r"<!--.*?-->", "", read_text(file), flags=re.DOTALL)).strip() if file.exists() else ""
 

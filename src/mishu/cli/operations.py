@@ -1,11 +1,13 @@
-"""doctor, backup and restore."""
+"""doctor, backup, restore and migrate."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mishu.cli.common import HERE, Workspace, note, reporting, show
+from mishu.cli.common import HERE, Workspace, note, progress, reporting, show
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="The backup, a ZIP file.")]
 
@@ -13,7 +15,7 @@ _GRACE_SECONDS = 1
 
 
 def register(app: typer.Typer) -> None:
-    for command in (doctor, backup, restore):
+    for command in (doctor, backup, restore, migrate):
         app.command()(command)
 
 
@@ -21,7 +23,7 @@ def doctor(
     workspace: Workspace = HERE,
     timeout: Annotated[float, typer.Option(min=0.1, metavar="SECONDS", help="For each check.")] = 30,
 ) -> None:
-    """Check the settings, models, database, data sources, connectors and runs."""
+    """Check the settings, models, database, Redis, storage, data sources, connectors and runs."""
     import asyncio
     import logging
     import os
@@ -75,3 +77,32 @@ def restore(
     show(f"Restored the backup of {done.manifest.created_at:%Y-%m-%d %H:%M} UTC to {workspace}.")
     if done.aside:
         show(f"What it replaced is in {done.aside}. Delete that when you no longer need it.")
+
+
+def migrate(
+    to: Annotated[str, typer.Option(metavar="URL", help="An empty database: postgresql://USER:PASSWORD@HOST/NAME.")],
+    workspace: Workspace = HERE,
+) -> None:
+    """Copy the embedded database to PostgreSQL, and verify the copy. Stop the server first."""
+    import asyncio
+
+    from mishu.app.migrating import migrate as move
+
+    def stage(label: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
+        note(f"{label}: {total:,}")
+        return progress(label, total)
+
+    # Not `asyncio.run`, under which Ctrl-C would wait until the copy had been committed.
+    with reporting(), closing(asyncio.new_event_loop()) as loop:
+        done = loop.run_until_complete(move(workspace, to, stage))
+    for warning in done.warnings:
+        note(f"Warning: {warning}")
+    show(f"Copied and verified {sum(done.rows.values()):,} rows in {len(done.rows)} tables.")
+    if done.originals is None:
+        show("The originals stay in .mishu/files, which every server must be able to reach.")
+    else:
+        show(f"The bucket has {done.originals:,} originals, so .mishu/files is no longer needed.")
+    show(
+        "Now set `database.url` (MISHU_DATABASE_URL) to the new address, and serve.\n"
+        f"{done.source} is as it was. Erasure will not reach it, so delete it when you are content."
+    )

@@ -1,8 +1,9 @@
 """Bases of documents: adding and governing them, and finding passages under the asker's permissions."""
 
 from mishu.knowledge.access import Access, check_base_name, own_base
-from mishu.knowledge.folders import FileResult, files_in, read_file
+from mishu.knowledge.folders import FileResult
 from mishu.knowledge.graph import Edge
+from mishu.knowledge.listings import BucketFolder, files_in, read_file
 from mishu.knowledge.parts import Knowledge, KnowledgeModels
 from mishu.knowledge.retrieval import KnowledgeHit, KnowledgeQuery, Retrieved
 from mishu.knowledge.settings import BaseSettings, KnowledgeSettings
@@ -14,6 +15,7 @@ __all__ = [
     "Amendment",
     "Base",
     "BaseSettings",
+    "BucketFolder",
     "Document",
     "Edge",
     "FileResult",

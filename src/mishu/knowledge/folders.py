@@ -1,8 +1,8 @@
-"""Documents from this machine's files and folders."""
+"""Documents from this machine's files and folders, or the workspace's bucket."""
 
 import asyncio
+import hashlib
 import logging
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,16 +14,15 @@ from mishu.core import (
     InvalidInput,
     NotFound,
     Principal,
-    TooLarge,
     Unavailable,
-    UnreadableFile,
     checked,
+    storable,
 )
-from mishu.documents import SUFFIXES
 from mishu.knowledge.access import Access
 from mishu.knowledge.catalogue import Catalogue
 from mishu.knowledge.governance import Governance
 from mishu.knowledge.ingestion import Ingestion
+from mishu.knowledge.listings import BucketFolder, Found, list_folder, read_file
 from mishu.knowledge.settings import KnowledgeSettings
 from mishu.knowledge.values import Document, Origin, Upload
 
@@ -34,17 +33,6 @@ logger = logging.getLogger(__name__)
 class FileResult:
     document: Document
     changed: bool
-
-
-def files_in(path: Path) -> list[tuple[str, Path]]:
-    """A file, or a folder's files, with the names that they get as documents. Hidden and lock files are left out."""
-    if not path.is_dir():
-        return [(path.name, path)]
-    found = []
-    for folder, folders, files in os.walk(path):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        found += [Path(folder, name) for name in files if not name.startswith((".", "~$"))]
-    return sorted((file.relative_to(path).as_posix(), file) for file in found)
 
 
 class Folders:
@@ -61,6 +49,8 @@ class Folders:
         self._catalogue = catalogue
         self._settings = settings
         self._max_bytes = max_bytes
+        self.bucket: BucketFolder | None = None
+        self.among_machines = False
 
     async def add_file(
         self,
@@ -74,53 +64,67 @@ class Folders:
     ) -> FileResult:
         """A file that has not changed gets no new version."""
         Access(self._settings).require_writer(principal, kb)
-        origin = Origin(skip_unchanged=True, synced=synced)
         upload = checked(
             Upload, name=name, data=await asyncio.to_thread(read_file, path, self._max_bytes), roles=roles, **terms
         )
-        if document := await self._ingestion.unchanged(principal, kb, upload, origin):
-            return FileResult(document, changed=False)
-        return FileResult((await self._ingestion.add(principal, kb, [upload], origin=origin))[0], changed=True)
+        return await self._add(principal, kb, upload, synced)
 
-    async def sync(self, root: Path) -> tuple[list[str], dict[str, str]]:
-        """Make the bases follow `root/<kb>/`. Gives the ids of the documents there, and why others were skipped."""
-        present, ids, skipped = set(), [], {}
-        for kb, name, path in await asyncio.to_thread(_in_bases, root):
-            for tenant in self._settings.of(kb).tenants:
-                present.add((tenant, kb, name))
+    async def sync(self, root: Path, must_list: bool = False) -> tuple[list[str], dict[str, str]]:
+        """Make the bases follow `root/<kb>/`, or the bucket. Gives their documents' ids, and why others were skipped.
+
+        A listing that fails changes nothing. It is an error if `must_list`, and otherwise a warning.
+        """
+        # Before the listing, or a document that another process adds meanwhile would be taken for deleted.
+        gone, ids, skipped = set(await self._catalogue.synced()), [], {}
+        try:
+            listing = await (
+                self.bucket.listing() if self.bucket else asyncio.to_thread(list_folder, root, self.among_machines)
+            )
+        except Unavailable as error:
+            if must_list:
+                raise
+            logger.warning("The workspace's documents stay as they were. %s", error)
+            return [], {}
+
+        def skip(name: str, why: object) -> None:
+            logger.warning("Skipped knowledge/%s: %s", name, why)
+            skipped[storable(name)] = storable(str(why)).replace(f"{root}/", "")
+
+        stamps = await self.bucket.stamps() if self.bucket else {}
+        for file in listing.files:
+            for tenant in self._settings.of(file.kb).tenants:
+                gone.discard((tenant, file.kb, file.name))
                 try:
-                    ids.append((await self.add_file(_keeper(tenant), kb, name, path, synced=True)).document.id)
-                except (InvalidInput, Conflict, Unavailable) as error:
-                    logger.warning("Skipped %s: %s", path, error)
-                    skipped[f"{kb}/{name}"] = str(error).replace(f"{root}/", "")
-        for tenant, kb, name in set(await self._catalogue.synced()) - present:
-            with suppress(NotFound):  # another process was first
-                await self._governance.delete(_keeper(tenant), kb, name, synced=True)
+                    ids.append(stamps.get((tenant, file.kb, file.name, file.stamp)) or await self._follow(tenant, file))
+                except (InvalidInput, Conflict, NotFound, Unavailable) as error:
+                    skip(f"{file.kb}/{file.name}", error)
+        for tenant, kb, name in sorted(gone):
+            if doubt := listing.doubt(kb):
+                if f"{kb}/" not in skipped:
+                    skip(f"{kb}/", f"The base keeps its documents. {doubt}")
+                continue
+            try:
+                with suppress(NotFound):  # another process was first
+                    await self._governance.delete(_keeper(tenant), kb, name, synced=True)
+            except Unavailable as error:
+                skip(f"{kb}/{name}", error)
         for kb in await self._catalogue.unknown_in_settings():
             logger.warning("`knowledge.bases.%s` names no base yet. If its name is mistyped it protects nothing.", kb)
         return ids, skipped
 
+    async def _follow(self, tenant: str, file: Found) -> str:
+        Access(self._settings).require_writer(keeper := _keeper(tenant), file.kb)
+        upload = checked(Upload, name=file.name, data=await file.read(self._max_bytes))
+        document = (await self._add(keeper, file.kb, upload, synced=True)).document
+        if self.bucket and file.stamp:
+            await self.bucket.stamp(document.id, document.version, hashlib.sha256(upload.data).hexdigest(), file.stamp)
+        return document.id
 
-def read_file(path: Path, max_bytes: int | None = None) -> bytes:
-    try:
-        size = path.stat().st_size
-        if max_bytes and size > max_bytes:
-            raise TooLarge(f"'{path}' is over {max_bytes / 2**20:g} MB. Split it, or raise `limits.max_upload_mb`.")
-        if not path.is_file():
-            raise UnreadableFile(f"'{path}' is not an ordinary file. Check the path.")
-        return path.read_bytes()
-    except OSError as error:
-        raise UnreadableFile(f"'{path}' cannot be read: {error.strerror}. Check the path.") from None
-
-
-def _in_bases(root: Path) -> list[tuple[str, str, Path]]:
-    found = []
-    for entry in sorted(root.glob("[!.]*")):
-        if entry.is_dir():
-            found += [(entry.name, name, path) for name, path in files_in(entry)]
-        elif entry.suffix.lower() in SUFFIXES and entry.stem.lower() != "readme":
-            logger.warning("%s is in no base. Move it into a folder such as %s.", entry, root / "handbook")
-    return found
+    async def _add(self, principal: Principal, kb: str, upload: Upload, synced: bool) -> FileResult:
+        origin = Origin(skip_unchanged=True, synced=synced)
+        if document := await self._ingestion.unchanged(principal, kb, upload, origin):
+            return FileResult(document, changed=False)
+        return FileResult((await self._ingestion.add(principal, kb, [upload], origin=origin))[0], changed=True)
 
 
 def _keeper(tenant: str) -> Principal:

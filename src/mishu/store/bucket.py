@@ -92,7 +92,7 @@ class Bucket:
         with self._asking() as client:
             found = client.get_object(**self._at(key))
             with closing(found["Body"]) as body:
-                if max_bytes and found["ContentLength"] > max_bytes:
+                if max_bytes and found.get("ContentLength", 0) > max_bytes:
                     raise TooLarge(f"{self.place}{key} is over {max_bytes / 2**20:g} MB. Split it.")
                 return bytes(body.read())
 

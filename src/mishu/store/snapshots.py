@@ -6,7 +6,7 @@ Call these from a process of their own: closing a file drops every SQLite lock t
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -76,6 +76,24 @@ def copy_with_originals(source: Path, target: Path, files: Path, held: Path) -> 
         if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise Unavailable(f"{source} is damaged: {verdict}. Keep your earlier backups, and restore the latest.")
         return copy.execute("SELECT version_num FROM mishu_version").fetchone()[0], _originals(copy)
+
+
+@contextmanager
+def watching(file: Path) -> Iterator[Callable[[], bool]]:
+    """Gives a way to ask whether anyone has committed since."""
+    with _opened(file) as watcher:
+        before = watcher.execute("PRAGMA data_version").fetchall()
+        yield lambda: bool(watcher.execute("PRAGMA data_version").fetchall() != before)
+
+
+def restart_feeds(file: Path) -> None:
+    """A search engine is ahead of a restored database, so it is filled again before it is trusted."""
+    with _opened(file) as copy:
+        if copy.execute("SELECT 1 FROM sqlite_master WHERE name = 'feeds'").fetchall():
+            copy.execute(
+                "UPDATE feeds SET ready = 0, filled = 0, fill_to = (SELECT coalesce(max(id), 0) FROM entries) "
+                "WHERE kind IN ('keywords', 'vectors')"
+            )
 
 
 @contextmanager
