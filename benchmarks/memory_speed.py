@@ -24,32 +24,13 @@ def person_in(file):
 
 def peer(file, folder, onnx, tokenizer_file):
     os.environ.update(MEM0_TELEMETRY="False", ORT_DISABLE_TELEMETRY="1", OPENAI_API_KEY="unused", MEM0_DIR=folder)
-    import numpy as np
-    import onnxruntime
     from mem0 import Memory
-    from tokenizers import Tokenizer
+    from peer_embedder import SameEmbedder
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session, tokenizer = onnxruntime.InferenceSession(onnx, options), Tokenizer.from_file(tokenizer_file)
-    tokenizer.no_padding()
-
-    class SameEmbedder:
-        def embed(self, text, memory_action=None):
-            ids = np.array([tokenizer.encode(text).ids], np.int64)
-            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-            return (
-                session.run(None, {one.name: feed[one.name] for one in session.get_inputs()})[0][0]
-                .mean(axis=0)
-                .tolist()
-            )
-
-        def embed_batch(self, texts, memory_action=None):
-            return list(map(self.embed, texts))
-
-    store = {"path": f"{folder}/qdrant", "on_disk": True, "embedding_model_dims": len(SameEmbedder().embed("width"))}
+    embedder = SameEmbedder(onnx, tokenizer_file)
+    store = {"path": f"{folder}/qdrant", "on_disk": True, "embedding_model_dims": len(embedder.embed("width"))}
     memory = Memory.from_config({"vector_store": {"provider": "qdrant", "config": store}})
-    memory.embedding_model = SameEmbedder()
+    memory.embedding_model = embedder
     memory.add("warm up", user_id="other", infer=False)
     sessions, questions = person_in(file)
     start = time.perf_counter()
