@@ -1,19 +1,15 @@
 """What `datasources/<name>.yaml` may say."""
 
 from typing import Annotated, Literal, Self
-from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, StrictBool, model_validator
 
 from mishu.core import DEFAULT_TENANT, Name, Value
+from mishu.core.fields import Names, Zone
 from mishu.text import Language, in_language
 
 Aggregate = Literal["sum", "avg", "min", "max", "count", "count_distinct"]
 Scalar = StrictBool | int | float | str
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
 
 
 def _with_synonyms(values: object) -> object:
@@ -30,13 +26,6 @@ def _time_format(text: str) -> str:
     return text
 
 
-def _zone(name: str) -> str:
-    if name not in available_timezones():
-        raise ValueError("is not a time zone; use a name such as UTC")
-    return name
-
-
-Names = Annotated[list[Name], BeforeValidator(_listed)]
 Values = Annotated[dict[Scalar, Names], BeforeValidator(_with_synonyms)]
 Sql = Annotated[str, BeforeValidator(lambda text: str(text).lower() if isinstance(text, bool) else text)]
 
@@ -64,7 +53,7 @@ class Mask(Value):
 class Column(Described):
     values: Values = {}
     time: Annotated[str, AfterValidator(_time_format)] | None = None
-    zone: Annotated[str, AfterValidator(_zone)] | None = None
+    zone: Zone | None = None
     mask: Annotated[Mask | None, BeforeValidator(lambda mask: {} if mask is True else mask or None)] = None
     hidden: bool = False
     roles: Names = []

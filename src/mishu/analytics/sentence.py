@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from decimal import Decimal
 from typing import Generic, TypeVar
 
 from mishu.analytics.values import Period
+from mishu.core.fields import plain_number
 from mishu.text import Span, find_amounts, normalise, parse_times
 
 T = TypeVar("T")
@@ -78,7 +78,7 @@ class Sentence:
         return Period(start=spans[0].start.replace(tzinfo=None), end=spans[0].end.replace(tzinfo=None))
 
     def amounts(self) -> list[tuple[Span, int | float]]:
-        return [(span, _plain(value)) for span, value in find_amounts(self.rest) if value < 10**18]
+        return [(span, plain_number(value)) for span, value in find_amounts(self.rest) if value < 10**18]
 
     def left_over(self) -> list[Span]:
         rest = _FILLER.sub(lambda found: TAKEN * len(found[0]), _spaced(self.rest))
@@ -117,7 +117,3 @@ def by_phrase(entries: Iterable[tuple[Iterable[object], T]]) -> dict[str, list[T
 def _spaced(text: str) -> str:
     """Signs that change a question's meaning must not pass for punctuation."""
     return re.sub("[<>≤≥≠%]", "_", text)
-
-
-def _plain(value: Decimal) -> int | float:
-    return int(value) if value == int(value) else float(value)

@@ -99,7 +99,9 @@ async def decide(services: "Services", reviewer: Principal, pause_id: str, verdi
             upload = Upload(name=f"reviewed/{pause.run_id}.json", data=json.dumps([case]).encode(), roles=verdict.roles)
             await services.knowledge.ingestion.add(reviewer, verdict.curate, [upload], wait=True)
         if verdict.test_case:
-            roles = (await services.runtime.state(pause.run_id)).principal.roles
+            # The review of a withheld reply is a run that is nobody's.
+            asker = (await _case_of(services, pause.run_id)).asker
+            roles = (asker or (await services.runtime.state(pause.run_id)).principal).roles
             text = yaml.safe_dump(
                 {"about": "From a review.", "cases": [{**case, "roles": list(roles)}]},
                 allow_unicode=True,
@@ -135,7 +137,7 @@ async def training_examples(
         output: Any = (await services.runtime.state(id)).output
         if not output or not output.get("verdict"):
             continue
-        case = Case.model_validate((await services.runtime.events(id))[0].content)
+        case = await _case_of(services, id)
         asked, chosen = turn("user", case.question), turn("assistant", output["verdict"])
         if form == "chat":
             yield {"messages": asked + chosen}
@@ -143,9 +145,13 @@ async def training_examples(
             yield {"prompt": asked, "chosen": chosen, "rejected": turn("assistant", case.draft.answer)}
 
 
+async def _case_of(services: "Services", review_id: str) -> Case:
+    return Case.model_validate((await services.runtime.events(review_id))[0].content)
+
+
 async def _is_for_everyone(services: "Services", review_id: str) -> bool:
     state = await services.runtime.state(review_id)
-    if not (draft := Case.model_validate((await services.runtime.events(review_id))[0].content).draft):
+    if not (draft := (await _case_of(services, review_id)).draft):
         return True
     anyone = Principal(tenant=state.principal.tenant, user_id=review_id)
     return await draft_is_readable(services.knowledge, anyone, draft)

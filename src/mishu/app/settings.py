@@ -1,15 +1,15 @@
 """What can be set."""
 
-from typing import Annotated, Self
-from zoneinfo import ZoneInfo
+from typing import Self
 
-from pydantic import AfterValidator, SecretStr, model_validator
+from pydantic import SecretStr, model_validator
 
 from mishu.app.cluster_settings import ClusterSettings
 from mishu.app.limits import Limits
 from mishu.app.retention import RetentionSettings
 from mishu.chat import ReviewSettings
 from mishu.core import Name, Offer, Value
+from mishu.core.fields import Zone
 from mishu.directory import SsoSettings
 from mishu.guards import ModerationSettings
 from mishu.knowledge import KnowledgeSettings
@@ -18,14 +18,6 @@ from mishu.models import EmbedderSettings, EndpointSettings, LlmSettings, OwnMod
 from mishu.search import SearchSettings
 from mishu.store import RedisSettings, StorageSettings
 from mishu.telemetry import TelemetrySettings
-
-
-def _check_zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (LookupError, ValueError, OSError):
-        raise ValueError("is not a time zone; use a name such as Asia/Shanghai or UTC") from None
-    return name
 
 
 class DatabaseSettings(Value):
@@ -39,7 +31,7 @@ class IntentSettings(Offer):
 
 
 class Settings(Value):
-    timezone: Annotated[str, AfterValidator(_check_zone)] = "Asia/Shanghai"
+    timezone: Zone = "Asia/Shanghai"
     database: DatabaseSettings = DatabaseSettings()
     cluster: ClusterSettings = ClusterSettings()
     redis: RedisSettings = RedisSettings()

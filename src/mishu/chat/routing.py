@@ -37,6 +37,8 @@ _OPENING = 600
 _ANOTHER = re.compile(r"还[要想]|再[请报]|另[外一]|\b(?:another|also)\b")
 _WANTING = re.compile(r"[想要请]|报销|申请|\b(?:want|like|need|take|book|claim|apply|file|submit)\b", re.IGNORECASE)
 _PER_VALUE = 0.12
+# How far from a bare match towards a perfect one a passage must be, to outweigh a metric that is named.
+_OVER_A_METRIC = 1 / 3
 _PROMPTS = (("route_data", "sources"), ("route_processes", "processes"), ("route_agents", "agents"))
 
 
@@ -222,6 +224,8 @@ class Router:
         text, evidence, cue = moment.text, moment.evidence, cue_of(moment.text)
         matched, recalled = evidence.passage_confidence >= self.enough, evidence.memory_confidence >= self.enough
         if understood and cue != "text_work" and not (understood.plan.record and is_personal(text)):
+            if understood.plan.query:
+                matched = evidence.passage_confidence >= self.enough + (1 - self.enough) * _OVER_A_METRIC
             is_likelier = (
                 not matched and not (recalled and understood.plan.record and cue == "question") and cue != "trouble"
             )

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, model_validator
 
 from mishu.core import Name, Value
+from mishu.core.fields import Pattern
 from mishu.text import folded
 
 Action = Literal["block", "review", "mask"]
@@ -18,18 +19,15 @@ _LONGEST_PATTERN = 100
 _BETWEEN = r"[\s.*_\u200b-\u200d\ufeff-]{0,2}"
 
 
-def _compiles(text: str) -> str:
-    try:
-        if re.compile(text).match(""):
-            raise ValueError("matches even an empty text")
-    except re.error as error:
-        raise ValueError(f"is not a regular expression: {error}") from None
+def _needs_text(text: str) -> str:
+    if re.match(text, ""):
+        raise ValueError("matches even an empty text")
     return text
 
 
 class ModerationRule(Value):
     keywords: list[Name] = []
-    patterns: list[Annotated[str, AfterValidator(_compiles)]] = []
+    patterns: list[Annotated[Pattern, AfterValidator(_needs_text)]] = []
     applies_to: Side | Literal["both"] = "both"
     action: Action = "block"
 

@@ -3,9 +3,10 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, SecretStr, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, SecretStr, model_validator
 
 from mishu.core import Name, Offer, Value
+from mishu.core.fields import Names, Pattern
 from mishu.text import Language, in_language
 
 Kind = Literal["string", "number", "integer", "boolean", "date", "datetime"]
@@ -14,23 +15,8 @@ NAMES = re.compile(r"(?<![\w.])[^\W\d]\w*(?![\w(])")
 COMPARISON = re.compile(r"(<=|>=|==|!=|<|>)")
 
 
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
 def _with_synonyms(values: object) -> object:
     return {str(value): [] for value in values} if isinstance(values, list) else values
-
-
-def _pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except re.error as error:
-        raise ValueError(f"is not a regular expression: {error}") from None
-    return text
-
-
-Names = Annotated[list[Name], BeforeValidator(_listed)]
 
 
 class Lookup(Value):
@@ -49,7 +35,7 @@ class FormField(Value):
     enum: Annotated[dict[str, Names], BeforeValidator(_with_synonyms)] = {}
     min: float | None = None
     max: float | None = None
-    pattern: Annotated[str, AfterValidator(_pattern)] | None = None
+    pattern: Pattern | None = None
     max_length: int = Field(default=500, ge=1, le=10_000)
     unit: Literal["days", "hours", "money", "people"] | None = None
     prefer: Literal["future", "past"] = "future"
@@ -96,7 +82,7 @@ class Submission(Value):
 class Blank(Value):
     """The part of a process that a run keeps, so that editing the file does not change a form that is open."""
 
-    title: Annotated[list[Name], BeforeValidator(_listed), Field(min_length=1)]
+    title: Annotated[Names, Field(min_length=1)]
     fields: dict[Annotated[str, Field(pattern=r"^[^\W\d]\w*$")], FormField] = Field(min_length=1, max_length=60)
     checks: list[Check] = []
     holidays: Annotated[str, Field(pattern="^[A-Z]{2}$")] | None = None

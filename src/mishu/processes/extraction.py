@@ -8,9 +8,10 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
+from mishu.core.fields import plain_number
 from mishu.processes.dates import days_between
 from mishu.processes.definition import Blank, FormField
-from mishu.processes.values import plain_number, quantities, time_text
+from mishu.processes.values import quantities, time_text
 from mishu.text import Span, TimeSpan, find_amounts, folded, parse_times
 
 _CHARACTERS = 2000

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from mishu.core import storable
+from mishu.core.fields import plain_number
 from mishu.processes.definition import FormField
 from mishu.text import Span, TimeSpan, find_amounts, folded, normalise, parse_times
 
@@ -90,10 +91,6 @@ def as_field(field: FormField, value: JsonValue, now: datetime) -> JsonValue:
     if not text or (field.pattern and not re.search(field.pattern, text)):
         raise BadValue("process_not_the_form", description=field.description)
     return text
-
-
-def plain_number(value: Decimal | float) -> int | float:
-    return int(value) if value == int(value) else float(value)
 
 
 def _time(field: FormField, value: Any, now: datetime) -> str:
