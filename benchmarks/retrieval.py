@@ -27,6 +27,11 @@ def ndcg(found, relevant):
     return gains / sum(1 / math.log2(rank + 2) for rank in range(min(len(relevant), 10)))
 
 
+def across(folder, queries):
+    """Those that can be answered; for XQuAD, those asked in the other language."""
+    return [query for query in queries if query["relevant"] and not folder.name.endswith(query.get("language", " "))]
+
+
 async def load(app, corpus):
     admin = app.user("admin", roles=["admin"])
     try:
@@ -72,15 +77,13 @@ async def measure(folder, workspace, rerank):
     queries = rows(folder / "queries.jsonl")
     async with mishu.Mishu.open(workspace) as app:
         await load(app, rows(folder / "corpus.jsonl"))
-        across = [
-            query for query in queries if query["relevant"] and not folder.name.endswith(query.get("language", " "))
-        ]
+        answerable = across(folder, queries)
         if rerank:
-            return await reranking(app, across, rerank)
+            return await reranking(app, answerable, rerank)
         if "language" not in queries[0]:
             return await ranking(app, queries)
         own = [query for query in queries if folder.name.endswith(query["language"])]
-        return {"nDCG@10 across languages": (await ranking(app, across))["nDCG@10"], **await answering(app, own)}
+        return {"nDCG@10 across languages": (await ranking(app, answerable))["nDCG@10"], **await answering(app, own)}
 
 
 def main():

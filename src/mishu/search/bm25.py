@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,10 +76,16 @@ class Statistics:
     def only(self, places: Ints) -> "Statistics":
         return Statistics(self.terms[places], self.frequencies[places], self.size, self.average_length)
 
-    def counts_in(self, packed: bytes) -> Ints:
-        terms, counts = unpack(packed)
-        found = np.zeros(len(self.terms), np.int64)
-        if len(terms):
-            places = np.minimum(np.searchsorted(terms, self.terms), len(terms) - 1)
-            found += counts[places] * (terms[places] == self.terms)
+    def counts_in(self, packed: Sequence[bytes]) -> Ints:
+        """A row for each entry."""
+        sizes, found = [len(own) // 5 for own in packed], np.zeros((len(packed), len(self.terms)), np.int64)
+        if len(self.terms):
+            terms = np.frombuffer(b"".join([own[: 4 * size] for own, size in zip(packed, sizes, strict=True)]), "<u4")
+            counts = np.frombuffer(
+                b"".join([own[4 * size :] for own, size in zip(packed, sizes, strict=True)]), np.uint8
+            )
+            order = np.argsort(self.terms)
+            places = order[np.minimum(np.searchsorted(self.terms, terms, sorter=order), len(order) - 1)]
+            asked = self.terms[places] == terms
+            found[np.repeat(np.arange(len(packed)), sizes)[asked], places[asked]] = counts[asked]
         return found

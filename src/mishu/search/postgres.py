@@ -28,7 +28,7 @@ _COUNT = sa.text(
 )
 _FORGET = sa.text("DELETE FROM term_counts WHERE partition_id = :partition AND term = ANY(:terms) AND entries = 0")
 _MISCOUNTED = sa.text(
-    "SELECT term, CAST(sum(n) AS integer) FROM ("
+    "SELECT term, CAST(sum(n) AS integer) AS short FROM ("
     "SELECT unnest(terms) AS term, 1 AS n FROM entry_terms WHERE partition_id = :partition "
     "UNION ALL SELECT term, -entries FROM term_counts WHERE partition_id = :partition"
     ") AS counted GROUP BY term HAVING sum(n) <> 0"
@@ -98,7 +98,7 @@ def weigh(connection: sa.Connection, partition: Partition, entries: Sequence[tup
 
 def miscounted(connection: sa.Connection, partition_id: int) -> dict[int, int]:
     """What each term's count is short by. Writers keep that difference, so it can be made good later."""
-    return dict(connection.execute(_MISCOUNTED, {"partition": partition_id}).tuples().all())
+    return {row.term: row.short for row in connection.execute(_MISCOUNTED, {"partition": partition_id})}
 
 
 def recount(connection: sa.Connection, partition_id: int, changes: dict[int, int]) -> None:

@@ -21,11 +21,11 @@ def rank(entries: Sequence[Any], query: Query, statistics: Statistics, settings:
     if not entries:
         return []
     weights = statistics.rarity / max(statistics.rarity.sum(), 1e-9)
-    counts = np.stack([statistics.counts_in(entry.terms) for entry in entries])
+    counts = statistics.counts_in([entry.terms for entry in entries])
     lengths = np.array([[entry.length] for entry in entries])
     keywords = saturation(counts, lengths, statistics.average_length) @ weights
     coverage = (counts > 0) @ weights
-    similarities = [_similarity(entry, query) for entry in entries]
+    similarities = _similarities(entries, query)
     credit = ACROSS_LANGUAGES * np.array(
         [
             similarity is not None and is_mostly_chinese(entry.text) != query.chinese
@@ -41,23 +41,25 @@ def rank(entries: Sequence[Any], query: Query, statistics: Statistics, settings:
         scores = _reciprocal_ranks(keywords) + _reciprocal_ranks(vectors)
     else:
         scores = settings.vector_weight * vectors + (1 - settings.vector_weight) * keywords if known else keywords
-    order = sorted(range(len(entries)), key=lambda at: (scores[at], entries[at].id), reverse=True)
-    return [
-        Hit(
-            id=entries[at].id,
-            owner=entries[at].owner,
-            position=entries[at].position,
-            heading=entries[at].heading,
-            text=entries[at].text,
-            details=entries[at].details,
-            score=scores[at],
-            keywords=keywords[at],
-            similarity=similarities[at],
-            coverage=coverage[at],
-            confidence=confidence(similarities[at], coverage[at]),
-        )
-        for at in order
-    ]
+    order = np.lexsort(([entry.id for entry in entries], scores))[::-1].tolist()
+    figures = np.stack([scores, keywords, coverage], axis=1).tolist()
+    return [_hit(entries[at], similarities[at], *figures[at]) for at in order]
+
+
+def _hit(entry: Any, similarity: float | None, score: float, keywords: float, coverage: float) -> Hit:
+    return Hit(
+        id=entry.id,
+        owner=entry.owner,
+        position=entry.position,
+        heading=entry.heading,
+        text=entry.text,
+        details=entry.details,
+        score=score,
+        keywords=keywords,
+        similarity=similarity,
+        coverage=coverage,
+        confidence=confidence(similarity, coverage),
+    )
 
 
 def confidence(similarity: float | None, coverage: float) -> float:
@@ -70,10 +72,14 @@ def confidence(similarity: float | None, coverage: float) -> float:
     return min(1, max(0, evidence))
 
 
-def _similarity(entry: Any, query: Query) -> float | None:
-    if query.vector is None or entry.embedder != query.embedder:
-        return None
-    return float(cosines(entry.vector + (entry.windows or b""), query.vector).max())
+def _similarities(entries: Sequence[Any], query: Query) -> list[float | None]:
+    """Of each entry's nearest window."""
+    if query.vector is None or all(entry.embedder != query.embedder for entry in entries):
+        return [None] * len(entries)
+    stored = [entry.vector + (entry.windows or b"") if entry.embedder == query.embedder else b"" for entry in entries]
+    sizes = np.array([len(own) for own in stored if own]) // len(query.vector)
+    nearest = iter(np.maximum.reduceat(cosines(b"".join(stored), query.vector), np.cumsum(sizes) - sizes).tolist())
+    return [next(nearest) if own else None for own in stored]
 
 
 def _reciprocal_ranks(scores: Floats) -> Floats:

@@ -148,7 +148,7 @@ def _best_of(connection: sa.Connection, ids: Collection[int], query: Query, stat
     rows = connection.execute(_NUMBERS, {"ids": list(ids), "embedder": query.embedder}).all() if ids else ()
     rows = [row for row in rows if all(np.isin(group, unpack(row.terms)[0]).any() for group in query.tags)]
     rarity, average = statistics.rarity, statistics.average_length
-    lists = [[(saturation(statistics.counts_in(row.terms), row.length, average) @ rarity, row.id) for row in rows]]
+    lists = [[(saturation(statistics.counts_in([row.terms])[0], row.length, average) @ rarity, row.id) for row in rows]]
     if query.vector is not None:
         lists += [[(cosines(row.vector, query.vector)[0], row.id) for row in rows if row.embedder == query.embedder]]
     return {id for scored in lists for _, id in sorted(scored)[-query.limit :]}
