@@ -11,6 +11,7 @@ from mishu.app.doctor import Doctor
 from mishu.app.restore import restore
 from mishu.app.retention import sweep
 from mishu.core import SettingsError, Unavailable, now
+from mishu.evals.sandbox import sandbox
 from mishu.store import Bucket, StorageSettings
 from mishu.store.tables import messages
 from tests.support.serving import error_of, ok, until
@@ -76,6 +77,12 @@ async def test_an_erasure_in_an_outage_says_so_and_is_finished_by_any_server(ser
     assert (ok(await ann.get("/v1/files"))["files"], len(s3.originals)) == ([], 1)
     s3.line.fault = None
     ok(await (await (await serve()).user("ann")).post("/v1/memory/erase", json={"all": True}))
+    assert s3.originals == []
+
+
+async def test_an_evaluations_twin_writes_nothing_to_the_bucket(serve, s3):
+    async with sandbox((await serve(storage=s3.settings)).services) as twin:
+        assert await twin.files.load(await twin.files.store(b"a trial")) == b"a trial"
     assert s3.originals == []
 
 

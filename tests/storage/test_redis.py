@@ -57,7 +57,7 @@ async def test_the_wait_ends_when_the_oldest_request_leaves_the_minute(redis_ser
 @pytest.mark.parametrize("fault", ["killed", "frozen", "full"])
 async def test_without_redis_each_server_counts_for_itself_until_it_is_back(serve, redis_server, model, caplog, fault):
     caplog.set_level(logging.INFO, "mishu.store.redis")
-    shared = {"url": redis_server.url, "secret": SECRET, "timeout_seconds": 3 if fault == "frozen" else 30}
+    shared = patient(redis_server, secret=SECRET)
     one = await serve(redis=shared, limits={"requests_per_minute": 3}, embedder=model.embedder())
     two = await serve()
     ann = await one.user("ann")
@@ -69,13 +69,16 @@ async def test_without_redis_each_server_counts_for_itself_until_it_is_back(serv
         "full": [lambda n=n: redis_server.client.config_set("maxmemory", n) for n in (1, 0)],
     }[fault]
     stop()
+    redis = one.services.redis
+    settings, redis._settings = redis._settings, RedisSettings(**shared | {"timeout_seconds": 0.2})
     ok(await ann.post("/v1/memory/facts", json={"text": "I like tea"}))
     assert ok(await ann.post("/v1/memory/search", json={"query": "tea"}))["results"]
     assert await statuses(ann) == [429]
     [warning] = [record.message for record in caplog.records if record.levelname == "WARNING"]
     assert "counts its own limits" in warning and redis_server.password not in warning
+    redis._settings = settings
     restart()
-    await until(lambda: "is back" in caplog.text, 60)
+    await until(lambda: "is back." in caplog.text, 60)
     here, there = await one.user("bob"), await two.user("bob")
     assert await statuses(here, there, here, there, here) == [200, 200, 200, 429, 429]
 

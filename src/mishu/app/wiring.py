@@ -113,7 +113,10 @@ class Services:
 async def open_services(
     workspace: Path, recover: bool = False, database_url: str | None = None
 ) -> AsyncIterator[Services]:
-    """With `recover`, runs that a stopped process left unfinished are picked up. Short commands leave them be."""
+    """With `recover`, runs that a stopped process left unfinished are picked up. Short commands leave them be.
+
+    `database_url` opens a throwaway twin, which writes to neither the bucket nor the search engines.
+    """
     workspace = workspace.expanduser().absolute()  # noqa: ASYNC240
     settings = load_settings(workspace, os.environ)
     state, zone = state_folder(workspace), ZoneInfo(settings.timezone)
@@ -133,12 +136,16 @@ async def open_services(
             open_models(workspace, settings, database, observer, wording, redis, stack),
         )
         model, embedder, reranker, tokens = models.chat, models.embedder, models.reranker, models.tokens
-        small, index, toolbox = model and model.small, Index(database, embedder, settings.search), Toolbox()
+        search = settings.search.without_engines() if database_url else settings.search
+        small, index, toolbox = model and model.small, Index(database, embedder, search), Toolbox()
         runtime = Runtime(database, toolbox.effect)
         runtime.observer, runtime.surroundings = observer, models.surroundings
         for part in (index, toolbox):
             stack.push_async_callback(part.close)
-        files, senses = Files(database, state / "files", bucket), Senses(settings.vision, settings.transcription)
+        files, senses = (
+            Files(database, state / "files", None if database_url else bucket),
+            Senses(settings.vision, settings.transcription),
+        )
         shared, max_bytes = (
             KnowledgeModels(small, embedder, reranker, voice.wording),
             int(settings.limits.max_upload_mb * 2**20),

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from mishu.app import Limits, Services
-from mishu.core import Principal, SettingsError
-from mishu.gateway.errors import Overloaded, RateLimited
+from mishu.core import Overloaded, Principal, SettingsError
+from mishu.gateway.errors import RateLimited
 from mishu.store import Redis
 
 _MINUTE = 60

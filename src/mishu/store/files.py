@@ -72,16 +72,6 @@ class Files:
                 await self._database.write(lambda connection: self.drop(connection, names))
                 await self.purge()
 
-    def put(self, data: bytes) -> str:
-        self._put(name := new_id("file"), data)
-        return name
-
-    def get(self, name: str) -> bytes:
-        return self._get(name)
-
-    def delete(self, name: str) -> None:
-        self._delete([name])
-
     async def _call(self, work: Callable[..., T], *arguments: Any) -> T:
         return await (self._bucket.call(work, *arguments) if self._bucket else asyncio.to_thread(work, *arguments))
 

@@ -18,6 +18,16 @@
 # database:
 #   url: sqlite:///.mishu/mishu.db        # or postgresql://USER:PASSWORD@HOST/NAME
 
+# Rate limits that several servers share. Keep the address in MISHU_REDIS_URL if it has a password.
+# redis:
+#   url: redis://localhost:6379/0
+
+# Originals in an S3-compatible bucket. Keep its keys in MISHU_STORAGE_ACCESS_KEY and MISHU_STORAGE_SECRET_KEY.
+# storage:
+#   bucket: mishu
+#   endpoint: https://s3.example.com      # leave it out for AWS
+#   workspace: false                      # true reads knowledge/, prompts/ and persona.md from the bucket too
+
 # Who may read the documents of a base. One that is not listed can be read by its whole tenant.
 # knowledge:
 #   bases:
