@@ -65,6 +65,21 @@ def archive(home, tmp_path):
     return tmp_path / "backup.zip"
 
 
+def test_search_engines_are_filled_again_after_a_restore(home, tmp_path):
+    with closing(pysqlite3.connect(home / ".mishu/mishu.db")) as live, live:
+        for kind in ("keywords", "embedder"):
+            live.execute(
+                "INSERT INTO feeds (kind, place, embedder, name, filled, fill_to, ready) "
+                "VALUES (?, '', '', '', 7, 7, 1)",
+                (kind,),
+            )
+    back_up(home, tmp_path / "backup.zip")
+    restore(tmp_path / "new", tmp_path / "backup.zip")
+    with closing(pysqlite3.connect(tmp_path / "new/.mishu/mishu.db")) as restored:
+        feeds = restored.execute("SELECT kind, filled, fill_to, ready FROM feeds ORDER BY id").fetchall()
+    assert feeds == [("keywords", 0, 1, 0), ("embedder", 7, 7, 1)]
+
+
 async def test_a_backup_taken_under_writes_uploads_and_deletions_restores_whole(home, tmp_path):
     said, kept, deleted = [], [], []
     async with open_services(home, recover=True) as services:

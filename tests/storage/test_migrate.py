@@ -103,6 +103,16 @@ async def test_everything_goes_on_where_it_left_off(plain_workspace, database_ur
     assert sql(database_url, "SELECT seq FROM messages ORDER BY 1") == [1, 2, 3, 5]
 
 
+async def test_the_vectors_of_a_second_embedder_are_searchable_too(source, database_url, model):
+    for name in ("first", "second"):
+        source.configure(embedder=model.embedder(name))
+        async with open_services(source.path) as services:
+            await services.index.embed_now(None)
+    done = await migrate(source.path, database_url)
+    assert done.rows["spare_vectors"] == done.rows["entries"] > 0
+    assert sql(database_url, "SELECT count(*) FROM entry_vectors GROUP BY embedder") == [done.rows["entries"]] * 2
+
+
 def sample(column):
     if column.foreign_keys:
         return sample(next(iter(column.foreign_keys)).column)
