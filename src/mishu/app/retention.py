@@ -60,6 +60,8 @@ async def sweep(services: "Services", at: datetime) -> dict[str, int]:
         logger.info("Retention removed %s", ", ".join(f"{kind}: {count}" for kind, count in removed.items()))
         with suppress(Unavailable):  # another server is scrubbing, or a backup is reading; a later scrub covers it
             await database.scrub()
+    with suppress(Unavailable):  # originals that an outage left undeleted stay noted for the next sweep
+        await services.files.purge()
     return removed
 
 

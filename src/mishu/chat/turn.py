@@ -20,7 +20,7 @@ from mishu.chat.speaking import Speaker
 from mishu.chat.voice import Voice
 from mishu.core import Reply, Route
 from mishu.memory import NewMessage, Situation, StoredMessage, Transcript
-from mishu.models import ChatModel
+from mishu.models import ChatModel, embedding_once
 from mishu.runtime import Flow, Run, run_source
 from mishu.telemetry import acting, current
 from mishu.text import language_of
@@ -43,7 +43,10 @@ class Turns:
         return Flow("chat", "1", self._turn)
 
     async def _turn(self, run: Run, input: Any) -> JsonValue:
-        request = Turn.model_validate(input)
+        with embedding_once():
+            return await self._take(run, Turn.model_validate(input))
+
+    async def _take(self, run: Run, request: Turn) -> JsonValue:
         session_id, transcript = str(run.session_id), self.transcript
         scope = request.model_dump(include={"task", "workspace"})
 

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 if TYPE_CHECKING:
+    import asyncio
+
     from mishu.app import Services
 
 T = TypeVar("T")
@@ -59,8 +61,16 @@ def within(workspace: Path, work: Callable[["Services"], Awaitable[T]], recover:
         async with open_services(workspace, recover) as services:
             return await work(services)
 
-    with reporting():
-        return asyncio.run(run())
+    with reporting(), asyncio.Runner(loop_factory=_quick_loop()) as runner:
+        return runner.run(run())
+
+
+def _quick_loop() -> "Callable[[], asyncio.AbstractEventLoop] | None":
+    if sys.platform == "win32":
+        return None
+    import uvloop
+
+    return uvloop.new_event_loop
 
 
 @contextmanager

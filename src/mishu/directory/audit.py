@@ -10,10 +10,13 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from mishu.core import Name, Principal, Text, Time, Value
-from mishu.store import Database
+from mishu.store import Database, by
 from mishu.store.tables import audit
 
 _Work = Callable[[sa.Connection], Any]
+
+_ADD = audit.insert().returning(audit.c.id)
+_AMEND = audit.update().where(by(audit, "id"))
 
 
 class Access(Value):
@@ -59,12 +62,12 @@ class AuditLog:
 
     async def add(self, access: Access) -> int:
         row = access.model_dump()
-        return int(await self._write(lambda connection: connection.scalar(audit.insert().returning(audit.c.id), row)))
+        return int(await self._write(lambda connection: connection.scalar(_ADD, row)))
 
     async def amend(self, id: int, access: Access) -> None:
         """For a stream, whose outcome is known long after it began."""
-        change = audit.update().where(audit.c.id == id).values(status=access.status, objects=access.objects)
-        await self._write(lambda connection: connection.execute(change).rowcount)
+        change = {"_id": id, "status": access.status, "objects": access.objects}
+        await self._write(lambda connection: connection.execute(_AMEND, change).rowcount)
 
     async def read(self, viewer: Principal, query: AuditQuery) -> AuditPage:
         """The latest first."""

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from mishu.core import Forbidden, NotFound, Principal, Unauthenticated, Value, new_id, now, storable
 from mishu.directory.users import Users, change_user, read_user
-from mishu.store import Database
+from mishu.store import Database, by
 from mishu.store.tables import api_keys
 
 _FIX = "Create one with `mishu keys create --user NAME` in the server's workspace."
@@ -51,6 +51,7 @@ def _digest(key: str) -> str:
 
 
 _INFO = [api_keys.c[name] for name in KeyInfo.model_fields]
+_BY_DIGEST = api_keys.select().where(by(api_keys, "digest"))
 
 
 class Keys:
@@ -81,7 +82,7 @@ class Keys:
         """Reads the database each time, so a revocation or a change of roles holds from the next request."""
 
         def authenticate(connection: sa.Connection) -> Credential:
-            row = connection.execute(api_keys.select().where(api_keys.c.digest == _digest(key))).first()
+            row = connection.execute(_BY_DIGEST, {"_digest": _digest(key)}).first()
             if not row:
                 raise Unauthenticated(f"This API key is not known here. {_FIX}")
             principal = read_user(connection, row.tenant, row.user_id)
@@ -89,7 +90,7 @@ class Keys:
                 raise Unauthenticated(f"This API key has been revoked. {_FIX}")
             return Credential(principal=principal, service=row.service)
 
-        return await self._database.read(authenticate)
+        return await self._database.glance(authenticate)
 
     async def revoke(self, tenant: str, id_or_key: str) -> KeyInfo:
         named = (api_keys.c.id == storable(id_or_key)) | (api_keys.c.digest == _digest(id_or_key))

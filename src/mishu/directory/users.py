@@ -7,14 +7,17 @@ import sqlalchemy as sa
 from pydantic import JsonValue
 
 from mishu.core import NotFound, Principal, checked, now
-from mishu.store import Database, insert_new, lock
+from mishu.store import Database, by, insert_new, lock
 from mishu.store.tables import api_keys, runs, users
 
 _PRINCIPALS = sa.select(users.c.tenant, users.c.user_id, users.c.roles, users.c.attributes)
 
 
+_USER = _PRINCIPALS.where(by(users, "tenant", "user_id"))
+
+
 def read_user(connection: sa.Connection, tenant: str, user_id: str) -> Principal | None:
-    row = connection.execute(_PRINCIPALS.where(users.c.tenant == tenant, users.c.user_id == user_id)).first()
+    row = connection.execute(_USER, {"_tenant": tenant, "_user_id": user_id}).first()
     return Principal(**row._mapping) if row else None
 
 

@@ -31,7 +31,7 @@ class Call:
 
     services: Services
     credential: Credential
-    admit: Callable[[Principal], None]
+    admit: Callable[[Principal], Awaitable[None] | None]
     id: str
     principal: Principal
     body: bytes = b""
@@ -49,7 +49,8 @@ class Call:
             self.touched.append(f"user:{user_id}")
             raise
         if not self._admitted:
-            self.admit(self.principal)
+            if counting := self.admit(self.principal):  # only limits that servers share need a round trip
+                await counting
             self._admitted = True
         return self.principal
 

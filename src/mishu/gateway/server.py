@@ -1,5 +1,7 @@
 """Listening."""
 
+import gc
+import math
 import signal
 import socket
 import sys
@@ -51,6 +53,9 @@ async def serve(
     app = create_app(services, demo)
     _allow_sockets(services.settings.limits.max_concurrent)
     await services.warm_up(_INDEXING_PATIENCE)
+    gc.collect()
+    gc.freeze()  # or each full collection would walk every imported library, and hold up all streams meanwhile
+    cluster = services.settings.cluster
     config = uvicorn.Config(
         app,
         lifespan="off",
@@ -59,13 +64,13 @@ async def serve(
         access_log=False,
         server_header=False,
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=_SHUTDOWN_PATIENCE,
+        timeout_graceful_shutdown=math.ceil(cluster.drain_seconds) if cluster.enabled else _SHUTDOWN_PATIENCE,
     )
     server = uvicorn.Server(config)
     # Uvicorn repeats a signal once it has stopped, which would end the process before the workspace is closed.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-    listener.listen()
+    listener.listen(config.backlog)
     host, port = listener.getsockname()[:2]
     ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
     await server.serve([listener])

@@ -1,6 +1,5 @@
 """Which bases, documents and versions there are."""
 
-import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,6 +37,8 @@ _CURRENT = sa.select(
     versions.c.version.label("latest"),
     versions.c.created_at.label("updated_at"),
 ).join_from(documents, versions, (versions.c.document_id == documents.c.id) & (versions.c.version == _LATEST))
+
+_ENABLED = documents.select().where(documents.c.id.in_(sa.bindparam("ids", expanding=True)), documents.c.enabled)
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Catalogue:
 
     async def opened(self, principal: Principal, kb: str, name: str, version: int | None = None) -> Original:
         found = await self._version(principal, kb, name, version, versions.c.file, versions.c.text)
-        data = await asyncio.to_thread(self._files.get, found.file) if found.file else str(found.text).encode()
+        data = await self._files.load(found.file) if found.file else str(found.text).encode()
         return Original(storable(name), data, is_file=bool(found.file))
 
     async def passages(
@@ -125,8 +126,7 @@ class Catalogue:
 
     async def standing(self, principal: Principal, ids: Collection[str]) -> set[tuple[str, int]]:
         """Those of these documents that the person can find now, each with its active version."""
-        query = documents.select().where(documents.c.id.in_(ids), documents.c.enabled)
-        rows = await self._database.read(lambda connection: connection.execute(query).all()) if ids else []
+        rows = await self._database.glance(lambda c: c.execute(_ENABLED, {"ids": list(ids)}).all()) if ids else []
         return {(row.id, row.version) for row in rows if self._access.may_read_document(principal, row)}
 
     async def is_empty(self, tenant: str) -> bool:

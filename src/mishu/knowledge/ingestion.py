@@ -6,11 +6,11 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from mishu.core import Conflict, DatabaseUnavailable, Forbidden, MishuError, Principal, cancel_all, new_id, now
+from mishu.core import Conflict, Forbidden, MishuError, Principal, Unavailable, cancel_all, new_id, now
 from mishu.knowledge.access import Access, may_change, narrower
 from mishu.knowledge.catalogue import Catalogue, current
 from mishu.knowledge.passages import Reader, title_of
@@ -21,6 +21,8 @@ from mishu.search import Index, Row
 from mishu.store import Database, Files, insert_new, lock
 from mishu.store.tables import bases, documents
 from mishu.store.tables import document_versions as versions
+
+T = TypeVar("T")
 
 _MAX_ATTEMPTS = 3
 _RETRY_SECONDS = 5
@@ -94,7 +96,7 @@ class Ingestion:
                 hurried = isinstance(document, Upload) and not wait and not origin.skip_unchanged
                 await asyncio.wait([slow[at]], timeout=patience if hurried else None)
                 rows = slow.pop(at).result() if slow[at].done() else None
-                file = await asyncio.to_thread(self._files.put, document.data) if isinstance(document, Upload) else None
+                file = await self._files.store(document.data) if isinstance(document, Upload) else None
                 drafts.append(_Draft(document, _digest(document), rows, file))
             stored = await self._database.write(lambda c: self._store(c, principal, kb, drafts, origin))
         except BaseException as error:
@@ -151,7 +153,8 @@ class Ingestion:
     async def _read_again(self, row: Any) -> list[Row]:
         if row.attempts >= _MAX_ATTEMPTS:
             raise MishuError(f"Reading '{row.name}' was interrupted {_MAX_ATTEMPTS} times. Upload it again.")
-        return await self._rows(row.kb, Upload(name=row.name, data=await asyncio.to_thread(self._files.get, row.file)))
+        data = await _through_outages(partial(self._files.load, row.file), row.document_id)
+        return await self._rows(row.kb, Upload(name=row.name, data=data))
 
     async def _rows(self, kb: str, new: NewDocument | Upload) -> list[Row]:
         return await self._index.prepare(await self._reader.passages(kb, new))
@@ -165,13 +168,7 @@ class Ingestion:
                 logger.warning("Could not read the document %s", id, exc_info=not isinstance(error, MishuError))
                 problem = str(error) if isinstance(error, MishuError) else "It could not be read. See the server's log."
             store = partial(self._finish, id=id, version=version, rows=rows, problem=problem)
-            while True:  # nobody else takes a file from a living reader
-                try:
-                    await self._database.write(store)
-                    break
-                except DatabaseUnavailable as error:
-                    logger.warning("Could not store the document %s, and will try again: %s", id, error)
-                    await asyncio.sleep(_RETRY_SECONDS)
+            await _through_outages(lambda: self._database.write(store), id)
             self._index.embed_soon()
 
         task = asyncio.create_task(finish())
@@ -201,9 +198,7 @@ class Ingestion:
         return "pending" if self._settings.of(kb).approvers and not synced else "published"
 
     async def _discard(self, drafts: Sequence[_Draft]) -> None:
-        for draft in drafts:
-            if draft.file:
-                await asyncio.to_thread(self._files.delete, draft.file)
+        await self._files.discard([draft.file for draft in drafts if draft.file])
 
     def _store(
         self, connection: sa.Connection, principal: Principal, kb: str, drafts: Sequence[_Draft], origin: Origin
@@ -270,6 +265,16 @@ class Ingestion:
                 connection, id, {**access, "version": version, "synced": origin.synced}, draft.rows or ()
             )
         return id, version
+
+
+async def _through_outages(attempt: Callable[[], Awaitable[T]], id: str) -> T:
+    """Nobody else takes a file from a living reader, so it must not give up."""
+    while True:
+        try:
+            return await attempt()
+        except Unavailable as error:
+            logger.warning("The document %s waits for its storage: %s", id, error)
+            await asyncio.sleep(_RETRY_SECONDS)
 
 
 def require_same_keeper(old: Any, synced: bool) -> None:

@@ -17,7 +17,7 @@ from mishu.knowledge.settings import KnowledgeSettings
 from mishu.knowledge.values import collection_of
 from mishu.models import Reranker
 from mishu.search import Found, Hit, Index, Scope
-from mishu.store import Database
+from mishu.store import Database, by
 from mishu.store.tables import documents, entries
 from mishu.telemetry import span
 from mishu.text import normalise, query_terms, stated_numbers, terms
@@ -28,6 +28,7 @@ _WORDINGS = 4
 _EXTRA = 3
 _WORD = re.compile(r"[a-z0-9]+|\w")
 _DENIAL = re.compile(r"[不非未没无]|n['’]t|\b(?:not?|non|never|without|cannot)\b")
+_ANY_PINNED = sa.select(sa.exists().where(by(documents, "tenant"), documents.c.pinned))
 
 Route = Literal["search", "curated", "rule", "pinned", "graph"]
 
@@ -96,7 +97,7 @@ class Retrieval:
     async def _search(
         self, principal: Principal, query: KnowledgeQuery, kb: str | None, pinned: bool, everything: bool
     ) -> Retrieved:
-        kbs, scope, has_pins = await self._database.read(
+        kbs, scope, has_pins = await (self._database.read if query.filter else self._database.glance)(
             partial(self._scope, principal=principal, kb=kb, query=query, pinned=pinned)
         )
         rerank = self._settings.rerank if query.rerank is None else query.rerank
@@ -149,8 +150,7 @@ class Retrieval:
             roles=tuple(readers(principal.roles, [principal.user_id])),
             tags=filters.clauses(connection, principal.tenant, kbs, query.filter or {}),
         )
-        pins = sa.exists().where(documents.c.tenant == principal.tenant, documents.c.pinned) if pinned else None
-        return kbs, scope, pins is not None and bool(connection.scalar(sa.select(pins)))
+        return kbs, scope, pinned and bool(connection.scalar(_ANY_PINNED, {"_tenant": principal.tenant}))
 
     def _wordings(self, text: str) -> list[str]:
         plain, wordings = normalise(text[:2000]) if self._settings.synonyms else "", [text]

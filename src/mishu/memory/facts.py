@@ -9,12 +9,18 @@ from mishu.core import Conflict, Forbidden, NotFound, Principal, now, storable
 from mishu.memory.beliefs import Fact, NewFact, Proposal, Status, read_rows, standing
 from mishu.memory.gate import without_secrets
 from mishu.memory.ledger import Ledger
-from mishu.memory.values import aware, own
+from mishu.memory.values import aware, own, whose
 from mishu.search import Index
-from mishu.store import Database
+from mishu.store import Database, by
 from mishu.store.tables import facts
 
 _TASK_LIFETIME = timedelta(days=90)
+_UNASKED = sa.select(facts.c.id).where(
+    by(facts, "tenant", "user_id"),
+    facts.c.raised_at.is_(None),
+    facts.c.until.is_(None),
+    sa.cast(facts.c.conflicts, sa.Text) != "[]",
+)
 _MATTERS = 0.5
 
 
@@ -104,9 +110,7 @@ class Facts:
 
     async def raise_conflict(self, principal: Principal) -> list[Fact]:
         """Two facts that the person should choose between, the older first. Each pair is put to them once."""
-        unasked = (own(facts, principal), facts.c.raised_at.is_(None), sa.cast(facts.c.conflicts, sa.Text) != "[]")
-        query = sa.select(facts.c.id).where(*unasked, facts.c.until.is_(None))
-        ids = await self._database.read(lambda connection: connection.scalars(query).all())
+        ids = await self._database.glance(lambda connection: connection.scalars(_UNASKED, whose(principal)).all())
         known = {fact.id: fact for fact in await self.all(principal)} if ids else {}
         for fact in (known[id] for id in ids if id in known and known[id].conflicts_with):
             pair = sorted([fact, known[fact.conflicts_with[0]]], key=lambda one: one.at)

@@ -92,9 +92,10 @@ class Memory:
         return stored
 
     async def erase(self, principal: Principal, what: Erasure, spared: Collection[str] = ()) -> Erased:
-        erased = await self._eraser.erase(principal, what, spared)
-        self.recall.forget(principal)
-        return erased
+        try:
+            return await self._eraser.erase(principal, what, spared)
+        finally:
+            self.recall.forget(principal)
 
     async def export(self, principal: Principal) -> dict[str, str]:
         facts = await self.facts.all(principal.model_copy(update={"roles": ()}))

@@ -15,17 +15,23 @@ from mishu.memory.layout import Layout, Standing, code, traits
 from mishu.memory.queries import MemoryFilter, MemoryHit, MemoryQuery, Recalled, Situation
 from mishu.memory.ranking import Question
 from mishu.memory.settings import MemorySettings
-from mishu.memory.values import asked, aware, own, said, shared
+from mishu.memory.values import asked, aware, said, shared, whose
 from mishu.memory.visibility import matching, view_of
 from mishu.models import Reranker
 from mishu.search import Copies, Floats, Hit, Index, Query, Scan, Scope, Statistics, rank, read_entries, unpack
-from mishu.store import Database
+from mishu.store import Database, by
 from mishu.store.tables import messages
 
 _CACHED = 64
 _RERANKED = 30
 _HOP_TERMS = 100
 _QUERY_TERMS = 64
+_SPEAKERS = (
+    sa.select(messages.c.name)
+    .where(by(messages, "tenant", "user_id"), messages.c.name.is_not(None))
+    .distinct()
+    .limit(200)
+)
 
 
 @dataclass(frozen=True)
@@ -92,9 +98,8 @@ class Recall:
         collections = (said(principal), *map(shared, principal.roles), *[asked(principal)] * questions)
 
         def lay_out(connection: sa.Connection, scan: Scan) -> Layout:
-            named = sa.select(messages.c.name).where(own(messages, principal), messages.c.name.is_not(None)).distinct()
             rows = [row for row in read_rows(connection, principal) if row.shared_with in (None, *principal.roles)]
-            return Layout(scan, rows, connection.scalars(named.limit(200)).all())
+            return Layout(scan, rows, connection.scalars(_SPEAKERS, whose(principal)).all())
 
         if not (scan := await self._index.scan(Scope(tenant=principal.tenant, collections=collections), self._copies)):
             return None

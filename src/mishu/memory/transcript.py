@@ -12,15 +12,20 @@ from mishu.core import Conflict, Principal, Reply, new_id, now
 from mishu.memory import gate, rules
 from mishu.memory.ledger import Ledger
 from mishu.memory.settings import MemorySettings
-from mishu.memory.values import NewMessage, NewMessages, StoredMessage, asked, aware, own, passages_of, said
+from mishu.memory.values import NewMessage, NewMessages, StoredMessage, asked, aware, passages_of, said, whose
 from mishu.models import Tokens
 from mishu.search import Index, Passage, Row
-from mishu.store import Database, insert_new
+from mishu.store import Database, by, insert_new
 from mishu.store.tables import extractions, messages, sessions
 from mishu.text import asks, only_asks, parse_times
 
 _BATCHING = timedelta(seconds=3)
 _ADD = messages.insert().returning(messages)
+_STORED = messages.select().where(
+    by(messages, "tenant", "user_id"), messages.c.id.in_(sa.bindparam("ids", expanding=True))
+)
+_TOUCH = sessions.update().where(by(sessions, "tenant", "user_id", "id"))
+_SHORT = 2000  # characters, which are prepared sooner than a thread is reached
 _UNSUMMARISED = (
     sa.select(sa.func.count(), sa.func.sum(messages.c.tokens), sa.func.count(messages.c.task.distinct()))
     .where(*(sessions.c[name] == sa.bindparam(name) for name in ("tenant", "user_id", "id")))
@@ -65,7 +70,8 @@ class Transcript:
             drafts = [self._draft(message, medium=medium) for message in new]
             return [(draft, passages_of(draft.message.content, "", **_details(draft))) for draft in drafts]
 
-        prepared = await asyncio.to_thread(prepare)
+        is_short = len(new) == 1 and len(new[0].content) < _SHORT
+        prepared = prepare() if is_short else await asyncio.to_thread(prepare)
         rows = iter(await self._index.prepare([passage for _, some in prepared for passage in some], with_vectors))
         return [replace(draft, rows=[next(rows) for _ in some]) for draft, some in prepared]
 
@@ -83,8 +89,9 @@ class Transcript:
     ) -> list[StoredMessage]:
         ledger = Ledger(connection, self._index, principal)
         place = {"tenant": principal.tenant, "user_id": principal.user_id, "session_id": session_id, "run_id": run_id}
-        earlier = messages.select().where(own(messages, principal), messages.c.id.in_([draft.id for draft in drafts]))
-        stored = {row.id: StoredMessage.of(row) for row in connection.execute(earlier)}
+        given = [draft.id for draft in drafts if draft.message.id]
+        earlier = connection.execute(_STORED, whose(principal, ids=given)).all() if given else []
+        stored = {row.id: StoredMessage.of(row) for row in earlier}
         rows: dict[str, list[Row]] = {}
         added = []
         for draft in drafts:
@@ -123,8 +130,7 @@ class Transcript:
         count, tokens, tasks = connection.execute(_UNSUMMARISED, key).one()
         is_full = count > settings.window_messages or (count > 1 and tokens > settings.window_tokens) or tasks > 1
         due_at = at if is_full else at + timedelta(minutes=settings.idle_minutes)
-        this = sessions.update().where(own(sessions, principal), sessions.c.id == session_id)
-        connection.execute(this.values(updated_at=at, closed_at=None, due_at=due_at))
+        connection.execute(_TOUCH, whose(principal, _id=session_id, updated_at=at, closed_at=None, due_at=due_at))
 
     def _draft(self, message: NewMessage, reply: Reply | None = None, medium: str | None = None) -> Draft:
         at = aware(message.at or now().astimezone(self._zone), self._zone)

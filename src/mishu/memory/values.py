@@ -80,6 +80,11 @@ def own(table: sa.Table, principal: Principal) -> sa.ColumnElement[bool]:
     return (table.c.tenant == principal.tenant) & (table.c.user_id == principal.user_id)
 
 
+def whose(principal: Principal, **more: object) -> dict[str, object]:
+    """The parameters for `by(table, "tenant", "user_id", ...)`."""
+    return {"_tenant": principal.tenant, "_user_id": principal.user_id, **more}
+
+
 def aware(time: datetime, zone: tzinfo) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=zone)
 

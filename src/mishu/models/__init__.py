@@ -3,7 +3,7 @@
 from mishu.models.accounts import Accounts, Grouping, Quotas, Spending
 from mishu.models.chat import ChatModel, Listener
 from mishu.models.counting import Tokens
-from mishu.models.embedder import Embedder, Vectors
+from mishu.models.embedder import Embedder, Vectors, embedding_once
 from mishu.models.objects import read_object
 from mishu.models.own import OwnChoice, OwnModel, OwnModels, OwnModelSettings
 from mishu.models.reranker import Reranker
@@ -34,5 +34,6 @@ __all__ = [
     "Usage",
     "Vectors",
     "data_url",
+    "embedding_once",
     "read_object",
 ]

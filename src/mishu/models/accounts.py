@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 Grouping = Literal["user_id", "model", "feature", "day"]
 
+_ADD = model_calls.insert()
 _TOKENS = sa.func.coalesce(sa.func.sum(model_calls.c.input_tokens + model_calls.c.output_tokens), 0)
 _COST = sa.func.coalesce(sa.func.sum(model_calls.c.cost), 0)
 
@@ -133,7 +134,7 @@ class Accounts:
             "own_key": endpoint.is_own,
         }
         try:
-            await self._database.write(lambda connection: connection.execute(model_calls.insert(), row))
+            await self._database.write(lambda connection: connection.execute(_ADD, row))
         except Unavailable as error:
             logger.warning("A model's call was not counted: %s", error)
 

@@ -4,7 +4,10 @@ import asyncio
 import hashlib
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -27,6 +30,27 @@ class Encoder(Protocol):
     async def encode(self, texts: list[str]) -> Vectors: ...
 
     async def close(self) -> None: ...
+
+
+@dataclass
+class _Known:
+    vectors: dict[tuple[str, str], Vectors] = field(default_factory=dict)
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    is_open: bool = True
+
+
+_known = ContextVar[_Known]("mishu.embedded")
+
+
+@contextmanager
+def embedding_once() -> Iterator[None]:
+    """Within the block, a text that is stored, recalled by, searched for and routed is embedded only once."""
+    token = _known.set(known := _Known())
+    try:
+        yield
+    finally:
+        known.is_open, known.vectors = False, {}  # a task that was started meanwhile still has it
+        _known.reset(token)
 
 
 class Embedder:
@@ -72,7 +96,16 @@ class Embedder:
             await self._encoder.close()
 
     async def _encode(self, texts: list[Any]) -> Vectors:
-        encoder = await self._ready()
+        encoder, known = await self._ready(), _known.get(None)
+        if known is None or not known.is_open or len(texts) != 1 or not isinstance(texts[0], str):
+            return await self._unit_vectors(encoder, texts)
+        async with known.turn:
+            kept = known.vectors
+            if (key := (self.known_identity, texts[0])) not in kept:
+                kept[key] = await self._unit_vectors(encoder, texts)
+            return kept[key]
+
+    async def _unit_vectors(self, encoder: Encoder, texts: list[Any]) -> Vectors:
         try:
             vectors = await encoder.encode(texts)
         except ModelUnavailable as error:

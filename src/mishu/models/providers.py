@@ -30,7 +30,7 @@ def _anthropic(settings: LlmSettings, key: str) -> tuple[Model, Client]:
 
 
 def _openai_compatible(settings: LlmSettings, key: str) -> tuple[Model, Client]:
-    from openai import AsyncOpenAI, Timeout
+    from openai import AsyncOpenAI, DefaultAsyncHttpxClient, Timeout
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers import Provider
@@ -40,8 +40,11 @@ def _openai_compatible(settings: LlmSettings, key: str) -> tuple[Model, Client]:
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
+    from mishu.models.merging import merge_tokens
+
     timeout = Timeout(settings.timeout, connect=_CONNECT_SECONDS)
-    client = AsyncOpenAI(api_key=key, base_url=settings.endpoint, timeout=timeout, max_retries=0)
+    http = DefaultAsyncHttpxClient(timeout=timeout, event_hooks={"response": [merge_tokens]})
+    client = AsyncOpenAI(api_key=key, base_url=settings.endpoint, timeout=timeout, max_retries=0, http_client=http)
     is_openai = settings.provider == "openai" or client.base_url.host == "api.openai.com"
     provider: Provider[AsyncOpenAI]
     if is_openai:

@@ -11,11 +11,21 @@ from mishu.core import Principal, now
 from mishu.runtime import log
 from mishu.runtime.log import Claim, Stopping
 from mishu.runtime.values import FINAL
-from mishu.store import batches, insert_new
+from mishu.store import batches, by, insert_new
 from mishu.store.tables import pauses, runs
 from mishu.telemetry import current
 
 MAX_ATTEMPTS = 5
+
+_other = runs.alias()
+_AHEAD = (
+    sa.select(_other.c.id)
+    .where(by(runs, "id"), runs.c.status == "running", runs.c.stopping.is_(None))
+    .where(*(_other.c[name] == runs.c[name] for name in ("tenant", "user_id", "session_id", "status")))
+    .where(_other.c.queued_at < runs.c.queued_at)
+    .order_by(_other.c.queued_at.desc())
+    .limit(1)
+)
 
 
 def create(
@@ -53,12 +63,8 @@ def create(
 
 def run_ahead(connection: sa.Connection, run_id: str) -> str | None:
     """The run that this one must wait for, since a session takes one turn at a time."""
-    own = connection.execute(runs.select().where(runs.c.id == run_id)).one()
-    if own.session_id is None or own.status != "running" or own.stopping:
-        return None
-    earlier = log.running_in(own.tenant, own.user_id, own.session_id) & (runs.c.queued_at < own.queued_at)
-    nearest: sa.Select[str] = sa.select(runs.c.id).where(earlier).order_by(runs.c.queued_at.desc()).limit(1)
-    return connection.scalar(nearest)
+    ahead: str | None = connection.scalar(_AHEAD, {"_id": run_id})
+    return ahead
 
 
 def running(connection: sa.Connection, run_ids: Collection[str] | None) -> list[Any]:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections import Counter
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
 from datetime import datetime, timedelta
 from functools import partial
@@ -69,7 +68,7 @@ class Runtime:
         self._flows: dict[str, Flow] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._held: dict[Claim, Execution] = {}
-        self._holding = Counter[str]()
+        self._holding: dict[str, Execution] = {}
         self._dropped: set[Claim] = set()
         self._supervisor: asyncio.Task[None] | None = None
         self._recovers = False
@@ -154,7 +153,7 @@ class Runtime:
         await self._change(run_id, lambda connection: claims.stop(connection, run_id, "cancelled", None, by=by))
 
     async def state(self, run_id: str) -> RunState:
-        return await self._database.read(partial(reading.read_state, run_id=run_id))
+        return await self._database.glance(partial(reading.read_state, run_id=run_id))
 
     async def events(self, run_id: str, after: int = 0) -> list[Event]:
         return await self._database.read(partial(reading.read_events, run_id=run_id, after=after))
@@ -185,17 +184,21 @@ class Runtime:
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[Event]:
         """The events after number `after`, as they are stored, until the run has ended or paused."""
+        read, heard = self._database.read, False
         with self.signals.watch(run_id) as watch:
             while True:
-                read = partial(self._database.read, partial(reading.read_progress, run_id=run_id, after=after))
-                progress: tuple[RunState, list[Event]] = await self._database.patiently(read)
-                state, events = progress
+                here = self._holding.get(run_id) if heard else None
+                events, status = here and here.events_after(after), "running"
+                if events is None:
+                    look = partial(reading.read_progress, run_id=run_id, after=after)
+                    state, events = await self._database.patiently(lambda: read(look))  # noqa: B023
+                    read, status = self._database.glance, state.status
                 for event in events:
                     after = event.seq
                     yield event
-                if state.status != "running":
+                if status != "running":
                     return
-                if not await watch.news(self._poll(run_id)):
+                if not (heard := await watch.news(self._poll(run_id))):
                     await self._look_after(run_id)
 
     async def recover(self, run_ids: Sequence[str] | None = None) -> None:
@@ -253,7 +256,7 @@ class Runtime:
         async def acquire() -> None:
             if (claim := await self._database.write(claim_run)) and not self._closed:
                 self._held[claim] = Execution(self._database, self, claim, partial(self.signals.wake, claim.run_id))
-                self._holding[claim.run_id] += 1
+                self._holding[claim.run_id] = self._held[claim]
                 self._spawn(self._work(claim))
 
         # A caller that goes away must not leave a claimed run with no task.
@@ -271,9 +274,7 @@ class Runtime:
         except Exception:
             logger.exception("Run %s could not be recorded, and will be tried again", claim.run_id)
         finally:
-            del self._held[claim]
-            self._holding[claim.run_id] -= 1
-            if not self._holding[claim.run_id]:
+            if self._held.pop(claim) is self._holding.get(claim.run_id):
                 del self._holding[claim.run_id]
             self.signals.wake(claim.run_id)
             self.signals.wake(f"stopped {claim.run_id}")

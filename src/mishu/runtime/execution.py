@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 
 import sqlalchemy as sa
 
@@ -14,6 +15,7 @@ from mishu.runtime.log import Claim, Fenced, Stopping
 from mishu.runtime.reading import read_progress
 from mishu.runtime.run import Host, Run
 from mishu.runtime.unwinding import unwind
+from mishu.runtime.values import Event
 from mishu.store import Database
 from mishu.telemetry import acting, span
 
@@ -36,6 +38,14 @@ class Execution:
         self._claim = claim
         self._wake = wake
         self._timeout: asyncio.Timeout | None = None
+        self._journal: Journal | None = None
+
+    def events_after(self, seq: int) -> list[Event] | None:
+        """Those that this worker has stored since. None if another writer's are missing among them."""
+        if not self._journal:
+            return None
+        fresh = list(takewhile(lambda event: event.seq > seq, reversed(self._journal.events)))[::-1]
+        return fresh if all(event.seq == n for n, event in enumerate(fresh, seq + 1)) else None
 
     def interrupt(self) -> None:
         """Break off the flow and look at the log again."""
@@ -44,10 +54,12 @@ class Execution:
 
     async def run(self) -> None:
         while True:
-            state, history = await self._database.read(partial(read_progress, run_id=self._claim.run_id))
+            is_new = self._claim.epoch == 1 and not self._journal
+            read = self._database.glance if is_new else self._database.read
+            state, history = await read(partial(read_progress, run_id=self._claim.run_id))
             if state.status != "running":
                 raise Fenced
-            journal = Journal(self._database, self._claim, state, history, self._wake)
+            journal = self._journal = Journal(self._database, self._claim, state, history, self._wake)
             kind, _, name = state.flow.partition(":")
             about = {"principal": state.principal, "feature": kind, "request_id": state.request_id or state.id}
             said = {
@@ -85,7 +97,7 @@ class Execution:
         try:
             async with timeout:
                 self._timeout = timeout
-                while ahead := await self._database.read(partial(claims.run_ahead, run_id=state.id)):
+                while ahead := await self._database.glance(partial(claims.run_ahead, run_id=state.id)):
                     await self._host.wait(ahead)
                 output = await self._host.flow(state.flow).body(Run(journal, self._host), journal.events[0].content)
                 self._timeout = None

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from mishu.core import now
 from mishu.runtime.values import Event
-from mishu.store import insert_new, lock
+from mishu.store import by, insert_new, lock
 from mishu.store.tables import contents, erased_sources, events, pauses, run_sources, runs
 
 
@@ -42,6 +42,12 @@ _ADVANCE = (
 )
 _ADD_EVENT = events.insert()
 _ADD_CONTENT = contents.insert()
+_PARENT: sa.Select[str] = sa.select(runs.c.parent_id).where(by(runs, "id"))
+_WITHDRAW = pauses.update().where(by(pauses, "run_id"), pauses.c.status == "open").values(status="void")
+_LAST_PLACE = sa.select(sa.func.max(runs.c.queued_at)).where(
+    by(runs, "tenant", "user_id", "session_id"), runs.c.status == "running"
+)
+_ANY_ERASED = sa.select(sa.exists().where(erased_sources.c.source.in_(sa.bindparam("names", expanding=True))))
 
 
 def append(
@@ -79,14 +85,12 @@ def end(connection: sa.Connection, claim: Claim, status: str, content: JsonValue
     changes: dict[str, Any] = {"status": status, "worker": None, "deadline": None, "epoch": claim.epoch + 1}
     append(connection, claim, status, data=data, content=content, unless_stopping=status == "done", **changes)
     withdraw_questions(connection, claim.run_id)
-    if parent_id := connection.scalar(sa.select(runs.c.parent_id).where(runs.c.id == claim.run_id)):
+    if parent_id := connection.scalar(_PARENT, {"_id": claim.run_id}):
         wake(connection, hold(connection, parent_id))
 
 
 def withdraw_questions(connection: sa.Connection, run_id: str) -> None:
-    connection.execute(
-        pauses.update().where(pauses.c.run_id == run_id, pauses.c.status == "open").values(status="void")
-    )
+    connection.execute(_WITHDRAW, {"_run_id": run_id})
 
 
 def wake(connection: sa.Connection, run: Any) -> None:
@@ -98,23 +102,17 @@ def wake(connection: sa.Connection, run: Any) -> None:
             wake(connection, hold(connection, run.parent_id))
 
 
-def running_in(tenant: str, user_id: str, session_id: str) -> sa.ColumnElement[bool]:
-    return sa.and_(
-        runs.c.tenant == tenant, runs.c.user_id == user_id, runs.c.session_id == session_id, runs.c.status == "running"
-    )
-
-
 def place_in_queue(connection: sa.Connection, tenant: str, user_id: str, session_id: str | None) -> datetime:
     """A time after that of every run going on in the session, even if machines' clocks differ."""
     if session_id is None:
         return now()
     lock(connection, "session", tenant, user_id, session_id)
-    last = connection.scalar(sa.select(sa.func.max(runs.c.queued_at)).where(running_in(tenant, user_id, session_id)))
+    last = connection.scalar(_LAST_PLACE, {"_tenant": tenant, "_user_id": user_id, "_session_id": session_id})
     return max(now(), last + timedelta(microseconds=1)) if last else now()
 
 
 def note_sources(connection: sa.Connection, run_id: str, sources: Iterable[str]) -> None:
     names = sorted(set(sources))
-    if connection.scalar(sa.select(erased_sources.c.source).where(erased_sources.c.source.in_(names)).limit(1)):
+    if connection.scalar(_ANY_ERASED, {"names": names}):
         raise SourceErased
     connection.execute(insert_new(connection, run_sources), [{"source": name, "run_id": run_id} for name in names])

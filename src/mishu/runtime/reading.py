@@ -6,10 +6,15 @@ import sqlalchemy as sa
 
 from mishu.core import ERASED, NotFound, Pause, Principal, storable
 from mishu.runtime.values import FINAL, Event, Failure, RunState
+from mishu.store import by
 from mishu.store.tables import contents, events, pauses, runs
 
 _EVENTS = sa.select(events, contents.c.body).select_from(
     events.outerjoin(contents, (contents.c.run_id == events.c.run_id) & (contents.c.seq == events.c.seq))
+)
+_AFTER = _EVENTS.where(by(events, "run_id"), events.c.seq > sa.bindparam("after")).order_by(events.c.seq)
+_RUN = sa.select(*(column for column in runs.c if column.name in {*RunState.model_fields, "last_seq"})).where(
+    by(runs, "id")
 )
 OPEN_PAUSES = (
     sa.select(pauses.c.id, pauses.c.kind, pauses.c.run_id, pauses.c.role, contents.c.body.label("question"))
@@ -26,8 +31,7 @@ def _event(row: Any) -> Event:
 
 
 def read_events(connection: sa.Connection, run_id: str, after: int = 0) -> list[Event]:
-    query = _EVENTS.where(events.c.run_id == run_id, events.c.seq > after).order_by(events.c.seq)
-    return [_event(row) for row in connection.execute(query)]
+    return [_event(row) for row in connection.execute(_AFTER, {"_run_id": run_id, "after": after})]
 
 
 def no_such_run(run_id: str) -> NotFound:
@@ -35,10 +39,11 @@ def no_such_run(run_id: str) -> NotFound:
 
 
 def read_state(connection: sa.Connection, run_id: str) -> RunState:
-    row = connection.execute(runs.select().where(runs.c.id == storable(run_id))).first()
+    row = connection.execute(_RUN, {"_id": storable(run_id)}).first()
     if not row:
         raise no_such_run(run_id)
-    fields = {name: value for name, value in row._mapping.items() if name in RunState.model_fields}
+    fields = row._asdict()
+    del fields["last_seq"]
     if row.status in FINAL:
         last = read_events(connection, run_id, row.last_seq - 1)[0]
         if row.status == "failed":

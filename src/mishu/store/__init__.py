@@ -6,7 +6,7 @@ from mishu.store.database import Database
 from mishu.store.files import Files
 from mishu.store.opening import open_database
 from mishu.store.redis import Redis, RedisSettings
-from mishu.store.statements import batches, contains, insert_new, lock
+from mishu.store.statements import batches, by, contains, insert_new, lock
 
 __all__ = [
     "Bucket",
@@ -16,6 +16,7 @@ __all__ = [
     "RedisSettings",
     "StorageSettings",
     "batches",
+    "by",
     "contains",
     "insert_new",
     "lock",

@@ -4,8 +4,9 @@ import asyncio
 import json
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
@@ -39,9 +40,13 @@ class Database(ABC):
     async def read(self, work: Callable[[sa.Connection], T]) -> T:
         return await self._on(self._readers, partial(self._read, work))
 
+    async def glance(self, work: Callable[[sa.Connection], T]) -> T:
+        """A `read` of a few rows by an index, which may cost less than the hop to a thread."""
+        return await self.read(work)
+
+    @abstractmethod
     async def write(self, work: Callable[[sa.Connection], T]) -> T:
         """Returns once the change is durable. `work` may be run again, so it touches only the database."""
-        return await self._on(self._writers, partial(self._write, work))
 
     async def patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Try a transaction again and again for as long as a restart of the database may take."""
@@ -75,8 +80,13 @@ class Database(ABC):
         await asyncio.to_thread(close)
 
     async def _on(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
-        try:
+        with self._explained():
             return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, work)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except sa.exc.OperationalError as error:
             cause = " ".join(str(error.orig).split("\n")[0].split())
             raise DatabaseUnavailable(
@@ -86,9 +96,6 @@ class Database(ABC):
 
     @abstractmethod
     def _read(self, work: Callable[[sa.Connection], T]) -> T: ...
-
-    @abstractmethod
-    def _write(self, work: Callable[[sa.Connection], T]) -> T: ...
 
     @abstractmethod
     def _scrub(self) -> None: ...

@@ -36,6 +36,9 @@ class PostgresDatabase(Database):
         self._lost = False
         self._trust_from = 0.0
 
+    async def write(self, work: Callable[[sa.Connection], T]) -> T:
+        return await self._on(self._writers, lambda: self._write(work))
+
     def _read(self, work: Callable[[sa.Connection], T]) -> T:
         with self.engine.connect() as connection:
             return work(connection.execution_options(isolation_level="REPEATABLE READ"))

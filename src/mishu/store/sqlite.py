@@ -10,6 +10,7 @@ import pysqlite3
 import sqlalchemy as sa
 
 from mishu.core import Unavailable
+from mishu.store.commits import SharedCommits, say
 from mishu.store.database import ENGINE_OPTIONS, Database, T
 
 _READERS = 4
@@ -23,24 +24,29 @@ class SqliteDatabase(Database):
             sa.URL.create("sqlite", database=str(path)),
             module=pysqlite3.dbapi2,
             connect_args={"timeout": _PATIENCE, "isolation_level": None, "check_same_thread": False},
-            pool_size=_READERS + 1,
+            pool_size=_READERS + 2,
+            pool_use_lifo=True,  # the last one used has the warmest cache
             **ENGINE_OPTIONS,
         )
         sa.event.listen(engine, "connect", _configure)
         super().__init__(engine, str(path), readers=_READERS, writers=1)
+        self._commits = SharedCommits(engine, self._writers)
         self._workers = path.with_name(f"{path.name}-workers")
         self._workers.mkdir(parents=True, exist_ok=True)
         self._presence = self._lock_of(self.worker)
 
+    async def glance(self, work: Callable[[sa.Connection], T]) -> T:
+        """On the event loop, since a reader of the write-ahead log waits for no lock."""
+        with self._explained():
+            return self._read(work)
+
+    async def write(self, work: Callable[[sa.Connection], T]) -> T:
+        with self._explained():
+            return await self._commits.add(work)
+
     def _read(self, work: Callable[[sa.Connection], T]) -> T:
-        return self._transact("BEGIN", work)
-
-    def _write(self, work: Callable[[sa.Connection], T]) -> T:
-        return self._transact("BEGIN IMMEDIATE", work)
-
-    def _transact(self, begin: str, work: Callable[[sa.Connection], T]) -> T:
         with self.engine.begin() as connection:
-            connection.exec_driver_sql(begin)
+            say(connection, "BEGIN")
             return work(connection)
 
     def _scrub(self) -> None:

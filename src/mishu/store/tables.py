@@ -217,6 +217,7 @@ messages = sa.Table(
     *map(_optional, ("task", "workspace", "medium", "file")),
     sa.Index("ix_messages_id", "tenant", "user_id", "id", unique=True),
     sa.Index("ix_messages_session", "tenant", "user_id", "session_id", "seq"),
+    sa.Index("ix_messages_name", "tenant", "user_id", "name"),
     sqlite_autoincrement=True,
 )
 
@@ -273,6 +274,7 @@ documents = sa.Table(
     *(_column(name, Json) for name in ("users", "metadata")),
     sa.Column("graph_from", sa.Integer, index=True),
     sa.Index("ix_documents_name", "tenant", "kb", "name", unique=True),
+    sa.Index("ix_documents_pinned", "tenant", "pinned"),
 )
 
 document_versions = sa.Table(

@@ -39,7 +39,7 @@ class Worker:
         knowledge = services.knowledge
         # The tables are their own queues. These jobs only say when, and on which worker, to look at them.
         self._every("* * * * * */2", "remember", "memory", services.memory.next_round, alone=False)
-        self._every("* * * * * */2", "index", "documents", partial(services.index.embed_now, None), priority=1)
+        self._every("* * * * * */2", "index", "documents", services.index.work, priority=1)
         self._every("* * * * * */10", "resume reading", "upkeep", knowledge.ingestion.resume)
         self._every("* * * * * */10", "relate", "documents", knowledge.next_relations, priority=-100)
         self._every("* * * * * */15", "clear stalled jobs", "upkeep", self._clear_stalled, alone=False, priority=1)

@@ -1,4 +1,4 @@
-"""Vectors of several embedders side by side, and the change log that feeds search engines."""
+"""Vectors of several embedders side by side, the change log that feeds search engines, and partitions as terms."""
 
 from typing import Any
 
@@ -42,5 +42,6 @@ def upgrade() -> None:
     )
     op.create_table("feed_users", *_required(sa.Text(), "worker kind place embedder", primary_key=True))
     if op.get_bind().dialect.name == "postgresql":
+        op.execute("UPDATE entry_terms SET terms = terms || CAST(-partition_id AS integer)")
         op.drop_constraint("entry_vectors_pkey", "entry_vectors")
         op.create_primary_key("entry_vectors_pkey", "entry_vectors", ["entry_id", "embedder"])
