@@ -1,0 +1,79 @@
+import { Download, X } from "lucide-preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Citation } from "../api/types";
+import { useAction } from "../lib/hooks";
+import { useSession } from "../lib/session";
+import { IconButton } from "../ui/controls";
+import { Markdown } from "../ui/Markdown";
+import { Problem } from "../ui/states";
+import { t } from "../words";
+import { canBeDrawn, routeOf } from "./address";
+import { Passages } from "./Passages";
+import { Sheet } from "./Sheet";
+
+export function placeOf({ document, page, section }: Pick<Citation, "document" | "page" | "section">): string {
+  return [document, page && t("pageNumber", { page }), section?.split(" > ").pop()].filter(Boolean).join(" · ");
+}
+
+/** The cited version of a document, opened at the passage. */
+export function SourcePanel({ citation, onClose }: { citation: Citation; onClose: () => void }) {
+  const { api } = useSession();
+  const panel = useRef<HTMLElement>(null);
+  const [turned, setTurned] = useState<{ from: Citation; page: number }>();
+  const download = useAction();
+  const page = turned?.from === citation ? turned.page : citation.page;
+
+  useLayoutEffect(() => {
+    const opener = document.activeElement as HTMLElement | null;
+    panel.current!.focus();
+    return () => opener?.focus({ preventScroll: true });
+  }, []);
+
+  const text = <Passages address={citation} cited={citation} />;
+  return (
+    <aside
+      class="source"
+      ref={panel}
+      tabindex={-1}
+      aria-label={t("source")}
+      onKeyDown={(event) => event.key === "Escape" && onClose()}
+    >
+      <header>
+        <div>
+          <h2>{citation.document}</h2>
+          <small>
+            {[t("versionNumber", { n: citation.version }), citation.section?.replaceAll(" > ", " › ")]
+              .filter(Boolean)
+              .join(" · ")}
+          </small>
+        </div>
+        <IconButton
+          icon={Download}
+          label={t("download")}
+          onClick={() => download.run(() => api.download(routeOf(citation, "documents"), citation.document))}
+        />
+        <IconButton icon={X} label={t("close")} onClick={onClose} />
+      </header>
+      <div class="scroller stack" tabindex={0}>
+        <Problem error={download.error} />
+        {page && canBeDrawn(citation.document) ? (
+          <>
+            <blockquote>
+              <Markdown text={citation.quote} />
+            </blockquote>
+            <Sheet
+              address={citation}
+              page={page}
+              outlines={citation.bbox && page === citation.page ? [{ box: citation.bbox, isLit: true }] : []}
+              onPage={(page) => setTurned({ from: citation, page })}
+            >
+              {text}
+            </Sheet>
+          </>
+        ) : (
+          text
+        )}
+      </div>
+    </aside>
+  );
+}

@@ -1,0 +1,38 @@
+import type { Json, Person } from "../api/types";
+import { t } from "../words";
+
+const locale = () => document.documentElement.lang;
+
+export const figure = (value: number, digits = 6) => value.toLocaleString(locale(), { maximumFractionDigits: digits });
+export const compact = (value: number) =>
+  value.toLocaleString(locale(), { notation: "compact", maximumSignificantDigits: 4 });
+export const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
+export const day = (at: string) => new Date(at).toLocaleDateString(locale(), { dateStyle: "medium" });
+export const moment = (at: string) =>
+  new Date(at).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
+export const between = (start: string, end: string) => Math.max(0, Date.parse(end) - Date.parse(start));
+
+export function duration(milliseconds: number): string {
+  const units = [
+    ["day", 86_400_000],
+    ["hour", 3_600_000],
+    ["minute", 60_000],
+    ["second", 1000],
+  ] as const;
+  const [unit, size] = units.find(([, size]) => milliseconds >= size) ?? ["millisecond", 1];
+  return (milliseconds / size).toLocaleString(locale(), { style: "unit", unit, maximumFractionDigits: 1 });
+}
+
+export function plain(value: Json | undefined): string {
+  if (value == null) return "—";
+  if (typeof value === "boolean") return t(value ? "yes" : "no");
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}
+
+export const nameOf = (person: Person) => String(person.attributes.name ?? person.user_id);
+
+export const listIn = (text: string) =>
+  text
+    .split(/[,，、]/)
+    .map((name) => name.trim())
+    .filter(Boolean);

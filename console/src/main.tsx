@@ -1,0 +1,9 @@
+import { render } from "preact";
+import { App } from "./shell/App";
+import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/shell.css";
+import "./styles/chat.css";
+import "./styles/pages.css";
+
+render(<App />, document.getElementById("app")!);

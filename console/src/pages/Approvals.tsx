@@ -1,0 +1,83 @@
+import { Inbox } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { path, type Api } from "../api/client";
+import type { Pause, Person, Run } from "../api/types";
+import { Proposal } from "../chat/PauseCard";
+import { moment } from "../lib/format";
+import { useAction, useLoad, useWindowFocus } from "../lib/hooks";
+import { useSession } from "../lib/session";
+import { Button, TextField } from "../ui/controls";
+import { Page } from "../ui/Page";
+import { Empty, Loaded, Problem } from "../ui/states";
+import { t, term } from "../words";
+
+const RUNS_AT_ONCE = 200;
+
+interface Approval {
+  run: Run;
+  pause: Pause;
+}
+
+export async function approvalsFor(api: Api, me: Person): Promise<Approval[]> {
+  const found = new Map<string, Approval>(); // a parent run lists its children's pauses too
+  for (let offset = 0; ; offset += RUNS_AT_ONCE) {
+    const { runs } = await api.get<{ runs: Run[] }>(`runs?status=paused&limit=${RUNS_AT_ONCE}&offset=${offset}`);
+    for (const run of runs) {
+      for (const pause of run.pauses) {
+        const isMine = pause.role ? me.roles.includes(pause.role) : run.user_id === me.user_id;
+        const isOwnForm = pause.question?.applicant === me.user_id;
+        if (pause.kind === "approval" && isMine && !isOwnForm) found.set(pause.id, { run, pause });
+      }
+    }
+    if (runs.length < RUNS_AT_ONCE) return [...found.values()].reverse();
+  }
+}
+
+export function Approvals() {
+  const { api, me, refresh } = useSession();
+  const loading = useLoad(() => approvalsFor(api, me));
+  useWindowFocus(loading.reload);
+  const onDecided = () => [loading.reload(), refresh()];
+  return (
+    <Page narrow title={t("approvals")} about={t("approvalsAbout")}>
+      <Loaded of={loading}>
+        {(approvals) =>
+          approvals.length ? (
+            approvals.map((one) => <ApprovalCard key={one.pause.id} {...one} onDecided={onDecided} />)
+          ) : (
+            <Empty icon={Inbox} title={t("nothingWaits")} />
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}
+
+function ApprovalCard({ run, pause, onDecided }: Approval & { onDecided: () => void }) {
+  const { api } = useSession();
+  const [comment, setComment] = useState("");
+  const action = useAction();
+  const decide = (approved: boolean) =>
+    action.run(() =>
+      api.post(path`runs/${run.id}/resume`, { pause_id: pause.id, answer: { approved, comment } }).then(onDecided),
+    );
+  return (
+    <article class="card stack">
+      <div class="row spread">
+        <h2>{pause.question?.form_schema?.title ?? term("flow", run.flow)}</h2>
+        <small>{t("fromAt", { user: run.user_id, at: moment(run.updated_at) })}</small>
+      </div>
+      <Proposal pause={pause} />
+      <TextField label={t("comment")} value={comment} onChange={setComment} />
+      <Problem error={action.error} />
+      <div class="row">
+        <Button kind="primary" disabled={action.busy} onClick={() => decide(true)}>
+          {t("approve")}
+        </Button>
+        <Button disabled={action.busy} onClick={() => decide(false)}>
+          {t("decline")}
+        </Button>
+      </div>
+    </article>
+  );
+}

@@ -1,0 +1,75 @@
+import { BookOpen, FolderSync, Plus } from "lucide-preact";
+import { useState } from "preact/hooks";
+import type { Base } from "../api/types";
+import { useAction, useLoad } from "../lib/hooks";
+import { go, href } from "../lib/route";
+import { useSession } from "../lib/session";
+import { Button, TextField } from "../ui/controls";
+import { FormDialog } from "../ui/Dialog";
+import { Page } from "../ui/Page";
+import { Empty, Loaded, Notice, Problem } from "../ui/states";
+import { t } from "../words";
+
+export function Bases() {
+  const { api, isAdmin } = useSession();
+  const loading = useLoad(() => api.get<{ bases: Base[] }>("knowledge"));
+  const [name, setName] = useState<string>();
+  const [skipped, setSkipped] = useState<string[]>();
+  const syncing = useAction();
+
+  async function sync() {
+    setSkipped(Object.values((await api.post<{ skipped: Record<string, string> }>("knowledge/sync")).skipped));
+    loading.reload();
+  }
+
+  const actions = isAdmin && (
+    <>
+      <Button icon={FolderSync} disabled={syncing.busy} onClick={() => syncing.run(sync)}>
+        {t("syncFolders")}
+      </Button>
+      <Button kind="primary" icon={Plus} onClick={() => setName("")}>
+        {t("newBase")}
+      </Button>
+    </>
+  );
+  return (
+    <Page title={t("knowledge")} about={t("knowledgeAbout")} actions={actions}>
+      <Problem error={syncing.error} />
+      {skipped && !syncing.busy && <Notice>{t("synced")}</Notice>}
+      {skipped?.map((reason) => (
+        <Notice tone="warn">{reason}</Notice>
+      ))}
+      <Loaded of={loading}>
+        {({ bases }) =>
+          bases.length ? (
+            <div class="tiles">
+              {bases.map((base) => (
+                <a class="card line" href={href("knowledge", base.name)}>
+                  <BookOpen size={20} />
+                  <div>
+                    <h2>{base.name}</h2>
+                    <small>{t(base.writable ? "youEdit" : "youRead")}</small>
+                  </div>
+                </a>
+              ))}
+            </div>
+          ) : (
+            <Empty icon={BookOpen} title={t("noBases")}>
+              {t(isAdmin ? "noBasesHint" : "askAdmin")}
+            </Empty>
+          )
+        }
+      </Loaded>
+      {name !== undefined && (
+        <FormDialog
+          title={t("newBase")}
+          verb={t("continue")}
+          onSubmit={async () => go("knowledge", name.trim())}
+          onClose={() => setName(undefined)}
+        >
+          <TextField label={t("name")} hint={t("newBaseHint")} required autofocus value={name} onChange={setName} />
+        </FormDialog>
+      )}
+    </Page>
+  );
+}

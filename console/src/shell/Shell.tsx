@@ -1,0 +1,103 @@
+/** The frame around every page, and which page an address names. */
+
+import { Compass, Menu, SquarePen } from "lucide-preact";
+import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
+import { messageOf } from "../api/client";
+import { Chat } from "../chat/Chat";
+import { useWindowFocus } from "../lib/hooks";
+import { go, useRoute } from "../lib/route";
+import { SessionContext, type SignedIn } from "../lib/session";
+import { Approvals } from "../pages/Approvals";
+import { BasePage } from "../pages/Base";
+import { Bases } from "../pages/Bases";
+import { DocumentPage } from "../pages/Document";
+import { Evaluations } from "../pages/Evaluations";
+import { Keys } from "../pages/Keys";
+import { Memory } from "../pages/Memory";
+import { Reviews } from "../pages/Reviews";
+import { RunPage } from "../pages/Run";
+import { Runs } from "../pages/Runs";
+import { Sources } from "../pages/Sources";
+import { Usage } from "../pages/Usage";
+import { IconButton } from "../ui/controls";
+import { Page } from "../ui/Page";
+import { Empty, Problem } from "../ui/states";
+import { t } from "../words";
+import { Brand } from "./parts";
+import { Sidebar, type Leaving } from "./Sidebar";
+
+export function Shell({ api, me, demo, ...leaving }: Pick<SignedIn, "api" | "me" | "demo"> & Leaving) {
+  const route = useRoute();
+  const main = useRef<HTMLElement>(null);
+  const [menuOpen, setMenuOpen] = useState(false);
+  const [changes, setChanges] = useState(0);
+  const refresh = () => setChanges((changes) => changes + 1);
+  useWindowFocus(refresh);
+  useEffect(() => setMenuOpen(false), [route]);
+
+  return (
+    <SessionContext.Provider value={{ api, me, demo, refresh, isAdmin: me.roles.includes("admin") }}>
+      <div
+        class={`shell ${menuOpen ? "menu-open" : ""}`}
+        onKeyDown={(event) => event.key === "Escape" && setMenuOpen(false)}
+      >
+        <button class="skip button" onClick={() => main.current?.focus()}>
+          {t("skip")}
+        </button>
+        <header class="top-bar">
+          <IconButton icon={Menu} label={t("menu")} aria-expanded={menuOpen} onClick={() => setMenuOpen(!menuOpen)} />
+          <Brand />
+          <IconButton icon={SquarePen} label={t("newChat")} onClick={() => go()} />
+        </header>
+        <div class="scrim" onClick={() => setMenuOpen(false)} />
+        <Sidebar route={route} changes={changes} onFollow={() => setMenuOpen(false)} {...leaving} />
+        <main ref={main} tabindex={-1} inert={menuOpen}>
+          <Routed route={route} />
+        </main>
+      </div>
+    </SessionContext.Provider>
+  );
+}
+
+function Routed({ route }: { route: string[] }) {
+  const [error, recover] = useErrorBoundary((error) => console.error(error));
+  useEffect(() => void (error && recover()), [route]);
+  if (error) {
+    return (
+      <Page title={t("pageBroke")}>
+        <Problem error={messageOf(error)} />
+      </Page>
+    );
+  }
+  const [page, first, second] = route;
+  switch (page) {
+    case "":
+    case "chat":
+      return <Chat sessionId={first} />;
+    case "memory":
+      return <Memory />;
+    case "approvals":
+      return <Approvals />;
+    case "reviews":
+      return <Reviews />;
+    case "knowledge":
+      if (!first) return <Bases />;
+      return second ? <DocumentPage key={second} kb={first} name={second} /> : <BasePage key={first} kb={first} />;
+    case "data":
+      return <Sources />;
+    case "runs":
+      return first ? <RunPage key={first} id={first} /> : <Runs />;
+    case "usage":
+      return <Usage />;
+    case "evaluations":
+      return <Evaluations />;
+    case "keys":
+      return <Keys />;
+    default:
+      return (
+        <Page title={t("noSuchPage")}>
+          <Empty icon={Compass} title={t("checkAddress")} />
+        </Page>
+      );
+  }
+}

@@ -1,0 +1,165 @@
+import {
+  BookOpen,
+  Brain,
+  ChartColumn,
+  ClipboardCheck,
+  Database,
+  FlaskConical,
+  Inbox,
+  KeyRound,
+  LogOut,
+  SquarePen,
+  Trash2,
+  Waypoints,
+  type LucideIcon,
+} from "lucide-preact";
+import { useEffect, useState } from "preact/hooks";
+import { path } from "../api/client";
+import type { Awaiting, Session } from "../api/types";
+import { nameOf } from "../lib/format";
+import { useLoad } from "../lib/hooks";
+import { preferences } from "../lib/preferences";
+import { go, href } from "../lib/route";
+import { useSession } from "../lib/session";
+import { approvalsFor } from "../pages/Approvals";
+import { Confirmed } from "../ui/Confirmed";
+import { Button, IconButton, Select } from "../ui/controls";
+import { t, type Word } from "../words";
+import { Brand, Switches } from "./parts";
+
+const SESSIONS_AT_ONCE = 40;
+const MOST_SESSIONS = 1000;
+
+export interface Leaving {
+  onSignOut: () => void;
+  onSwitch: (userId: string) => void;
+}
+
+export function Sidebar(props: Leaving & { route: string[]; changes: number; onFollow: () => void }) {
+  const { api, me, isAdmin } = useSession();
+  const waiting = useLoad(async () => {
+    const [approvals, { reviews }] = await Promise.all([
+      approvalsFor(api, me),
+      api.get<{ reviews: Awaiting[] }>("reviews"),
+    ]);
+    return { approvals: approvals.length, reviews: reviews.length };
+  });
+  useEffect(() => void (props.changes && waiting.reload()), [props.changes]);
+
+  const link = (page: string, Icon: LucideIcon, word: Word, count?: number) => (
+    <a href={href(page)} aria-current={props.route[0] === page ? "page" : undefined} onClick={props.onFollow}>
+      <Icon size={16} />
+      {t(word)}
+      {!!count && <span class="count">{count}</span>}
+    </a>
+  );
+  const reviews = link("reviews", ClipboardCheck, "reviews", waiting.value?.reviews);
+
+  return (
+    <aside class="sidebar">
+      <div class="row spread">
+        <Brand />
+        <Switches />
+      </div>
+      <div class="sidebar-body">
+        <nav aria-label={t("menu")}>
+          {link("", SquarePen, "newChat")}
+          {link("memory", Brain, "memory")}
+          {link("approvals", Inbox, "approvals", waiting.value?.approvals)}
+          {!isAdmin && (!!waiting.value?.reviews || props.route[0] === "reviews") && reviews}
+          {link("knowledge", BookOpen, "knowledge")}
+        </nav>
+        {isAdmin && (
+          <nav aria-label={t("administration")}>
+            <h2>{t("administration")}</h2>
+            {link("data", Database, "sources")}
+            {link("runs", Waypoints, "runs")}
+            {reviews}
+            {link("usage", ChartColumn, "usage")}
+            {link("evaluations", FlaskConical, "evaluations")}
+            {link("keys", KeyRound, "keys")}
+          </nav>
+        )}
+        <History open={props.route[0] === "chat" ? props.route[1] : undefined} {...props} />
+      </div>
+      <Account {...props} />
+    </aside>
+  );
+}
+
+function History({ open, changes, onFollow }: { open?: string; changes: number; onFollow: () => void }) {
+  const { api, refresh } = useSession();
+  const [limit, setLimit] = useState(SESSIONS_AT_ONCE);
+  const loading = useLoad(() => api.get<{ sessions: Session[] }>(`sessions?limit=${limit}`));
+  useEffect(() => void ((changes || limit > SESSIONS_AT_ONCE) && loading.reload()), [changes, limit]);
+  const sessions = loading.value?.sessions;
+
+  async function erase(id: string) {
+    await api.delete(path`sessions/${id}`);
+    if (id === open) go();
+    refresh();
+  }
+
+  return (
+    <nav class="history" aria-label={t("conversations")}>
+      <h2>{t("conversations")}</h2>
+      {(loading.error || sessions?.length === 0) && <small>{loading.error ?? t("noConversations")}</small>}
+      {sessions?.map(({ id, title }) => (
+        <div key={id}>
+          <a href={href("chat", id)} aria-current={id === open ? "page" : undefined} onClick={onFollow}>
+            <span>{title}</span>
+          </a>
+          <Confirmed
+            iconOnly
+            icon={Trash2}
+            verb={t("eraseConversation")}
+            subject={title}
+            warning={t("eraseConversationWarning")}
+            onConfirm={() => erase(id)}
+          />
+        </div>
+      ))}
+      {sessions?.length === limit && limit < MOST_SESSIONS && (
+        <Button kind="quiet" onClick={() => setLimit(Math.min(MOST_SESSIONS, 3 * limit))}>
+          {t("showMore")}
+        </Button>
+      )}
+    </nav>
+  );
+}
+
+function Account({ onSignOut, onSwitch }: Leaving) {
+  const { me, demo } = useSession();
+  return (
+    <footer>
+      {demo ? (
+        <label class="field">
+          <small>{t("demoPeople")}</small>
+          <Select
+            label={t("demoPeople")}
+            value={me.user_id}
+            options={demo.people.map((one) => [one.user_id, `${nameOf(one)} · ${one.about[preferences.language]}`])}
+            onChange={onSwitch}
+          />
+        </label>
+      ) : (
+        <div class="account">
+          <span class="avatar">{[...nameOf(me)][0]}</span>
+          <div>
+            <strong>{nameOf(me)}</strong>
+            <small>{me.roles.join(", ")}</small>
+          </div>
+          <IconButton icon={LogOut} label={t("signOut")} onClick={onSignOut} />
+        </div>
+      )}
+      <small class="links">
+        <a href="docs" target="_blank">
+          {t("apiDocs")}
+        </a>
+        <a href="console/licenses.txt" target="_blank">
+          {t("licences")}
+        </a>
+      </small>
+    </footer>
+  );
+}

@@ -1,0 +1,98 @@
+/**
+ * Markdown as elements. No HTML is ever made from it: each token becomes one of a few known elements, or text.
+ * A picture becomes its description, since loading it would tell a stranger what was read.
+ */
+
+import MarkdownIt, { type Token } from "markdown-it";
+import { h, type ComponentChild } from "preact";
+import { useMemo } from "preact/hooks";
+import { t } from "../words";
+
+const parser = MarkdownIt({ html: false, breaks: true }).disable(["reference", "lheading"]);
+
+const TAGS = new Set("p blockquote ul ol li table thead tbody tr th td strong em s".split(" "));
+const LINK = /^(https?:\/\/|mailto:)/i;
+// Private-use characters, which carry a highlight's ends through the parser.
+const [START, END] = ["\ue000", "\ue001"];
+const ENDS = /[\ue000\ue001]/g;
+
+interface Props {
+  text: string;
+  highlight?: string;
+  /** What stands for `[n]`, if that is a citation. */
+  cite?: (n: number) => ComponentChild | undefined;
+}
+
+export function Markdown({ text, highlight, cite }: Props) {
+  const tokens = useMemo(() => parser.parse(withEnds(text.replace(ENDS, ""), highlight), {}), [text, highlight]);
+  return <div class="markdown">{new Drawing(cite).all(tokens)}</div>;
+}
+
+/** The ends go inside any list's or table's marks, which would otherwise no longer be read as such. */
+function withEnds(text: string, highlight = ""): string {
+  const words = highlight.replace(/^(?:[\s|>]|[-*+#]+\s|\d+[.)]\s)+/, "").replace(/[\s|]+$/, "");
+  return words ? text.replace(words, () => START + words + END) : text;
+}
+
+class Drawing {
+  private marking = false;
+
+  constructor(private readonly cite: Props["cite"]) {}
+
+  all(tokens: Token[]): ComponentChild[] {
+    const open: [Token | null, ComponentChild[]][] = [[null, []]];
+    for (const token of tokens) {
+      if (token.nesting === 1) {
+        open.push([token, []]);
+      } else {
+        const closed = token.nesting === -1 && open.pop()!;
+        open.at(-1)![1].push(closed ? this.element(closed[0]!, closed[1]) : this.leaf(token));
+      }
+    }
+    return open[0]![1];
+  }
+
+  private element(token: Token, children: ComponentChild[]): ComponentChild {
+    if (token.tag === "a") {
+      const href = String(token.attrGet("href"));
+      return LINK.test(href) ? h("a", { href, title: href, target: "_blank", rel: "noreferrer" }, children) : children;
+    }
+    if (token.type === "heading_open") return h(token.tag <= "h2" ? "h3" : "h4", null, children);
+    if (token.hidden || !TAGS.has(token.tag)) return children;
+    const start = token.attrGet("start") ?? undefined;
+    const align = /right|center/.exec(String(token.attrGet("style")))?.[0];
+    const element = h(token.tag, { start, class: align }, children);
+    return token.tag === "table" ? <div class="table">{element}</div> : element;
+  }
+
+  private leaf(token: Token): ComponentChild {
+    switch (token.type) {
+      case "inline":
+        return this.all(token.children ?? []);
+      case "softbreak":
+      case "hardbreak":
+        return <br />;
+      case "hr":
+        return <hr />;
+      case "code_inline":
+        return <code>{this.marked(token.content)}</code>;
+      case "fence":
+      case "code_block":
+        return <pre>{this.marked(token.content)}</pre>;
+      case "image":
+        return <span class="muted">[{token.content.replace(ENDS, "") || t("picture")}]</span>;
+      default:
+        return token.content
+          .split(/(\[\d{1,3}\])/)
+          .map((part, at) => (at % 2 && this.cite?.(Number(part.slice(1, -1)))) || this.marked(part));
+    }
+  }
+
+  private marked(text: string): ComponentChild[] {
+    return text.split(/([\ue000\ue001])/).map((part) => {
+      if (part !== START && part !== END) return this.marking && part ? <mark>{part}</mark> : part;
+      this.marking = part === START;
+      return null;
+    });
+  }
+}

@@ -1,0 +1,160 @@
+import { Check, Copy, type LucideIcon } from "lucide-preact";
+import type { ButtonHTMLAttributes, ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { t, term } from "../words";
+
+type ButtonProps = Pick<ButtonHTMLAttributes, "disabled" | "aria-pressed" | "aria-expanded" | "autofocus"> & {
+  icon?: LucideIcon;
+  kind?: "primary" | "danger" | "quiet";
+  submit?: boolean;
+  onClick?: () => void;
+};
+
+export function Button({ icon: Icon, kind, submit, children, ...rest }: ButtonProps & { children: ComponentChildren }) {
+  return (
+    <button type={submit ? "submit" : "button"} class={`button ${kind ?? ""}`} {...rest}>
+      {Icon && <Icon size={15} />}
+      {children}
+    </button>
+  );
+}
+
+export function IconButton({ icon: Icon, label, kind, submit, ...rest }: ButtonProps & { label: string }) {
+  return (
+    <button
+      type={submit ? "submit" : "button"}
+      class={`icon-button ${kind ?? ""}`}
+      aria-label={label}
+      title={label}
+      {...rest}
+    >
+      {Icon && <Icon size={17} />}
+    </button>
+  );
+}
+
+export function CopyButton({ text }: { text: string }) {
+  const [copied, setCopied] = useState(false);
+  async function copy() {
+    await navigator.clipboard.writeText(text);
+    setCopied(true);
+    setTimeout(() => setCopied(false), 1500);
+  }
+  // A page that is served over plain HTTP to another machine has no clipboard.
+  if (!navigator.clipboard) return null;
+  return <IconButton icon={copied ? Check : Copy} label={t(copied ? "copied" : "copy")} onClick={copy} />;
+}
+
+export function Field({ label, hint, children }: { label: string; hint?: string; children: ComponentChildren }) {
+  return (
+    <label class="field">
+      <span class="label">{label}</span>
+      {children}
+      {hint && <small>{hint}</small>}
+    </label>
+  );
+}
+
+interface TextProps {
+  label: string;
+  value: string;
+  onChange: (value: string) => void;
+  hint?: string;
+  placeholder?: string;
+  required?: boolean;
+  autofocus?: boolean;
+  lines?: number;
+}
+
+export function TextField({ label, hint, onChange, lines, ...rest }: TextProps) {
+  const onInput = (event: { currentTarget: { value: string } }) => onChange(event.currentTarget.value);
+  return (
+    <Field label={label} hint={hint}>
+      {lines ? <textarea rows={lines} onInput={onInput} {...rest} /> : <input onInput={onInput} {...rest} />}
+    </Field>
+  );
+}
+
+export function Checkbox(props: { label: string; checked: boolean; onChange: (checked: boolean) => void }) {
+  return (
+    <label class="checkbox">
+      <input
+        type="checkbox"
+        checked={props.checked}
+        onChange={(event) => props.onChange(event.currentTarget.checked)}
+      />
+      {props.label}
+    </label>
+  );
+}
+
+interface ChoiceProps<T> {
+  label: string;
+  value: T;
+  options: readonly (readonly [value: T, label: string])[];
+  onChange: (value: T) => void;
+}
+
+export function Segments<T>({ label, value, options, onChange }: ChoiceProps<T>) {
+  return (
+    <div class="segments" role="group" aria-label={label}>
+      {options.map(([option, text]) => (
+        <button type="button" aria-pressed={option === value} onClick={() => onChange(option)}>
+          {text}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+export function Select({ label, value, options, onChange }: ChoiceProps<string>) {
+  return (
+    <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+      {options.map(([option, text]) => (
+        <option value={option}>{text}</option>
+      ))}
+    </select>
+  );
+}
+
+export function Form(props: { onSubmit: () => void; class?: string; label?: string; children: ComponentChildren }) {
+  return (
+    <form
+      class={props.class ?? "stack"}
+      aria-label={props.label}
+      onSubmit={(event) => {
+        event.preventDefault();
+        props.onSubmit();
+      }}
+    >
+      {props.children}
+    </form>
+  );
+}
+
+export type Tone = "good" | "warn" | "bad" | "info";
+
+export function Badge({ tone, children }: { tone?: Tone; children: ComponentChildren }) {
+  return <span class={`badge ${tone ?? ""}`}>{children}</span>;
+}
+
+const TONES: Record<string, Tone> = {
+  done: "good",
+  ready: "good",
+  running: "info",
+  reading: "info",
+  indexing: "info",
+  paused: "warn",
+  pending: "warn",
+  conflicted: "warn",
+  failed: "bad",
+  rejected: "bad",
+};
+
+export function Status({ of }: { of: string }) {
+  return <Badge tone={TONES[of]}>{term("status", of)}</Badge>;
+}
+
+export function Meter({ share, label }: { share: number; label: string }) {
+  return <progress class="meter" value={Math.min(1, Math.max(0, share))} max={1} aria-label={label} />;
+}

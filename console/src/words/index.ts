@@ -1,0 +1,26 @@
+/** Everything that the console says, each as a pair, so that neither language can lack one. */
+
+import { preferences } from "../lib/preferences";
+import { admin } from "./admin";
+import { everyone } from "./everyone";
+import { terms } from "./terms";
+
+export type Pairs = Record<string, [english: string, chinese: string]>;
+
+const sentences = { ...everyone, ...admin };
+export type Word = keyof typeof sentences;
+
+const side = () => (preferences.language === "zh" ? 1 : 0);
+
+/** `{n|one|many}` gives the word that suits the number `n`. */
+export function t(word: Word, values: Record<string, string | number> = {}): string {
+  return sentences[word][side()].replace(/\{(\w+)(?:\|(\w+)\|(\w+))?\}/g, (_, name, one, many) =>
+    one ? (values[name] === 1 ? one : many) : String(values[name]),
+  );
+}
+
+/** One of the API's own names in the person's language. A name that is new to the console is shown as it is. */
+export function term(group: keyof typeof terms, name: string): string {
+  const pairs: Pairs = terms[group];
+  return Object.hasOwn(pairs, name) ? pairs[name]![side()] : name;
+}
