@@ -60,9 +60,9 @@ def row_from(entry):
     return Row(passage, entry.terms, entry.length, Embedding(entry.embedder, entry.vector, entry.windows))
 
 
-async def ranking(services, folder):
+async def ranking(services, folder, every):
     names = [row["id"] for row in retrieval.rows(folder / "corpus.jsonl")]
-    queries = retrieval.across(folder, retrieval.rows(folder / "queries.jsonl"))
+    queries = retrieval.across(folder, retrieval.rows(folder / "queries.jsonl"))[::every]
     figures, draw, reader = {}, random.Random(0), Principal(user_id="reader")
     for label, share in SHARES.items():
         scores = []
@@ -77,25 +77,25 @@ async def ranking(services, folder):
     return figures
 
 
-async def measure(source, workspace):
+async def measure(source, workspace, every):
     if source.suffix:
-        return await memory.measure(source, workspace, rerank=False, every=1)
+        return await memory.measure(source, workspace, rerank=False, every=every)
     async with open_services(workspace) as services:
         await retrieval.load(mishu.Mishu(services), retrieval.rows(source / "corpus.jsonl"))
         async with filled(services.database, services.index):
-            return await ranking(services, source)
+            return await ranking(services, source, every)
 
 
-def compare(source, workspace):
+def compare(source, workspace, every):
     workspace.mkdir(parents=True, exist_ok=True)
-    columns = {"embedded": asyncio.run(measure(source, workspace))}
+    columns = {"embedded": asyncio.run(measure(source, workspace, every))}
     with ExitStack() as stack:
         asyncio.run(copy(workspace, url := stack.enter_context(new_postgres())))
         stack.enter_context(patch.dict(os.environ, MISHU_DATABASE_URL=url))
-        columns["PostgreSQL"] = asyncio.run(measure(source, workspace))
+        columns["PostgreSQL"] = asyncio.run(measure(source, workspace, every))
         if engines() and not source.suffix:  # memory is searched in the process, whatever the engines
             os.environ.update({f"MISHU_SEARCH_{name.upper()}": url for name, url in engines().items()})
-            columns["engines"] = asyncio.run(measure(source, workspace))
+            columns["engines"] = asyncio.run(measure(source, workspace, every))
     for metric in columns["embedded"]:
         print(
             source.stem, metric, *(f"{name} {own[metric]:.3f}" for name, own in columns.items()), sep="  ", flush=True
@@ -107,6 +107,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="*")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="ask only every Nth question")
     parser.add_argument("--keep", type=Path, help="keep the workspaces here, so that the next run need not embed")
     arguments = parser.parse_args()
     sources = [file.parent for file in arguments.data.glob("retrieval/*/queries.jsonl")]
@@ -114,7 +115,9 @@ def main():
     if not (chosen := [source for source in sources if source.stem in arguments.sets or not arguments.sets]):
         sys.exit(f"{arguments.data} has no such set.")
     with tempfile.TemporaryDirectory() as scratch:
-        worst = max(compare(source, (arguments.keep or Path(scratch)) / source.stem) for source in chosen)
+        worst = max(
+            compare(source, (arguments.keep or Path(scratch)) / source.stem, arguments.every) for source in chosen
+        )
     print(f"PostgreSQL is at most {max(worst, 0):.3f} behind the embedded store.")
     sys.exit(worst > TOLERANCE)
 

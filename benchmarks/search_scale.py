@@ -31,6 +31,7 @@ from mishu.text import is_mostly_chinese, query_terms, sentences, terms
 
 SENTENCES, PER_CHUNK, QUERIES, K = 2000, 5, 50, 10
 SETS = ("scifact", "stard_zh")
+EMBEDDED = "sqlite:///index.db"
 FILTERS = {"100%": 1, "10%": 10, "0.1%": 1000}
 
 
@@ -75,14 +76,14 @@ def mixed(vectors, chosen):
     return total / np.linalg.norm(total, axis=1, keepdims=True)
 
 
-async def opened(folder, queries):
-    database = await open_database("sqlite:///index.db", folder)
-    return database, Index(database, KnownQueries(queries), SearchSettings())
+async def opened(folder, queries, url=EMBEDDED, **settings):
+    database = await open_database(url, folder)
+    return database, Index(database, KnownQueries(queries), SearchSettings(**settings))
 
 
-async def build(folder, size, texts, vectors, queries):
-    folder.mkdir()
-    database, index = await opened(folder, queries)
+async def build(folder, size, texts, vectors, queries, url=EMBEDDED):
+    folder.mkdir(exist_ok=True)
+    database, index = await opened(folder, queries, url)
     numbers, chosen = [np.array([bm25.number(term) for term in terms(text)], "<u4") for text in texts], recipes(size)
     for first in range(0, size, 5000):
         rows, batch = [], chosen[first : first + 5000]
@@ -100,21 +101,28 @@ async def build(folder, size, texts, vectors, queries):
     await database.close()
 
 
-async def searched(folder, queries):
-    database, index = await opened(folder, queries)
+async def timed(index, queries):
     times, found = {}, {}
     for name, step in FILTERS.items():
         scope = Scope(tenant="default", collections=("set",), tags=[[name]] if step > 1 else [])
         await index.search(scope, next(iter(queries)), K)
         for text in queries:
             began = time.perf_counter()
-            hits = (await index.search(scope, text, K)).hits
+            result = await index.search(scope, text, K)
             times.setdefault(name, []).append(time.perf_counter() - began)
-            found.setdefault(name, []).append({int(hit.owner) for hit in hits})
+            found.setdefault(name, []).append({int(hit.owner) for hit in result.hits})
+            if result.problem:
+                raise SystemExit(result.problem)
+    return {name: median(own) for name, own in times.items()}, found
+
+
+async def searched(folder, queries):
+    database, index = await opened(folder, queries)
+    times, found = await timed(index, queries)
     await index.close()
     await database.close()
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
-    return {name: median(own) for name, own in times.items()}, found, peak
+    return times, found, peak
 
 
 def search_alone(folder, queries):
@@ -147,10 +155,14 @@ def exact(matrix, chosen, texts, queries):
     return best
 
 
-def measure(data, sizes, folder):
+def material_in(data, folder):
     if not (file := folder / "material").exists():
         file.write_bytes(pickle.dumps(asyncio.run(material(data, folder))))
-    texts, vectors, queries = pickle.loads(file.read_bytes())
+    return pickle.loads(file.read_bytes())
+
+
+def measure(data, sizes, folder):
+    texts, vectors, queries = material_in(data, folder)
     for size in sizes:
         if not (store := folder / str(size)).exists():
             asyncio.run(build(store, size, texts, vectors, queries))

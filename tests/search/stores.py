@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import httpx
 import pytest
+import sqlalchemy as sa
 
 from mishu.core import now
 from mishu.models import Embedder, EmbedderSettings
@@ -110,7 +111,7 @@ class Process:
                 return False
             own = await self.engine_feeds()
             waiting = {change.feed_id for change in await self.select(tables.backlog)}
-            if all(feed.ready and not feed.worker and feed.id not in waiting for feed in own):
+            if all(feed.ready and feed.id not in waiting for feed in own):
                 return not (await self.search("anything")).problem
 
         await until(is_done, PATIENCE)
@@ -156,9 +157,9 @@ class Store:
         lease = {"worker": holder.database.worker, "lease_until": now() + timedelta(hours=1)}
 
         async def holds_all():
-            await holder.change(
-                tables.feeds.update().where(columns.place != "", columns.worker.is_(None)).values(lease)
-            )
+            living = [process.database.worker for process in self._running]
+            free = sa.func.coalesce(columns.worker, "").not_in(living)
+            await holder.change(tables.feeds.update().where(columns.place != "", free).values(lease))
             return all(feed.worker == holder.database.worker for feed in await holder.engine_feeds())
 
         await until(holds_all, PATIENCE)

@@ -1,16 +1,19 @@
 """Engines that are down, behind, emptied or restarted, and feeders that race."""
 
 import asyncio
+import base64
 import os
 import random
 import subprocess
+import sys
+from functools import partial
 
 import pytest
 import sqlalchemy as sa
 from pydantic import ValidationError
 
-from mishu.core import Unavailable, now
-from mishu.search import SearchSettings
+from mishu.core import SettingsError, Unavailable, now
+from mishu.search import Index, SearchSettings, feeds
 from mishu.store import tables
 from tests.search.stores import PATIENCE, destroy, exists, on
 from tests.support.serving import until
@@ -227,6 +230,32 @@ async def test_an_engine_that_is_wrong_gives_nothing_away_and_is_put_right(store
     await one.assert_engines_match()
 
 
+@on("both-on-sqlite")
+async def test_an_entry_that_a_restore_brings_back_is_indexed_again(store):
+    await (one := await store.ready()).add(TEXTS)
+    await one.catch_up()
+    backup = [dict(row._mapping) for row in await one.select(tables.entries)]
+    await one.remove("leave")
+    await one.catch_up()
+    await one.change(tables.entries.insert().values(backup[0]))
+    for feed in await one.engine_feeds():
+        await one.database.write(partial(feeds.refill, feed_id=feed.id))
+    await one.catch_up()
+    await one.assert_engines_match()
+
+
+@on("both")
+async def test_credentials_are_sent_and_never_shown(store, caplog):
+    secrets = {"opensearch_user": "mishu", "opensearch_password": "hunter2", "milvus_token": "mishu:hunter2"}
+    await (one := await store.ready(**secrets)).add(TEXTS)
+    await one.catch_up()
+    assert b"Basic " + base64.b64encode(b"mishu:hunter2") in store.engines["opensearch"].sent
+    for feed in await one.engine_feeds():
+        destroy(feed)
+    assert "hunter2" not in (await one.search("leave")).problem + caplog.text
+    await one.catch_up()
+
+
 @on("both")
 async def test_pruning_forgets_engines_that_are_switched_off_and_names_their_indexes(store):
     await (one := await store.ready()).add(TEXTS)
@@ -252,3 +281,10 @@ async def test_pruning_forgets_engines_that_are_switched_off_and_names_their_ind
 def test_bad_settings_are_named(settings, cause):
     with pytest.raises(ValidationError, match=cause):
         SearchSettings(**settings)
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+async def test_a_missing_package_gives_the_install_command(database, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pymilvus", None)
+    with pytest.raises(SettingsError, match="pip install pymilvus"):
+        Index(database, None, SearchSettings(milvus_url="http://127.0.0.1:19530"))

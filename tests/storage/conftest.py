@@ -11,9 +11,8 @@ from urllib.parse import urlsplit
 import pytest
 import redis
 
-from mishu.app import open_services
 from mishu.store import Bucket, StorageSettings
-from tests.support.serving import serving
+from tests.gateway.conftest import serve as serve
 
 
 class RedisServer:
@@ -130,15 +129,3 @@ def s3(lacking):
         with suppress(client.exceptions.BucketAlreadyExists, client.exceptions.BucketAlreadyOwnedByYou):
             client.create_bucket(Bucket="mishu")
         yield s3
-
-
-@pytest.fixture
-def serve(plain_workspace, stack):
-    """Starts one more server on the workspace, with these settings."""
-
-    async def start(**settings):
-        plain_workspace.configure(**settings)
-        services = await stack.enter_async_context(open_services(plain_workspace.path, recover=True))
-        return await stack.enter_async_context(serving(services))
-
-    return start

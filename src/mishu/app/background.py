@@ -48,6 +48,7 @@ async def work(services: "Services", queues: Sequence[str], ready: Callable[[], 
         await services.analytics.check()
         if services.model:
             await services.model.load()
+        services.index.embed_soon()  # which loads the embedder before a turn waits for it
         services.runtime.open(recover=True)
         await Worker(services, member).serve(list(dict.fromkeys(queues or QUEUES)), ready, stop)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from mishu.connectors.offers import System
 from mishu.connectors.policy import tools_from
 from mishu.connectors.settings import ConnectorSettings
-from mishu.core import SettingsError, Unavailable
+from mishu.core import SettingsError, Unavailable, cancel_all
 from mishu.tools import NAME, Tool, ToolSource
 
 _LONGEST_NAME = 32
@@ -46,9 +46,7 @@ class _Connector:
 
     async def close(self) -> None:
         self._closed = True
-        if self._listing:
-            self._listing.cancel()
-            await asyncio.gather(self._listing, return_exceptions=True)
+        await cancel_all([self._listing])
         if self._system:
             await self._system.close()
 

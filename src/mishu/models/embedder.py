@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mishu.core import ModelUnavailable
+from mishu.core import ModelUnavailable, cancel_all
 from mishu.models.privacy import silence_libraries
 from mishu.models.settings import EmbedderSettings
 from mishu.store import Redis
@@ -89,9 +89,7 @@ class Embedder:
         return (await self._encode([{"image": data_url}]))[0] if self._settings.multimodal else None
 
     async def close(self) -> None:
-        if self._loading:
-            self._loading.cancel()
-            await asyncio.gather(self._loading, return_exceptions=True)
+        await cancel_all([self._loading])
         if self._encoder:
             await self._encoder.close()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -38,7 +39,8 @@ class Backfill:
         self._database = database
         self._backend = backend
         self._embedder = embedder
-        self._subscriptions = feeds.Subscriptions(database)
+        self._feed: feeds.Feed | None = None
+        self._check_at = 0.0
         self._turn = asyncio.Lock()
 
     async def finish(self, owners: Collection[str] | None, progress: Callable[[int], None]) -> None:
@@ -54,7 +56,9 @@ class Backfill:
         """One batch. Gives 0 when nothing is left."""
         identity = await self._embedder.identity()
         async with self._turn:
-            [feed] = await self._subscriptions.to(feeds.Key("embedder", embedder=identity))
+            if not (feed := self._feed) or feed.filled < feed.fill_to or time.monotonic() > self._check_at:
+                [feed] = await feeds.subscribe_to(self._database, feeds.Key("embedder", embedder=identity))
+                self._feed, self._check_at = feed, time.monotonic() + _LOOK_AGAIN_SECONDS
 
             def queued(connection: sa.Connection) -> tuple[Sequence[Any], Sequence[Any]]:
                 bare = _any_batch(connection.scalars(_BARE).all())

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from mishu.core import ModelUnavailable, Unavailable
+from mishu.core import ModelUnavailable, Unavailable, cancel_all
 
 logger = logging.getLogger(__name__)
 
@@ -28,9 +28,7 @@ class Chore:
         self._wanted.set()
 
     async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.gather(self._task, return_exceptions=True)
+        await cancel_all([self._task])
 
     async def _work(self) -> None:
         said = ""

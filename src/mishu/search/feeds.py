@@ -60,10 +60,10 @@ def register(connection: sa.Connection, key: Key, anew: bool = False) -> None:
         )
 
 
-def refill(connection: sa.Connection, feed_id: int) -> bool:
-    """False if the feed has been dropped."""
-    start = {"filled": 0, "fill_to": _last_id(connection), "ready": False}
-    return bool(connection.execute(feeds.update().where(feeds.c.id == feed_id).values(start)).rowcount)
+def refill(connection: sa.Connection, feed_id: int) -> None:
+    connection.execute(
+        feeds.update().where(feeds.c.id == feed_id).values(filled=0, fill_to=_last_id(connection), ready=False)
+    )
 
 
 def fill(connection: sa.Connection, feed_id: int, *wanted: sa.ColumnElement[bool]) -> bool:
@@ -109,28 +109,22 @@ async def in_use(database: Database) -> set[Key]:
     return {key_of(row) for row in rows if row.worker not in dead}
 
 
-class Subscriptions:
-    """The feeds that one process searches with."""
+async def subscribe_to(database: Database, key: Key) -> list[Feed]:
+    """Says that this process searches with a feed, and makes it if there is none. There are two during a rebuild."""
+    user = {**key._asdict(), "worker": database.worker}
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._declared: set[Key] = set()
+    def subscribe(connection: sa.Connection) -> list[Feed]:
+        register(connection, key)
+        connection.execute(insert_new(connection, feed_users), user)
+        return having(connection, key)
 
-    async def to(self, key: Key) -> list[Feed]:
-        """Makes the feed if there is none. There are several while an engine's index is being built anew."""
+    def subscribed(connection: sa.Connection) -> list[Feed]:
+        return having(connection, key) if connection.execute(feed_users.select().filter_by(**user)).first() else []
 
-        def subscribe(connection: sa.Connection) -> list[Feed]:
-            register(connection, key)
-            connection.execute(insert_new(connection, feed_users), {**key._asdict(), "worker": self._database.worker})
-            return having(connection, key)
-
-        if key not in self._declared:
-            await in_use(self._database)  # which forgets the processes that have ended
-        elif found := await self._database.read(lambda connection: having(connection, key)):
-            return found
-        found = await self._database.write(subscribe)
-        self._declared.add(key)
+    if found := await database.read(subscribed):
         return found
+    await in_use(database)  # which forgets the processes that have ended
+    return await database.write(subscribe)
 
 
 def _last_id(connection: sa.Connection) -> int:

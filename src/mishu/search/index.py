@@ -45,6 +45,7 @@ class Index:
         engines = engines_of(settings)
         self._feeder = Feeder(database, engines, embedder) if engines else None
         self._proposer = self._feeder and Proposer(database, self._backend, self._feeder, settings.scan_limit)
+        self._upkeep: list[Backfill | Feeder] = [part for part in (self._backfill, self._feeder) if part]
 
     async def close(self) -> None:
         if self._backfill:
@@ -55,7 +56,7 @@ class Index:
     async def work(self) -> int:
         """One round of what otherwise goes on in the background. Gives 0 when there was nothing that it could do."""
         done = 0
-        for part in filter(None, (self._backfill, self._feeder)):
+        for part in self._upkeep:
             with suppress(ModelUnavailable, EngineUnavailable):  # it has been logged, and the work stays queued
                 done += await part.some()
         return done
@@ -89,7 +90,7 @@ class Index:
             self._feeder.owes = True
 
     def embed_soon(self) -> None:
-        for part in filter(None, (self._backfill, self._feeder)):
+        for part in self._upkeep:
             part.chore.wake()
 
     async def embed_now(self, owners: Collection[str] | None, progress: Callable[[int], None] = lambda _: None) -> None:
@@ -180,7 +181,7 @@ class Index:
         """With the reason why it has no vector, if it should have one."""
         text = text[:_QUERY_CHARACTERS]
         query = Query(term_numbers(query_terms(text)[:_QUERY_TERMS]), None, "", limit, is_mostly_chinese(text))
-        for part in filter(None, (self._backfill, self._feeder)):
+        for part in self._upkeep:
             part.chore.start()
         if not self._embedder:
             return query, None

@@ -13,13 +13,17 @@ from mishu.store.tables import TERM_SPACE, entry_terms, entry_vectors
 _FREQUENCIES = sa.text(
     "SELECT term, sum(entries) FROM term_counts WHERE partition_id = ANY(:partitions) AND term = ANY(:terms) GROUP BY 1"
 )
-_ALLOWED = "SELECT entry_id FROM entry_terms WHERE partition_id = ANY(:partitions) {tagged}"
+# The planner takes `&&` for cheap, but on a row it compares each term with each. In the GIN index it costs little, so
+# the partition is a term too, under its negative id, and the planner is left no other way.
+_BY_INDEX = sa.text("SET LOCAL enable_seqscan = off")
+_ALLOWED = "terms && CAST(:marks AS integer[]) {tagged}"
+_FEW = 2000
 _BY_KEYWORDS = (
-    f"{_ALLOWED} AND terms && CAST(:terms AS integer[]) "
+    "SELECT entry_id FROM entry_terms WHERE {among} "
     "ORDER BY weights <#> CAST(:weights AS sparsevec), entry_id DESC LIMIT :limit"
 )
 _BY_VECTOR = (
-    "SELECT entry_id FROM entry_vectors WHERE partition_id = ANY(:partitions) AND embedder = :embedder {tagged} "
+    "SELECT entry_id FROM entry_vectors WHERE {among} AND embedder = :embedder "
     "ORDER BY vector <=> CAST(:vector AS halfvec), entry_id DESC LIMIT :limit"
 )
 _COUNT = sa.text(
@@ -31,7 +35,7 @@ _MISCOUNTED = sa.text(
     "SELECT term, CAST(sum(n) AS integer) AS short FROM ("
     "SELECT unnest(terms) AS term, 1 AS n FROM entry_terms WHERE partition_id = :partition "
     "UNION ALL SELECT term, -entries FROM term_counts WHERE partition_id = :partition"
-    ") AS counted GROUP BY term HAVING sum(n) <> 0"
+    ") AS counted WHERE term > 0 GROUP BY term HAVING sum(n) <> 0"
 )
 
 
@@ -45,28 +49,31 @@ class PostgresBackend:
         )
         if not all(map(len, query.tags)):
             return Candidates(set(), statistics)
+        connection.execute(_BY_INDEX)
+        scope |= {"marks": [-partition.id for partition in partitions]}
         scope |= {f"tags{at}": group.tolist() for at, group in enumerate(query.tags)}
         tagged = " ".join(f"AND terms && CAST(:tags{at} AS integer[])" for at in range(len(query.tags)))
-        allowed, count = _ALLOWED.format(tagged=tagged), statistics.size
+        allowed, size = _ALLOWED.format(tagged=tagged), statistics.size
+        with_terms, with_vector = f"{allowed} AND terms && CAST(:terms AS integer[])", "partition_id = ANY(:partitions)"
         if tagged:
-            few = connection.scalars(sa.text(f"{allowed} LIMIT 2001"), scope).all()
+            passing = f"SELECT entry_id FROM entry_terms WHERE {allowed}"
+            few = connection.scalars(sa.text(f"{passing} LIMIT {_FEW + 1}"), scope).all()
             if len(few) <= query.limit:
                 return Candidates(set(few), statistics)
-            count = len(few)
+            size, with_vector = len(few), f"entry_id IN ({passing})"
+            if size <= _FEW:
+                scope["few"] = few
+                with_terms = with_vector = "entry_id = ANY(CAST(:few AS bigint[]))"
         ids: set[int] = set()
         if counted:
             chosen = {
-                "terms": query.terms[rarest(statistics, count)].tolist(),
+                "terms": query.terms[rarest(statistics, size)].tolist(),
                 "weights": _sparse(query.terms, statistics.rarity),
             }
-            ids.update(connection.scalars(sa.text(_BY_KEYWORDS.format(tagged=tagged)), scope | chosen))
+            ids.update(connection.scalars(sa.text(_BY_KEYWORDS.format(among=with_terms)), scope | chosen))
         if query.vector is not None:
-            by_vector = sa.text(_BY_VECTOR.format(tagged=tagged and f"AND entry_id IN ({allowed})"))
-            ids.update(
-                connection.scalars(
-                    by_vector, {**scope, "embedder": query.embedder, "vector": str(query.vector.tolist())}
-                )
-            )
+            chosen = {"embedder": query.embedder, "vector": str(query.vector.tolist())}
+            ids.update(connection.scalars(sa.text(_BY_VECTOR.format(among=with_vector)), scope | chosen))
         return Candidates(ids, statistics)
 
     def added(self, connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:
@@ -92,7 +99,8 @@ def weigh(connection: sa.Connection, partition: Partition, entries: Sequence[tup
     for id, length, packed in entries:
         terms, counts = unpack(packed)
         weights = _sparse(terms, saturation(counts, length, max(1, partition.length / partition.size)))
-        rows.append({"entry_id": id, "partition_id": partition.id, "terms": terms.tolist(), "weights": weights})
+        marked = [*terms.tolist(), -partition.id]
+        rows.append({"entry_id": id, "partition_id": partition.id, "terms": marked, "weights": weights})
     connection.execute(entry_terms.insert(), rows)
 
 

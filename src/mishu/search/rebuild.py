@@ -173,7 +173,7 @@ class Rebuild:
                 own = [
                     feed for feed in await self._database.read(feeds.every) if feeds.key_of(feed) in self._feeder.keys
                 ]
-                if all(feed.ready for feed in own) and len(own) == len(self._feeder.keys):
+                if not busy and all(feed.ready for feed in own) and len(own) == len(self._feeder.keys):
                     break
                 report("Engines", min(total * feed.filled // (feed.fill_to + 1) for feed in own), total)
                 await asyncio.sleep(0 if busy else _WAIT_SECONDS)  # another process holds the lease

@@ -56,8 +56,8 @@ class Engine(ABC):
         """Creates the index if need be, and readies it for searches."""
 
     @abstractmethod
-    async def write(self, name: str, records: Sequence[Record], gone: Sequence[int]) -> None:
-        """Returns once searches see the change."""
+    async def write(self, name: str, records: Sequence[Record], gone: Sequence[int], version: int) -> None:
+        """Returns once searches see the change. A later batch has a higher `version`."""
 
     @abstractmethod
     async def propose(self, name: str, request: Request) -> list[int]: ...

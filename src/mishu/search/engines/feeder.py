@@ -48,7 +48,6 @@ class Feeder:
         self.owes = False
         self._database = database
         self._embedder = embedder
-        self._subscriptions = feeds.Subscriptions(database)
         self._turns = {engine: asyncio.Lock() for engine in engines}
         self._opened: set[int] = set()
         self._problems: dict[Engine, str] = {}
@@ -77,7 +76,7 @@ class Feeder:
     async def some(self) -> int:
         """A batch for each feed of these engines, whichever embedder it is for. One that is down delays no other."""
         for key in self.keys:
-            await self._subscriptions.to(key)
+            await feeds.subscribe_to(self._database, key)
         outcomes = await asyncio.gather(*map(self._some_for, self.engines), return_exceptions=True)
         done = sum(outcome for outcome in outcomes if isinstance(outcome, int))
         for outcome in outcomes:
@@ -86,10 +85,11 @@ class Feeder:
         return done
 
     async def drop(self, feed: Feed) -> bool:
-        """Whether its index was deleted too, which needs its engine to be in the settings."""
+        """Deletes a feed and its index. Does nothing, and gives False, if its engine is not in the settings."""
         if engine := next((engine for engine in self.engines if _serves(engine, feed)), None):
-            await engine.drop(feed.name)
-        await self._database.write(partial(feeds.drop, feed_id=feed.id))
+            async with self._turns[engine]:
+                while await self._current(feed) and not await self._drop(engine, feed):  # noqa: ASYNC110
+                    await asyncio.sleep(_LOOK_AGAIN_SECONDS)
         return bool(engine)
 
     async def _some_quietly(self) -> int:
@@ -109,7 +109,7 @@ class Feeder:
             try:
                 for feed, is_behind in found:
                     if feed.id < serving.get(feed.embedder, 0):  # its successor has taken over
-                        done += await self.drop(feed)
+                        done += await self._drop(engine, feed)
                     elif is_behind or feed.id in self.failing:
                         done += await self._feed(engine, feed)
             except EngineUnavailable as error:
@@ -122,34 +122,50 @@ class Feeder:
         return done
 
     async def _feed(self, engine: Engine, feed: Feed) -> int:
-        if feed.id in self.failing or feed.id not in self._opened:
-            # An index that is new and one that the engine has lost are filled alike.
-            if not await engine.exists(feed.name) and not await self._database.write(
-                partial(feeds.refill, feed_id=feed.id)
-            ):
-                return 0
-            await engine.open(feed.name, feed.embedder)
-            self._opened.add(feed.id)
-            self.failing.pop(feed.id, None)
+        if feed.ready and feed.id in self.failing and await engine.exists(feed.name):
+            await self._open(engine, feed)  # whoever has the lease, searches can go on
         if not (lease := await self._claim(feed)):
             return 0
         changes: Sequence[Any] = ()
         sent = False
         try:
+            if feed.id in self.failing or feed.id not in self._opened:
+                if not await engine.exists(feed.name):  # one that is new and one that was lost are filled alike
+                    await self._database.write(partial(feeds.refill, feed_id=feed.id))
+                await self._open(engine, feed)
             changes, records, gone = await self._database.read(partial(_next_batch, feed=feed))
             if records or gone:
-                await engine.write(feed.name, records, gone)
+                # Unlike a counter of the database's, the clock goes on rising after a backup is restored.
+                await engine.write(feed.name, records, gone, int(lease.timestamp() * 1e6))
             sent = True
         finally:
             moved = await self._database.write(partial(_release, feed=feed, lease=lease, changes=changes, sent=sent))
         return len(changes) + moved
 
+    async def _open(self, engine: Engine, feed: Feed) -> None:
+        await engine.open(feed.name, feed.embedder)
+        self._opened.add(feed.id)
+        self.failing.pop(feed.id, None)
+
+    async def _drop(self, engine: Engine, feed: Feed) -> bool:
+        if not (lease := await self._claim(feed)):
+            return False
+        try:
+            await engine.drop(feed.name)
+            await self._database.write(partial(feeds.drop, feed_id=feed.id))
+        finally:
+            await self._database.write(partial(_release, feed=feed, lease=lease, changes=(), sent=False))
+        return True
+
+    async def _current(self, feed: Feed) -> Feed | None:
+        return next((one for one in await self._database.read(feeds.every) if one.id == feed.id), None)
+
     async def _claim(self, feed: Feed) -> datetime | None:
         columns, lease = tables.feeds.c, now() + _LEASE
         # A lease of this process's own is left over from a round that could not release it.
         free = columns.worker.is_(None) | (columns.worker == self._database.worker) | (columns.lease_until < now())
-        if feed.worker and not await self._database.is_alive(feed.worker):
-            free |= columns.worker == feed.worker
+        if (held := await self._current(feed)) and held.worker and not await self._database.is_alive(held.worker):
+            free |= columns.worker == held.worker
         claim = tables.feeds.update().where(columns.id == feed.id, free)
         claim = claim.values(worker=self._database.worker, lease_until=lease)
         return lease if await self._database.write(lambda connection: connection.execute(claim).rowcount) else None

@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -53,10 +54,10 @@ class Milvus(Engine):
             if not client.has_collection(name, timeout=WRITE_SECONDS):
                 schema = _schema(client, int(embedder.rpartition("/")[2]))
                 client.create_collection(name, schema=schema, consistency_level="Strong", timeout=WRITE_SECONDS)
-            if not client.list_indexes(name, timeout=WRITE_SECONDS):
-                indexes = client.prepare_index_params()
-                indexes.add_index("vector", index_type="AUTOINDEX", metric_type="COSINE")
-                client.create_index(name, indexes, timeout=WRITE_SECONDS)
+            if "vector" not in client.list_indexes(name, timeout=WRITE_SECONDS):
+                with suppress(_libraries()[0].MilvusException):  # Milvus Lite cannot index an array, and scans it
+                    _add_index(client, name, "tags", index_type="INVERTED")
+                _add_index(client, name, "vector", index_type="AUTOINDEX", metric_type="COSINE")
             client.load_collection(name, timeout=WRITE_SECONDS)
 
         await self._call(open)
@@ -65,7 +66,7 @@ class Milvus(Engine):
         if await self.exists(name):
             await self._call(lambda client: client.drop_collection(name, timeout=WRITE_SECONDS))
 
-    async def write(self, name: str, records: Sequence[Record], gone: Sequence[int]) -> None:
+    async def write(self, name: str, records: Sequence[Record], gone: Sequence[int], version: int) -> None:
         def write(client: Any) -> None:
             if gone:
                 client.delete(name, ids=list(gone), timeout=WRITE_SECONDS)
@@ -129,6 +130,12 @@ def _schema(client: Any, width: int) -> Any:
     schema.add_field("tags", types.ARRAY, element_type=types.INT64, max_capacity=_MOST_TAGS)
     schema.add_field("vector", types.FLOAT_VECTOR, dim=width)
     return schema
+
+
+def _add_index(client: Any, name: str, field: str, **options: str) -> None:
+    indexes = client.prepare_index_params()
+    indexes.add_index(field, index_name=field, **options)
+    client.create_index(name, indexes, timeout=WRITE_SECONDS)
 
 
 def _row(record: Record) -> dict[str, Any]:

@@ -26,8 +26,7 @@ _MAPPINGS = {
         "terms": {"type": "rank_features"},
     },
 }
-# Ids are never used again, so a deletion outranks any write of the same entry that arrives late.
-_WRITTEN, _DELETED = ({"version": version, "version_type": "external_gte"} for version in (1, 2))
+# So long is a deletion remembered, and outranks an older write that arrives late.
 _SETTINGS = {"index.gc_deletes": "10m"}
 
 
@@ -63,10 +62,11 @@ class OpenSearch(Engine):
         await self._delete(name)
         await self._delete(_alias(name))
 
-    async def write(self, name: str, records: Sequence[Record], gone: Sequence[int]) -> None:
-        lines: list[dict[str, Any]] = [{"delete": {"_id": str(id), **_DELETED}} for id in gone]
+    async def write(self, name: str, records: Sequence[Record], gone: Sequence[int], version: int) -> None:
+        order = {"version": version, "version_type": "external_gte"}
+        lines: list[dict[str, Any]] = [{"delete": {"_id": str(id), **order}} for id in gone]
         for record in records:
-            lines += [{"index": {"_id": str(record.id), "require_alias": True, **_WRITTEN}}, _document(record)]
+            lines += [{"index": {"_id": str(record.id), "require_alias": True, **order}}, _document(record)]
         done = await self._ask(
             "POST",
             f"/{_alias(name)}/_bulk?refresh=true&filter_path=errors,items.*.error.type",
@@ -74,7 +74,7 @@ class OpenSearch(Engine):
             headers={"Content-Type": "application/x-ndjson"},
         )
         refusals = {_cause(outcome) for item in done.get("items", ()) for outcome in item.values()}
-        if (refusals := refusals - {"version_conflict_engine_exception"}) or "errors" not in done:
+        if done.get("errors", True):
             raise self._failure(f"refused a write ({', '.join(sorted(refusals))})")
 
     async def propose(self, name: str, request: Request) -> list[int]:

@@ -42,6 +42,8 @@ def upgrade() -> None:
     )
     op.create_table("feed_users", *_required(sa.Text(), "worker kind place embedder", primary_key=True))
     if op.get_bind().dialect.name == "postgresql":
+        for table in ("entry_terms", "entry_vectors"):  # a search reads many rows, so they are kept in one piece
+            op.execute(f"ALTER TABLE {table} SET (toast_tuple_target = 8160)")
         op.execute("UPDATE entry_terms SET terms = terms || CAST(-partition_id AS integer)")
         op.drop_constraint("entry_vectors_pkey", "entry_vectors")
         op.create_primary_key("entry_vectors_pkey", "entry_vectors", ["entry_id", "embedder"])
