@@ -195,7 +195,7 @@ export interface Hit extends Omit<Citation, "n" | "quote"> {
   score: number;
   confidence: number;
   route: string;
-  scores?: Record<string, number>;
+  scores: Record<string, number>;
 }
 
 export interface Run {

@@ -29,7 +29,7 @@ export function Answer(props: Acting & Citing) {
   const isForm = !!reply.process_id && !!reply.form_schema;
   return (
     <article class="answer">
-      {isForm ? <Markdown text={wordsBeside(reply)} /> : <Cited {...props} />}
+      <Cited {...props} reply={{ ...reply, answer: wordsBeside(reply) }} />
       {isForm ? <FormCard {...props} /> : <DataCard reply={reply} />}
       {!isForm && reply.pause && props.isCurrent && <PauseCard {...props} pause={reply.pause} />}
       {reply.memories.length > 0 && (

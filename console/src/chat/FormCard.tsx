@@ -11,12 +11,12 @@ import { t, type Word } from "../words";
 import type { Acting } from "./Answer";
 import { useMovedOn } from "./outcome";
 
-/** The answer lists the form for clients that cannot draw it. This is the rest of what it says. */
+/** The answer lists a form or a record for clients that cannot draw it. This is the rest of what it says. */
 export function wordsBeside({ answer, form_schema: schema }: Reply): string {
-  const labels = Object.values(schema?.properties ?? {}).map((field) => `- ${field.title}`);
+  const labels = Object.values(schema?.properties ?? {}).flatMap(({ title }) => [`${title}:`, `${title}：`]);
   return answer
     .split("\n")
-    .filter((line) => line !== schema?.title && !labels.some((label) => line.startsWith(label)))
+    .filter((line) => line !== schema?.title && !labels.some((label) => line.replace(/^- /, "").startsWith(label)))
     .join("\n");
 }
 

@@ -57,6 +57,7 @@ function Uploader({ kb, onStored }: { kb: string; onStored: () => void }) {
   return (
     <>
       <div class="card uploader">
+        <TextField label={t("readerRoles")} hint={t("uploadRolesHint")} value={roles} onChange={setRoles} />
         <label
           class={`drop ${isOver ? "over" : ""}`}
           onDragOver={(event) => [event.preventDefault(), setOver(true)]}
@@ -76,7 +77,6 @@ function Uploader({ kb, onStored }: { kb: string; onStored: () => void }) {
             }}
           />
         </label>
-        <TextField label={t("readerRoles")} hint={t("uploadRolesHint")} value={roles} onChange={setRoles} />
       </div>
       {uploads.map(
         (one) =>

@@ -24,6 +24,7 @@ export function Playground({ kb, onSource }: { kb: string; onSource: (citation: 
   const action = useAction();
   const search = () =>
     action.run(() => api.post<Found>(path`knowledge/${kb}/search`, { query, k: Number(k), rerank }).then(setFound));
+  const scale = Math.max(1, ...(found?.results ?? []).flatMap((hit) => [hit.score, ...Object.values(hit.scores)]));
 
   return (
     <div class="stack">
@@ -70,7 +71,7 @@ export function Playground({ kb, onSource }: { kb: string; onSource: (citation: 
               <div>
                 <dt>{term("score", name)}</dt>
                 <dd>
-                  <Meter share={value} label={term("score", name)} />
+                  <Meter share={value / scale} label={term("score", name)} />
                   {value.toFixed(3)}
                 </dd>
               </div>

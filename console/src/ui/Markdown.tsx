@@ -14,7 +14,10 @@ const TAGS = new Set("p blockquote ul ol li table thead tbody tr th td strong em
 const LINK = /^(https?:\/\/|mailto:)/i;
 // Private-use characters, which carry a highlight's ends through the parser.
 const [START, END] = ["\ue000", "\ue001"];
-const ENDS = /[\ue000\ue001]/g;
+const OURS = /[\ue000-\ue002]/g;
+// The stars of a masked number or of a product are no emphasis. This stands for each while the parser is at work.
+const STAR = "\ue002";
+const LITERAL_STARS = /(?<=\d)\*+(?=\d)|\*{4,}/g;
 
 interface Props {
   text: string;
@@ -24,8 +27,12 @@ interface Props {
 }
 
 export function Markdown({ text, highlight, cite }: Props) {
-  const tokens = useMemo(() => parser.parse(withEnds(text.replace(ENDS, ""), highlight), {}), [text, highlight]);
+  const tokens = useMemo(() => parser.parse(prepared(text, highlight), {}), [text, highlight]);
   return <div class="markdown">{new Drawing(cite).all(tokens)}</div>;
+}
+
+function prepared(text: string, highlight?: string): string {
+  return withEnds(text.replace(OURS, ""), highlight).replace(LITERAL_STARS, (stars) => STAR.repeat(stars.length));
 }
 
 /** The ends go inside any list's or table's marks, which would otherwise no longer be read as such. */
@@ -80,7 +87,7 @@ class Drawing {
       case "code_block":
         return <pre>{this.marked(token.content)}</pre>;
       case "image":
-        return <span class="muted">[{token.content.replace(ENDS, "") || t("picture")}]</span>;
+        return <span class="muted">[{token.content.replace(OURS, "") || t("picture")}]</span>;
       default:
         return token.content
           .split(/(\[\d{1,3}\])/)
@@ -89,10 +96,13 @@ class Drawing {
   }
 
   private marked(text: string): ComponentChild[] {
-    return text.split(/([\ue000\ue001])/).map((part) => {
-      if (part !== START && part !== END) return this.marking && part ? <mark>{part}</mark> : part;
-      this.marking = part === START;
-      return null;
-    });
+    return text
+      .replaceAll(STAR, "*")
+      .split(/([\ue000\ue001])/)
+      .map((part) => {
+        if (part !== START && part !== END) return this.marking && part ? <mark>{part}</mark> : part;
+        this.marking = part === START;
+        return null;
+      });
   }
 }

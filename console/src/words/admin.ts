@@ -41,8 +41,8 @@ export const admin = {
     "支持 PDF、Word、Excel、PPT、Markdown、HTML、CSV 和图片。同名文件会成为新版本。",
   ],
   uploadRolesHint: [
-    "Set this first. If blank, a new document is for all who may read the base, and a new version keeps its readers.",
-    "请先填写再上传。留空时，新文档对本库所有读者开放，新版本沿用原有权限。",
+    "If blank, a new document is for all who may read the base, and a new version keeps its readers.",
+    "留空时，新文档对本库所有读者开放，新版本沿用原有权限。",
   ],
   readingFile: ["Reading it", "解析中"],
   indexed: ["Indexed", "索引进度"],

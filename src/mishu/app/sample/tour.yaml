@@ -9,7 +9,7 @@ A9956:
       - I live in Suzhou and I am allergic to peanuts
     zh: [年假可以结转吗？, 下周一请三天年假, 各部门的员工人数, 我住在苏州，对花生过敏]
 M1001:
-  about: {en: Manager in Hangzhou, zh: 杭州客户经理}
+  about: {en: Hangzhou manager, zh: 杭州客户经理}
   examples: &managers
     en:
       - Loan amount by month this year
@@ -18,7 +18,7 @@ M1001:
       - I want to claim an expense
     zh: [今年各月的发放额, 逾期超过60天的贷款有哪些, 房贷期限最长是多少年？, 查张三的信息]
 M1002:
-  about: {en: Manager in Shanghai, zh: 上海客户经理}
+  about: {en: Shanghai manager, zh: 上海客户经理}
   examples: *managers
 H2001:
   about: {en: Human resources, zh: 人力资源}
