@@ -11,7 +11,7 @@ from mishu.chat.voice import Voice
 from mishu.context import Snippet
 from mishu.core import Citation, Message, Principal, Recollection, Reply, Value, now
 from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved, Trend, own_base, trends
-from mishu.memory import Memory, MemoryHit, MemoryQuery, Situation, StoredMessage, holds_in, weight
+from mishu.memory import Memory, MemoryHit, MemoryQuery, Situation, Standing, StoredMessage, holds_in, weight
 from mishu.search import excerpt
 from mishu.text import asks, known_numbers, stated_numbers
 
@@ -83,7 +83,7 @@ class Gatherer:
                 )
 
         standing = await memory.recall.standing(asking.principal)
-        background = await self.profile(asking.principal, situation) + summaries
+        background = self._lasting(standing, situation) + summaries
         cited = {(c.document_id, c.version) for turn in earlier if turn.reply for c in turn.reply.citations}
         withdrawn = cited - await self._knowledge.catalogue.standing(asking.principal, {id for id, _ in cited})
         history, mark, figures = [], None, set[Decimal]()
@@ -111,10 +111,13 @@ class Gatherer:
 
     async def profile(self, principal: Principal, situation: Situation | None = None) -> list[Snippet]:
         """What is worth knowing whatever the request, the weightiest first."""
-        here = (situation or Situation()).model_copy(update={"looks_back": False})
+        return self._lasting(await self._memory.recall.standing(principal), situation or Situation())
+
+    def _lasting(self, standing: Standing, situation: Situation) -> list[Snippet]:
+        here = situation.model_copy(update={"looks_back": False})
         lasting = [
             fact
-            for fact in (await self._memory.recall.standing(principal)).facts.values()
+            for fact in standing.facts.values()
             if fact.status == "active"
             and fact.confidence >= self._memory.settings.min_confidence
             and (fact.key or fact.kind == "preference" or fact.importance >= 0.7 or fact.session_id or fact.task)

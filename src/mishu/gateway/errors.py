@@ -10,8 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mishu.core import InvalidInput, MishuError, Unavailable, Value, describe_errors, storable
-from mishu.core import Overloaded as Overloaded
+from mishu.core import InvalidInput, MishuError, Value, describe_errors, storable
 
 logger = logging.getLogger(__name__)
 

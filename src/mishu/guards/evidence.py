@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 
 from mishu.guards.dates import borrows_from_a_date, has_its_dates
 from mishu.text import is_mostly_chinese, known_numbers, query_terms, sentence_ends, stated_numbers, terms
@@ -49,7 +50,7 @@ class AnswerCheck:
         self.declined = False
         self._sources = sources
         self._asked = known_numbers(question)
-        self._known = [known_numbers(f"{source.label}\n{source.text}") for source in sources]
+        self._known = cache(lambda at: known_numbers(f"{sources[at].label}\n{sources[at].text}"))
         self._terms = [set(terms(source.text)) for source in sources]
         self._question = question
         self._calculate = calculate
@@ -144,7 +145,7 @@ class AnswerCheck:
         others = [at for at in nearest if shares[at] >= least]
         sourced = False
         for number in sorted(stated):
-            holder = next((at for at in (*support, *others) if number in self._known[at]), None)
+            holder = next((at for at in (*support, *others) if number in self._known(at)), None)
             if holder is None and number not in self._asked:
                 return None
             sourced = sourced or holder is not None

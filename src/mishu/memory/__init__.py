@@ -4,6 +4,7 @@ from mishu.memory.beliefs import Fact, NewFact, Status
 from mishu.memory.consolidation import Consolidation, weight
 from mishu.memory.erasure import Erased, Erasure
 from mishu.memory.extraction import ExtractionStatus
+from mishu.memory.layout import Standing
 from mishu.memory.parts import Imported, Memory, MemoryModels
 from mishu.memory.queries import MemoryFilter, MemoryHit, MemoryQuery, Recalled, Situation
 from mishu.memory.sessions import Session
@@ -32,6 +33,7 @@ __all__ = [
     "Recalled",
     "Session",
     "Situation",
+    "Standing",
     "Status",
     "StoredMessage",
     "Transcript",

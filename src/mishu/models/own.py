@@ -100,12 +100,10 @@ class OwnModels:
         return self._endpoints[who][1]
 
     async def _row(self, principal: Principal) -> tuple[str, str] | None:
+        if not self._settings.choices:
+            return None
         query = sa.select(own_models.c.choice, own_models.c.sealed_key).where(_theirs(principal))
-        row = (
-            await self._database.read(lambda connection: connection.execute(query).first())
-            if self._settings.choices
-            else None
-        )
+        row = await self._database.glance(lambda connection: connection.execute(query).first())
         return (row.choice, row.sealed_key) if row else None
 
     def _cipher(self, principal: Principal, choice: str) -> "Fernet":

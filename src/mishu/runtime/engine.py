@@ -188,7 +188,7 @@ class Runtime:
         with self.signals.watch(run_id) as watch:
             while True:
                 here = self._holding.get(run_id) if heard else None
-                events, status = here and here.events_after(after), "running"
+                events, status = here.events_after(after) if here else None, "running"
                 if events is None:
                     look = partial(reading.read_progress, run_id=run_id, after=after)
                     state, events = await self._database.patiently(lambda: read(look))  # noqa: B023
