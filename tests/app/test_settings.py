@@ -63,7 +63,8 @@ def test_the_templates_examples_are_valid(tmp_path):
     create_workspace(tmp_path)
     text = (tmp_path / "mishu.yaml").read_text(encoding="utf-8")
     assert load_settings(tmp_path, {}) == Settings()
-    assert load(tmp_path, re.sub(r"(?m)^# (?=\w+:| )", "", text)).knowledge.of("hr").roles == ["hr"]
+    keys = {"MISHU_STORAGE_ACCESS_KEY": "a", "MISHU_STORAGE_SECRET_KEY": "b"}
+    assert load(tmp_path, re.sub(r"(?m)^# (?=\w+:| )", "", text), **keys).knowledge.of("hr").roles == ["hr"]
 
 
 async def test_a_workspace_overrides_fixed_replies(plain_workspace):

@@ -113,7 +113,7 @@ async def test_a_new_key_signs_in_until_it_is_revoked(sign_in, visit):
     name = f"guest-{admin.user}"
     await admin.open("keys")
     await admin.button("New key").click()
-    await admin.field("User").fill(name)
+    await admin.page.get_by_role("textbox", name=re.compile("^User")).fill(name)
     await admin.button("Create").click()
     key = await admin.page.locator(".secret").inner_text()
     await admin.page.keyboard.press("Escape")

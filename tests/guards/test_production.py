@@ -65,9 +65,14 @@ async def test_a_word_that_is_split_across_chunks_is_masked_or_blocked_before_it
     monkeypatch.setattr("mishu.chat.speaking._PACE", 0)
     rules = [{"keywords": ["蓝海计划"], "action": "mask"}, {"patterns": [r"PX-\d{4}"], "applies_to": "output"}]
     ann, filler = (await open_with(moderation={"rules": rules})).user("ann"), "好" * 150
-    model.says(Says([filler, "藍海", " 计划", filler]), Says([filler, "px-12", "34", filler]))
-    for expected in (f"{filler}*****{filler}", "抱歉，这个内容我无法处理。"):
-        events = [event async for event in ann.stream("你好")]
+    cases = [("藍海", " 计划", f"{filler}*****{filler}"), ("px-12", "34", "抱歉，这个内容我无法处理。")]
+    for first, second, expected in cases:
+        events, begun = [], threading.Event()
+        model.says(Says([filler + first, begun, second, filler]))
+        async for event in ann.stream("你好"):
+            events.append(event)
+            if event.text:
+                begun.set()
         shown = [event.text for event in events if event.text]
         assert events[-1].reply.answer == expected and len(shown) > 1 and not re.search("海|px", "".join(shown))
 

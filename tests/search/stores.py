@@ -48,7 +48,10 @@ def ids_in(feed):
         with _milvus() as client:
             client.load_collection(feed.name)
             return {row["id"] for row in client.query(feed.name, "id > 0", ["id"], limit=10_000)}
-    found = httpx.get(f"{server_url('opensearch')}/{feed.name}/_search?size=10000", timeout=60).raise_for_status()
+    url = server_url("opensearch")
+    # After a restart it takes requests before it has opened its shards.
+    httpx.get(f"{url}/_cluster/health/{feed.name}?wait_for_status=yellow&timeout=100s", timeout=120).raise_for_status()
+    found = httpx.get(f"{url}/{feed.name}/_search?size=10000", timeout=60).raise_for_status()
     return {int(hit["_id"]) for hit in found.json()["hits"]["hits"]}
 
 

@@ -1,5 +1,6 @@
 """The `mishu` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -72,4 +73,9 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
-    app()
+    # Imports make many objects and little garbage, and collecting at the exit frees nothing that matters.
+    gc.set_threshold(25_000, 3, 3)
+    try:
+        app()
+    finally:
+        gc.freeze()
