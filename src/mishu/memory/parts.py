@@ -58,7 +58,7 @@ class Memory:
         self.transcript = Transcript(database, index, zone, settings, models.tokens, bool(models.chat))
         self.sessions = Sessions(database)
         self.facts = Facts(database, index, zone)
-        self.recall = Recall(database, index, models.reranker, zone, settings)
+        self.recall = Recall(index, models.reranker, zone, settings)
         self.search = self.recall.search
         self.extractor = Extractor(database, index, models.chat, models.wording, settings)
         self.summaries = Summaries(database, models.chat, models.wording, settings)

@@ -19,10 +19,11 @@ from mishu.memory.values import asked, aware, said, shared, whose
 from mishu.memory.visibility import matching, view_of
 from mishu.models import Reranker
 from mishu.search import Copies, Floats, Hit, Index, Query, Scan, Scope, Statistics, rank, read_entries, unpack
-from mishu.store import Database, by
+from mishu.store import by
 from mishu.store.tables import messages
 
 _CACHED = 64
+_WEIGHT = 10  # ranking a memory takes about as long as ranking so many passages
 _RERANKED = 30
 _HOP_TERMS = 100
 _QUERY_TERMS = 64
@@ -47,10 +48,7 @@ class _Search:
 
 
 class Recall:
-    def __init__(
-        self, database: Database, index: Index, reranker: Reranker, zone: tzinfo, settings: MemorySettings
-    ) -> None:
-        self._database = database
+    def __init__(self, index: Index, reranker: Reranker, zone: tzinfo, settings: MemorySettings) -> None:
         self._index = index
         self._reranker = reranker
         self._zone = zone
@@ -72,7 +70,7 @@ class Recall:
         rerank = self._settings.rerank if request.rerank is None else request.rerank
         query, problem = await self._index.query(question.text, max(request.k, _RERANKED * rerank))
         search = _Search(scan, layout, standing, request, situation, question, query, moment)
-        hits = await self._database.read(partial(self._find, search=search))
+        hits = await self._index.read_among(_WEIGHT * len(scan.ids), partial(self._find, search=search))
         if rerank and hits:
             try:
                 hits = await self._reranked(request.query, hits)
@@ -106,7 +104,7 @@ class Recall:
         # People with no memories of their own may share a scan of their group's.
         layouts = scan.memo = scan.memo or {}
         if (who := (principal.user_id, principal.roles)) not in layouts:
-            layouts[who] = await self._database.read(partial(lay_out, scan=scan))
+            layouts[who] = await self._index.read_among(_WEIGHT * len(scan.ids), partial(lay_out, scan=scan))
         return scan, layouts[who]
 
     def _find(self, connection: sa.Connection, search: _Search) -> list[MemoryHit]:

@@ -49,7 +49,8 @@ class StoredMessage(Value):
 
     @classmethod
     def of(cls, row: Any) -> "StoredMessage":
-        fields = {name: value for name, value in row._mapping.items() if name in cls.model_fields}
+        known = cls.model_fields
+        fields = {name: value for name, value in zip(row._fields, row, strict=True) if name in known}
         at = row.at.astimezone(timezone(timedelta(seconds=row.utc_offset)))
         return cls(**{**fields, "at": at, "reply": row.details})
 

@@ -184,7 +184,8 @@ class Runtime:
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[Event]:
         """The events after number `after`, as they are stored, until the run has ended or paused."""
-        read, heard = self._database.read, False
+        own = self._holding.get(run_id)
+        read, heard = self._database.glance if own and own.is_young else self._database.read, False
         with self.signals.watch(run_id) as watch:
             while True:
                 here = self._holding.get(run_id) if heard else None

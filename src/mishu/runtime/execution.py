@@ -20,6 +20,7 @@ from mishu.store import Database
 from mishu.telemetry import acting, span
 
 _GRACE = 10
+_FEW_EVENTS = 10
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +41,11 @@ class Execution:
         self._timeout: asyncio.Timeout | None = None
         self._journal: Journal | None = None
 
+    @property
+    def is_young(self) -> bool:
+        """Whether its log is known to be short."""
+        return self._claim.epoch == 1 and (not self._journal or len(self._journal.events) < _FEW_EVENTS)
+
     def events_after(self, seq: int) -> list[Event] | None:
         """Those that this worker has stored since. None if another writer's are missing among them."""
         if not self._journal:
@@ -54,8 +60,7 @@ class Execution:
 
     async def run(self) -> None:
         while True:
-            is_new = self._claim.epoch == 1 and not self._journal
-            read = self._database.glance if is_new else self._database.read
+            read = self._database.glance if self.is_young else self._database.read
             state, history = await read(partial(read_progress, run_id=self._claim.run_id))
             if state.status != "running":
                 raise Fenced

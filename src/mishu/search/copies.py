@@ -15,7 +15,9 @@ from mishu.store.tables import entries
 
 _MAX_COPIES = 2000
 _COLUMNS = ("id", "length", "terms", "embedder", "vector")
-_PLAIN, _DESCRIBED = select_entries(*_COLUMNS), select_entries(*_COLUMNS, "owner", "details")
+_CHANGED = (entries.c.partition_id == sa.bindparam("partition"), entries.c.version > sa.bindparam("after"))
+_PLAIN = select_entries(*_COLUMNS).where(*_CHANGED)
+_DESCRIBED = select_entries(*_COLUMNS, "owner", "details").where(*_CHANGED)
 
 
 class _Copy:
@@ -40,10 +42,9 @@ class _Copy:
             return list(self._segments)
 
     def _refresh(self, connection: sa.Connection, partition: Partition) -> None:
-        own = entries.c.partition_id == partition.id
         columns = _DESCRIBED if self._describe else _PLAIN
         changed = connection.execute(
-            columns.where(own, entries.c.version > self._version), {"embedder": self._embedder}
+            columns, {"partition": partition.id, "after": self._version, "embedder": self._embedder}
         )
         for batch in changed.partitions(MAX_ROWS // 4):
             new = Segment.of(batch, self._embedder, self._width, self._describe)
@@ -52,6 +53,7 @@ class _Copy:
             self._segments.append(new)
             self._merge()
         if sum(segment.size for segment in self._segments) != partition.size:  # some were deleted
+            own = entries.c.partition_id == partition.id
             remaining = np.fromiter(connection.scalars(sa.select(entries.c.id).where(own)), np.int64)
             for segment in self._segments:
                 segment.alive &= np.isin(segment.ids, remaining)
@@ -84,15 +86,18 @@ class Copies:
             one for partition in partitions for one in self._copy(partition.id).current(connection, partition, embedder)
         ]
 
+    def kept(self, partitions: Sequence[Partition], embedder: str) -> Scan | None:
+        """The last scan of these partitions, if none has changed since."""
+        last = self._copy(partitions[-1].id).scans.get(tuple(partition.id for partition in partitions))
+        return last[1] if last and last[0] == (tuple(partitions), embedder) else None
+
     def scan(self, connection: sa.Connection, partitions: Sequence[Partition], embedder: str) -> Scan | None:
-        keeper, state = self._copy(partitions[-1].id), (tuple(partitions), embedder)
-        key = tuple(partition.id for partition in partitions)
-        if (last := keeper.scans.get(key)) and last[0] == state:
-            return last[1]
+        if last := self.kept(partitions, embedder):
+            return last
         if not (segments := self.segments(connection, partitions, embedder)):
             return None
         scan = Scan(partitions, segments)
-        keeper.scans[key] = (state, scan)
+        self._copy(partitions[-1].id).scans[tuple(one.id for one in partitions)] = ((tuple(partitions), embedder), scan)
         return scan
 
     def drop_scans(self, which: Callable[[Scan], bool]) -> None:

@@ -1,11 +1,12 @@
 """Adding, removing and finding passages."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -29,6 +30,10 @@ from mishu.store import Database, batches
 from mishu.store.tables import entries, partitions
 from mishu.text import is_mostly_chinese, query_terms
 
+T = TypeVar("T")
+
+_FEW = 20_000  # entries, whose search takes less than threads would lose in passing the interpreter between them
+_SHORT = 2000
 _QUERY_CHARACTERS = 2000
 _QUERY_TERMS = 400
 
@@ -66,7 +71,8 @@ class Index:
 
     async def prepare(self, passages: Sequence[Passage], with_vectors: bool = False) -> list[Row]:
         """The slow part of adding, to be done before the transaction."""
-        rows = await asyncio.to_thread(lambda: [row_of(passage) for passage in passages])
+        lazy = map(row_of, passages)
+        rows = list(lazy) if sum(len(one.text) for one in passages) < _SHORT else await asyncio.to_thread(list, lazy)
         if with_vectors and self._embedder and rows:
             with suppress(ModelUnavailable):  # they get their vectors when it is back
                 made = await embed(self._embedder, [(passage.heading, passage.text) for passage in passages])
@@ -118,12 +124,16 @@ class Index:
             }
         )
 
-    async def has_any(self, scope: Scope) -> bool:
-        return bool(await self._database.read(partial(readable_in, scope=scope)))
+    async def read_among(self, size: int, work: Callable[[sa.Connection], T]) -> T:
+        """For work that grows with the `size` of a scope."""
+        return await (self._database.glance if size <= _FEW else self._database.read)(work)
+
+    async def _size_of(self, scope: Scope) -> int:
+        return sum(partition.size for partition in await self._database.glance(partial(readable_in, scope=scope)))
 
     async def search(self, scope: Scope, text: str, k: int, everything: bool = False) -> Found:
         """With `everything`, a narrow scope's entries are returned even if they share nothing with the text."""
-        if not await self.has_any(scope):
+        if not (size := await self._size_of(scope)):
             return Found()
         query, problem = await self.query(text, max(k, self.settings.candidates))
         query = replace(
@@ -136,10 +146,9 @@ class Index:
                 " ".join(filter(None, [problem, *proposed.problems])) or None,
             )
         else:
-            hits = await self._database.read(partial(self.find, scope=scope, query=query))
-        return Found(
-            hits=[hit for hit in hits if everything or hit.coverage or hit.similarity is not None][:k], problem=problem
-        )
+            hits = await self.read_among(size, partial(self._find, scope=scope, query=query))
+        matching = (hit for hit in hits if everything or hit.coverage or hit.similarity is not None)
+        return Found(hits=list(islice(matching, k)), problem=problem)
 
     async def fetch(self, scope: Scope, text: str, places: Sequence[tuple[str, int]]) -> Found:
         """The entries at these owners' positions, as far as the scope allows, in this order."""
@@ -147,9 +156,9 @@ class Index:
             return Found()
         query, problem = await self.query(text, 1)
 
-        def fetch(connection: sa.Connection) -> list[Hit]:
+        def fetch(connection: sa.Connection) -> Iterator[Hit]:
             if not (readable := readable_in(connection, scope)):
-                return []
+                return iter(())
             wanted = sa.or_(*((entries.c.owner == owner) & (entries.c.position == at) for owner, at in places))
             rows = connection.execute(
                 select_entries().where(wanted, entries.c.partition_id.in_([p.id for p in readable])),
@@ -199,11 +208,13 @@ class Index:
             readable = readable_in(connection, scope)
             return copies.scan(connection, readable, identity) if readable else None
 
+        if not (seen := await self._database.glance(partial(readable_in, scope=scope))):
+            return None
         identity = self._embedder.known_identity if self._embedder else ""
-        if self._embedder and not identity and await self.has_any(scope):
+        if self._embedder and not identity:
             with suppress(ModelUnavailable):
                 identity = await self._embedder.identity()
-        return await self._database.read(scan)
+        return copies.kept(seen, identity) or await self.read_among(sum(one.size for one in seen), scan)
 
     def touch(self, connection: sa.Connection, tenant: str, collection: str) -> None:
         """Say that something which is kept beside a collection has changed, so that its `Scan` is made anew."""
@@ -222,15 +233,15 @@ class Index:
                 return replace(row, embedding=Embedding(made.embedder, quantise(vector).tobytes(), text))
         return row
 
-    def find(self, connection: sa.Connection, scope: Scope, query: Query) -> list[Hit]:
+    def _find(self, connection: sa.Connection, scope: Scope, query: Query) -> Iterator[Hit]:
         if not (readable := readable_in(connection, scope)):
-            return []
+            return iter(())
         candidates = self._backend.candidates(connection, readable, query)
         return self._ranked(
             read_entries(connection, candidates.ids, query.embedder), scope, query, candidates.statistics
         )
 
-    def _ranked(self, rows: Sequence[Any], scope: Scope, query: Query, statistics: bm25.Statistics) -> list[Hit]:
+    def _ranked(self, rows: Sequence[Any], scope: Scope, query: Query, statistics: bm25.Statistics) -> Iterator[Hit]:
         return rank(_tagged(rows, scope), query, statistics, self.settings)
 
 

@@ -1,6 +1,6 @@
 """One score from keywords and vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,10 @@ _RRF_OFFSET = 60
 ACROSS_LANGUAGES = 0.3
 
 
-def rank(entries: Sequence[Any], query: Query, statistics: Statistics, settings: SearchSettings) -> list[Hit]:
+def rank(entries: Sequence[Any], query: Query, statistics: Statistics, settings: SearchSettings) -> Iterator[Hit]:
     """Takes the candidates' rows. Of two that score the same, the newer comes first."""
     if not entries:
-        return []
+        return iter(())
     weights = statistics.rarity / max(statistics.rarity.sum(), 1e-9)
     counts = statistics.counts_in([entry.terms for entry in entries])
     lengths = np.array([[entry.length] for entry in entries])
@@ -43,7 +43,7 @@ def rank(entries: Sequence[Any], query: Query, statistics: Statistics, settings:
         scores = settings.vector_weight * vectors + (1 - settings.vector_weight) * keywords if known else keywords
     order = np.lexsort(([entry.id for entry in entries], scores))[::-1].tolist()
     figures = np.stack([scores, keywords, coverage], axis=1).tolist()
-    return [_hit(entries[at], similarities[at], *figures[at]) for at in order]
+    return (_hit(entries[at], similarities[at], *figures[at]) for at in order)
 
 
 def _hit(entry: Any, similarity: float | None, score: float, keywords: float, coverage: float) -> Hit:

@@ -11,25 +11,38 @@ from mishu.search import feeds
 from mishu.search.backend import Backend, Partition
 from mishu.search.rows import Embedding, Row
 from mishu.search.stored import lacking
-from mishu.store import batches, insert_new
+from mishu.store import batches, by, insert_new
 from mishu.store.tables import entries, partitions, spare_vectors
+
+_FIND: sa.Select[int] = sa.select(partitions.c.id).where(by(partitions, "digest"))
+_ADD = entries.insert().returning(entries.c.id, sort_by_parameter_order=True)
+_CHANGE = (
+    partitions.update()
+    .where(by(partitions, "id"))
+    .values(
+        version=partitions.c.version + 1,
+        size=partitions.c.size + sa.bindparam("more"),
+        length=partitions.c.length + sa.bindparam("longer"),
+    )
+    .returning(partitions.c.id, partitions.c.version, partitions.c.size, partitions.c.length)
+)
 
 
 def add(
     connection: sa.Connection, backend: Backend, tenant: str, collection: str, readers: list[str], rows: Sequence[Row]
 ) -> None:
     digest = hashlib.sha256(json.dumps([tenant, collection, readers]).encode()).hexdigest()
-    find = sa.select(partitions.c.id).where(partitions.c.digest == digest)
-    if not connection.scalar(find):
+    if not (partition_id := connection.scalar(_FIND, {"_digest": digest})):
         empty = {"digest": digest, "version": 0, "size": 0, "length": 0}
         connection.execute(
             insert_new(connection, partitions),
             {"tenant": tenant, "collection": collection, "readers": readers, **empty},
         )
-    partition = change(connection, connection.execute(find).scalar_one(), len(rows), sum(row.length for row in rows))
+        partition_id = connection.execute(_FIND, {"_digest": digest}).scalar_one()
+    partition = change(connection, partition_id, len(rows), sum(row.length for row in rows))
     place = {"partition_id": partition.id, "version": partition.version}
     ids = connection.scalars(
-        entries.insert().returning(entries.c.id, sort_by_parameter_order=True),
+        _ADD,
         [
             {**place, **row.passage.model_dump(), **asdict(row.embedding), "terms": row.terms, "length": row.length}
             for row in rows
@@ -95,11 +108,4 @@ def _log_vectors(
 
 def change(connection: sa.Connection, partition_id: int, size: int = 0, length: int = 0) -> Partition:
     """Also keeps other writers out of the partition, until the transaction ends."""
-    columns = partitions.c
-    changed = connection.execute(
-        partitions.update()
-        .where(columns.id == partition_id)
-        .values(version=columns.version + 1, size=columns.size + size, length=columns.length + length)
-        .returning(columns.id, columns.version, columns.size, columns.length)
-    )
-    return Partition(*changed.one())
+    return Partition(*connection.execute(_CHANGE, {"_id": partition_id, "more": size, "longer": length}).one())

@@ -24,13 +24,14 @@ class SqliteDatabase(Database):
             sa.URL.create("sqlite", database=str(path)),
             module=pysqlite3.dbapi2,
             connect_args={"timeout": _PATIENCE, "isolation_level": None, "check_same_thread": False},
-            pool_size=_READERS + 2,
+            pool_size=_READERS + 3,
             pool_use_lifo=True,  # the last one used has the warmest cache
             **ENGINE_OPTIONS,
         )
         sa.event.listen(engine, "connect", _configure)
         super().__init__(engine, str(path), readers=_READERS, writers=1)
         self._commits = SharedCommits(engine, self._writers)
+        self._spare: list[sa.Connection] = []  # taking one from the pool costs more than most glances
         self._workers = path.with_name(f"{path.name}-workers")
         self._workers.mkdir(parents=True, exist_ok=True)
         self._presence = self._lock_of(self.worker)
@@ -38,7 +39,16 @@ class SqliteDatabase(Database):
     async def glance(self, work: Callable[[sa.Connection], T]) -> T:
         """On the event loop, since a reader of the write-ahead log waits for no lock."""
         with self._explained():
-            return self._read(work)
+            connection = self._spare.pop() if self._spare else self.engine.connect()
+            try:
+                say(connection, "BEGIN")
+                result = work(connection)
+                say(connection, "ROLLBACK")
+            except BaseException:
+                connection.close()
+                raise
+            self._spare.append(connection)
+            return result
 
     async def write(self, work: Callable[[sa.Connection], T]) -> T:
         with self._explained():
@@ -70,6 +80,8 @@ class SqliteDatabase(Database):
             self._presence.acquire()
 
     def _withdraw(self) -> None:
+        while self._spare:
+            self._spare.pop().close()
         self._presence.release()
         (self._workers / self.worker).unlink(missing_ok=True)
 
