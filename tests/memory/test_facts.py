@@ -278,3 +278,17 @@ async def test_history_that_arrives_out_of_order_keeps_the_latest_word(app):
     for text, n in (("我住在杭州", 1), ("我住在杭州", 20), ("我搬到宁波了", 10)):
         await app.user("ann").memory.add("s1", [said(text, at=day(n))])
     assert await held(app.user("ann")) == ["我住在杭州"]
+
+
+@pytest.mark.parametrize(
+    ("both", "move", "kept"),
+    [
+        ("I live in Leeds and I can't swim but I am allergic to nuts", "I moved to York", "I am allergic to nuts"),
+        ("我住在杭州，对芒果过敏", "我搬到宁波了", "对芒果过敏"),
+    ],
+)
+async def test_correcting_one_fact_of_a_sentence_keeps_the_other(app, both, move, kept):
+    ann = app.user("ann")
+    await ann.memory.add("s1", [said(both), said("我妈妈住在苏州，对花粉过敏")])
+    await ann.memory.add("s2", [said(move)])
+    assert set(await held(ann)) == {kept, move}

@@ -6,13 +6,18 @@ import { t } from "../words";
 import { Button } from "./controls";
 
 const ROWS_AT_ONCE = 100;
+const UNBROKEN = 25; // characters, enough for a date with its time
 // 2025 is no amount, and neither is a customer's number.
 const NAMING = /(^|[_ ])(id|no|code|year|phone)$|^年份?$|[编户单账证机工]号|电话/i;
 
 interface Props<T> {
   label: string;
   items: T[];
-  columns: [title: string, cell: (item: T) => ComponentChildren, style?: "number" | "tight" | "wide" | "minor"][];
+  columns: [
+    title: string,
+    cell: (item: T) => ComponentChildren,
+    style?: "number" | "unbroken" | "tight" | "wide" | "minor",
+  ][];
 }
 
 /** A `minor` column gives way on a phone. */
@@ -53,7 +58,8 @@ export function RowsTable({ table }: { table: Rows }) {
   const columns = table.columns.map((name, at): Props<Json[]>["columns"][number] => {
     const isAmount = !NAMING.test(name) && table.rows.every((row) => row[at] === null || typeof row[at] === "number");
     const cell = (value?: Json) => (isAmount && typeof value === "number" ? figure(value, 12) : plain(value));
-    return [name, (row) => cell(row[at]), isAmount ? "number" : undefined];
+    const isShort = table.rows.every((row) => plain(row[at]).length <= UNBROKEN);
+    return [name, (row) => cell(row[at]), isAmount ? "number" : isShort ? "unbroken" : undefined];
   });
   return <Table label={t("table")} items={table.rows} columns={columns} />;
 }

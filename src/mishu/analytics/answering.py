@@ -105,10 +105,10 @@ class Answering:
                 f"{name} {(shown if at >= groups else str)(value)}"
                 for at, (name, value) in enumerate(zip(table.columns, table.rows[0], strict=True))
             ]
-            parts = [teller.say("data_lead", asked=asked), teller.say("data_one", figures=teller.listed(cells)[:600])]
+            parts = [teller.lead(asked), teller.say("data_one", figures=teller.listed(cells)[:600])]
         else:
             key = "data_truncated" if table.truncated else "data_rows"
-            parts = [teller.say("data_lead", asked=asked), teller.say(key, count=len(table.rows))]
+            parts = [teller.lead(asked), teller.say(key, count=len(table.rows))]
         doubt = (
             teller.say("may_be_inflated", what=teller.listed(result.guarded.inflated))
             if result.guarded.inflated

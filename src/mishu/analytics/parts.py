@@ -168,7 +168,7 @@ class Analytics:
             answer = teller.say("data_forbidden", asked=asked, reason=str(error).partition("query: ")[2])
         except Unanswerable as error:
             values = {name: teller.called(str(value)) for name, value in error.values.items()}
-            answer = teller.joined([teller.say("data_lead", asked=asked), teller.say(error.key, **values)])
+            answer = teller.joined([teller.lead(asked), teller.say(error.key, **values)])
             return Finding(asking(answer, understood.plan if understood and "period" in error.key else None))
         except QueryRefused as error:
             answer = teller.say("data_refused", asked=asked, problem=error)

@@ -44,6 +44,9 @@ class Teller:
             else what
         )
 
+    def lead(self, asked: str) -> str:
+        return self.say("data_lead", asked=asked[:1].upper() + asked[1:])
+
     def columns(self, query: MetricQuery) -> list[str]:
         groups = self._groups(query)
         names = [self._measure(name, query) for name in query.metrics]
@@ -62,7 +65,7 @@ class Teller:
     def summary(self, query: MetricQuery, found: Measured) -> str:
         rows, groups = found.rows.rows, found.groups
         units = ["" if query.aggregate == "count" else self.dictionary.metrics[name].unit for name in query.metrics]
-        parts = [self.say("data_lead", asked=self.asked(query))]
+        parts = [self.lead(self.asked(query))]
         if len(rows) == 1:
             figures = [
                 self._figure(rows[0], groups + at * (3 if found.earlier else 1), unit, found)

@@ -1,6 +1,7 @@
 """The few plain statements that need no model. Such a fact's text is the person's own clause."""
 
 import re
+from collections.abc import Iterator
 
 from mishu.memory import gate
 from mishu.memory.beliefs import Kind, Proposal
@@ -62,6 +63,8 @@ _RULES = [(key, kind, re.compile(f"{_LEAD}(?:{pattern})", re.IGNORECASE)) for ke
 _TO_REMEMBER = re.compile(r"\W*(?:请?记住|请?(?:帮我)?记一下|(?:please )?remember that)\W*")
 _PUTS_RIGHT = re.compile(r"\W*(?:更正|纠正|correction|(?:不对|其实|actually)\W*(?:我的|my ))")
 _CLAUSE = re.compile(r"(?:[^，；;,]|,(?! (?:i|but|and i|my)\b))+", re.IGNORECASE)
+_JOINED = re.compile(r" (?:and|but) (?=i\b|my (?:\w+ ){1,2}is\b)", re.IGNORECASE)
+_OWN = re.compile(f"{_LEAD}我(?!的)")
 _DID = re.compile(
     r"\W*我?(?:昨天|前天|今天|上个?[周月]|去年)[^他她你]{0,12}了\w|\W*(?:yesterday,? i \w+|i \w+ed .{1,40}yesterday)"
 )
@@ -75,12 +78,7 @@ def proposals(message: StoredMessage) -> list[Proposal]:
         plain = normalise(sentence)
         if len(sentence) > _LONGEST or gate.is_doubtful(plain):
             continue
-        clauses = [clause.strip() for clause in _CLAUSE.findall(sentence) if not asks(clause)]
-        matched = [
-            (clause, rule)
-            for clause in clauses
-            if (rule := _rule_for(normalise(clause) if is_mostly_chinese(clause) else clause))
-        ]
+        matched = list(_matches(sentence))
         if not matched and (_TO_REMEMBER.match(plain) or _PUTS_RIGHT.match(plain)):
             matched = [(sentence, (None, "fact"))]
         elif not matched and _DID.match(plain) and parse_times(sentence, message.at):
@@ -92,5 +90,18 @@ def proposals(message: StoredMessage) -> list[Proposal]:
     return found
 
 
+def _matches(sentence: str) -> Iterator[tuple[str, tuple[str | None, Kind]]]:
+    """Each fact's clause and rule. Two facts stay apart, or correcting one would lose the other."""
+    subject = ""  # Chinese leaves it out of the clause that follows
+    for whole in (clause.strip() for clause in _CLAUSE.findall(sentence) if not asks(clause)):
+        parts = _JOINED.split(whole)
+        for clause in parts if _rule_for(parts[0]) else [whole]:
+            text = clause if _rule_for(clause) else subject + clause
+            if rule := _rule_for(text):
+                yield clause, rule
+            subject = "我" if rule and _OWN.match(text) else ""
+
+
 def _rule_for(clause: str) -> tuple[str | None, Kind] | None:
+    clause = normalise(clause) if is_mostly_chinese(clause) else clause
     return next(((key, kind) for key, kind, pattern in _RULES if pattern.match(clause)), None)
