@@ -114,6 +114,10 @@ class Served:
     def megabytes(self):
         return sum(one.memory_info().rss for one in self._family()) / 2**20
 
+    def stored_bytes(self):
+        """Of the folder that holds its log."""
+        return sum(file.stat().st_size for file in self.log.parent.rglob("*") if file.is_file())
+
     def cpu_seconds(self):
         return sum(sum(one.cpu_times()[:2]) for one in self._family())
 

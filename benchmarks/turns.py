@@ -29,7 +29,7 @@ async def measure(server, keys, questions, name):
             cited.append(bool((await turn(server.port, key, f"{name}-{n // 5}", question))["citations"]))
             times.append(time.perf_counter() - began)
 
-    began, cpu = time.perf_counter(), server.cpu_seconds()
+    stored, began, cpu = server.stored_bytes(), time.perf_counter(), server.cpu_seconds()
     people = asyncio.gather(*map(person, keys))
     while True:
         sizes.append(server.megabytes())
@@ -43,6 +43,7 @@ async def measure(server, keys, questions, name):
         "CPU ms a turn": 1000 * (server.cpu_seconds() - cpu) / len(times),
         "median ms": 1000 * median(times),
         "peak MB": max(sizes),
+        "stored kB a turn": (server.stored_bytes() - stored) / len(times) / 1000,
         "share cited": sum(cited) / len(cited),
     }
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from mishu.app import Mishu, open_services
 from mishu.app.background import work
+from mishu.app.database_checks import check_database
 from mishu.core import InvalidInput, Overloaded, SettingsError, Unavailable
 from mishu.knowledge import Upload
 from mishu.store.tables import document_versions, events, runs
@@ -77,6 +78,30 @@ async def test_new_runs_are_refused_when_the_queue_is_full_or_nobody_serves_it(w
     assert await until(refusal, 60) == "No worker is serving the queue 'turns'. Start `mishu worker`."
     async with working("turns"):
         await until(is_served, 60)
+
+
+async def test_whoever_waits_for_a_run_is_told_when_no_worker_is_left(workspace, stack, working, caplog):
+    async def doctor():
+        found = await check_database(workspace.path, services.settings)
+        return next(one.level for one in found if one.subject == "workers")
+
+    async def is_well():
+        return await doctor() == "ok"
+
+    workspace.configure(cluster={"enabled": True, "absent_seconds": 3})
+    services = await stack.enter_async_context(open_services(workspace.path, recover=True))
+    ann = Mishu(services).user("ann", roles=[])
+    services.runtime.dispatcher.listening()
+    task = await ann.runs.start("payer", "pay 1")
+    with pytest.raises(Unavailable, match=f"No worker .* {task.id} is stored"):
+        await ann.runs.wait(task.id)
+    assert await doctor() == "warning"
+
+    workspace.write("agents/other.yaml", "instructions: Greet.\n")
+    async with working("runs") as worker:
+        await until(lambda: "workspace differs" in caplog.text, 60)
+        await until(is_well, 60)
+        assert (await Mishu(worker).user("ann", roles=[]).runs.wait(task.id)).output == "Done."
 
 
 async def test_workers_read_slow_files_embed_them_and_draw_facts(workspace, stack, working, model):

@@ -1,9 +1,8 @@
-import shutil
-
 import pytest
 
 from mishu import Conflict, Forbidden, InvalidInput, NotFound, UnreadableFile
 from tests.documents.files import docx_bytes, pdf_bytes
+from tests.support.workspaces import Workspace
 
 
 async def found(user, query):
@@ -120,9 +119,26 @@ async def test_a_folder_and_an_upload_do_not_undo_each_other(workspace, caplog):
     workspace.write("knowledge/hr/b.md", "Bonus of the same name.")
     async with workspace.open() as app:
         assert "uploaded document of this name" in caplog.text
-    shutil.rmtree(workspace.path / "knowledge")
+    for file in (workspace.path / "knowledge/hr").iterdir():
+        file.unlink()
     async with workspace.open() as app:
         assert await found(app.user("ann"), "bonus") == ["Bonus uploaded."]
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+async def test_a_process_in_the_wrong_folder_neither_opens_nor_empties_a_base(
+    workspace, database_url, tmp_path, caplog
+):
+    workspace.configure(knowledge={"bases": {"HR": {"roles": ["hr"]}}})
+    workspace.write("knowledge/hr/pay.md", "Bonus bands.")
+    elsewhere = Workspace(tmp_path / "elsewhere", database={"url": database_url})
+    async with workspace.open(), elsewhere.open() as app:
+        assert await found(app.user("ann"), "bonus") == []
+        assert await found(app.user("hana", roles=["hr"]), "bonus") == ["Bonus bands."]
+    assert "do not name the restricted base 'hr'" in caplog.text
+    workspace.configure(knowledge={"bases": {"hr": {"roles": []}}})
+    async with workspace.open(), elsewhere.open() as app:
+        assert await found(app.user("ann"), "bonus") == ["Bonus bands."]
 
 
 async def test_a_mistyped_base_in_the_settings_is_not_silently_open(workspace, caplog):

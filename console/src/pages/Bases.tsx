@@ -10,6 +10,8 @@ import { Page } from "../ui/Page";
 import { Empty, Loaded, Notice, Problem } from "../ui/states";
 import { t } from "../words";
 
+const NAME = String.raw`[\p{L}\p{N}_][\p{L}\p{N}_.\-]{0,63}`;
+
 export function Bases() {
   const { api, isAdmin } = useSession();
   const loading = useLoad(() => api.get<{ bases: Base[] }>("knowledge"));
@@ -67,7 +69,15 @@ export function Bases() {
           onSubmit={async () => go("knowledge", name.trim())}
           onClose={() => setName(undefined)}
         >
-          <TextField label={t("name")} hint={t("newBaseHint")} required autofocus value={name} onChange={setName} />
+          <TextField
+            label={t("name")}
+            hint={t("newBaseHint")}
+            pattern={NAME}
+            required
+            autofocus
+            value={name}
+            onChange={setName}
+          />
         </FormDialog>
       )}
     </Page>

@@ -63,6 +63,7 @@ interface TextProps {
   placeholder?: string;
   required?: boolean;
   autofocus?: boolean;
+  pattern?: string;
   lines?: number;
 }
 

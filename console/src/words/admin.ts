@@ -20,7 +20,10 @@ export const admin = {
   knowledge: ["Knowledge", "知识库"],
   knowledgeAbout: ["The documents that answers are drawn from.", "回答所依据的文档。"],
   newBase: ["New base", "新建知识库"],
-  newBaseHint: ["The base comes to exist with its first document.", "上传第一份文档后，知识库即告建立。"],
+  newBaseHint: [
+    "Letters, digits, dots, dashes and underscores, with no spaces. The base comes to exist with its first document.",
+    "可用文字、数字、点、短横线和下划线，不能有空格。上传第一份文档后，知识库即告建立。",
+  ],
   syncFolders: ["Sync folders", "同步文件夹"],
   synced: ["The workspace's knowledge folder has been read.", "已读取工作区的 knowledge 文件夹。"],
   youEdit: ["You can edit", "可编辑"],

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from mishu.app.settings import Settings
 from mishu.app.stuck_runs import stuck_runs
+from mishu.app.workspace import left_behind
 from mishu.core import Unavailable
 from mishu.store import open_database
 from mishu.store.snapshots import embedded_file
@@ -29,6 +30,8 @@ async def check_database(workspace: Path, settings: Settings) -> list[Finding]:
         opened = Finding(
             "warning", "database", f"{file} was absent and is now empty. If it had data, restore a backup."
         )
+    elif left := left_behind(url, workspace):
+        opened = Finding("warning", "database", left)
     else:
         opened = Finding("ok", "database", f"{file or 'PostgreSQL'} answers, and its format is current.")
     database = await open_database(url, workspace)
@@ -36,7 +39,8 @@ async def check_database(workspace: Path, settings: Settings) -> list[Finding]:
         if file:
             await database.read(_require_whole)
         minutes = settings.retention.stuck_minutes
-        return [opened, *await database.read(lambda c: [_documents(c), _extractions(c), _runs(c, minutes)])]
+        found = await database.read(lambda c: [_documents(c), _extractions(c), _runs(c, minutes)])
+        return [opened, *found, *([await database.read(_workers)] if settings.cluster.enabled and not file else [])]
     finally:
         await database.close()
 
@@ -89,3 +93,10 @@ def _runs(connection: sa.Connection, minutes: float) -> Finding:
         f"{len(stuck)} stuck, with no event for {minutes:g} minutes: {', '.join(run.id for run in stuck[:3])}. "
         "If no server is running, `mishu serve` resumes them. Otherwise see `mishu runs show`, or cancel them.",
     )
+
+
+def _workers(connection: sa.Connection) -> Finding:
+    beating = sa.text("SELECT count(*) FROM procrastinate_workers WHERE last_heartbeat > now() - interval '30 seconds'")
+    if sa.inspect(connection).has_table("procrastinate_workers") and connection.scalar(beating):
+        return Finding("ok", "workers", "At least one is running.")
+    return Finding("warning", "workers", "None is running, so no message can be answered. Start `mishu worker`.")

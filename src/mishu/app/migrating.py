@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from mishu.app.backup import scratch_in
 from mishu.app.loading import load_settings
-from mishu.app.workspace import state_folder
+from mishu.app.workspace import moved_mark, state_folder
 from mishu.core import Conflict, InvalidInput, NotFound, SettingsError, Unavailable
 from mishu.search.backend import Partition
 from mishu.search.postgres import PostgresBackend
@@ -69,6 +69,8 @@ async def migrate(workspace: Path, url: str, progress: Progress = _quietly) -> M
             rows = _copy(snapshot, target, progress, require_unchanged)
     except OSError as error:
         raise Unavailable(f"Nothing was migrated: {error}. Check the permissions and the space in {state}.") from None
+    with suppress(OSError):
+        moved_mark(file).touch()
     warnings = [f"The original {name} was missing already. Upload its document again." for name in missing]
     return Migrated(file, rows, len(names) - len(missing) if bucket else None, warnings)
 

@@ -1,6 +1,7 @@
 """Building everything for one workspace."""
 
 import asyncio
+import logging
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -21,7 +22,7 @@ from mishu.app.loading import load_settings
 from mishu.app.models import Models, open_models
 from mishu.app.settings import Settings
 from mishu.app.teams import add_teams
-from mishu.app.workspace import read_words, state_folder
+from mishu.app.workspace import left_behind, read_words, state_folder
 from mishu.chat import (
     LEEWAY,
     Chat,
@@ -45,7 +46,7 @@ from mishu.chat import (
 from mishu.core import ModelUnavailable, Principal
 from mishu.directory import Keys, Users
 from mishu.guards import Support
-from mishu.knowledge import BucketFolder, Knowledge, KnowledgeModels
+from mishu.knowledge import BucketFolder, Knowledge, KnowledgeModels, with_restrictions
 from mishu.memory import Memory, MemoryModels
 from mishu.models import Accounts, ChatModel, Embedder, OwnModels, Senses
 from mishu.processes import Processes
@@ -56,6 +57,8 @@ from mishu.store import Bucket, Database, Files, Redis, open_database
 from mishu.telemetry import Observer, secrets_in
 from mishu.tools import Toolbox
 from mishu.wording import Wording
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -128,9 +131,13 @@ async def open_services(
         wording, persona = await read_words(workspace, bucket if settings.storage.workspace else None)
         observer = Observer(settings.telemetry)
         stack.push_async_callback(asyncio.to_thread, observer.close)
-        database = await open_database(database_url or settings.database.url.get_secret_value(), workspace)
+        url = database_url or settings.database.url.get_secret_value()
+        if left := left_behind(url, workspace):
+            logger.warning(left)
+        database = await open_database(url, workspace)
         stack.push_async_callback(database.close)
         observer.configuration, settings, persona = await settle(database, settings, wording, persona)
+        settings = settings.model_copy(update={"knowledge": await with_restrictions(database, settings.knowledge)})
         voice, models = (
             Voice(wording, persona, zone),
             open_models(workspace, settings, database, observer, wording, redis, stack),
@@ -152,7 +159,7 @@ async def open_services(
         )
         knowledge = Knowledge(database, files, index, shared, settings.knowledge, max_bytes)
         knowledge.folders.bucket = BucketFolder(bucket, database) if bucket and settings.storage.workspace else None
-        knowledge.folders.among_machines = settings.cluster.enabled
+        knowledge.folders.among_machines = database.is_shared
         recalling = MemoryModels(small, tokens, reranker, senses, voice.wording)
         memory = Memory(database, files, index, recalling, zone, settings.memory, knowledge.attachments.erase)
         stack.push_async_callback(knowledge.close)

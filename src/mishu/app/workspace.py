@@ -9,6 +9,7 @@ from typing import get_args
 from mishu.app.sample_data import create_databases
 from mishu.core import Conflict, NotFound, Principal, SettingsError, now, storable
 from mishu.store import Bucket
+from mishu.store.snapshots import embedded_file
 from mishu.text import Language, read_text, read_yaml
 from mishu.wording import Wording
 
@@ -33,6 +34,20 @@ def create_demo(folder: Path) -> list[Principal]:
     people = [Principal(user_id=user_id, **details) for user_id, details in read_yaml(_SAMPLE / "people.yaml").items()]
     create_databases(folder, people, now().date())
     return people
+
+
+def moved_mark(file: Path) -> Path:
+    return file.with_name(f"{file.name}-moved")
+
+
+def left_behind(url: str, workspace: Path) -> str | None:
+    """A warning, if this is a SQLite file whose content has gone on elsewhere."""
+    if not (file := embedded_file(url, workspace)) or not moved_mark(file).exists():
+        return None
+    return (
+        f"{file} was migrated to PostgreSQL and is out of date: a form that was sent there could be sent again here. "
+        f"Set `database.url` (MISHU_DATABASE_URL), or delete {moved_mark(file).name} to stay on SQLite."
+    )
 
 
 def state_folder(workspace: Path) -> Path:

@@ -177,6 +177,7 @@ class Router:
         """A question about how to ask for leave is much like a request for leave, but belongs to the documents."""
         text, kept = moment.text, []
         is_answered = not is_part and moment.evidence.passage_confidence >= self.enough
+        is_answered |= not is_part and is_personal(text) and moment.evidence.memory_confidence >= self.enough
         is_about = asks(text) and not is_a_request(text)
         is_none = is_no_application(text) or is_editing(text)
         for match in matches:

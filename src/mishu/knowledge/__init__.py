@@ -5,6 +5,7 @@ from mishu.knowledge.folders import FileResult
 from mishu.knowledge.graph import Edge
 from mishu.knowledge.listings import BucketFolder, files_in, read_file
 from mishu.knowledge.parts import Knowledge, KnowledgeModels
+from mishu.knowledge.restrictions import with_restrictions
 from mishu.knowledge.retrieval import KnowledgeHit, KnowledgeQuery, Retrieved
 from mishu.knowledge.settings import BaseSettings, KnowledgeSettings
 from mishu.knowledge.trends import Located, Trend, trends
@@ -37,4 +38,5 @@ __all__ = [
     "own_base",
     "read_file",
     "trends",
+    "with_restrictions",
 ]

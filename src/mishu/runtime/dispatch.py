@@ -12,5 +12,8 @@ class Dispatcher(Protocol):
     async def admit(self, flow: str) -> None:
         """Raises if a new run of this flow would not be served."""
 
+    def absence(self, flow: str) -> str | None:
+        """Why no worker will take a run of this flow, if none will."""
+
     def offer(self, connection: sa.Connection, flows: Mapping[str, str], begun: bool) -> None:
         """Takes each run's flow by the run's id. Those that were `begun` go before new ones."""

@@ -178,7 +178,7 @@ class Runtime:
                     await self._database.write(partial(_stop_silent, seen=state, silence=silence))
                     await self.recover([run_id])
                     heard = time.monotonic()
-                await self._look_after(run_id)
+                await self._look_after(state)
                 await watch.news(_POLL if silence else self._poll(run_id))
         return state
 
@@ -200,7 +200,7 @@ class Runtime:
                 if status != "running":
                     return
                 if not (heard := await watch.news(self._poll(run_id))):
-                    await self._look_after(run_id)
+                    await self._look_after(state)
 
     async def recover(self, run_ids: Sequence[str] | None = None) -> None:
         """Take these runs, or all, if they have no worker, or theirs has died or let its lease run out."""
@@ -230,10 +230,13 @@ class Runtime:
                 found += [] if alive[row.worker] else [row]
         return found
 
-    async def _look_after(self, run_id: str) -> None:
+    async def _look_after(self, run: RunState) -> None:
         """Whoever waits for a run takes it if nobody has it, so that a parent cannot starve its child of a place."""
-        if run_id not in self._holding:
-            await self._database.patiently(partial(self.recover, [run_id]))
+        if run.id not in self._holding:
+            await self._database.patiently(partial(self.recover, [run.id]))
+        absence = self.dispatcher and not self.works and self.dispatcher.absence(run.flow)
+        if absence and await self._database.patiently(partial(self._unattended, [run.id])):
+            raise Unavailable(f"{absence} The run {run.id} is stored, and will then go on.")
 
     def _poll(self, run_id: str) -> float:
         return _POLL_WITH_NEWS if run_id in self._holding or self.signals.broadcast else _POLL

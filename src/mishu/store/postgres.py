@@ -20,10 +20,13 @@ _STARTED = sa.text("SELECT pg_postmaster_start_time(), now()")
 
 class PostgresDatabase(Database):
     restart_seconds = 30.0
+    is_shared = True
 
     def __init__(self, url: sa.URL) -> None:
         if not find_spec("psycopg"):
-            raise SettingsError("PostgreSQL needs the extra `postgres`. Install it with: pip install 'psycopg[binary]'")
+            raise SettingsError(
+                "PostgreSQL needs the extra `postgres`, which `cluster` includes: pip install 'psycopg[binary]'"
+            )
         engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
             pool_size=2 * _THREADS + 1,

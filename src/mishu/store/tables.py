@@ -261,6 +261,9 @@ consolidations = sa.Table(
 
 bases = sa.Table("bases", metadata, _key("tenant"), _key("name"), _column("created_at", Moment))
 
+# Who may read each restricted base, as the settings last said. The name is case-folded.
+base_readers = sa.Table("base_readers", metadata, _key("name"), _column("readers", Json))
+
 documents = sa.Table(
     "documents",
     metadata,

@@ -51,6 +51,12 @@ class Queues:
         """A worker's silence counts only from now."""
         self._listening_since = time.monotonic()
 
+    def absence(self, flow: str) -> str | None:
+        heard = max(self._heard.get(queue := queue_of(flow), 0), self._listening_since)
+        if time.monotonic() - heard <= self._settings.absent_seconds:
+            return None
+        return f"No worker is serving the queue '{queue}'. Start `mishu worker`."
+
     async def admit(self, flow: str) -> None:
         queue = queue_of(flow)
         if time.monotonic() - self._counted > _COUNT_SECONDS:
@@ -60,8 +66,8 @@ class Queues:
             except Unavailable:
                 self._counted = counted
                 raise
-        if time.monotonic() - max(self._heard.get(queue, 0), self._listening_since) > self._settings.absent_seconds:
-            raise Unavailable(f"No worker is serving the queue '{queue}'. Start `mishu worker`.")
+        if absence := self.absence(flow):
+            raise Unavailable(absence)
         if (length := self._lengths.get(queue, 0)) >= self._settings.max_queued:
             raise Overloaded(
                 f"{length} runs wait in the queue '{queue}'. Try again, add workers, or raise `cluster.max_queued`."
