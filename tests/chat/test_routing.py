@@ -24,6 +24,8 @@ async def test_the_demo_moves_through_a_policy_data_a_form_and_a_preference(loca
         assert (await say("下周一上午九点开始，去西安")).form_data["days_left"] == 10
         assert (await say("确认")).receipt == {"number": "LEAVE-0001"}
         assert "靠窗" in (await say("我喜欢什么样的座位？")).answer
+        await say("记住我的工位在朝阳支行三楼", "s0")
+        assert "三楼" in (await say("我的工位在哪？", "s2")).answer
         assert (
             (await say("怎么请假？")).business_type
             == (await say("How do I claim expenses?")).business_type

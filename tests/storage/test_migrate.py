@@ -91,6 +91,8 @@ async def test_everything_goes_on_where_it_left_off(plain_workspace, database_ur
     ]
 
     model.embedding_status = 200
+    left = await asyncio.to_thread(processes.run, "runs", "list", "-w", plain_workspace.path)
+    assert "was migrated to PostgreSQL and is out of date" in left.stderr
     plain_workspace.configure(database={"url": database_url})
     async with open_services(plain_workspace.path, recover=True) as services:
         ann = Mishu(services).user("ann")

@@ -234,8 +234,9 @@ class Runtime:
         """Whoever waits for a run takes it if nobody has it, so that a parent cannot starve its child of a place."""
         if run.id not in self._holding:
             await self._database.patiently(partial(self.recover, [run.id]))
-        absence = self.dispatcher and not self.works and self.dispatcher.absence(run.flow)
-        if absence and await self._database.patiently(partial(self._unattended, [run.id])):
+        if self.works or not self.dispatcher or not (absence := self.dispatcher.absence(run.flow)):
+            return
+        if await self._database.patiently(partial(self._unattended, [run.id])):
             raise Unavailable(f"{absence} The run {run.id} is stored, and will then go on.")
 
     def _poll(self, run_id: str) -> float:
