@@ -1,6 +1,7 @@
 """What every back end must do."""
 
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 import pytest
 
@@ -36,6 +37,19 @@ async def test_keywords_vectors_and_filters_find_what_the_database_alone_would(s
     assert set(await wordy.owners("nothing shared", tags=[["pinned"]], everything=True)) == set(TEXTS)
     for text in ('"] or id >= id or tags in ["', '{"match_all": {}}', "?!", "的" * 50_000):
         assert await wordy.owners(text) == await one.owners(text, tags=[[text]]) == []
+
+
+async def test_what_is_fair_by_both_measures_beats_what_tops_one(store, model):
+    model.width = 256
+    one, query = await store.ready(), "parking permit"
+    words_and_meaning = {f"words{n}": (f"{query} {query}", "zzzz") for n in range(30)}
+    words_and_meaning |= {f"meaning{n}": ("where cars may stand", query) for n in range(30)}
+    words_and_meaning["fair"] = (f"{query} rules", f"{query} rules")
+    words, meanings = [await one.rows({owner: own[at] for owner, own in words_and_meaning.items()}) for at in (0, 1)]
+    rows = [replace(row, embedding=meant.embedding) for row, meant in zip(words, meanings, strict=True)]
+    await one.database.write(lambda connection: one.index.add(connection, "t", "c", rows))
+    await one.catch_up()
+    assert await one.owners(query, k=1) == ["fair"]
 
 
 async def test_forbidden_entries_neither_appear_nor_crowd_out_nor_change_scores(store):

@@ -11,6 +11,7 @@ from mishu.models import Vectors
 from mishu.search.bm25 import Ints, Statistics
 
 _ROWS_TO_SCORE = 2000
+_FURTHER = 80
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Query:
     chinese: bool
     tags: Sequence[Ints] = ()
     vector_weight: float = 0.5
+
+    @property
+    def depth(self) -> int:
+        """How far to go down a list that is ranked by one measure, since what is fair by both may top neither."""
+        return self.limit + _FURTHER * (self.vector is not None)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ _MISCOUNTED = sa.text(
 
 class PostgresBackend:
     def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: Query) -> Candidates:
-        scope = {"partitions": [partition.id for partition in partitions], "limit": query.limit}
+        scope = {"partitions": [partition.id for partition in partitions], "limit": query.depth}
         terms = query.terms.tolist()
         counted = {term: count for term, count in connection.execute(_FREQUENCIES, {**scope, "terms": terms})}  # noqa: C416
         statistics = statistics_of(

@@ -85,7 +85,7 @@ class Milvus(Engine):
                 name,
                 [np.asarray(query.vector, np.float32).tolist()],
                 filter=" and ".join(conditions),
-                limit=query.limit,
+                limit=query.depth,
                 output_fields=["id"],
                 anns_field="vector",
                 consistency_level="Strong",

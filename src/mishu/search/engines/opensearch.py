@@ -95,7 +95,7 @@ class OpenSearch(Engine):
             # A narrow scope's entries may be wanted although they share no term with the query.
             "minimum_should_match": 0 if query.tags else 1,
         }
-        body = {"query": {"bool": wanted}, "sort": ["_score", {"entry": "desc"}], "size": query.limit}
+        body = {"query": {"bool": wanted}, "sort": ["_score", {"entry": "desc"}], "size": query.depth}
         found = await self._ask(
             "POST",
             f"/{name}/_search?allow_partial_search_results=false",

@@ -151,4 +151,4 @@ def _best_of(connection: sa.Connection, ids: Collection[int], query: Query, stat
     lists = [[(saturation(statistics.counts_in([row.terms])[0], row.length, average) @ rarity, row.id) for row in rows]]
     if query.vector is not None:
         lists += [[(cosines(row.vector, query.vector)[0], row.id) for row in rows if row.embedder == query.embedder]]
-    return {id for scored in lists for _, id in sorted(scored)[-query.limit :]}
+    return {id for scored in lists for _, id in sorted(scored)[-query.depth :]}
