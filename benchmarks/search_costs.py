@@ -1,4 +1,4 @@
-"""What a chunk costs to keep and to search, in PostgreSQL and in the engines, beside the embedded store.
+"""What a chunk costs to embed, keep and search, in PostgreSQL and in the engines, beside the embedded store.
 
 usage: scripts/with-postgres [scripts/with-opensearch scripts/with-milvus] python benchmarks/search_costs.py DATA
 
@@ -15,10 +15,14 @@ from pathlib import Path
 from statistics import mean
 
 import httpx
-from search_scale import FILTERS, K, build, material_in, opened, timed
+from search_scale import FILTERS, K, build, material_in, opened, recipes, timed
 from servers import engines, filled, new_postgres, vacuum
 
+from mishu.app import open_services
+from mishu.search import Passage
+
 TABLES = ("entries", "entry_terms", "entry_vectors", "term_counts")
+EMBEDDED = 500
 
 
 async def report(name, index, queries, embedded=None):
@@ -39,6 +43,18 @@ def bytes_in(feed):
         return httpx.get(f"{feed.place}/{feed.name}/_stats/store").json()["_all"]["primaries"]["store"]["size_in_bytes"]
     [folder] = Path(os.environ["MISHU_TEST_MILVUS_RESTART"]).parent.rglob(feed.name)
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+async def embedding(workspace, texts):
+    """The other chunks have made-up vectors, and none for their windows."""
+    passages = [Passage(owner="", text=" ".join(texts[one] for one in own)) for own in recipes(EMBEDDED)]
+    async with open_services(workspace) as services:
+        await services.index.prepare(passages[:1], True)
+        began = time.perf_counter()
+        rows = await services.index.prepare(passages, True)
+    windows = mean(len(row.embedding.windows or b"") for row in rows)
+    print(f"The embedder took {EMBEDDED / (time.perf_counter() - began):.1f} chunks a second", flush=True)
+    print(f"  windows: {windows:.0f} more bytes a chunk", flush=True)
 
 
 async def measure(size, folder, url, texts, vectors, queries):
@@ -79,12 +95,13 @@ async def measure(size, folder, url, texts, vectors, queries):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--sizes", type=int, nargs="*", default=[10_000, 100_000])
     parser.add_argument("--keep", type=Path, help="as for search_scale.py")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         (folder := arguments.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         material = material_in(arguments.data, folder)
+        asyncio.run(embedding(Path(scratch), material[0]))
         for size in arguments.sizes:
             with new_postgres() as url:
                 asyncio.run(measure(size, folder, url, *material))
