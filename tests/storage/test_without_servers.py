@@ -29,16 +29,16 @@ def test_a_bad_setting_is_explained_without_its_secret(tmp_path, variables, advi
     assert "hunter2" not in str(refused.value)
 
 
-async def test_a_folder_that_is_absent_or_unreadable_is_not_taken_for_emptied(plain_workspace, monkeypatch):
-    plain_workspace.configure(cluster={"enabled": True})
-    base, scandir = plain_workspace.write("knowledge/hr/deep/a.md", "Ten days.").parents[1], os.scandir
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+async def test_a_folder_that_is_absent_or_unreadable_is_not_taken_for_emptied(workspace, monkeypatch):
+    base, scandir = workspace.write("knowledge/hr/deep/a.md", "Ten days.").parents[1], os.scandir
 
     def forbidding(path):
         if str(path).endswith("deep"):
             raise PermissionError(13, "Permission denied", path)
         return scandir(path)
 
-    async with open_services(plain_workspace.path) as services:
+    async with open_services(workspace.path) as services:
         ann = Mishu(services).user("ann").knowledge
         await services.read_folders()
         with monkeypatch.context() as patch:
