@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,6 +29,24 @@ class Shape:
     schema: str | None
     columns: dict[str, str]
     unique: list[list[str]]
+    primary: list[str]
+
+    def column(self, name: str) -> str:
+        """As the database spells it."""
+        alike = (own for own in self.columns if own.casefold() == name.casefold())
+        return name if name in self.columns else next(alike, name)
+
+
+@dataclass(frozen=True)
+class Link:
+    """A child's key to its parent, both as the dictionary would name them. `table` is the parent in the database."""
+
+    child: str
+    columns: tuple[str, ...]
+    parent: str
+    parent_columns: tuple[str, ...]
+    table: str
+    schema: str | None
 
 
 @dataclass(frozen=True)
@@ -64,7 +82,10 @@ class BusinessDatabase:
 
     async def shapes(self, names: Iterable[str]) -> dict[str, Shape]:
         """Of those tables that exist."""
-        return await self.use(lambda connection: shapes_of(connection, names))
+        return await self.use(lambda connection: shapes_of(sa.inspect(connection), names))
+
+    async def links(self, shapes: Mapping[str, Shape]) -> list[Link]:
+        return await self.use(lambda connection: links_of(connection, shapes))
 
     async def explain(self, statement: Statement) -> None:
         await self.use(lambda connection: self._attempt(connection, statement, run=False))
@@ -107,8 +128,8 @@ class BusinessDatabase:
         return Rows(columns=columns, rows=rows)
 
 
-def shapes_of(connection: sa.Connection, names: Iterable[str]) -> dict[str, Shape]:
-    inspector, found = sa.inspect(connection), {}
+def shapes_of(inspector: sa.Inspector, names: Iterable[str]) -> dict[str, Shape]:
+    found = {}
     present: dict[str | None, list[str]] = {}
     for name in names:
         schema, _, own = name.rpartition(".")
@@ -125,8 +146,37 @@ def shapes_of(connection: sa.Connection, names: Iterable[str]) -> dict[str, Shap
         unique = [
             list(key.get("constrained_columns") or key.get("column_names") or ()) for key in map(dict[str, Any], keys)
         ]
-        found[name] = Shape(own, where, columns, [key for key in unique if key])
+        found[name] = Shape(own, where, columns, [key for key in unique if key], unique[0])
     return found
+
+
+def links_of(connection: sa.Connection, shapes: Mapping[str, Shape]) -> list[Link]:
+    """The foreign keys of these tables and of their ancestors, which need not be in the dictionary."""
+    inspector, known, links = sa.inspect(connection), dict(shapes), []
+    default, schemas = inspector.default_schema_name, inspector.get_schema_names()
+
+    def name_of(table: str, schema: str | None) -> str | None:
+        written = f"{schema}.{table}" if schema else table
+        for shape in shapes_of(inspector, [written] if schema in (None, *schemas) else []).values():
+            place = (shape.name, shape.schema or default)
+            name = next((own for own, one in known.items() if (one.name, one.schema or default) == place), written)
+            if name not in known:
+                known[name] = shape
+                waiting.append(name)
+            return name
+        return None
+
+    waiting = list(known)
+    with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):
+        for name in waiting:
+            for key in inspector.get_foreign_keys(known[name].name, known[name].schema):
+                if parent := name_of(key["referred_table"], key["referred_schema"]):
+                    own, shape = tuple(key["constrained_columns"]), known[parent]
+                    theirs = tuple(map(shape.column, key["referred_columns"] or shape.primary))
+                    # SQLite accepts a key to columns that do not exist.
+                    is_whole = len(own) == len(theirs) and set(theirs) <= shape.columns.keys()
+                    links.append(Link(name, own * is_whole, parent, theirs * is_whole, shape.name, shape.schema))
+    return links
 
 
 def _cause(error: sa.exc.DBAPIError) -> str:

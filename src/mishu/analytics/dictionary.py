@@ -8,6 +8,8 @@ from mishu.core import DEFAULT_TENANT, Name, Value
 from mishu.core.fields import Names, Zone
 from mishu.text import Language, in_language
 
+EVERYONE = "*"
+
 Aggregate = Literal["sum", "avg", "min", "max", "count", "count_distinct"]
 Scalar = StrictBool | int | float | str
 
@@ -145,6 +147,10 @@ class Denial(Value):
         if not self.tables and not self.columns:
             raise ValueError("needs `tables` or `columns`")
         return self
+
+    @property
+    def names(self) -> set[str]:
+        return {name.casefold() for name in (*self.tables, *self.columns)}
 
 
 class Dictionary(Described):

@@ -34,7 +34,7 @@ def draft(connection: sa.Connection) -> dict[str, Any]:
     """Values are listed only for columns whose few values repeat, and never for a private one."""
     inspector = sa.inspect(connection)
     shapes = shapes_of(
-        connection, [n for n in (*inspector.get_table_names(), *inspector.get_view_names()) if "." not in n]
+        inspector, [n for n in (*inspector.get_table_names(), *inspector.get_view_names()) if "." not in n]
     )
     tables, joins, dimensions = dict[str, Any](), list[dict[str, Any]](), dict[str, Any]()
     with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):

@@ -1,7 +1,7 @@
 """A workspace's data sources, as the rest of Mishu uses them."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from mishu.analytics.consulting import Consulting
 from mishu.analytics.crosscheck import crosscheck
 from mishu.analytics.dictionary import Dictionary
 from mishu.analytics.errors import QueryRefused, Unanswerable
+from mishu.analytics.grants import PREFIX, grants_of, held
 from mishu.analytics.reading import Reader
 from mishu.analytics.source import Source
 from mishu.analytics.telling import Teller
@@ -121,6 +122,17 @@ class Analytics:
         if not source.admits(asker):
             raise Forbidden(f"The data source '{name}' is for other roles.")
         return (await source.run(await source.views(asker), text)).rows
+
+    async def grants(self, principal: Principal, reply: Reply) -> list[str]:
+        """What this person's access gave to a reply. Nothing, if it is not about data."""
+        plan = Plan.model_validate(reply.plan) if reply.plan else None
+        source = self.sources.get(plan.source) if plan else None
+        return await grants_of(source, principal, plan, reply.sql) if plan and source else []
+
+    def withdrawn(self, principal: Principal, grants: Iterable[str]) -> set[str]:
+        """The grants of data that this person no longer has. Others are passed over, and no database is asked."""
+        asked = {grant for grant in grants if grant.startswith(PREFIX)}
+        return asked.difference(*(held(source, principal, asked) for source in self.sources.values() if asked))
 
     async def understand(self, question: Question) -> Understanding | None:
         """The best reading by rules. A source that is closed or down is read too, so that the asker can be told."""

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from mishu.analytics.database import BusinessDatabase, Shape
 from mishu.analytics.dictionary import Dictionary
+from mishu.analytics.lineage import Lineage
 from mishu.analytics.sql import Guarded, Views, guard
 from mishu.analytics.validation import check_against, check_names, trials
 from mishu.core import InvalidInput, Principal, Rows, SettingsError
@@ -28,6 +29,7 @@ class Source:
         self.zone = zone
         self.file = workspace / "datasources" / f"{name}.yaml"
         self._shapes: dict[str, Shape] | None = None
+        self.lineage: Lineage | None = None
         self._checking = asyncio.Lock()
         try:
             self.database = BusinessDatabase(name, dictionary, workspace, zone)
@@ -51,11 +53,21 @@ class Source:
                         await self.database.explain(statement())
                 except (SettingsError, InvalidInput) as error:
                     raise SettingsError(f"{self.file}: {place and f'`{place}`: '}{error}") from None
+                self.lineage = Lineage(self.dictionary, shapes, await self.database.links(shapes))
                 self._shapes = shapes
         return self._shapes
 
     async def views(self, asker: Principal) -> Views:
-        return Views(self.dictionary, await self.check(), self.database.dialect, asker)
+        await self.check()
+        views = self.known_views(asker)
+        assert views
+        return views
+
+    def known_views(self, asker: Principal) -> Views | None:
+        """None until the database has been checked."""
+        if self._shapes is None or not self.lineage:
+            return None
+        return Views(self.dictionary, self._shapes, self.lineage, self.database.dialect, asker)
 
     async def run(
         self, views: Views, text: str, parameters: Mapping[str, Any] | None = None, compiled: bool = False

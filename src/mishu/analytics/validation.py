@@ -13,6 +13,7 @@ from mishu.analytics.database import Shape, Statement
 from mishu.analytics.dictionary import Dictionary, Table, column_of, table_of
 from mishu.analytics.engines import Dialect
 from mishu.analytics.errors import QueryRefused
+from mishu.analytics.lineage import Lineage
 from mishu.analytics.sql import Views, guard, parse_expression, parse_query
 from mishu.analytics.templates import slots_of
 from mishu.analytics.values import MetricQuery, Period
@@ -71,7 +72,7 @@ def trials(
     def views(**rules: Any) -> Views:
         tables = {name: Table(rows=rules.get(name), key=table.key) for name, table in dictionary.tables.items()}
         opened = dictionary.model_copy(update={"tables": tables, "deny": []})
-        return Views(opened, shapes, dialect, Principal(user_id="0"))
+        return Views(opened, shapes, Lineage(opened, shapes), dialect, Principal(user_id="0"))
 
     def of_rule(name: str, rule: str) -> Statement:
         tree = parse_expression(rule, dialect).transform(lambda n: exp.null() if isinstance(n, exp.Placeholder) else n)

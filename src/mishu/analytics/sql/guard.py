@@ -92,15 +92,9 @@ def _keep_meaning(tree: exp.Expr, names: Names, dialect: str) -> None:
 
 
 def _refuse_denied(names: Names, views: Views) -> None:
-    read = {
-        name.casefold()
-        for _, relation in names.tables
-        if (view := relation.view)
-        for name in (view.name, *(f"{view.name}.{column}" for column in relation.used))
-    }
-    for denial in views.dictionary.deny:
-        covered = {name.casefold() for name in (*denial.tables, *denial.columns)} <= read
-        if covered and not views.asker.has_any(denial.except_roles):
+    read = names.read()
+    for denial in views.denials():
+        if denial.names <= read:
             raise Forbidden(f"A rule of this source forbids the query: {denial.reason}")
 
 

@@ -52,6 +52,15 @@ class Names:
         self._renamed = 0
         self._query(tree, None, {})
 
+    def read(self) -> set[str]:
+        """Every table, and every column as `table.column`, in folded case."""
+        return {
+            name.casefold()
+            for _, relation in self.tables
+            if (view := relation.view)
+            for name in (view.name, *(f"{view.name}.{column}" for column in relation.used))
+        }
+
     def _query(self, node: exp.Expr, outer: _Scope | None, ctes: _Ctes) -> _Outputs:
         if isinstance(node, exp.Subquery):
             return self._query(node.this, outer, ctes)

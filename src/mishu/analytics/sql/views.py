@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from sqlglot import exp
 
 from mishu.analytics.database import Shape
-from mishu.analytics.dictionary import Column, Dictionary, Mask, Table
+from mishu.analytics.dictionary import Dictionary, Mask, Table
 from mishu.analytics.engines import Dialect
 from mishu.analytics.errors import QueryRefused
+from mishu.analytics.lineage import Lineage
+from mishu.analytics.sql.access import Access
 from mishu.analytics.sql.syntax import parse_expression
 from mishu.core import Forbidden, Principal
 
@@ -59,12 +60,12 @@ class View:
         return select.limit(_BARRIERS[dialect], copy=False) if barrier else select
 
 
-class Views:
-    def __init__(self, dictionary: Dictionary, shapes: Mapping[str, Shape], dialect: Dialect, asker: Principal) -> None:
-        self.dictionary = dictionary
-        self.dialect = dialect
-        self.asker = asker
-        self.values: dict[str, Any] = {**asker.attributes, "user_id": asker.user_id, "tenant": asker.tenant}
+class Views(Access):
+    def __init__(
+        self, dictionary: Dictionary, shapes: Mapping[str, Shape], lineage: Lineage, dialect: Dialect, asker: Principal
+    ) -> None:
+        super().__init__(dictionary, dialect, asker)
+        self.lineage = lineage
         self._shapes = shapes
         self._views: dict[str, View | None] = {}
 
@@ -90,29 +91,14 @@ class Views:
         return view
 
     def _view(self, name: str, table: Table) -> View | None:
-        if table.roles and not self.asker.has_any(table.roles):
+        if not self.passes(table.roles):
             return None
         rule = None
         if table.rows is not None:
-            own = [text for role, text in table.rows.items() if role in self.asker.roles and role != "*"]
-            rules = [parse_expression(text, self.dialect) for text in own or filter(None, [table.rows.get("*")])]
-            # A rule that needs an attribute gives nothing to someone who lacks it.
-            if not (rules := [one for one in rules if all(map(self._has, one.find_all(exp.Placeholder)))]):
+            if not (rules := self.rules(table.rows)):
                 return None
             rule = None if exp.true() in rules else exp.or_(*rules, copy=False)
-        said = {own: table.column(own) for own in self._shapes[name].columns}
-        columns = {
-            own: column.mask if column and column.mask and not self.asker.has_any(column.mask.except_roles) else None
-            for own, column in said.items()
-            if (self._shows(column) if column else not table.only_listed)
-        }
-        return View(name, self._shapes[name], columns, rule)
-
-    def _shows(self, column: Column) -> bool:
-        return not column.hidden and (not column.roles or self.asker.has_any(column.roles))
-
-    def _has(self, placeholder: exp.Placeholder) -> bool:
-        return self.values.get(placeholder.name) not in (None, [])
+        return View(name, self._shapes[name], self.columns(table, self._shapes[name].columns), rule)
 
 
 def _masked(name: str, mask: Mask, dialect: Dialect) -> exp.Expr:

@@ -1,0 +1,56 @@
+"""Which tables are whose parents, by the dictionary's joins and the database's foreign keys."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from mishu.analytics.database import Link, Shape
+from mishu.analytics.dictionary import Dictionary, Join, Table, column_of, table_of
+
+Setting = Literal["roles", "rows"]
+
+
+class Lineage:
+    """A table takes each of `roles` and `rows` from its parents, unless it states that setting itself."""
+
+    def __init__(self, dictionary: Dictionary, shapes: Mapping[str, Shape], keys: Sequence[Link] = ()) -> None:
+        self._dictionary = dictionary
+        self._links: dict[str, dict[object, Link]] = {}
+        for link in (*keys, *(one for join in dictionary.joins for one in _links_of(join, shapes, keys))):
+            self._links.setdefault(link.child, {}).setdefault(_identity(link), link)
+
+    def ancestry(self, name: str, setting: Setting) -> list[str]:
+        """The table and its ancestors, as far as the nearest that state the setting."""
+        found = [name]
+        for one in found:
+            found += dict.fromkeys(link.parent for link in self._followed(one, setting) if link.parent not in found)
+        return found
+
+    def _followed(self, name: str, setting: Setting) -> list[Link]:
+        return [] if states(self._dictionary.tables.get(name), setting) else [*self._links.get(name, {}).values()]
+
+
+def states(table: Table | None, setting: Setting) -> bool:
+    return table is not None and (bool(table.roles) if setting == "roles" else table.rows is not None)
+
+
+def child_ends(join: Join) -> list[tuple[list[str], list[str]]]:
+    """Each way in which the join may lead from a child to its parent."""
+    ways = [(join.from_, join.to)] * join.cardinality.endswith("one")
+    return ways + [(join.to, join.from_)] * join.cardinality.startswith("one")
+
+
+def _links_of(join: Join, shapes: Mapping[str, Shape], keys: Sequence[Link]) -> Iterator[Link]:
+    """In a one-to-one join, a foreign key or else a primary key tells the parent. With neither, each end is one."""
+    links = []
+    for own, theirs in child_ends(join):
+        child, parent = shapes[table_of(own[0])], shapes[table_of(theirs[0])]
+        columns = [tuple(shape.column(column_of(c)) for c in end) for shape, end in ((child, own), (parent, theirs))]
+        links.append(Link(table_of(own[0]), columns[0], table_of(theirs[0]), columns[1], parent.name, parent.schema))
+    enforced = [link for link in links if _identity(link) in map(_identity, keys)]
+    keyed = [link for link in links if set(link.parent_columns) == set(shapes[link.parent].primary)]
+    yield from enforced or keyed or links
+
+
+def _identity(link: Link) -> object:
+    pairs = zip(link.columns, link.parent_columns, strict=True)
+    return link.child, link.parent, frozenset((own.casefold(), theirs.casefold()) for own, theirs in pairs)
