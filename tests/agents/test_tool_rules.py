@@ -51,7 +51,8 @@ async def test_an_approval_for_a_role_is_that_roles_to_give(office, model):
 async def test_a_role_lost_while_waiting_stops_the_call(office, model):
     model.says(calls("wire", amount=5))
     run = await office.run(roles=["finance"])
-    run = await office.answer(run, True, office.app.user("ann", roles=["cfo"]))
+    await office.app._services.users.put("default", "ann", [], None)
+    run = await office.answer(run, True, office.app.user("bob", roles=["cfo"]))
     assert office.ledger == [] and "may not use" in run.output
 
 

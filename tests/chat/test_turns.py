@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from mishu import RunFailed
+from mishu import TooLarge
 from tests.support.model_server import Fails, Says
 from tests.support.processes import closed_port
 
@@ -135,17 +135,18 @@ async def test_a_model_that_dies_mid_answer_gives_way_to_a_quote(ann, llm):
     assert events[-1].reply.degraded
 
 
-async def test_an_unreachable_model_is_named_and_the_message_is_kept(workspace, stack):
+async def test_an_unreachable_model_is_named_to_an_admin_and_the_message_is_kept(workspace, stack):
     address = closed_port(stack)
     workspace.configure(llm={"base_url": f"http://{address}/v1", "model": "m"})
     async with workspace.open() as app:
         reply = await app.user("ann").chat("I like oolong.")
-        assert reply.degraded and address in reply.notices[0].message
+        assert reply.degraded and address not in reply.notices[0].message
+        assert address in (await app.user("root", roles=["admin"]).chat("I like tea.")).notices[0].message
         assert len(await app.user("ann").memory.search("oolong")) == 1
 
 
 async def test_a_message_too_long_for_the_model_fails_visibly_and_the_session_goes_on(ann, llm):
-    with pytest.raises(RunFailed, match="context_window"):
+    with pytest.raises(TooLarge, match="请缩短"):
         await ann.chat("总结这段话：" + "很长。" * 10_000, session_id="s1")
     assert (await ann.chat("Hello", session_id="s1")).answer == "OK."
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from mishu import InvalidInput, RunFailed
+from mishu import InvalidInput
 from tests.support.model_server import Says
 from tests.support.serving import until
 
@@ -48,8 +48,7 @@ async def test_a_turn_that_is_being_written_cannot_store_what_is_erased(app, llm
     await until(lambda: llm.requests)
     await ann.memory.erase(containing="zq48217")
     gate.set()
-    with pytest.raises(RunFailed, match="erased"):
-        await turn
+    assert "zq48217" not in (await turn).answer
     await until(lambda: not services.runtime._held)
     assert await workspace.places_holding("zq48217", services.database) == []
 

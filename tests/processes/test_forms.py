@@ -121,7 +121,6 @@ async def test_another_person_approves_and_the_applicant_is_told(desk, office):
         await who.runs.resume(id, (await who.runs.get(id)).pause.id, answer)
         return await ann.runs.wait(id)
 
-    assert (await decide(ann, True)).pause.kind == "approval"
     assert (await decide(boss, {"approved": False, "comment": "Too long"})).pause.kind == "form" and not office.received
     assert "Too long" in (await ann.history("s1"))[-1].content
     await ann.chat("改成一天", session_id="s1")

@@ -35,7 +35,7 @@ class Workspace:
             return [
                 table.name
                 for table in tables.metadata.tables.values()
-                if text in repr(connection.execute(sa.select(table)).all())
+                if text in repr(list(map(tuple, connection.execute(sa.select(table)))))  # a row's own repr is cut short
             ]
 
         return files + await database.read(scan)

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from mishu.agents.work import Work
+from mishu.agents.work import LOST_ACCESS, Work
 from mishu.core import Citation, Value
 from mishu.guards import AnswerCheck, Source
 from mishu.models import Usage
@@ -19,11 +19,12 @@ class Call(Value):
 
 class Report(Value):
     answer: str
-    stopped: str | None = Field(description="The budget that ran out, `repeats`, or `model_unavailable`.")
+    stopped: str | None = Field(description="The budget that ran out, `repeats`, `model_unavailable` or `lost_access`.")
     degraded: bool
     calls: list[Call]
     citations: list[Citation]
     usage: Usage
+    rests_on: list[str] | None = Field(default=None, exclude_if=lambda grants: grants is None)
 
 
 def finished(work: Work, task: str, answer: str) -> Report:
@@ -35,10 +36,19 @@ def finished(work: Work, task: str, answer: str) -> Report:
 
 def stopped(work: Work, task: str, reason: str, why: str) -> Report:
     """Made without the model, from the results so far."""
+    if reason == LOST_ACCESS:
+        return _without_results(work, why)
     useful = [outcome for outcome in _outcomes(work) if outcome.status == "ok"]
     shown = [outcome for at, outcome in enumerate(useful) if outcome.acted or at >= len(useful) - _SHOWN_RESULTS]
     results = "\n".join(f"- {outcome.tool}: {excerpt(outcome.text[:2000], task, 100)[:500]}" for outcome in shown)
     return _report(work, [why, work.draft, results and work.say("agent_so_far", results=results)], reason, [])
+
+
+def _without_results(work: Work, why: str) -> Report:
+    """It only names the calls that acted, so it rests on nothing and can be shown."""
+    acted = ", ".join(outcome.tool for outcome in _outcomes(work) if outcome.acted)
+    answer = f"{why}\n\n{work.say('agent_acted', tools=acted)}" if acted else why
+    return _report(work, [], LOST_ACCESS, []).model_copy(update={"answer": answer, "rests_on": []})
 
 
 def _report(work: Work, parts: list[str], reason: str | None, citations: list[Citation]) -> Report:

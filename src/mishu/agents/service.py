@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import Annotated, Any
@@ -88,7 +89,7 @@ class Agents:
         if (name := flow.name.partition(":")[2]) in self.offers:
             raise SettingsError(f"{self._flows[name]} and {flow.name} have the same name. Rename one's file.")
         self.offers[name], self._flows[name] = offer, flow.name
-        self._runtime.register(flow)
+        self._runtime.register(replace(flow, allows=offer.allows))
 
     def available(self, principal: Principal) -> dict[str, Offer]:
         return {name: offer for name, offer in self.offers.items() if offer.allows(principal)}
@@ -114,24 +115,32 @@ class Agents:
         run_id: str | None = None,
         timeout: float | None = None,  # noqa: ASYNC109
         sources: Sequence[str] = (),
+        grants: Sequence[str] = (),
     ) -> str:
         self.require(principal, name)
         deadline = now() + timedelta(seconds=timeout) if timeout else None
         input = assignment.model_dump(mode="json")
-        return await self._runtime.start(self._flows[name], principal, input, None, run_id, deadline, sources)
+        return await self._runtime.start(self._flows[name], principal, input, None, run_id, deadline, sources, grants)
 
     async def _flow(self, name: str, run: Run, input: Any) -> JsonValue:
         assignment = Assignment.model_validate(input)
-        brief = await run.step("brief", partial(self._brief, name, run, assignment), Brief, lambda made: made.sources)
+        brief = await run.step(
+            "brief",
+            partial(self._brief, name, run, assignment),
+            Brief,
+            lambda made: made.sources,
+            lambda made: made.grants,
+        )
         work, task = Work(run, self._means, brief), assignment.task
         try:
             answer = await _STRATEGIES[brief.definition.strategy](work, task, assignment.history)
             output = report.finished(work, task, answer)
-            # What came from documents or memories must go when they do, so it gets no copy in task memory.
+            # What came from documents, memories or restricted tools must go when they do, so task memory gets no copy.
             if (
                 work.outcomes
                 and not assignment.tainted
-                and not any(outcome.findings for outcome in work.outcomes.values())
+                and not brief.grants
+                and not any(outcome.findings or outcome.restricted for outcome in work.outcomes.values())
             ):
                 keep = self._means.conclude(run.principal, run.id, task, output.answer)
                 await run.write("conclude", lambda: asyncio.sleep(0, keep), str)
@@ -149,6 +158,8 @@ class Agents:
         tools = [tool for tool in await means.toolbox.matching(definition.tools) if tool.allows(run.principal)]
         skills = list(means.skills) if definition.skills is None else definition.skills
         earlier = await self._runtime.earlier_steps(run.principal, _PREFIX + name, "/lesson", _LESSONS)
+        grants = {id: await self._runtime.readable_grants(run.principal, id) for id, _ in earlier}
+        earlier = [(id, event) for id, event in earlier if grants[id] is not None]
         lessons = [Lesson.model_validate(event.content) for _, event in earlier]
         rules = [means.preamble(language, run.started_at), definition.instructions.strip()]
         if skills:
@@ -169,4 +180,5 @@ class Agents:
             skills=skills,
             tainted=assignment.tainted or any(lesson.tainted for lesson in lessons),
             sources=[run_source(run_id) for run_id, _ in earlier] + [snippet.id for snippet in profile],
+            grants=sorted({grant for some in grants.values() for grant in some or ()}),
         )

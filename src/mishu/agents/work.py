@@ -12,7 +12,7 @@ from pydantic import BaseModel, JsonValue
 from mishu.agents.definition import AgentDefinition
 from mishu.agents.shelf import Shelf
 from mishu.context import Snippet, compact, record_of
-from mishu.core import Message, ModelUnavailable, Principal, ToolCall, ToolSpec, Value
+from mishu.core import Message, ModelUnavailable, Principal, ToldFailure, ToolCall, ToolSpec, Value
 from mishu.models import ChatModel, Embedder, Usage
 from mishu.runtime import Run
 from mishu.text import Language
@@ -23,6 +23,7 @@ M = TypeVar("M", bound=BaseModel)
 
 # Room for a JSON Schema and for the turns that repair a reply.
 _STRUCTURED_SHARE = 0.7
+LOST_ACCESS = "lost_access"
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Brief(Value):
     skills: list[str]
     tainted: bool
     sources: list[str]
+    grants: list[str] = []
 
 
 class Thought(Value):
@@ -150,9 +152,11 @@ class Work:
             nonlocal counted
             if spent := self._spent():
                 return Thought(spent=spent)
+            if await self.run.has_lost_access():
+                return Thought(spent=LOST_ACCESS)
             if not self._means.model:
                 return Thought(problem=self.say("agent_needs_model"))
-            model, counted = self._means.model.observed(self.run.tracer(key)), True
+            model, counted = self._means.model.observed(self.run.tracer(key, self.say("model_failed"))), True
             self._thinking += 1
             try:
                 async with asyncio.timeout(self._seconds_left()):
@@ -169,7 +173,7 @@ class Work:
         if thought.spent:
             raise Spent(thought.spent)
         if thought.problem:
-            raise ModelUnavailable(thought.problem)
+            raise ToldFailure(thought.problem)
         return kind.model_validate(thought.value)
 
     def _spent(self) -> str | None:

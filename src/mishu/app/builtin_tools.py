@@ -3,7 +3,7 @@
 from datetime import tzinfo
 
 from mishu.analytics import Analytics, Question, exported
-from mishu.core import Citation, checked, now
+from mishu.core import Citation, checked, document_grants, now, role_grant
 from mishu.knowledge import Knowledge, KnowledgeQuery
 from mishu.memory import Memory, MemoryQuery, Situation
 from mishu.models import ChatModel
@@ -26,6 +26,7 @@ def builtin_tools(
             or _NOTHING,
             passages=[Citation(n=0, quote=hit.text, **hit.model_dump(include=place)) for hit in hits],
             sources=[hit.document_id for hit in hits if hit.kb == "@"],
+            grants=document_grants(hits),
         )
 
     async def memory_search(query: str, context: ToolContext) -> Findings:
@@ -34,7 +35,11 @@ def builtin_tools(
             await memory.search(context.principal, checked(MemoryQuery, query=query), Situation(looks_back=True))
         ).results
         lines = [f"({hit.at.astimezone(zone):%Y-%m-%d}, {hit.status}) {hit.text}" for hit in hits]
-        return Findings(text="\n".join(lines) or _NOTHING, sources=[hit.source for hit in hits])
+        return Findings(
+            text="\n".join(lines) or _NOTHING,
+            sources=[hit.source for hit in hits],
+            grants=[role_grant(hit.group) for hit in hits if hit.group],
+        )
 
     async def data_query(question: str, context: ToolContext) -> Findings:
         """Ask the organisation's databases for figures or records. Name the period and conditions in plain words."""
@@ -44,7 +49,10 @@ def builtin_tools(
         rows = (
             exported(table.model_copy(update={"rows": table.rows[:_ROWS]}), "csv").decode("utf-8-sig") if table else ""
         )
-        return Findings(text=f"{reply.answer}\n{rows}".strip() + "\n..." * bool(table and len(table.rows) > _ROWS))
+        return Findings(
+            text=f"{reply.answer}\n{rows}".strip() + "\n..." * bool(table and len(table.rows) > _ROWS),
+            grants=await analytics.grants(context.principal, reply),
+        )
 
     reads = [knowledge_search, memory_search, data_query]
     searches = [from_function(search, effect="read", tenants=None) for search in reads]

@@ -154,7 +154,7 @@ async def _is_for_everyone(services: "Services", review_id: str) -> bool:
     if not (draft := (await _case_of(services, review_id)).draft):
         return True
     anyone = Principal(tenant=state.principal.tenant, user_id=review_id)
-    return await draft_is_readable(services.knowledge, anyone, draft)
+    return await draft_is_readable(services.runtime.withdrawn, anyone, draft)
 
 
 def _unmarked(text: str) -> str:

@@ -17,6 +17,7 @@ from mishu.app.builtin_tools import builtin_tools
 from mishu.app.configurations import settle
 from mishu.app.destinations import intents_of, read_processes
 from mishu.app.extensions import add_connectors, declared, python_tools, read_agents
+from mishu.app.grants import Grants
 from mishu.app.graphs import add_graphs
 from mishu.app.loading import load_settings
 from mishu.app.models import Models, open_models
@@ -31,6 +32,7 @@ from mishu.chat import (
     Delegation,
     Destinations,
     Enquiry,
+    Forgetting,
     FormTalk,
     Gatherer,
     Grounder,
@@ -44,7 +46,7 @@ from mishu.chat import (
     tell,
 )
 from mishu.core import ModelUnavailable, Principal
-from mishu.directory import Keys, Users
+from mishu.directory import AuditLog, Keys, Users
 from mishu.guards import Support
 from mishu.knowledge import BucketFolder, Knowledge, KnowledgeModels, with_restrictions
 from mishu.memory import Memory, MemoryModels
@@ -144,7 +146,7 @@ async def open_services(
         )
         model, embedder, reranker, tokens = models.chat, models.embedder, models.reranker, models.tokens
         search = settings.search.without_engines() if database_url else settings.search
-        small, index, toolbox = model and model.small, Index(database, embedder, search), Toolbox()
+        small, index, toolbox = model and model.small, Index(database, embedder, search), Toolbox(AuditLog(database))
         runtime = Runtime(database, toolbox.effect)
         runtime.observer, runtime.surroundings = observer, models.surroundings
         for part in (index, toolbox):
@@ -161,14 +163,15 @@ async def open_services(
         knowledge.folders.bucket = BucketFolder(bucket, database) if bucket and settings.storage.workspace else None
         knowledge.folders.among_machines = database.is_shared
         recalling = MemoryModels(small, tokens, reranker, senses, voice.wording)
-        memory = Memory(database, files, index, recalling, zone, settings.memory, knowledge.attachments.erase)
+        memory = Memory(database, files, index, recalling, zone, settings.memory, knowledge.attachments)
         stack.push_async_callback(knowledge.close)
         stack.push_async_callback(memory.close)
-        gatherer = Gatherer(memory, knowledge, voice, settings.search.passages)
 
         analytics = Analytics(declared(workspace / "datasources", Dictionary), workspace, zone, voice.wording, embedder)
         stack.push_async_callback(analytics.close)
 
+        runtime.withdrawn = Grants(knowledge, analytics, toolbox).withdrawn
+        gatherer = Gatherer(memory, knowledge, runtime.withdrawn, voice, settings.search.passages)
         skills = Skills(workspace / "skills")
         for tool in (
             *builtin_tools(memory, knowledge, analytics, model, zone),
@@ -190,20 +193,31 @@ async def open_services(
         )
         agents = Agents(runtime, means, read_agents(workspace, toolbox, skills))
 
-        delegation = Delegation(runtime, agents, memory)
         support = Support(reranker if settings.knowledge.rerank else None, embedder)
         grounder = Grounder(settings.knowledge, settings.search, support, models.second)
-        reviews = Reviews(runtime, memory, knowledge, voice, settings.review)
+        users = Users(database)
+        reviews = Reviews(runtime, memory, knowledge, users, voice, settings.review)
+        oversight = Oversight(settings.moderation, reviews, model)
         reflection = Reflection(memory)
         processes = Processes(
             read_processes(workspace, toolbox), runtime, toolbox, voice.wording, zone, partial(tell, memory.transcript)
         )
-        desk, destinations = Desk(database, runtime), Destinations(embedder)
+        desk, destinations = Desk(database, runtime, oversight.outgoing.censor), Destinations(embedder)
+        delegation = Delegation(runtime, desk, agents, memory)
         data, forms = DataTalk(analytics, reviews), FormTalk(processes, runtime, desk, memory)
         router = Router(small, delegation, reflection, data, forms, destinations, settings.search.min_confidence)
         replier = Replier(memory, reflection, grounder, reviews)
-        oversight = Oversight(settings.moderation, reviews, model)
-        turns = Turns(memory.transcript, Enquiry(gatherer, settings.search), router, replier, oversight, model, voice)
+        turns = Turns(
+            memory.transcript,
+            knowledge.attachments,
+            Forgetting(memory, runtime, voice),
+            Enquiry(gatherer, settings.search),
+            router,
+            replier,
+            oversight,
+            model,
+            voice,
+        )
         chat, agents.admit = Chat(runtime, turns, knowledge, models.admit), partial(_admitted, models, oversight)
         dictionaries = [source.dictionary for source in analytics.sources.values()]
         observer.keep_secret(secrets_in([settings, connectors, dictionaries, processes.definitions]))
@@ -218,7 +232,7 @@ async def open_services(
             own_models=models.own,
             reviews=reviews,
             oversight=oversight,
-            users=Users(database),
+            users=users,
             keys=Keys(database),
             model=model,
             embedder=embedder,
@@ -245,5 +259,5 @@ async def open_services(
 
 
 async def _admitted(models: Models, oversight: Oversight, principal: Principal, task: str) -> str:
-    await models.admit(principal)
+    await models.admit(principal, task)
     return oversight.checked("input", task, ("block", "review"))

@@ -6,10 +6,11 @@ from mishu.chat.delegation import Delegation, decision_in
 from mishu.chat.destinations import Classified, Destination, Destinations
 from mishu.chat.enquiry import Enquiry
 from mishu.chat.evidence import Gatherer
+from mishu.chat.forgetting import Forgetting, orders_erasure
 from mishu.chat.forms import FormTalk
 from mishu.chat.grounding import LEEWAY, Grounder
 from mishu.chat.oversight import Oversight
-from mishu.chat.reflection import Reflection, orders_erasure
+from mishu.chat.reflection import Reflection
 from mishu.chat.replying import Replier
 from mishu.chat.request import ChatRequest
 from mishu.chat.reviews import Case, Reviews, ReviewSettings, draft_is_readable
@@ -34,6 +35,7 @@ __all__ = [
     "Destination",
     "Destinations",
     "Enquiry",
+    "Forgetting",
     "FormTalk",
     "Gatherer",
     "Grounder",

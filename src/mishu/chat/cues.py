@@ -29,7 +29,7 @@ _THIS_TEXT = re.compile(r"[:：\n\"“「]|\b(it|this|that|above|conversation)\b
 _FIRST_PERSON = re.compile(r"\b(i|my|me|mine|remember)\b|我|记住|记一下")
 _ORDER = re.compile(r"^\W*(please|can you|could you|would you|help me|请|麻烦|你|能|可以|帮|给我|替我|把)|[:：\n]")
 _TROUBLE = re.compile(
-    r"\b(forgot|lost|can['’]?t|cannot|won['’]t|broken|fails?|error)\b|不[上了开]|报错|[丢忘坏]记?了|失败"
+    r"\b(forgot|lost|can['’]?t|cannot|won['’]t|broken|fails?|error)\b|不[上了开]|报错|[丢忘坏]了|忘记|失败"
 )
 _MODAL = re.compile(
     r"\b(can|may|must|should|how do) i\b|\b(need|have|allowed|entitled) to\b|可以|能|需要|应该|怎么|如何"

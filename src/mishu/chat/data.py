@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mishu.analytics import Analytics, Plan, Question, Understanding
 from mishu.chat.cues import is_follow_up
+from mishu.chat.evidence import resting
 from mishu.chat.reviews import Reviews
 from mishu.chat.situation import Moment
 from mishu.core import Reply
@@ -65,7 +66,10 @@ class DataTalk:
             # The asker has not chosen to share their rows, so the reviewer gets the queries and no figures.
             plan = Plan.model_validate(finding.reply.plan)
             await self.reviews.send(moment, "disputed_figure", self._reviewer(plan), note=finding.dispute)
-        return finding.reply
+        reply = finding.reply.model_copy(
+            update={"rests_on": await self.analytics.grants(question.asker, finding.reply)}
+        )
+        return resting(reply, moment.evidence, moment.evidence.history_grants if model and question.last else ())
 
     def _reviewer(self, plan: Plan) -> str:
         return self.analytics.sources[plan.source].dictionary.reviewer

@@ -11,13 +11,14 @@ from pydantic import BaseModel, JsonValue
 from mishu.agents import Agents, Assignment
 from mishu.chat.cues import is_editing
 from mishu.chat.evidence import Evidence
+from mishu.chat.forgetting import FLOW as ERASURE
 from mishu.chat.forms import form_reply
-from mishu.chat.request import ChatRequest
+from mishu.chat.request import ChatRequest, Turn
 from mishu.chat.voice import Voice
-from mishu.core import Citation, Conflict, InvalidInput, NotFound, Pause, Reply
+from mishu.core import WITHDRAWN, Citation, Conflict, InvalidInput, NotFound, Pause, Principal, Reply
 from mishu.memory import Memory, StoredMessage
 from mishu.processes import PREFIX
-from mishu.runtime import AlreadyAnswered, Run, Runtime, digest, run_source
+from mishu.runtime import AlreadyAnswered, Desk, Run, RunState, Runtime, digest, run_source
 from mishu.text import asks, language_of, normalise
 
 _HISTORY = 6
@@ -46,6 +47,8 @@ class _Result(BaseModel):
 
 def decision_in(request: ChatRequest) -> bool | None:
     """Whether the message is a plain yes or no."""
+    if isinstance(request, Turn) and request.confirms_erasure:
+        return True
     if request.action:
         return None if request.action == "confirm" and is_editing(request.text) else request.action == "confirm"
     if request.business_type in ("text_chat", "rag_qa", "data_query") and not _EXPLICIT.search(
@@ -59,6 +62,7 @@ def decision_in(request: ChatRequest) -> bool | None:
 @dataclass(frozen=True)
 class Delegation:
     runtime: Runtime
+    desk: Desk
     agents: Agents
     memory: Memory
 
@@ -77,7 +81,14 @@ class Delegation:
             tainted=bool(history) and await self._has_outside_text(run),
         )
         child_id = f"run_{digest([run.id, agent])[:27]}"
-        return await self.agents.assign(run.principal, agent, assignment, child_id, sources=[run_source(run.id)])
+        return await self.agents.assign(
+            run.principal,
+            agent,
+            assignment,
+            child_id,
+            sources=[run_source(run.id), *evidence.sources] if history else [run_source(run.id)],
+            grants=evidence.history_grants if history else (),
+        )
 
     async def decide(self, run: Run, request: ChatRequest, approved: bool) -> str | None:
         """The run whose question was answered. None if a yes or no in words answers nothing."""
@@ -85,6 +96,8 @@ class Delegation:
             None if request.pause_id else await self._last_shown(run, bool(_EXPLICIT.search(normalise(request.text))))
         )
         if shown and shown.kind == "clarification" and approved:
+            return None
+        if isinstance(request, Turn) and request.confirms_erasure and not _erases_all(shown):
             return None
         if not (pause_id := request.pause_id or (shown.id if shown else None)):
             return None
@@ -96,10 +109,12 @@ class Delegation:
             return run_id
         if asked and asked.kind == "form" and (unknown := (request.form_data or {}).keys() - _fields_of(asked)):
             raise InvalidInput(f"form_data: the form has no field '{min(unknown)[:80]}'.")
-        if asked and ((is_form and asked.role) or asked.kind == "clarification"):  # a yes is not theirs to give
-            if not approved:
+        if asked and (asked.role or asked.kind == "clarification"):  # a yes is not theirs to give
+            if approved:
+                return run_id
+            if is_form or asked.kind == "clarification" or asked.role not in run.principal.roles:
                 await self.runtime.cancel(run_id, run.principal.user_id)
-            return run_id
+                return run_id
         if is_form and (not asked or asked.kind == "form"):
             answer = {"action": "confirm" if approved else "cancel", "form_data": request.form_data or {}}
         try:
@@ -108,7 +123,20 @@ class Delegation:
             # Saying the same again, as after a lost reply, gives the same result.
             if request.pause_id and not (isinstance(error, AlreadyAnswered) and error.alike):
                 raise
+        if state.flow == ERASURE:  # before the turn stores or reads anything that might be erased
+            await self.runtime.wait(run_id)
         return run_id
+
+    async def cancels_instead(self, turn: RunState) -> list[str] | None:
+        """A yes cannot be taken back, so its turn goes on to say what came of it. An agent that it set going stops."""
+        events = await self.runtime.events(turn.id)
+        if turn.erased or decision_in(Turn.model_validate(events[0].content)) is None:
+            return None
+        decided = [event.content for event in events if (event.kind, event.key) == ("step", "decide")]
+        if decided == [None]:
+            return None
+        flows = {str(id): (await self.runtime.state(str(id))).flow for id in decided}
+        return [id for id, flow in flows.items() if flow != ERASURE and not flow.startswith(PREFIX)]
 
     async def clarify(self, run: Run, pause: Pause, text: str) -> str:
         run_id = await self.runtime.run_asking(run.principal, pause.id)
@@ -116,14 +144,23 @@ class Delegation:
             await self.runtime.answer(run_id, pause.id, run.principal, text)
         return run_id
 
-    async def report(self, run_id: str, voice: Voice) -> Reply:
-        state = await self.runtime.wait(run_id)
+    async def report(self, principal: Principal, run_id: str, voice: Voice) -> Reply:
+        state = await self.desk.outcome(principal, run_id)
+        grants = await self.runtime.readable_grants(principal, run_id)
+        return self._worded(state, voice).model_copy(update={"rests_on": grants or []})
+
+    def _worded(self, state: RunState, voice: Voice) -> Reply:
+        run_id = state.id
         if form := form_reply(state, voice):
             return form
         reply = Reply(business_type="text", answer="", agent_run_id=run_id)
         if state.pauses:
             pause = min(state.pauses, key=lambda pause: bool(pause.role))
             return reply.model_copy(update={"answer": _asking(pause, run_id, voice), "pause": pause})
+        if state.flow == ERASURE and state.status != "done":
+            return reply.model_copy(update={"answer": voice.say("erase_lapsed")})
+        if state.output == WITHDRAWN:
+            return reply.model_copy(update={"answer": voice.say("lost_access")})
         if state.status == "cancelled":
             return reply.model_copy(update={"answer": voice.say("agent_cancelled", remains=state.output or "")})
         if state.error:
@@ -182,6 +219,11 @@ def _is_worded(reply: Reply) -> bool:
     """A form or a graph's question, as opposed to a call that an agent wants to make."""
     question = reply.pause.question if reply.pause else None
     return bool(reply.process_id) or (isinstance(question, dict) and "message" in question)
+
+
+def _erases_all(pause: Pause | None) -> bool:
+    question: Any = pause and pause.question
+    return isinstance(question, dict) and isinstance(question.get("erase"), dict) and question["erase"]["all"]
 
 
 def _fields_of(pause: Pause) -> set[str]:

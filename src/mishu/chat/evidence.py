@@ -1,17 +1,28 @@
 """What a turn has to go on: the session so far, the person's memories and the documents."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 
 from mishu.chat.cues import asks_for_a_reading, is_follow_up, is_personal, looks_back
 from mishu.chat.voice import Voice
 from mishu.context import Snippet
-from mishu.core import Citation, Message, Principal, Recollection, Reply, Value, now
+from mishu.core import (
+    Citation,
+    Message,
+    Principal,
+    Recollection,
+    Reply,
+    Value,
+    Withdrawn,
+    document_grants,
+    now,
+    permissions_among,
+    role_grant,
+    version_grants,
+)
 from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved, Trend, own_base, trends
-from mishu.memory import Memory, MemoryHit, MemoryQuery, Situation, Standing, StoredMessage, holds_in, weight
+from mishu.memory import Fact, Memory, MemoryHit, MemoryQuery, Situation, Standing, StoredMessage, holds_in, weight
 from mishu.search import excerpt
 from mishu.text import asks, known_numbers, stated_numbers
 
@@ -19,7 +30,6 @@ _MEMORIES = 6
 _PROFILE = 20
 _ATTACHED = 0.5
 _RELATED = 0.2
-_MARKER = re.compile(r"\[\d+\]")
 
 
 class Evidence(Value):
@@ -35,6 +45,12 @@ class Evidence(Value):
     trends: list[Trend] = []
     ask_back: str | None = None
     last_reply: Reply | None = None
+    history_grants: list[str] = []
+
+    @property
+    def grants(self) -> list[str]:
+        passages = [*self.passages, *(passage for _, passage in self.parts)]
+        return [*self.history_grants, *shared_by(self.memories), *document_grants(passages)]
 
     @property
     def memory_confidence(self) -> float:
@@ -58,7 +74,8 @@ class Asking:
 
 
 class Gatherer:
-    def __init__(self, memory: Memory, knowledge: Knowledge, voice: Voice, passages: int) -> None:
+    def __init__(self, memory: Memory, knowledge: Knowledge, withdrawn: Withdrawn, voice: Voice, passages: int) -> None:
+        self._withdrawn = withdrawn
         self._memory = memory
         self._knowledge = knowledge
         self._voice = voice
@@ -84,19 +101,17 @@ class Gatherer:
 
         standing = await memory.recall.standing(asking.principal)
         background = self._lasting(standing, situation) + summaries
-        cited = {(c.document_id, c.version) for turn in earlier if turn.reply for c in turn.reply.citations}
-        withdrawn = cited - await self._knowledge.catalogue.standing(asking.principal, {id for id, _ in cited})
-        history, mark, figures = [], None, set[Decimal]()
+        grants = {turn.seq: _grants_of(turn.reply) for turn in earlier if turn.reply}
+        withdrawn = await self._withdrawn(asking.principal, set().union(*grants.values()))
+        grants = {seq: some for seq, some in grants.items() if withdrawn.isdisjoint(some)}
+        history, mark = [], None
         for turn in earlier:
             # A reply tends to repeat what it answers, so it shares that message's mark.
             mark = standing.marks.get(turn.seq) if turn.role == "user" else mark
             content = f"{turn.content} {self._voice.say(f'mark_{mark.status}')}" if mark else turn.content
-            if turn.reply and any((c.document_id, c.version) in withdrawn for c in turn.reply.citations):
-                content, figures = self._voice.say("mark_withdrawn"), figures | stated_numbers(_MARKER.sub("", content))
-            elif figures and turn.reply and not turn.reply.citations and figures & stated_numbers(content):
-                content = self._voice.say("mark_withdrawn")
+            content = self._voice.say("mark_withdrawn") if turn.reply and turn.seq not in grants else content
             history.append(Message.model_validate({"role": turn.role, "content": content}))
-        found, last = await self._trends(asking), earlier[-1].reply if earlier else None
+        found, last = await self._trends(asking), earlier[-1].reply if earlier and earlier[-1].seq in grants else None
         sources = [*evidence.sources, *(turn.source for turn in earlier), *(snippet.id for snippet in background)]
         sources += [one.document_id for trend in found for one in (trend.earlier, trend.later) if one]
         return evidence.model_copy(
@@ -106,6 +121,7 @@ class Gatherer:
                 "sources": sources,
                 "trends": found,
                 "last_reply": last,
+                "history_grants": sorted(set().union(*grants.values())),
             }
         )
 
@@ -192,6 +208,25 @@ class Gatherer:
             problem=retrieved.problem or recalled.problem,
             sources=[memory.source for memory in memories] + owned(retrieved.results) + ([own.source] if own else []),
         )
+
+
+def shared_by(memories: Sequence[MemoryHit | Fact]) -> list[str]:
+    return [role_grant(memory.group) for memory in memories if memory.group]
+
+
+def _grants_of(reply: Reply) -> set[str]:
+    return {*(reply.rests_on or ()), *version_grants(reply.citations)}
+
+
+def resting(reply: Reply, evidence: Evidence, prompted: Sequence[str] = ()) -> Reply:
+    """With all that it rests on: what it shows, and what a model was `prompted` with, which it may have reworded.
+
+    An answer with citations of its own does not go stale with the documents that earlier replies cited.
+    """
+    recalled = {memory.id for memory in reply.memories}
+    shown = [*document_grants(reply.citations), *shared_by([hit for hit in evidence.memories if hit.id in recalled])]
+    grants = {*(reply.rests_on or ()), *shown, *(permissions_among(prompted) if reply.citations else prompted)}
+    return reply.model_copy(update={"rests_on": sorted(grants)})
 
 
 def owned(passages: Sequence[KnowledgeHit]) -> list[str]:

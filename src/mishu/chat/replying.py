@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from mishu.chat import quoting
 from mishu.chat.answering import Answerer
 from mishu.chat.cues import cue_of
+from mishu.chat.evidence import resting, shared_by
 from mishu.chat.grounding import Grounder
 from mishu.chat.reflection import Reflection, recollection_of
 from mishu.chat.reviews import Reviews
@@ -28,13 +29,19 @@ class Replier:
         if own := await self._about_memory(moment):
             return own
         if decision.handler == "lookup" and (settled := quoting.settled(evidence, voice)):
-            return settled
+            return resting(settled, evidence, evidence.history_grants if model and evidence.ask_back else ())
         reply, problem = None, decision.problem
         if model:
             await run.emit("status", {"status": "writing"})
             answerer = Answerer(model, voice, speaker, moment.text, evidence, run.started_at)
             try:
                 reply = await (answerer.converse() if decision.handler == "chat" else self._look_up(moment, answerer))
+                prompted = (
+                    evidence.grants
+                    if decision.handler == "lookup"
+                    else [*evidence.history_grants, *shared_by(evidence.memories)]
+                )
+                reply = resting(reply, evidence, prompted)
             except ModelUnavailable as error:
                 problem = str(error)
         lacking = (
@@ -47,7 +54,9 @@ class Replier:
             cue_of(moment.text), asked_for, evidence, voice, self.grounder.search.min_confidence
         )
         if evidence.problem:
-            lacking.append(voice.notice("embedder_unavailable", problem=evidence.problem))
+            lacking.append(
+                voice.notice("embedder_unavailable", problem=evidence.problem if run.principal.is_admin else "")
+            )
         reply = reply.model_copy(update={"degraded": bool(lacking), "notices": [*lacking, *reply.notices]})
         return await self._with_conflict(moment, reply)
 
@@ -55,7 +64,7 @@ class Replier:
         reply, doubtful = await self.grounder.look_up(answerer)
         if not doubtful:
             return reply
-        await self.reviews.doubt(moment, doubtful)
+        await self.reviews.doubt(moment, resting(doubtful, moment.evidence, moment.evidence.grants))
         return reply.model_copy(update={"answer": moment.voice.say("sent_for_review")})
 
     async def _about_memory(self, moment: Moment) -> Reply | None:
@@ -71,5 +80,9 @@ class Replier:
         if not (pair := await self.memory.facts.raise_conflict(moment.run.principal)):
             return reply
         question = moment.voice.say("conflict", first=pair[0].text, second=pair[1].text)
-        shown = {"memories": [*reply.memories, *map(recollection_of, pair)], "conflict": [fact.id for fact in pair]}
+        shown: dict[str, object] = {
+            "memories": [*reply.memories, *map(recollection_of, pair)],
+            "conflict": [fact.id for fact in pair],
+        }
+        shown["rests_on"] = [*(reply.rests_on or ()), *shared_by(pair)]
         return reply.model_copy(update={"answer": f"{reply.answer}\n\n{question}", **shown})

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AliasChoices, Field, JsonValue, model_validator
 
 from mishu.core import Name, Text, Value, storable
-from mishu.memory import MAX_CHARACTERS
+from mishu.memory import MAX_CHARACTERS, Selection
 
 
 class ChatRequest(Value):
@@ -49,7 +49,9 @@ class ChatRequest(Value):
 
 
 class Turn(ChatRequest):
-    """A request as stored. An order to forget has been carried out by now, and its words are gone."""
+    """A request as stored. An order to forget may repeat the secret, so only the ids that it names are kept."""
 
-    forgot: int | None = None
+    forget: Selection | None = None
+    confirms_erasure: bool = Field(default=False, description="It is a yes, if erasing everything was just proposed.")
+    forgot: int | None = Field(default=None, description="In a stored turn of format 0008: how much was erased.")
     held: Literal["block", "review"] | None = None

@@ -8,10 +8,22 @@ from pydantic import Field, JsonValue
 from mishu.chat.situation import Moment
 from mishu.chat.telling import deliver
 from mishu.chat.voice import Voice
-from mishu.core import ADMIN, Name, Principal, Reply, Value, new_id
+from mishu.core import (
+    ADMIN,
+    Name,
+    Principal,
+    Reply,
+    Value,
+    Withdrawn,
+    document_grants,
+    new_id,
+    permissions_among,
+    version_grants,
+)
+from mishu.directory import Users
 from mishu.knowledge import Knowledge
 from mishu.memory import Memory
-from mishu.runtime import Flow, Run, Runtime, digest, run_source
+from mishu.runtime import Flow, Run, RunState, Runtime, digest, run_source
 from mishu.text import language_of
 
 Reason = Literal["doubtful_answer", "disputed_figure", "moderation", "handover", "feedback"]
@@ -44,14 +56,21 @@ class Case(Value):
 
 class Reviews:
     def __init__(
-        self, runtime: Runtime, memory: Memory, knowledge: Knowledge, voice: Voice, settings: ReviewSettings
+        self,
+        runtime: Runtime,
+        memory: Memory,
+        knowledge: Knowledge,
+        users: Users,
+        voice: Voice,
+        settings: ReviewSettings,
     ) -> None:
         self.role, self.hands_over = settings.role, settings.hand_over
         self._runtime = runtime
         self._transcript = memory.transcript
         self._knowledge = knowledge
+        self._users = users
         self._voice = voice
-        runtime.register(Flow("review", "1", self._review))
+        runtime.register(Flow("review", "1", self._review, question_for=self._question_for))
 
     async def doubt(self, moment: Moment, draft: Reply) -> None:
         bases = (self._knowledge.settings.of(cited.kb) for cited in draft.citations)
@@ -65,7 +84,7 @@ class Reviews:
         run, hidden = moment.run, False
         if draft and reason != "feedback":
             reviewer = Principal(tenant=run.principal.tenant, user_id=run.id, roles=(role,))
-            hidden = not await draft_is_readable(self._knowledge, reviewer, draft)
+            hidden = not await draft_is_readable(self._runtime.withdrawn, reviewer, draft)
         case = Case(
             session_id=str(run.session_id),
             question=question or moment.text,
@@ -83,7 +102,12 @@ class Reviews:
     async def start(self, principal: Principal, about_run: str, case: Case) -> str:
         id = f"run_{digest([about_run, case.reason, case.question, case.correction])[:27]}"
         return await self._runtime.start(
-            "review", principal, case.model_dump(mode="json"), id=id, sources=[run_source(about_run)]
+            "review",
+            principal,
+            case.model_dump(mode="json"),
+            id=id,
+            sources=[run_source(about_run)],
+            grants=_grants(case.draft) if case.draft else (),
         )
 
     async def _review(self, run: Run, input: Any) -> JsonValue:
@@ -93,12 +117,14 @@ class Reviews:
             case.asker or run.principal,
             case.model_dump(mode="json", exclude={"session_id", "role", "hidden", "asker"}),
         )
-        verdict = await run.ask("review", "review", question | {"draft": None} if case.hidden else question, case.role)
+        verdict = await run.ask(
+            "review", "review", question | {"draft": None} if case.hidden else question, case.role, asker.user_id
+        )
         assert isinstance(verdict.value, dict)
-        cited = {(one.document_id, one.version) for one in (case.draft.citations if case.draft else ())}
 
         async def still_stands() -> bool:
-            return cited <= await self._knowledge.catalogue.standing(asker, {id for id, _ in cited})
+            grants = [*_grants(case.draft), *version_grants(case.draft.citations)] if case.draft else []
+            return not await self._runtime.withdrawn(await self._as_now(asker, run.principal), grants)
 
         holds = bool(verdict.value["approved"]) and await run.step("standing", still_stands, bool)
         reply = case.draft if holds and case.draft and not case.correction else Reply(business_type="text", answer="")
@@ -116,9 +142,26 @@ class Reviews:
         )
         return {"answer": answer, "verdict": "" if case.hidden and holds else words, "approved": holds}
 
+    async def _as_now(self, asker: Principal, owner: Principal) -> Principal:
+        """The directory keeps a run's owner up to date. The asker of a withheld reply is not its owner."""
+        return owner if owner.user_id == asker.user_id else await self._users.find(asker.tenant, asker.user_id) or asker
 
-async def draft_is_readable(knowledge: Knowledge, reader: Principal, draft: Reply) -> bool:
+    async def _question_for(self, viewer: Principal, state: RunState, question: JsonValue) -> JsonValue:
+        """A draft is shown while the viewer may read its sources or, if the asker passed it on, while they may."""
+        if not isinstance(question, dict) or not question.get("draft"):
+            return question
+        reader = state.principal if question["reason"] == "feedback" else viewer
+        if not await self._runtime.withdrawn(reader, _grants(Reply.model_validate(question["draft"]))):
+            return question
+        note = self._voice.wording.say("draft_hidden", language_of(str(question["question"])))
+        return question | {"draft": None, "note": note}
+
+
+def _grants(draft: Reply) -> list[str]:
+    return permissions_among([*(draft.rests_on or ()), *document_grants(draft.citations)])
+
+
+async def draft_is_readable(withdrawn: Withdrawn, reader: Principal, draft: Reply) -> bool:
     """Whether someone other than the asker may read all that the draft rests on."""
-    ids = {citation.document_id for citation in draft.citations}
-    is_open = len(await knowledge.catalogue.standing(reader, ids)) == len(ids)
-    return is_open and not (draft.memories or draft.table or draft.agent_run_id)
+    is_personal = draft.memories or draft.table or draft.agent_run_id or any(one.kb == "@" for one in draft.citations)
+    return not is_personal and not await withdrawn(reader, _grants(draft))

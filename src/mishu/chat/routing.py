@@ -257,7 +257,10 @@ class Router:
             )
         rules += [voice.say("route_open_form", name=opened.form.process_id)] if opened else []
         snippets = [snippet(hit, voice) for hit in evidence.memories[:2] + evidence.passages[:2]]
-        model, budget = model.observed(moment.run.tracer("route")), min(_BUDGET, model.settings.prompt_tokens - 200)
+        model, budget = (
+            model.observed(moment.run.tracer("route", voice.say("model_failed"))),
+            min(_BUDGET, model.settings.prompt_tokens - 200),
+        )
         prompt = assemble(
             "\n".join(rules), evidence.history[-4:], snippets, moment.text[:_OPENING], budget, "route", model.tokens
         )

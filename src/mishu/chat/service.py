@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from mishu.chat.delegation import decision_in
+from mishu.chat.forgetting import confirms_erasing_all
 from mishu.chat.request import ChatRequest
 from mishu.chat.turn import Turns
 from mishu.core import Principal, Reply, Value, new_id
@@ -28,7 +29,7 @@ class ChatEvent(Value):
 
 class Chat:
     def __init__(
-        self, runtime: Runtime, turns: Turns, knowledge: Knowledge, admit: Callable[[Principal], Awaitable[None]]
+        self, runtime: Runtime, turns: Turns, knowledge: Knowledge, admit: Callable[[Principal, str], Awaitable[None]]
     ) -> None:
         self._admit = admit
         self._oversight = turns.oversight
@@ -37,7 +38,7 @@ class Chat:
         self._flow = turns.flow.name
         self._delegation = turns.router.delegation
         self._agents = turns.router.delegation.agents
-        self._reflection = turns.router.reflection
+        self._forgetting = turns.forgetting
         self._voice = turns.voice
         runtime.register(turns.flow)
 
@@ -47,12 +48,13 @@ class Chat:
             self._agents.require(principal, request.agent)
         await self._attachments.named(principal, request.attachments)
         if decision_in(request) is None:  # a form can be confirmed or cancelled whatever is left of a quota
-            await self._admit(principal)
+            await self._admit(principal, request.text)
         input = request.model_dump(mode="json", include=set(ChatRequest.model_fields)) | self._oversight.admitted(
             request
         )
-        if (forgot := await self._reflection.forget(principal, request.text)) is not None:
-            input |= {"content": self._voice.wording.say("forget_order", language_of(request.text)), "forgot": forgot}
+        if not input["held"] and (what := await self._forgetting.select(principal, request.text)):
+            input["content"] = self._voice.wording.say("forget_order", language_of(request.text))
+            input |= {"forget": what.model_dump(mode="json"), "confirms_erasure": confirms_erasing_all(request.text)}
         return await self._runtime.start(self._flow, principal, input, request.session_id or new_id("session"), run_id)
 
     async def reply(self, run_id: str) -> Reply:
@@ -60,9 +62,8 @@ class Chat:
 
     async def report(self, begun: Reply) -> Reply:
         """Where the form or the agent's run that a reply began stands now."""
-        return await self._delegation.report(
-            str(begun.agent_run_id), replace(self._voice, language=language_of(begun.answer))
-        )
+        owner = (await self._runtime.state(run_id := str(begun.agent_run_id))).principal
+        return await self._delegation.report(owner, run_id, replace(self._voice, language=language_of(begun.answer)))
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[ChatEvent]:
         turn = {"run_id": run_id, "session_id": (await self._runtime.state(run_id)).session_id}

@@ -9,7 +9,8 @@ from pydantic import JsonValue
 
 from mishu.chat.delegation import decision_in
 from mishu.chat.enquiry import Enquiry
-from mishu.chat.evidence import Asking, Evidence
+from mishu.chat.evidence import Asking, Evidence, resting
+from mishu.chat.forgetting import Forgetting
 from mishu.chat.forms import Filled
 from mishu.chat.oversight import Oversight
 from mishu.chat.replying import Replier
@@ -18,8 +19,9 @@ from mishu.chat.routing import Decision, Router
 from mishu.chat.situation import Moment
 from mishu.chat.speaking import Speaker
 from mishu.chat.voice import Voice
-from mishu.core import Reply, Route
-from mishu.memory import NewMessage, Situation, StoredMessage, Transcript
+from mishu.core import Conflict, Reply, Route
+from mishu.knowledge import Attachments
+from mishu.memory import NewMessage, Selection, Situation, StoredMessage, Transcript
 from mishu.models import ChatModel, embedding_once
 from mishu.runtime import Flow, Run, run_source
 from mishu.telemetry import acting, current
@@ -31,6 +33,8 @@ _RUN_ID: Any = str | None
 @dataclass(frozen=True)
 class Turns:
     transcript: Transcript
+    attachments: Attachments
+    forgetting: Forgetting
     enquiry: Enquiry
     router: Router
     replier: Replier
@@ -40,7 +44,7 @@ class Turns:
 
     @property
     def flow(self) -> Flow:
-        return Flow("chat", "1", self._turn)
+        return Flow("chat", "1", self._turn, cancels_instead=self.router.delegation.cancels_instead)
 
     async def _turn(self, run: Run, input: Any) -> JsonValue:
         with embedding_once():
@@ -54,7 +58,13 @@ class Turns:
             drafts = await transcript.draft(
                 [NewMessage(role="user", content="***" if held else request.text, **scope)], with_vectors=True
             )
-            return lambda connection: transcript.store(connection, run.principal, session_id, drafts, run.id)[0]
+
+            def store(connection: Any) -> StoredMessage:
+                [stored] = transcript.store(connection, run.principal, session_id, drafts, run.id)
+                self.attachments.note_use(connection, run.principal, session_id, request.attachments)
+                return stored
+
+            return store
 
         async def say() -> Callable[[Any], str]:
             drafts = [transcript.draft_reply(reply, request.task)]
@@ -71,7 +81,7 @@ class Turns:
         asking = Asking(
             run.principal, request.text, Situation(session_id=session_id, **scope), message, True, request.attachments
         )
-        evidence = await run.step("gather", partial(self.enquiry.gatherer.gather, asking), Evidence, _sources)
+        evidence = await run.step("gather", partial(self.enquiry.gatherer.gather, asking), Evidence, _sources, _grants)
         earlier = language_of(evidence.history[-1].content) if evidence.history else "en"
         voice = replace(self.voice, language=language_of(request.content or "", default=earlier))
         moment = Moment(run, request, request.text, evidence, voice)
@@ -80,6 +90,11 @@ class Turns:
         elif answered:
             reply = await self._report(moment, "", answered, self._speaker(run))
             routes = [Route(handler="process" if reply.process_id else "agent", name=reply.process_id, by="pending")]
+        elif request.forget:
+            reply = await run.step("forget", partial(self._forget, moment, request.forget), Reply, _shown)
+            routes = [Route(handler="chat", by="rule")]
+        elif run.resumed and await run.has_lost_access():
+            raise Conflict(voice.say("lost_access"))
         else:
             with acting(feature="routing"):
                 decisions = await run.step("route", partial(self.router.route, moment), list[Decision])
@@ -102,7 +117,9 @@ class Turns:
         replies = []
         for n, decision in enumerate(decisions, 1):
             own = replace(asking, text=decision.text)
-            evidence = await run.step(f"{n}/gather", partial(self.enquiry.gatherer.gather, own), Evidence, _sources)
+            evidence = await run.step(
+                f"{n}/gather", partial(self.enquiry.gatherer.gather, own), Evidence, _sources, _grants
+            )
             part = replace(moment, text=decision.text, evidence=evidence)
             replies.append(await self._serve(part, own, decision, f"{n}/", self._speaker(run, muted=True)))
         return await run.step(
@@ -114,7 +131,11 @@ class Turns:
 
         def model_for(step: str) -> ChatModel | None:
             model = self.model if step == "answer" else self.model and self.model.small
-            return model.observed(run.tracer(key + step)) if model and not decision.problem else None
+            return (
+                model.observed(run.tracer(key + step, moment.voice.say("model_failed")))
+                if model and not decision.problem
+                else None
+            )
 
         if decision.handler == "process":
             fill = partial(router.forms.fill, moment, str(decision.name), decision.form, model_for("fill"))
@@ -129,7 +150,7 @@ class Turns:
             return await self._report(moment, key, await run.step(f"{key}start", start, str), speaker)
         if decision.handler == "lookup" and self.enquiry.may_help(asking, moment.evidence):
             deepen = partial(self.enquiry.deepen, asking, moment.evidence, model_for("deepen"), moment.voice)
-            moment = replace(moment, evidence=await run.step(f"{key}deepen", deepen, Evidence, _sources))
+            moment = replace(moment, evidence=await run.step(f"{key}deepen", deepen, Evidence, _sources, _grants))
 
         async def answer() -> Reply:
             if decision.handler == "ask" and not decision.choices:
@@ -145,14 +166,20 @@ class Turns:
             )
 
         with acting(feature=decision.handler):
-            return await run.step(f"{key}answer", answer, Reply, _shown)
+            return await run.step(f"{key}answer", answer, Reply, _shown, _rests_on)
 
     async def _report(self, moment: Moment, key: str, run_id: str, speaker: Speaker) -> Reply:
         async def report() -> Reply:
             await moment.run.emit("status", {"status": "working"})
-            return await self._spoken(moment, speaker, await self.router.delegation.report(run_id, moment.voice))
+            return await self._spoken(
+                moment, speaker, await self.router.delegation.report(moment.run.principal, run_id, moment.voice)
+            )
 
-        return await moment.run.step(f"{key}report", report, Reply, lambda _: [run_source(run_id)])
+        return await moment.run.step(f"{key}report", report, Reply, lambda _: [run_source(run_id)], _rests_on)
+
+    async def _forget(self, moment: Moment, what: Selection) -> Reply:
+        proposal = await self.forgetting.propose(moment.run, what, moment.voice)
+        return await self._spoken(moment, self._speaker(moment.run), proposal)
 
     async def _hold(self, moment: Moment, action: str) -> Reply:
         return await self._spoken(
@@ -160,6 +187,7 @@ class Turns:
         )
 
     async def _spoken(self, moment: Moment, speaker: Speaker, reply: Reply, released: bool = False) -> Reply:
+        reply = resting(reply, moment.evidence)
         reply = reply if released else await self.oversight.released(moment, reply)
         await speaker.finish(reply.answer)
         return reply
@@ -172,12 +200,23 @@ def _joined(replies: list[Reply]) -> Reply:
     """Each part's fields. A form comes last, since it waits for an answer, and gives the reply its type."""
     replies = sorted(replies, key=lambda reply: (reply.business_type != "text", bool(reply.table), bool(reply.pause)))
     fields = {name: value for reply in replies for name, value in reply if value}
+    grants = sorted({grant for reply in replies for grant in _rests_on(reply)})
     notices = list({notice.type: notice for reply in replies for notice in reply.notices}.values())
-    return Reply.model_validate(fields | {"answer": "\n\n".join(reply.answer for reply in replies), "notices": notices})
+    return Reply.model_validate(
+        fields | {"answer": "\n\n".join(reply.answer for reply in replies), "notices": notices, "rests_on": grants}
+    )
 
 
 def _sources(evidence: Evidence) -> list[str]:
     return evidence.sources
+
+
+def _grants(evidence: Evidence) -> list[str]:
+    return evidence.grants
+
+
+def _rests_on(reply: Reply) -> list[str]:
+    return reply.rests_on or []
 
 
 def _shown(reply: Reply) -> list[str]:

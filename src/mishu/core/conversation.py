@@ -138,3 +138,8 @@ class Reply(Value):
     choices: list[str] = Field(
         default=[], description="The intents between which the answer asks the person to choose."
     )
+    rests_on: list[str] | None = Field(
+        default=None,
+        exclude_if=lambda grants: grants is None,
+        description="The permissions that it relied on. Once one is lost, it leaves prompts. Their form may vary.",
+    )

@@ -6,6 +6,11 @@ class MishuError(Exception):
 
     type = "internal_error"
     status = 500
+    plain: str | None = None
+    """What to say instead to someone who is no admin, where the message names addresses or paths."""
+
+    def told_to(self, is_admin: bool) -> str:
+        return str(self) if is_admin or not self.plain else self.plain
 
 
 class InvalidInput(MishuError):
@@ -55,7 +60,13 @@ class Unavailable(MishuError):
     status = 503
 
 
-class DatabaseUnavailable(Unavailable):
+class ServiceUnavailable(Unavailable):
+    """Its message says where the service is."""
+
+    plain = "A service that Mishu needs is not available just now. Try again later, or tell an administrator."
+
+
+class DatabaseUnavailable(ServiceUnavailable):
     """Mishu's own database, not a data source."""
 
 
@@ -66,6 +77,13 @@ class Overloaded(Unavailable):
 
 class ModelUnavailable(Unavailable):
     type = "model_unavailable"
+    plain: str | None = "The model is not available just now. Try again later, or tell an administrator."
+
+
+class ToldFailure(ModelUnavailable):
+    """Its message is meant for the asker, as when their own quota is spent."""
+
+    plain = None
 
 
 class BadModelOutput(ModelUnavailable):

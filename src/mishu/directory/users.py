@@ -27,20 +27,19 @@ def change_user(
     """Adds the user if new. `change` gives the fields to replace."""
     old = checked(Principal, tenant=tenant, user_id=user_id)
     lock(connection, "user", tenant, user_id)
-    old = read_user(connection, tenant, user_id) or old
+    old = (known := read_user(connection, tenant, user_id)) or old
     user = checked(Principal, **{**old.model_dump(), **change(old)})
     row = user.model_dump(mode="json")
     connection.execute(insert_new(connection, users), {**row, "created_at": now()})
     connection.execute(users.update().where(users.c.tenant == tenant, users.c.user_id == user_id).values(row))
-    # A run that waits for someone else's approval must not go on with roles that its owner has lost.
-    connection.execute(_unfinished(tenant, user_id).values(principal=row))
+    if user != known:  # a run must not go on with roles that its owner has lost
+        connection.execute(_unfinished(tenant, user_id).values(principal=row))
     return user
 
 
 def _unfinished(tenant: str, user_id: str) -> sa.Update:
-    return runs.update().where(
-        runs.c.tenant == tenant, runs.c.user_id == user_id, runs.c.status.in_(("running", "paused"))
-    )
+    theirs = (runs.c.tenant == tenant, runs.c.user_id == user_id, runs.c.status.in_(("running", "paused")))
+    return runs.update().where(*theirs).values(revision=runs.c.revision + 1)
 
 
 class Users:
@@ -50,7 +49,10 @@ class Users:
     async def principal(self, tenant: str, user_id: str) -> Principal:
         """Someone who is not in the directory has no roles."""
         stranger = checked(Principal, tenant=tenant, user_id=user_id)
-        return await self._database.read(lambda connection: read_user(connection, tenant, user_id)) or stranger
+        return await self.find(tenant, user_id) or stranger
+
+    async def find(self, tenant: str, user_id: str) -> Principal | None:
+        return await self._database.read(lambda connection: read_user(connection, tenant, user_id))
 
     async def put(
         self, tenant: str, user_id: str, roles: Sequence[str] | None, attributes: dict[str, JsonValue] | None

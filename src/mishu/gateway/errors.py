@@ -39,16 +39,18 @@ class TooSlow(MishuError):
     status = 408
 
 
-def body_of(error: Exception) -> ErrorBody:
+def body_of(error: Exception, is_admin: bool = False) -> ErrorBody:
     """An error that we did not raise on purpose is logged, and the caller learns nothing of its detail."""
     if not isinstance(error, MishuError):
         logger.error("A request failed", exc_info=error)
         error = MishuError("Mishu met an error that it did not expect. The server's log has the details.")
-    return ErrorBody(code=error.status, error=Problem(type=error.type, message=storable(str(error))))
+    if error.plain:
+        logger.warning("%s", error)
+    return ErrorBody(code=error.status, error=Problem(type=error.type, message=storable(error.told_to(is_admin))))
 
 
-def _respond(error: Exception) -> JSONResponse:
-    body = body_of(error)
+def _respond(error: Exception, is_admin: bool = False) -> JSONResponse:
+    body = body_of(error, is_admin)
     headers = {"WWW-Authenticate": "Bearer"} if body.code == 401 else {}
     if isinstance(error, MishuError) and (seconds := getattr(error, "seconds", None)) is not None:
         headers["Retry-After"] = str(max(1, math.ceil(seconds)))
@@ -76,7 +78,8 @@ class Errors:
         except Exception as error:
             if started or scope["type"] != "http":
                 raise
-            await _respond(error)(scope, receive, send)
+            call = scope.get("mishu.call")
+            await _respond(error, bool(call and call.principal.is_admin))(scope, receive, send)
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -32,14 +32,14 @@ class Timeline(Value):
     events: list[TimelineEvent]
 
 
-def timeline_of(run: RunView, events: Sequence[Event], with_content: bool) -> Timeline:
+def timeline_of(run: RunView, events: Sequence[tuple[Event, Event]]) -> Timeline:
+    """Takes each event as it is stored, and as the viewer may see it."""
     shown = [
         TimelineEvent(
-            **event.model_dump(exclude={"content"}),
-            content=event.content if with_content else None,
+            **dict(visible),
             prompt=_budget(event.content) if event.kind == "prompt" and isinstance(event.content, dict) else None,
         )
-        for event in events
+        for event, visible in events
         if event.kind not in _STREAMED
     ]
     return Timeline(run=run, events=shown)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, JsonValue, model_validator
 
 from mishu.core import Name, Value
 from mishu.core.fields import Pattern
@@ -14,7 +14,11 @@ from mishu.text import folded
 Action = Literal["block", "review", "mask"]
 Side = Literal["input", "output"]
 
+MODERATED = "[moderated]"
+
 _LONGEST_PATTERN = 100
+# A pattern for digits must not break ids and times, and a question must show exactly what an answer will allow.
+_NAMES = ("id", "document_id", "run_id", "agent_run_id", "session_id", "trace_id", "at", "rests_on", "pause")
 # Spaces, dots and invisible characters between its letters do not hide a keyword.
 _BETWEEN = r"[\s.*_\u200b-\u200d\ufeff-]{0,2}"
 
@@ -81,6 +85,16 @@ class Moderator:
         return Judged(
             "".join(characters), gravest, [text[slice(*span)] for span, action in found if action == "review"]
         )
+
+    def censor(self, value: JsonValue) -> JsonValue:
+        """Every text in it, masked. One that a rule would block or hold back is left out."""
+        if not self.reach:
+            return value
+        if isinstance(value, str):
+            return judged.text if (judged := self.judge(value)).action in (None, "mask") else MODERATED
+        if isinstance(value, dict):
+            return {key: part if key in _NAMES else self.censor(part) for key, part in value.items()}
+        return list(map(self.censor, value)) if isinstance(value, list) else value
 
 
 def _keywords(words: Sequence[str]) -> re.Pattern[str]:

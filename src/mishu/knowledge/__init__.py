@@ -1,6 +1,7 @@
 """Bases of documents: adding and governing them, and finding passages under the asker's permissions."""
 
 from mishu.knowledge.access import Access, check_base_name, own_base
+from mishu.knowledge.attachments import Attachments
 from mishu.knowledge.folders import FileResult
 from mishu.knowledge.graph import Edge
 from mishu.knowledge.listings import BucketFolder, files_in, read_file
@@ -14,6 +15,7 @@ from mishu.knowledge.values import Amendment, Base, Document, NewDocument, NewDo
 __all__ = [
     "Access",
     "Amendment",
+    "Attachments",
     "Base",
     "BaseSettings",
     "BucketFolder",

@@ -1,6 +1,6 @@
 """A person's own files. They are documents of a base that only that person has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import PurePosixPath
 
 import sqlalchemy as sa
@@ -12,9 +12,9 @@ from mishu.knowledge.governance import Governance
 from mishu.knowledge.ingestion import Ingestion
 from mishu.knowledge.trends import Located
 from mishu.knowledge.values import Document, Origin, Upload
-from mishu.store import Database
+from mishu.store import Database, insert_new
+from mishu.store.tables import attached_files, documents, readings
 from mishu.store.tables import document_versions as versions
-from mishu.store.tables import documents, readings
 
 
 class Attachments:
@@ -53,14 +53,29 @@ class Attachments:
         rows = await self._database.read(lambda connection: connection.execute(query).all())
         return [Located(**row.reading, document_id=row.document_id, document=row.name) for row in rows]
 
-    def erase(self, connection: sa.Connection, principal: Principal, covers: Callable[..., bool]) -> list[str]:
-        """Those that `covers` chooses by id, session and texts. Gives their ids."""
+    def note_use(self, connection: sa.Connection, principal: Principal, session_id: str, ids: Sequence[str]) -> None:
+        """So that a file goes with the last conversation that used it."""
+        held = sa.select(documents.c.id).where(*_own(principal), documents.c.id.in_(ids))
+        place = {"tenant": principal.tenant, "user_id": principal.user_id, "session_id": session_id}
+        if ids and (rows := [{**place, "document_id": id} for id in connection.scalars(held)]):
+            connection.execute(insert_new(connection, attached_files), rows)
+
+    def covered(self, connection: sa.Connection, principal: Principal, covers: Callable[..., bool]) -> dict[str, str]:
+        """The names, by id, of those that `covers` chooses by id, by texts, or by the one session that used them."""
+        used: dict[str, list[str]] = {}
+        for use in connection.execute(sa.select(attached_files).join(documents).where(*_own(principal))):
+            used.setdefault(use.document_id, []).append(use.session_id)
+        only = {id: sessions[0] for id, sessions in used.items() if len(sessions) == 1}
         query = sa.select(documents.c.id, documents.c.name, versions.c.passages).join(versions).where(*_own(principal))
-        rows = connection.execute(query).all()
-        gone = [row.id for row in rows if covers(row.id, None, row.name, *(one["text"] for one in row.passages))]
-        for id in (ids := list(dict.fromkeys(gone))):
+        return {
+            row.id: row.name
+            for row in connection.execute(query)
+            if covers(row.id, only.get(row.id), row.name, *(one["text"] for one in row.passages or ()))
+        }
+
+    def remove(self, connection: sa.Connection, ids: Collection[str]) -> None:
+        for id in ids:
             self._governance.remove(connection, id)
-        return ids
 
 
 def _own(principal: Principal) -> tuple[sa.ColumnElement[bool], ...]:

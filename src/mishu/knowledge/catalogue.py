@@ -38,7 +38,11 @@ _CURRENT = sa.select(
     versions.c.created_at.label("updated_at"),
 ).join_from(documents, versions, (versions.c.document_id == documents.c.id) & (versions.c.version == _LATEST))
 
-_ENABLED = documents.select().where(documents.c.id.in_(sa.bindparam("ids", expanding=True)), documents.c.enabled)
+_ENABLED = (
+    sa.select(documents, versions.c.version.label("number"), versions.c.access)
+    .join(versions)
+    .where(documents.c.id.in_(sa.bindparam("ids", expanding=True)), documents.c.enabled)
+)
 
 
 @dataclass(frozen=True)
@@ -126,8 +130,19 @@ class Catalogue:
 
     async def standing(self, principal: Principal, ids: Collection[str]) -> set[tuple[str, int]]:
         """Those of these documents that the person can find now, each with its active version."""
-        rows = await self._database.glance(lambda c: c.execute(_ENABLED, {"ids": list(ids)}).all()) if ids else []
-        return {(row.id, row.version) for row in rows if self._access.may_read_document(principal, row)}
+        return {(id, version) for id, version, is_active in await self.readable_versions(principal, ids) if is_active}
+
+    async def readable_versions(self, principal: Principal, ids: Collection[str]) -> list[tuple[str, int, bool]]:
+        """The versions of these documents that the person can open now: each id, number and whether it is active."""
+
+        def read(connection: sa.Connection) -> list[Any]:
+            return [row for batch in batches(ids) for row in connection.execute(_ENABLED, {"ids": batch})]
+
+        return [
+            (row.id, row.number, row.number == row.version)
+            for row in (await self._database.glance(read) if ids else [])
+            if self._access.may_read_document(principal, row) and (not row.access or admits(principal, row.access))
+        ]
 
     async def is_empty(self, tenant: str) -> bool:
         query = sa.select(documents.c.id).where(documents.c.tenant == tenant, ~documents.c.kb.startswith("@")).limit(1)

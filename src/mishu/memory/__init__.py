@@ -2,7 +2,8 @@
 
 from mishu.memory.beliefs import Fact, NewFact, Status
 from mishu.memory.consolidation import Consolidation, weight
-from mishu.memory.erasure import Erased, Erasure
+from mishu.memory.erasure import Erased, Preview
+from mishu.memory.erasure_plan import Erasure, Selection
 from mishu.memory.extraction import ExtractionStatus
 from mishu.memory.layout import Standing
 from mishu.memory.parts import Imported, Memory, MemoryModels
@@ -30,7 +31,9 @@ __all__ = [
     "NewFact",
     "NewMessage",
     "NewMessages",
+    "Preview",
     "Recalled",
+    "Selection",
     "Session",
     "Situation",
     "Standing",

@@ -1,22 +1,27 @@
-"""Erasing memories together with everything that repeats them."""
+"""Carrying an erasure out."""
 
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, Literal, Self
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import partial
+from typing import Any
 
 import sqlalchemy as sa
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from mishu.core import Name, Principal, Text, Value, now
+from mishu.core import NEVER, Principal, Recollection, Value, now
 from mishu.memory.beliefs import standing
+from mishu.memory.erasure_plan import AttachedFiles, Plan, Selection, derived_replies, plan_erasure
 from mishu.memory.ledger import Ledger
-from mishu.memory.values import message_source, own
-from mishu.runtime import erase_runs, runs_containing, runs_of, runs_that_read
+from mishu.memory.values import own
+from mishu.runtime import Log, erase_runs, lock_erasure, log_marks, read_log, rewrite, unfinished_among
 from mishu.search import Index
 from mishu.store import Database, Files, batches
 from mishu.store.tables import consolidations, facts, messages, requests, sessions
-from mishu.text import normalise, query_terms, terms
+from mishu.text import language_of
 
-_REPEATED_SHARE = 0.3
+_RUNS_AT_ONCE = 20
+_CLOCKS_DIFFER = timedelta(minutes=1)
 
 
 class Erased(Value):
@@ -27,185 +32,179 @@ class Erased(Value):
     runs: int = Field(description="How many runs' logs were emptied.")
 
 
-class Erasure(Value):
-    id: Name | None = Field(default=None, description="A message's, a fact's or an attached file's.")
-    session_id: Name | None = None
-    containing: Text | None = Field(default=None, max_length=4000, description="Letter case and width do not matter.")
-    all: Literal[True] | None = None
+class Preview(Value):
+    """What an erasure would take. `unfinished` counts the forms and other work that would be cancelled."""
 
-    @model_validator(mode="after")
-    def _names_one_thing(self) -> Self:
-        if sum(choice is not None for choice in (self.id, self.session_id, self.containing, self.all)) != 1:
-            raise ValueError("give exactly one of `id`, `session_id`, `containing` and `all: true`")
-        return self
-
-    def covers(self, id: str, session_id: str | None, *texts: str | None) -> bool:
-        if self.containing:
-            return any(normalise(self.containing) in normalise(text) for text in texts if text)
-        return bool(self.all) or id == self.id or (session_id is not None and session_id == self.session_id)
+    facts: list[Recollection]
+    messages: list[Recollection]
+    replies: int
+    files: list[str]
+    unfinished: int
 
 
-EraseAttached = Callable[[sa.Connection, Principal, Callable[..., bool]], list[str]]
-"""Removes the attachments that an `Erasure.covers`, with their originals, and gives their ids."""
+@dataclass
+class _Progress:
+    """Each redacted run has the mark that its log had afterwards. A model was `prompted` in some of them."""
+
+    emptied: set[str] = field(default_factory=set)
+    redacted: dict[str, tuple[int, int]] = field(default_factory=dict)
+    prompted: set[str] = field(default_factory=set)
+
+
+_Redacted = list[tuple[Log, dict[int, Any] | None]]
 
 
 class Eraser:
-    def __init__(self, database: Database, files: Files, index: Index, attached: EraseAttached) -> None:
-        self._erase_attached = attached
+    """Run logs are large, so most are dealt with first, a few at a time, and nobody waits long for the one writer.
+
+    The last transaction plans again, deals with the logs that have changed since, and removes the memories. If the
+    process dies before it, nothing was acknowledged, and the same request finds them all again.
+    """
+
+    def __init__(self, database: Database, files: Files, index: Index, attached: AttachedFiles) -> None:
+        self._attached = attached
         self._database = database
         self._files = files
         self._index = index
 
-    async def erase(self, principal: Principal, what: Erasure, spared: Collection[str] = ()) -> Erased:
-        """`spared` facts outlive their message."""
-        erased = await self._database.write(lambda connection: self._erase(connection, principal, what, set(spared)))
+    async def preview(self, principal: Principal, what: Selection, kept_runs: Collection[str] = ()) -> Preview:
+        def read(connection: sa.Connection) -> Preview:
+            plan = plan_erasure(connection, principal, what, self._attached, kept_runs)
+            said = [row for row in plan.messages.values() if row.role == "user"]
+            waiting = _redacted(connection, plan, unfinished_among(connection, plan.readers))
+            stopped = unfinished_among(connection, plan.emptied) | {log.id for log, new in waiting if new is None}
+            return Preview(
+                facts=[Recollection(id=fact.id, text=fact.text, at=fact.at) for fact in plan.facts.values()],
+                messages=[Recollection(id=row.id, text=row.content, at=row.at) for row in said],
+                replies=len(plan.messages) - len(said),
+                files=list(plan.files.values()),
+                unfinished=len(stopped),
+            )
+
+        return await self._database.read(read)
+
+    async def erase(self, principal: Principal, what: Selection, kept_runs: Collection[str] = ()) -> Erased:
+        """`kept_runs` are those that carry the erasure out."""
+        database, progress, began = self._database, _Progress(), now() - _CLOCKS_DIFFER
+        planned = partial(plan_erasure, principal=principal, what=what, attached=self._attached, kept_runs=kept_runs)
+        plan = await database.read(planned)
+        for batch in batches(sorted(plan.readers), _RUNS_AT_ONCE):
+            logs = await database.read(partial(_redacted, plan=plan, run_ids=batch))
+            await database.write(partial(_store, principal=principal, logs=logs, progress=progress))
+        for batch in batches(sorted(plan.emptied), _RUNS_AT_ONCE):
+            progress.emptied |= await database.write(partial(_empty, principal=principal, run_ids=batch))
+
+        def finish(connection: sa.Connection) -> Erased:
+            ledger = Ledger(connection, self._index, principal)
+            return self._finish(connection, principal, ledger, planned(connection, searched_at=began), progress)
+
+        erased = await database.write(finish)
         try:
             await self._files.purge()
         finally:
-            await self._database.scrub()
+            await database.scrub()
         return erased
 
-    def _erase(self, connection: sa.Connection, principal: Principal, what: Erasure, spared: set[str]) -> Erased:
-        ledger = Ledger(connection, self._index, principal)
-        transcript = connection.execute(
-            messages.select().where(own(messages, principal)).order_by(messages.c.seq)
-        ).all()
-        known = connection.execute(facts.select().where(own(facts, principal))).all()
-        named = [fact for fact in known if what.covers(fact.id, fact.session_id, fact.text, fact.key, *fact.entities)]
-        # A fact would come back as the message that it was drawn from.
-        told = {source["seq"] for fact in named for source in fact.sources}
-        attached = self._erase_attached(connection, principal, what.covers)
-        if what.id:
-            quotes = [source["quote"] for fact in named for source in fact.sources]
-            spared |= {
-                f.id
-                for f in known
-                if quotes and not any(q in s["quote"] or s["quote"] in q for s in f.sources for q in quotes)
-            }
-        gone = [
-            row
-            for row in transcript
-            if row.seq in told
-            or (row.details and any(c["document_id"] in attached for c in row.details["citations"]))
-            or what.covers(row.id, row.session_id, row.content, row.name, *_quoted_in(row.details))
-        ]
-        seqs = {row.seq for row in gone}
-        drawn = [fact for fact in known if any(source["seq"] in seqs for source in fact.sources)]
-        gone_facts = {fact.id: fact for fact in named}
-        gone_facts |= {
-            f.id: f
-            for f in drawn
-            if f.origin != "given" and f.id not in spared and all(s["seq"] in seqs for s in f.sources)
-        }
-        gone += _echoes(transcript, gone)
-        gone += _derived(connection, transcript, gone, list(gone_facts.values()))
+    def _finish(
+        self, connection: sa.Connection, principal: Principal, ledger: Ledger, plan: Plan, before: _Progress
+    ) -> Erased:
+        progress = _Progress(set(before.emptied), dict(before.redacted), set(before.prompted))
+        marks = log_marks(connection, plan.readers.keys() - progress.emptied)
+        changed = [id for id, mark in marks.items() if mark != progress.redacted.get(id)]
+        _store(connection, principal, _redacted(connection, plan, changed), progress, is_last=True)
+        sources = [*plan.messages, *plan.facts, *plan.files]
+        runs = progress.emptied | erase_runs(connection, plan.emptied - progress.emptied, [*sources, *plan.summaries])
 
-        sources = [message_source(row.seq) for row in gone] + [*gone_facts, *attached]
-        summaries = _void_summaries(connection, principal, what, {row.session_id for row in gone})
-        runs = runs_that_read(connection, sources + summaries)
-        runs |= {row.run_id for row in (*gone, *gone_facts.values()) if row.run_id}
-        if what.containing:
-            runs |= runs_containing(connection, principal, what.containing)
-        elif not what.id:
-            runs |= runs_of(connection, principal, what.session_id)
-        runs = erase_runs(connection, runs, sources + summaries)
-        gone_facts |= {fact.id: fact for fact in known if fact.run_id in runs}
-        gone += _others_replies(connection, principal, runs, list(gone_facts.values()))
-
+        gone_facts = plan.facts | {fact.id: fact for fact in plan.known_facts if fact.run_id in runs}
+        gone = [*plan.messages.values(), *_others_replies(connection, principal, plan)]
+        self._attached.remove(connection, plan.files)
         self._index.remove(connection, [*sources, *gone_facts])
         for batch in batches(row.seq for row in gone):
             connection.execute(messages.delete().where(messages.c.seq.in_(batch)))
-        for batch in batches(gone_facts):
-            connection.execute(facts.delete().where(facts.c.id.in_(batch)))
-        for fact in standing([fact for fact in drawn if fact.id not in gone_facts], now()):
+        for ids in batches(gone_facts):
+            connection.execute(facts.delete().where(facts.c.id.in_(ids)))
+        seqs = {row.seq for row in gone}
+        drawn = [f for f in plan.known_facts if f.id not in gone_facts and any(s["seq"] in seqs for s in f.sources)]
+        for fact in standing(drawn, now()):
             left = [source for source in fact.sources if source.seq not in seqs]
             text = fact.text if fact.origin == "given" or not left else left[-1].quote
             ledger.change(fact, text=text, entities=[], sources=[source.model_dump(mode="json") for source in left])
-        if what.all:
+        closed = _close_paraphrases(connection, plan, progress.prompted)
+        for ids in batches({row.id for row in plan.summaries.values()} | closed):  # they are written again
+            theirs = sessions.update().where(own(sessions, principal), sessions.c.id.in_(ids))
+            connection.execute(theirs.values(summary=None, summary_id=None, summarised=None, due_at=now()))
+        if plan.what.all:
             connection.execute(consolidations.delete().where(own(consolidations, principal)))
-        has_messages = sa.exists().where(own(messages, principal), messages.c.session_id == sessions.c.id)
-        emptied = sessions.delete().where(own(sessions, principal), ~has_messages).returning(sessions.c.id)
         if sources or runs:
             # A response that is kept for an Idempotency-Key may repeat the text.
             connection.execute(requests.update().where(own(requests, principal)).values(body=None))
-        erased = Erased(
+        has_messages = sa.exists().where(own(messages, principal), messages.c.session_id == sessions.c.id)
+        emptied = sessions.delete().where(own(sessions, principal), ~has_messages).returning(sessions.c.id)
+        self._files.drop(connection, [row.file for row in gone if row.file])
+        return Erased(
             messages=[row.id for row in gone if row.user_id == principal.user_id],
             facts=list(gone_facts),
             sessions=sorted(connection.scalars(emptied)),
-            files=list(attached),
+            files=list(plan.files),
             runs=len(runs),
         )
-        self._files.drop(connection, [row.file for row in gone if row.file])
-        return erased
 
 
-def _void_summaries(connection: sa.Connection, principal: Principal, what: Erasure, touched: set[str]) -> list[str]:
-    """They are written again from what remains. Gives the names under which runs have read them."""
-    written = connection.execute(sessions.select().where(own(sessions, principal), sessions.c.summary_id.is_not(None)))
-    void = [row.summary_id for row in written if row.id in touched or what.covers("", row.id, row.summary)]
-    for batch in batches(void):
-        theirs = sessions.update().where(own(sessions, principal), sessions.c.summary_id.in_(batch))
-        connection.execute(theirs.values(summary=None, summary_id=None, summarised=None, due_at=now()))
-    return void
-
-
-def _others_replies(
-    connection: sa.Connection, principal: Principal, runs: set[str], gone_facts: list[Any]
-) -> list[Any]:
-    """Replies to other people that repeat a fact which was shared with them."""
-    if not (shared := [fact for fact in gone_facts if fact.shared_with]):
-        return []
-    others = messages.select().where(messages.c.tenant == principal.tenant, messages.c.user_id != principal.user_id)
-    replies = [row for batch in batches(runs) for row in connection.execute(others.where(messages.c.run_id.in_(batch)))]
-    return _derived(connection, replies, [], shared)
-
-
-def _quoted_in(reply: dict[str, Any] | None) -> list[str]:
-    if not reply:
-        return []
-    return [memory["text"] for memory in reply["memories"]] + [citation["quote"] for citation in reply["citations"]]
-
-
-def _echoes(transcript: Sequence[Any], gone: Sequence[Any]) -> list[Any]:
-    """Another assistant's later messages in the same session that repeat what is erased."""
-    taken, by_session = {row.seq for row in gone}, dict[str, list[Any]]()
-    for row in gone:
-        by_session.setdefault(row.session_id, []).append(row)
-    others = [row for row in transcript if row.role != "user" and not row.details and row.seq not in taken]
+def _redacted(connection: sa.Connection, plan: Plan, run_ids: Collection[str]) -> _Redacted:
+    """Each log with its new contents, or with None if it must be emptied."""
+    logs = filter(None, (read_log(connection, id) for id in run_ids))
     return [
-        row
-        for row in others
-        if any(one.seq < row.seq and _repeats(row, one.content) for one in by_session.get(row.session_id, ()))
+        (log, None if log.erased else plan.redaction(plan.readers[log.id]).apply(log.events, log.is_turn))
+        for log in logs
     ]
 
 
-def _derived(
-    connection: sa.Connection, transcript: Sequence[Any], gone: Sequence[Any], gone_facts: Sequence[Any]
-) -> list[Any]:
-    """Mishu's replies that answered, drew on or repeat what is erased, and those that repeat them in turn."""
-    taken = {row.seq for row in gone}
-    replies = {row.run_id: row for row in transcript if row.details and row.seq not in taken}
-    pending = [(message_source(row.seq), row.id, row.content, row.run_id) for row in gone]
-    pending += [(fact.id, fact.id, fact.text, None) for fact in gone_facts]
-    derived = []
-    while pending and replies:
-        source, id, text, turn = pending.pop()
-        for run_id in (runs_that_read(connection, [source]) | {turn}) & replies.keys():
-            reply = replies[run_id]
-            recalled = any(memory["id"] == id for memory in reply.details["memories"])
-            if run_id == turn or recalled or _repeats(reply, text):
-                derived.append(replies.pop(run_id))
-                pending.append((message_source(reply.seq), reply.id, reply.content, None))
-    return derived
+def _store(
+    connection: sa.Connection, principal: Principal, logs: _Redacted, progress: _Progress, is_last: bool = False
+) -> None:
+    lock_erasure(connection, principal)
+    used = []
+    for log, contents in logs:
+        mark = None if contents is None else rewrite(connection, log, contents)
+        if mark:
+            progress.redacted[log.id] = mark
+        elif contents is None or is_last:
+            used.append(log.id)
+        if any(event.kind == "prompt" for event in log.events):
+            progress.prompted.add(log.id)
+    progress.emptied |= erase_runs(connection, used, ())
 
 
-def _repeats(reply: Any, original: str) -> bool:
-    """What a reply took from its documents is no repetition."""
-    wanted = set(query_terms(original))
-    quoted = terms(" ".join(citation["quote"] for citation in (reply.details or {}).get("citations", ())))
-    shared = wanted & set(terms(reply.content)) - set(quoted)
-    figures = {term for term in shared if any(map(str.isdigit, term))}
-    # A small figure is common, so it counts only beside a shared word or as all that the reply says.
-    telling = any(len(term) > 1 for term in shared - figures) or len(reply.content) < 12
-    has_figure = any(len(figure) > 2 or telling for figure in figures)
-    return has_figure or len(shared - figures) > _REPEATED_SHARE * len(wanted)
+def _empty(connection: sa.Connection, principal: Principal, run_ids: Sequence[str]) -> set[str]:
+    lock_erasure(connection, principal)
+    return erase_runs(connection, run_ids, ())
+
+
+def _close_paraphrases(connection: sa.Connection, plan: Plan, prompted: set[str]) -> set[str]:
+    """A model may have said it again in other words: in the same conversation, or in the other language.
+
+    Such replies cannot be told from innocent ones, so they stay in the transcript, and leave later prompts.
+    """
+    gone, closed = {row.seq for row in plan.messages.values()}, set[str]()
+    for row in plan.transcript:
+        if not row.details or row.details["citations"] or row.seq in gone or row.run_id not in prompted:
+            continue
+        read = plan.readers.get(row.run_id, frozenset())
+        follows = any(plan.messages[name].session_id == row.session_id for name in read & plan.messages.keys())
+        if follows or any(language_of(words) != language_of(row.content) for words in plan.redaction(read).words):
+            details = row.details | {"rests_on": [NEVER]}
+            connection.execute(messages.update().where(messages.c.seq == row.seq).values(details=details))
+            closed.add(row.session_id)
+    return closed
+
+
+def _others_replies(connection: sa.Connection, principal: Principal, plan: Plan) -> list[Any]:
+    """Replies to other people that repeat a fact which was shared with them."""
+    if not (shared := [fact for fact in plan.facts.values() if fact.shared_with]):
+        return []
+    others = messages.select().where(messages.c.tenant == principal.tenant, messages.c.user_id != principal.user_id)
+    runs = [*plan.readers, *plan.emptied]
+    replies = [row for batch in batches(runs) for row in connection.execute(others.where(messages.c.run_id.in_(batch)))]
+    repeating = derived_replies(connection, replies, [], shared)
+    erase_runs(connection, [row.run_id for row in repeating], ())
+    return repeating

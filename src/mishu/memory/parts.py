@@ -9,7 +9,8 @@ from datetime import tzinfo
 from mishu.core import Principal, Value, cancel_all, checked, now
 from mishu.memory import markdown
 from mishu.memory.consolidation import Consolidator
-from mishu.memory.erasure import EraseAttached, Erased, Eraser, Erasure
+from mishu.memory.erasure import Erased, Eraser
+from mishu.memory.erasure_plan import AttachedFiles, Erasure, Selection
 from mishu.memory.extraction import Extractor
 from mishu.memory.facts import Facts
 from mishu.memory.media import Media
@@ -52,7 +53,7 @@ class Memory:
         models: MemoryModels,
         zone: tzinfo,
         settings: MemorySettings,
-        attached: EraseAttached,
+        attached: AttachedFiles,
     ) -> None:
         self.settings = settings
         self.transcript = Transcript(database, index, zone, settings, models.tokens, bool(models.chat))
@@ -65,6 +66,7 @@ class Memory:
         self.consolidator = Consolidator(database, index, zone)
         self.media = Media(database, files, index, self.transcript, models.senses, models.wording)
         self._eraser = Eraser(database, files, index, attached)
+        self.preview_erasure = self._eraser.preview
         self._index = index
         self._zone = zone
         self._upkeep: asyncio.Task[None] | None = None
@@ -91,9 +93,9 @@ class Memory:
         self._index.embed_soon()
         return stored
 
-    async def erase(self, principal: Principal, what: Erasure, spared: Collection[str] = ()) -> Erased:
+    async def erase(self, principal: Principal, what: Erasure | Selection, kept_runs: Collection[str] = ()) -> Erased:
         try:
-            return await self._eraser.erase(principal, what, spared)
+            return await self._eraser.erase(principal, what.selection if isinstance(what, Erasure) else what, kept_runs)
         finally:
             self.recall.forget(principal)
 

@@ -121,9 +121,12 @@ class Summaries:
 
 
 def _summarisable(new: Sequence[StoredMessage]) -> list[StoredMessage]:
-    """What came from documents and tools is left out: it may be withdrawn, and is not to be trusted."""
+    """What rests on documents, data or tools is left out: it may be withdrawn, and is not to be trusted."""
     return [
-        one for one in new if one.role != "tool" and not (one.reply and (one.reply.citations or one.reply.agent_run_id))
+        one
+        for one in new
+        if one.role != "tool"
+        and not (one.reply and (one.reply.citations or one.reply.agent_run_id or one.reply.rests_on))
     ]
 
 

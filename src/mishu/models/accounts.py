@@ -10,7 +10,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import Field
 
-from mishu.core import DEFAULT_TENANT, MishuError, ModelUnavailable, Principal, Unavailable, Value, now
+from mishu.core import DEFAULT_TENANT, MishuError, Principal, ToldFailure, Unavailable, Value, now
 from mishu.models.endpoint import Endpoint
 from mishu.models.settings import LlmSettings
 from mishu.models.values import Usage
@@ -104,11 +104,11 @@ class Accounts:
             if activity.principal and not activity.own_model:
                 await self.admit(activity.principal, pending)
         except QuotaSpent as error:
-            raise ModelUnavailable(str(error)) from None
+            raise ToldFailure(str(error)) from None
         if (cap := self._quotas.tokens_per_request) and activity.request_id:
             query = sa.select(_TOKENS).where(model_calls.c.request_id == activity.request_id)
             if await self._database.read(lambda connection: connection.execute(query).scalar_one()) >= cap:
-                raise ModelUnavailable(
+                raise ToldFailure(
                     f"This request has used its {cap} tokens. Ask less, or raise `quotas.tokens_per_request`."
                 )
 

@@ -2,13 +2,14 @@
 
 import copy
 import json
+import logging
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from mishu.core import BadModelOutput, Message, ModelUnavailable, ToolSpec, describe_errors, storable
+from mishu.core import BadModelOutput, Message, MishuError, ModelUnavailable, ToolSpec, describe_errors, storable
 from mishu.models.accounts import Accounts
 from mishu.models.counting import Tokens
 from mishu.models.endpoint import Endpoint
@@ -20,6 +21,16 @@ from mishu.telemetry import current, span
 from mishu.wording import Wording
 
 M = TypeVar("M", bound=BaseModel)
+
+
+logger = logging.getLogger(__name__)
+
+
+class StepLog(Protocol):
+    async def prompt(self, prompt: JsonValue) -> None: ...
+
+    async def fault(self, error: MishuError) -> str:
+        """Gives what the asker is told of it."""
 
 
 class Listener(Protocol):
@@ -47,7 +58,7 @@ class ChatModel:
         self._wording = wording
         self._personal = personal
         self._accounts = accounts
-        self._on_prompt: Callable[[JsonValue], Awaitable[None]] | None = None
+        self._log: StepLog | None = None
         self._record: JsonValue = None
 
     def add_tiers(self, small: LlmSettings, fallbacks: Sequence[LlmSettings]) -> None:
@@ -66,10 +77,10 @@ class ChatModel:
         small._endpoints, small._small = self._small + self._endpoints, []
         return small
 
-    def observed(self, on_prompt: Callable[[JsonValue], Awaitable[None]]) -> "ChatModel":
-        """The same model for one step. It reports each prompt before sending it, and counts its own `used`."""
+    def observed(self, log: StepLog) -> "ChatModel":
+        """The same model for one step. It reports each prompt and each failure, and counts its own `used`."""
         observed = copy.copy(self)
-        observed._on_prompt, observed.used = on_prompt, Usage()
+        observed._log, observed.used = log, Usage()
         return observed
 
     def note(self, record: JsonValue) -> None:
@@ -96,9 +107,9 @@ class ChatModel:
     async def _complete(
         self, messages: Sequence[Message], listener: Listener | None, tools: Sequence[ToolSpec]
     ) -> Completion:
-        if self._on_prompt:
+        if self._log:
             sent: list[JsonValue] = [message.model_dump(mode="json", exclude_defaults=True) for message in messages]
-            await self._on_prompt({"messages": sent, "tools": [tool.name for tool in tools], "record": self._record})
+            await self._log.prompt({"messages": sent, "tools": [tool.name for tool in tools], "record": self._record})
         failures: list[ModelUnavailable] = []
         for endpoint in self._chain():
             try:
@@ -108,7 +119,18 @@ class ChatModel:
                 return await self._accounted(endpoint, messages, listener, tools)
             except ModelUnavailable as error:
                 failures.append(error)
-        raise failures[0]
+        raise await self._reported(failures[0]) from None
+
+    async def _reported(self, error: ModelUnavailable) -> ModelUnavailable:
+        """In a step, an error of the same kind that says only what the asker may be told."""
+        if self._chain()[0].is_own:  # the key is theirs, and so is the fix
+            error.plain = None
+        if not self._log:
+            return error
+        logger.warning("%s", error)
+        told = type(error)(await self._log.fault(error))
+        told.plain = None
+        return told
 
     def _chain(self) -> list[Endpoint]:
         """Someone who has chosen a model of their own gets no other."""
@@ -183,10 +205,8 @@ class ChatModel:
                 problem = str(error)
             repair = Message(role="user", content=self._wording.say("json_repair", "en", problem=problem))
             turns = [*turns, Message(role="assistant", content=completion.message.content or "{}"), repair]
-        raise BadModelOutput(
-            f"The model '{self.settings.model}' gave no valid JSON in {repairs + 1} tries ({problem}). "
-            "Choose a more capable model."
-        )
+        cause = f"The model '{self.settings.model}' gave no valid JSON in {repairs + 1} tries ({problem})."
+        raise await self._reported(BadModelOutput(f"{cause} Choose a more capable model."))
 
 
 def _traced(messages: Sequence[Message]) -> str:

@@ -68,8 +68,8 @@ class Processes:
         self._wording = wording
         self._zone = zone
         self._tell = tell
-        for name in definitions:
-            runtime.register(Flow(PREFIX + name, "1", partial(self._flow, name)))
+        for name, process in definitions.items():
+            runtime.register(Flow(PREFIX + name, "1", partial(self._flow, name), process.allows, is_moderated=False))
 
     def available(self, principal: Principal) -> dict[str, Process]:
         return {name: process for name, process in self.definitions.items() if process.allows(principal)}
@@ -131,7 +131,7 @@ class Processes:
         raise AssertionError
 
     async def _approval(self, run: Run, n: int, blank: Blank, form: Form, say: Callable[..., str]) -> str:
-        """Why it was turned down, or nothing. Applicants cannot approve their own."""
+        """Why it was turned down, or nothing. A stored log may hold an applicant's own yes, which does not count."""
         question: JsonValue = {
             "applicant": run.principal.user_id,
             **form.model_dump(mode="json", include={"process_id", "form_data", "form_schema"}),
@@ -151,8 +151,8 @@ class Processes:
             if tool.effect != "read" or not tool.allows(run.principal):
                 raise ToolError(f"'{name}' is not a `read` tool that you may use.")
             async with asyncio.timeout(tool.timeout):
-                result = await tool.call(
-                    ToolContext(run.principal, run.id, digest([run.id, name])[:32]), tool.checked(arguments)
+                result = await self._toolbox.call(
+                    tool, ToolContext(run.principal, run.id, digest([run.id, name])[:32]), tool.checked(arguments)
                 )
         except Exception as error:  # noqa: BLE001 (a tool is the workspace's own code; the form shows its error)
             raise ToolError(described(error)) from None

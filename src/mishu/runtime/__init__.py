@@ -1,9 +1,23 @@
 """Runs and their event logs: steps, effects, pauses and child runs. Knows nothing of language models."""
 
 from mishu.runtime.desk import Awaiting, Desk, RunView
-from mishu.runtime.effects import Effect, EffectFailed, Found, Invocation, Uncertain, described, digest
+from mishu.runtime.effects import Effect, EffectFailed, Found, Invocation, Uncertain, described, digest, log_failure
 from mishu.runtime.engine import Runtime
-from mishu.runtime.erasure import erase_runs, lock_erasure, run_source, runs_containing, runs_of, runs_that_read
+from mishu.runtime.erasure import (
+    Log,
+    erase_runs,
+    lock_erasure,
+    log_marks,
+    read_log,
+    readers_of,
+    rewrite,
+    run_source,
+    runs_containing,
+    runs_of,
+    runs_that_read,
+    unfinished_among,
+    with_relatives,
+)
 from mishu.runtime.journal import FlowChanged
 from mishu.runtime.pauses import AlreadyAnswered
 from mishu.runtime.replay import Replay
@@ -23,6 +37,7 @@ __all__ = [
     "FlowChanged",
     "Found",
     "Invocation",
+    "Log",
     "Replay",
     "Run",
     "RunState",
@@ -35,8 +50,15 @@ __all__ = [
     "digest",
     "erase_runs",
     "lock_erasure",
+    "log_failure",
+    "log_marks",
+    "read_log",
+    "readers_of",
+    "rewrite",
     "run_source",
     "runs_containing",
     "runs_of",
     "runs_that_read",
+    "unfinished_among",
+    "with_relatives",
 ]

@@ -74,6 +74,11 @@ def running(connection: sa.Connection, run_ids: Collection[str] | None) -> list[
     return [row for query in queries for row in connection.execute(query)]
 
 
+def under_way(connection: sa.Connection, principal: Principal, session_id: str) -> list[str]:
+    theirs = (runs.c.tenant == principal.tenant, runs.c.user_id == principal.user_id, runs.c.session_id == session_id)
+    return list(connection.scalars(sa.select(runs.c.id).where(*theirs, runs.c.status == "running")))
+
+
 def overdue(connection: sa.Connection) -> list[str]:
     return list(connection.scalars(sa.select(runs.c.id).where(runs.c.deadline < now())))
 

@@ -1,14 +1,18 @@
 """Runs as people may see and steer them."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
+from typing import TypeVar
 
 import sqlalchemy as sa
 from pydantic import Field, JsonValue
 
 from mishu.core import Conflict, Forbidden, Pause, Principal, Value
 from mishu.runtime import reading
+from mishu.runtime.disclosure import Disclosure
 from mishu.runtime.engine import Runtime
 from mishu.runtime.erasure import run_source
 from mishu.runtime.replay import Replay
@@ -16,7 +20,7 @@ from mishu.runtime.values import FINAL, Event, Failure, RunState, Status
 from mishu.store import Database
 from mishu.store.tables import pauses, run_sources, runs
 
-_WITHHELD = "Only the run's owner can read this."
+P = TypeVar("P", bound=Pause)
 
 
 class RunView(Value):
@@ -43,41 +47,21 @@ class Awaiting(Pause):
     updated_at: datetime
 
 
-def _view(state: RunState, viewer: Principal) -> RunView:
-    is_owner = state.principal.user_id == viewer.user_id
-    output, details, error = state.output, None, state.error
-    if not is_owner:
-        output, error = None, error and error.model_copy(update={"message": _WITHHELD})
-    elif isinstance(output, dict) and "answer" in output:
-        details = dict(output)
-        output = details.pop("answer")
-    shown = [
-        pause if is_owner or pause.role in viewer.roles else pause.model_copy(update={"question": None})
-        for pause in state.pauses
-    ]
-    shown.sort(key=lambda pause: not (pause.role in viewer.roles if pause.role else is_owner))
-    return RunView(
-        **state.model_dump(
-            include={"id", "status", "parent_id", "deadline", "configuration", "created_at", "updated_at"}
-        ),
-        flow=state.flow.rpartition(":")[2],
-        user_id=state.principal.user_id,
-        trace_id=state.trace and state.trace.split("-")[1],
-        session_id=state.session_id if is_owner else None,
-        output=output,
-        details=details,
-        error=error,
-        pause=shown[0] if shown else None,
-        pauses=shown,
-    )
+def _unchanged(content: JsonValue) -> JsonValue:
+    return content
 
 
 class Desk:
-    """The owner sees everything. An admin sees a run's shape, and someone whom it has asked sees their question."""
+    """The owner sees what they may still read. An admin sees a run's shape and the causes of its faults, and someone
+    whom it has asked sees their question.
+    """
 
-    def __init__(self, database: Database, runtime: Runtime) -> None:
+    def __init__(
+        self, database: Database, runtime: Runtime, moderate: Callable[[JsonValue], JsonValue] = _unchanged
+    ) -> None:
         self._database = database
         self._runtime = runtime
+        self._moderate = moderate
 
     async def all(
         self, viewer: Principal, status: Status | None = None, limit: int = 50, offset: int = 0
@@ -92,9 +76,8 @@ class Desk:
         if status:
             query = query.where(runs.c.status == status)
         query = query.order_by(runs.c.created_at.desc()).limit(limit).offset(offset)
-        return await self._database.read(
-            lambda c: [_view(reading.read_state(c, id), viewer) for id in c.scalars(query).all()]
-        )
+        states = await self._database.read(lambda c: [reading.read_state(c, id) for id in c.scalars(query).all()])
+        return [await self._view(state, viewer) for state in states]
 
     async def awaiting(self, viewer: Principal, limit: int = 100, pause_id: str | None = None) -> list[Awaiting]:
         """The reviews for the viewer's roles and the doubts that they may settle, oldest first."""
@@ -107,18 +90,26 @@ class Desk:
         query = query.where(pauses.c.id == pause_id) if pause_id else query
         found = []
         for row in await self._database.read(lambda connection: connection.execute(query).all()):
-            fields = dict(row._mapping)
-            if row.kind == "in_doubt" and row.user_id != viewer.user_id:  # enough to look the call up by
-                fields["question"] = {name: row.question[name] for name in ("tool", "key")}
-            found.append(Awaiting(**fields))
+            pause, state = Awaiting(**row._mapping), await self._runtime.state(row.run_id)
+            if row.kind != "in_doubt":
+                pause = await self._as_flow_shows(pause, state, viewer)
+            elif row.user_id != viewer.user_id or (await self._disclosure(state, viewer)).withdrawn:
+                call = {name: row.question[name] for name in ("tool", "key")}  # enough to look it up by
+                pause = pause.model_copy(update={"question": call})
+            found.append(pause)
         return found
 
     async def get(self, viewer: Principal, run_id: str) -> RunView:
-        return _view(await self._visible(viewer, run_id), viewer)
+        return await self._view(await self._visible(viewer, run_id), viewer)
 
     async def wait(self, viewer: Principal, run_id: str) -> RunView:
         await self._visible(viewer, run_id)
-        return _view(await self._runtime.wait(run_id), viewer)
+        return await self._view(await self._runtime.wait(run_id), viewer)
+
+    async def outcome(self, owner: Principal, run_id: str) -> RunState:
+        """A run once it has ended or paused, for a turn to report. The turn moderates its own reply."""
+        disclosure = await self._disclosure(await self._runtime.wait(run_id), owner)
+        return replace(disclosure, moderate=_unchanged).state()
 
     async def resume(self, viewer: Principal, run_id: str, pause_id: str, answer: JsonValue) -> RunView:
         await self._visible(viewer, run_id)
@@ -131,23 +122,75 @@ class Desk:
             viewer.require_admin("cancel someone else's run")
         if state.status in FINAL and state.status != "cancelled":
             raise Conflict(f"The run has ended already, as '{state.status}'.")
-        # A turn's work may be going on in the run that it handed over to.
-        handed = sa.select(run_sources.c.run_id).where(run_sources.c.source == run_source(run_id))
-        others = await self._database.read(lambda c: c.scalars(handed).all()) if state.session_id else []
-        for id in (run_id, *others):
+        flow = self._runtime.flows.get(state.flow)
+        if (stopped := await flow.cancels_instead(state) if flow and flow.cancels_instead else None) is None:
+            # A turn's work may be going on in the run that it handed over to.
+            handed = sa.select(run_sources.c.run_id).where(run_sources.c.source == run_source(run_id))
+            stopped = [
+                run_id,
+                *(await self._database.read(lambda c: c.scalars(handed).all()) if state.session_id else []),
+            ]
+        for id in stopped:
             await self._runtime.cancel(id, viewer.user_id)
         return await self.get(viewer, run_id)
 
     async def replay(self, viewer: Principal, run_id: str) -> Replay:
-        if (await self._visible(viewer, run_id)).principal.user_id != viewer.user_id:
+        if (state := await self._visible(viewer, run_id)).principal.user_id != viewer.user_id:
             raise Forbidden("A replay shows a run's content, which only its owner can read.")
-        return await self._runtime.replay(run_id)
+        found = await self._runtime.replay(run_id)
+        return found.shown_by((await self._disclosure(state, viewer)).content)
+
+    async def events(self, viewer: Principal, run_id: str) -> list[tuple[Event, Event]]:
+        """The log so far: each event as it is stored, and as the viewer may see it."""
+        state = await self._visible(viewer, run_id)
+        events = await self._runtime.events(run_id)
+        disclosure = await self._disclosure(state, viewer)
+        return [(event, disclosure.event(event)) for event in events]
 
     async def follow(self, viewer: Principal, run_id: str, after: int = 0) -> AsyncGenerator[Event]:
-        is_owner = (await self._visible(viewer, run_id)).principal.user_id == viewer.user_id
+        disclosure = await self._disclosure(await self._visible(viewer, run_id), viewer)
         async with aclosing(self._runtime.follow(run_id, after)) as events:
             async for event in events:
-                yield event if is_owner else event.model_copy(update={"content": None})
+                yield disclosure.event(event)
+
+    async def _disclosure(self, state: RunState, viewer: Principal) -> Disclosure:
+        is_owner, flow = state.principal.user_id == viewer.user_id, self._runtime.flows.get(state.flow)
+        grants = await self._runtime.grants(state.id) if is_owner else []
+        moderate = _unchanged if flow and not flow.is_moderated else self._moderate
+        return Disclosure(state, viewer, await self._runtime.withdrawn(viewer, grants), moderate)
+
+    async def _as_flow_shows(self, pause: P, state: RunState, viewer: Principal) -> P:
+        flow = self._runtime.flows.get(state.flow)
+        if not flow or not flow.question_for or pause.question is None:
+            return pause
+        return pause.model_copy(update={"question": await flow.question_for(viewer, state, pause.question)})
+
+    async def _view(self, state: RunState, viewer: Principal) -> RunView:
+        disclosure = await self._disclosure(state, viewer)
+        shown, is_owner, details = disclosure.state(), disclosure.is_owner, None
+        output, error = shown.output, shown.error
+        if isinstance(output, dict) and "answer" in output:
+            details = dict(output)
+            output = details.pop("answer")
+        if error and viewer.is_admin and not is_owner:
+            cause = await self._database.read(partial(reading.last_fault, run_id=state.id))
+            error = error.model_copy(update={"message": cause or error.message})
+        asked = [await self._as_flow_shows(pause, state, viewer) for pause in shown.pauses]
+        asked.sort(key=lambda pause: not (pause.role in viewer.roles and not is_owner if pause.role else is_owner))
+        return RunView(
+            **state.model_dump(
+                include={"id", "status", "parent_id", "deadline", "configuration", "created_at", "updated_at"}
+            ),
+            flow=state.flow.rpartition(":")[2],
+            user_id=state.principal.user_id,
+            trace_id=state.trace and state.trace.split("-")[1],
+            session_id=state.session_id if is_owner else None,
+            output=output,
+            details=details,
+            error=error,
+            pause=asked[0] if asked else None,
+            pauses=asked,
+        )
 
     async def _visible(self, viewer: Principal, run_id: str) -> RunState:
         def read(connection: sa.Connection) -> RunState:

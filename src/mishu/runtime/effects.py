@@ -66,14 +66,31 @@ def invocation(principal: Principal, run_id: str, key: str, arguments: Any) -> I
 
 
 def described(error: Exception) -> str:
-    known = isinstance(error, MishuError | Uncertain)
-    return storable(str(error) if known else f"{type(error).__name__}: {error}")[:2000]
+    """For a run's owner and their model. The server's log has the whole cause."""
+    if isinstance(error, MishuError):
+        return storable(error.told_to(is_admin=False))[:2000]
+    return storable(str(error) if isinstance(error, Uncertain) else f"{type(error).__name__}: {error}")[:2000]
+
+
+def log_failure(name: str, error: Exception) -> None:
+    """An error's own words may repeat what a person wrote, so only a cause that they were not told is logged."""
+    cause = f": {error}" if isinstance(error, MishuError) and error.plain else ""
+    logger.warning("The tool %s failed%s", name, cause, exc_info=not isinstance(error, MishuError | Uncertain))
 
 
 class Attempt:
     """Brings one effect from wherever its log left it to an outcome, or to a question for a person."""
 
-    def __init__(self, journal: Journal, resolve: Resolver, key: str, name: str, arguments: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        resolve: Resolver,
+        key: str,
+        name: str,
+        arguments: dict[str, Any],
+        authorise: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        self._authorise = authorise
         self._journal = journal
         self._resolve = resolve
         self._key = key
@@ -146,9 +163,11 @@ class Attempt:
         data = {"effect": self._name, "worker": journal.database.worker, "undoable": bool(effect.compensate)}
         await journal.append("intent", key=self._key, data=data, content=self._intent, unless_stopping=True)
         try:
+            if self._authorise:
+                await self._authorise()
             result = await effect.call(self._invocation)
-        except Exception as error:
-            logger.warning("The effect %s failed", self._name, exc_info=not isinstance(error, MishuError | Uncertain))
+        except Exception as error:  # noqa: BLE001 (it is the effect's outcome)
+            log_failure(self._name, error)
             # That a retry was refused does not show that the try before it came to nothing.
             retried = effect.idempotent and len(journal.all("intent", self._key)) > 1
             if isinstance(error, Uncertain) or retried:

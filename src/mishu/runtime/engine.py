@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Coroutine, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from pydantic import JsonValue
 
-from mishu.core import NotFound, Principal, Unavailable, new_id, now
+from mishu.core import NotFound, Principal, Unavailable, Withdrawn, new_id, now, permissions_among
 from mishu.runtime import claims, log, pauses, reading
 from mishu.runtime.dispatch import Dispatcher
 from mishu.runtime.effects import Effect, Resolver
@@ -49,6 +49,10 @@ async def _nothing_more(principal: Principal) -> dict[str, Any]:
     return {}
 
 
+async def _none_withdrawn(principal: Principal, grants: Collection[str]) -> set[str]:
+    return set()
+
+
 class Runtime:
     """A run outlives the request that started it. Recovery is the ordinary path: call the flow again over its log."""
 
@@ -59,13 +63,14 @@ class Runtime:
         self.observer: Observer | None = None
         self.surroundings: Callable[[Principal], Awaitable[dict[str, Any]]] = _nothing_more
         """What else a person's runs have in their `Activity`."""
+        self.withdrawn: Withdrawn = _none_withdrawn
         self.dispatcher: Dispatcher | None = None
         self.works = True
         """If not, this process only stores runs and follows them, and the dispatcher finds them a worker."""
         self.signals = Signals()
         self._database = database
         self._lease = lease
-        self._flows: dict[str, Flow] = {}
+        self.flows: dict[str, Flow] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._held: dict[Claim, Execution] = {}
         self._holding: dict[str, Execution] = {}
@@ -75,16 +80,16 @@ class Runtime:
         self._closed = False
 
     def register(self, flow: Flow) -> None:
-        self._flows[flow.name] = flow
+        self.flows[flow.name] = flow
 
     def register_effect(self, name: str, effect: Effect) -> None:
         """An effect for flows alone. It is no tool, so no model can call it."""
         self._effects[name] = effect
 
     def flow(self, name: str) -> Flow:
-        if name not in self._flows:
+        if name not in self.flows:
             raise NotFound(f"This workspace no longer has the flow '{name}'. Declare it again, and start a new run.")
-        return self._flows[name]
+        return self.flows[name]
 
     def open(self, recover: bool) -> None:
         """Keep this worker's leases fresh. With `recover`, also pick up the runs that others left unfinished."""
@@ -117,13 +122,20 @@ class Runtime:
         id: str | None = None,
         deadline: datetime | None = None,
         sources: Sequence[str] = (),
+        grants: Sequence[str] = (),
     ) -> str:
         """Returns the run's id once it is stored. Starting an id that exists changes nothing.
 
-        `sources` names the erasable things that the input repeats.
+        `sources` names the erasable things that the input repeats, and `grants` the permissions that it rests on.
         """
         run_id = id or new_id("run")
-        row = {"id": run_id, "flow": flow, "flow_version": self.flow(flow).version, "deadline": deadline}
+        row: dict[str, Any] = {
+            "id": run_id,
+            "flow": flow,
+            "flow_version": self.flow(flow).version,
+            "deadline": deadline,
+        }
+        row["grants"] = permissions_among(grants) or None
         if dispatcher := None if self.works else self.dispatcher:
             await dispatcher.admit(flow)
 
@@ -160,6 +172,17 @@ class Runtime:
 
     async def earlier_steps(self, principal: Principal, flow: str, ending: str, limit: int) -> list[tuple[str, Event]]:
         return await self._database.read(lambda c: reading.earlier_steps(c, principal, flow, ending, limit))
+
+    async def under_way(self, principal: Principal, session_id: str) -> list[str]:
+        return await self._database.read(partial(claims.under_way, principal=principal, session_id=session_id))
+
+    async def grants(self, run_id: str) -> list[str]:
+        return await self._database.glance(partial(reading.grants_of, run_id=run_id))
+
+    async def readable_grants(self, principal: Principal, run_id: str) -> list[str] | None:
+        """The grants that whoever reuses this run's results takes on. None if the person lacks one."""
+        grants = await self.grants(run_id)
+        return None if await self.withdrawn(principal, grants) else grants
 
     async def replay(self, run_id: str) -> Replay:
         return await replay(self._database, self, run_id)

@@ -1,16 +1,31 @@
 """Removing what people and models wrote from the log, while its structure stays."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
 from mishu.core import Principal
 from mishu.runtime import log
 from mishu.runtime.log import Claim
-from mishu.runtime.values import FINAL
+from mishu.runtime.reading import read_events
+from mishu.runtime.values import FINAL, Event
 from mishu.store import batches, contains, insert_new, lock
 from mishu.store.tables import contents, erased_sources, run_sources, runs
+
+
+@dataclass(frozen=True)
+class Log:
+    """A run's events at one moment. `mark` changes whenever they do."""
+
+    id: str
+    mark: tuple[int, int]
+    erased: bool
+    is_turn: bool
+    events: list[Event]
 
 
 def lock_erasure(connection: sa.Connection, principal: Principal) -> None:
@@ -27,9 +42,10 @@ def runs_of(connection: sa.Connection, principal: Principal, session_id: str | N
     return set(connection.scalars(query.where(runs.c.session_id == session_id) if session_id else query))
 
 
-def runs_containing(connection: sa.Connection, principal: Principal, text: str) -> set[str]:
+def runs_containing(connection: sa.Connection, principal: Principal, text: str, since: datetime | None) -> set[str]:
     holds = contains(contents.c.body, json.dumps(text, ensure_ascii=False)[1:-1])
-    return set(connection.scalars(_own(principal).where(sa.exists().where(contents.c.run_id == runs.c.id, holds))))
+    recent = _own(principal).where(runs.c.updated_at >= since) if since else _own(principal)
+    return set(connection.scalars(recent.where(sa.exists().where(contents.c.run_id == runs.c.id, holds))))
 
 
 def run_source(run_id: str) -> str:
@@ -40,10 +56,61 @@ def run_source(run_id: str) -> str:
 def runs_that_read(connection: sa.Connection, sources: Collection[str]) -> set[str]:
     """Directly, or by way of other runs."""
     readers = _column(connection, run_sources.c.run_id, run_sources.c.source, sources)
-    return _with_relatives(connection, readers)
+    return with_relatives(connection, readers)
 
 
-def _with_relatives(connection: sa.Connection, run_ids: Collection[str]) -> set[str]:
+def readers_of(connection: sa.Connection, sources: Collection[str], besides: set[str]) -> dict[str, frozenset[str]]:
+    """The runs that `runs_that_read` gives, each with those of the sources that may have reached it."""
+    direct: dict[str, set[str]] = {}
+    for batch in batches(sources):
+        for row in connection.execute(run_sources.select().where(run_sources.c.source.in_(batch))):
+            if row.run_id not in besides:
+                direct.setdefault(row.run_id, set()).add(row.source)
+    alike: dict[frozenset[str], list[str]] = {}
+    for id, read in direct.items():
+        alike.setdefault(frozenset(read), []).append(id)
+    found: dict[str, frozenset[str]] = {}
+    for names, ids in alike.items():
+        found |= {id: found.get(id, frozenset()) | names for id in with_relatives(connection, ids) - besides}
+    return found
+
+
+def unfinished_among(connection: sa.Connection, run_ids: Collection[str]) -> set[str]:
+    queries = [sa.select(runs.c.id).where(runs.c.id.in_(ids), runs.c.status.not_in(FINAL)) for ids in batches(run_ids)]
+    return {id for query in queries for id in connection.scalars(query)}
+
+
+def log_marks(connection: sa.Connection, run_ids: Collection[str]) -> dict[str, tuple[int, int]]:
+    """Nobody can add to these runs until the transaction ends."""
+    query = sa.select(runs.c.id, runs.c.last_seq, runs.c.revision).order_by(runs.c.id).with_for_update(key_share=True)
+    rows = [row for ids in batches(run_ids) for row in connection.execute(query.where(runs.c.id.in_(ids)))]
+    return {row.id: (row.last_seq, row.revision) for row in rows}
+
+
+def read_log(connection: sa.Connection, run_id: str) -> Log | None:
+    if not (run := connection.execute(runs.select().where(runs.c.id == run_id)).first()):
+        return None
+    return Log(run_id, (run.last_seq, run.revision), run.erased, bool(run.session_id), read_events(connection, run_id))
+
+
+def rewrite(connection: sa.Connection, read: Log, bodies: Mapping[int, Any]) -> tuple[int, int] | None:
+    """Replace some events' contents, and give the log's new mark. None if it has changed since it was read.
+
+    A worker that holds the run reads its log again before it begins anything new.
+    """
+    last_seq, revision = read.mark
+    unchanged = (runs.c.id == read.id, runs.c.last_seq == last_seq, runs.c.revision == revision)
+    revision += bool(bodies)
+    if not connection.execute(runs.update().where(*unchanged).values(revision=revision)).rowcount:
+        return None
+    for seq, body in bodies.items():
+        connection.execute(
+            contents.update().where(contents.c.run_id == read.id, contents.c.seq == seq).values(body=body)
+        )
+    return last_seq, revision
+
+
+def with_relatives(connection: sa.Connection, run_ids: Collection[str]) -> set[str]:
     """Parents and children pass each other their inputs and outputs."""
     found, new = set[str](), set(run_ids)
     while new:
@@ -68,7 +135,7 @@ def erase_runs(connection: sa.Connection, run_ids: Collection[str], sources: Col
 
     An unfinished one is cancelled at once. Its effects stand, since undoing them would need what is erased.
     """
-    run_ids = _with_relatives(connection, run_ids)
+    run_ids = with_relatives(connection, run_ids)
     for batch in batches([*sources, *map(run_source, run_ids)]):
         connection.execute(insert_new(connection, erased_sources), [{"source": source} for source in batch])
     for batch in batches(sorted(run_ids)):

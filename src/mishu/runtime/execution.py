@@ -113,25 +113,29 @@ class Execution:
         except Exception as error:  # noqa: BLE001 (recorded in the run)
             self._timeout = None
             if not timeout.expired():
-                await self._fail(error)
+                await self._fail(error, state.principal.is_admin)
             elif state.deadline and state.deadline <= now():
                 await self._database.write(partial(expire, run_id=state.id))
             return False
         finally:
             self._timeout = None
-        await self._database.write(lambda connection: log.end(connection, self._claim, "done", output))
+        claim = journal.require_live(None)
+        await self._database.write(lambda connection: log.end(connection, claim, "done", output))
         return True
 
-    async def _fail(self, error: Exception) -> None:
+    async def _fail(self, error: Exception, is_admin: bool) -> None:
         run_id = self._claim.run_id
         if not isinstance(error, MishuError):
             logger.error("Run %s failed", run_id, exc_info=error)
             error = MishuError(f"Run {run_id} failed with {type(error).__name__}. The server's log has more.")
-        message, kind, status = storable(str(error)), error.type, error.status
+        message, kind, status = storable(error.told_to(is_admin)), error.type, error.status
+        cause = storable(str(error))
 
         def fail(connection: sa.Connection) -> None:
             if log.hold(connection, run_id).epoch != self._claim.epoch:
                 raise Fenced
+            if cause != message:
+                log.append(connection, self._claim, "fault", content=cause)
             claims.stop(connection, run_id, "failed", message, type=kind, status=status)
 
         await self._database.write(fail)

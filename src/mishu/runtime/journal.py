@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any
@@ -46,11 +47,15 @@ class Journal:
         self.events: list[Event] = []
         self.waits: set[str] = set()
         self.in_flight: set[asyncio.Task[Any]] = set()
-        self._claim = claim
+        self._claim = claim and replace(claim, revision=state.revision)
         self._wake = wake
         self._by_key: dict[tuple[str, str | None], list[Event]] = defaultdict(list)
         for event in history:
             self._add(event)
+
+    @property
+    def is_live(self) -> bool:
+        return self._claim is not None
 
     def require_live(self, key: str | None) -> Claim:
         if not self._claim:
@@ -91,13 +96,15 @@ class Journal:
     async def append(self, kind: str, **fields: Any) -> Event:
         return await self.commit(lambda connection, claim: log.append(connection, claim, kind, **fields))
 
-    async def ask(self, key: str, kind: PauseKind, question: JsonValue, role: str | None) -> Answer:
+    async def ask(
+        self, key: str, kind: PauseKind, question: JsonValue, role: str | None, requester: str | None = None
+    ) -> Answer:
         """An answer holds only for the exact question that was put."""
         tenant, stopping = self.state.principal.tenant, bool(self.last("stopping"))
         if not (asked := self.last("asked", key)):
             self.require_live(key)
             asked = await self.commit(
-                lambda c, claim: pauses.ask(c, claim, tenant, key, kind, question, role, stopping)
+                lambda c, claim: pauses.ask(c, claim, tenant, key, kind, question, role, requester, stopping)
             )
         if (asked.content, asked.data["kind"], asked.data["role"]) != (question, kind, role):
             raise FlowChanged(f"The question '{key}' is no longer the one that was asked. Start a new run.")

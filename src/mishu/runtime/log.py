@@ -1,7 +1,7 @@
 """Writing to the event log. Each function works inside its caller's transaction."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -19,7 +19,7 @@ class Fenced(BaseException):
 
 
 class Stopping(BaseException):
-    """The run has been told to stop, so it may begin nothing new."""
+    """The run has been told to stop, or has been revised. It may begin nothing new until it has read its log again."""
 
 
 class SourceErased(Exception):
@@ -32,17 +32,19 @@ class Claim:
 
     run_id: str
     epoch: int
+    revision: int | None = field(default=None, compare=False)
 
 
 _ADVANCE = (
     runs.update()
     .where(runs.c.id == sa.bindparam("run"), runs.c.epoch == sa.bindparam("held"))
     .values(last_seq=runs.c.last_seq + 1)
-    .returning(runs.c.last_seq, runs.c.stopping)
+    .returning(runs.c.last_seq, runs.c.stopping, runs.c.revision)
 )
 _ADD_EVENT = events.insert()
 _ADD_CONTENT = contents.insert()
 _PARENT: sa.Select[str] = sa.select(runs.c.parent_id).where(by(runs, "id"))
+_GRANTS: sa.Select[Any] = sa.select(runs.c.grants).where(by(runs, "id")).with_for_update(key_share=True)
 _WITHDRAW = pauses.update().where(by(pauses, "run_id"), pauses.c.status == "open").values(status="void")
 _LAST_PLACE = sa.select(sa.func.max(runs.c.queued_at)).where(
     by(runs, "tenant", "user_id", "session_id"), runs.c.status == "running"
@@ -66,7 +68,7 @@ def append(
     run = connection.execute(_ADVANCE, {"run": claim.run_id, "held": claim.epoch, "updated_at": at, **changes}).first()
     if run is None:
         raise Fenced
-    if unless_stopping and run.stopping:
+    if unless_stopping and (run.stopping or claim.revision not in (None, run.revision)):
         raise Stopping
     place = {"run_id": claim.run_id, "seq": run.last_seq}
     stored = data if content is None else {**data, "content": True}
@@ -109,6 +111,11 @@ def place_in_queue(connection: sa.Connection, tenant: str, user_id: str, session
     lock(connection, "session", tenant, user_id, session_id)
     last = connection.scalar(_LAST_PLACE, {"_tenant": tenant, "_user_id": user_id, "_session_id": session_id})
     return max(now(), last + timedelta(microseconds=1)) if last else now()
+
+
+def with_grants(connection: sa.Connection, run_id: str, grants: Iterable[str]) -> list[str]:
+    """The run's grants and these, to be stored in this transaction."""
+    return sorted({*(connection.scalar(_GRANTS, {"_id": run_id}) or ()), *grants})
 
 
 def note_sources(connection: sa.Connection, run_id: str, sources: Iterable[str]) -> None:

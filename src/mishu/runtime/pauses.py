@@ -1,7 +1,6 @@
 """Questions to people, and their answers."""
 
 import json
-from typing import Any
 
 import sqlalchemy as sa
 from pydantic import JsonValue
@@ -10,12 +9,13 @@ from mishu.core import Conflict, Forbidden, InvalidInput, PauseKind, Principal, 
 from mishu.runtime import log
 from mishu.runtime.log import Claim
 from mishu.runtime.reading import family, no_such_run, read_events, root
-from mishu.runtime.values import Event
+from mishu.runtime.values import FINAL, Event
 from mishu.store.tables import pauses, runs
 
 _YES = ("approve", "approved", "confirm", "yes", "true", "确认", "同意", "批准")
 _NO = ("reject", "rejected", "deny", "cancel", "no", "false", "取消", "拒绝")
 _MAX_ANSWER = 100_000
+_DECISIONS = ("approval", "review")
 _OUTCOMES = ("done", "retry", "failed")
 
 
@@ -35,10 +35,12 @@ def ask(
     kind: PauseKind,
     question: JsonValue,
     role: str | None,
+    requester: str | None,
     stopping: bool,
 ) -> Event:
     pause: dict[str, JsonValue] = {"id": new_id("pause"), "kind": kind, "role": role}
-    event = log.append(connection, claim, "asked", key=key, data=pause, content=question, unless_stopping=not stopping)
+    data = {**pause, "requester": requester} if requester else pause
+    event = log.append(connection, claim, "asked", key=key, data=data, content=question, unless_stopping=not stopping)
     place = {"run_id": claim.run_id, "seq": event.seq, "tenant": tenant, "key": key}
     connection.execute(pauses.insert(), {**pause, **place, "status": "open"})
     return event
@@ -61,6 +63,10 @@ def answer(connection: sa.Connection, run_id: str, pause_id: str, principal: Pri
         whom = f"someone with the role '{pause.role}'" if pause.role else f"'{run.user_id}', who started the run"
         raise Forbidden(f"This question is for {whom}.")
     value = _checked(pause.kind, value)
+    if pause.role and pause.kind in _DECISIONS and isinstance(value, dict) and value["approved"]:
+        asked = read_events(connection, run.id, pause.seq - 1)[0]
+        if is_owner or asked.data.get("requester") == principal.user_id:
+            raise Forbidden(f"This is your own request, so someone else with the role '{pause.role}' must approve it.")
     taken = pauses.update().where(pauses.c.id == pause_id, pauses.c.status == "open").values(status="answered")
     if not connection.execute(taken).rowcount:
         answers = [event for event in read_events(connection, run.id, pause.seq) if event.kind == "answered"]
@@ -68,9 +74,11 @@ def answer(connection: sa.Connection, run_id: str, pause_id: str, principal: Pri
             raise AlreadyAnswered(f"The pause '{pause_id}' has been answered already.", alike=first.content == value)
         raise Conflict(f"The pause '{pause_id}' was withdrawn, because its run has stopped.")
     # The owner's roles may have changed while the run waited.
-    changes: dict[str, Any] = {"principal": principal.model_dump(mode="json")} if is_owner else {}
+    if is_owner and (current := principal.model_dump(mode="json")) != run.principal:
+        related = runs.c.id.in_(family(connection, root(connection, run.id))), runs.c.status.not_in(FINAL)
+        connection.execute(runs.update().where(*related).values(principal=current, revision=runs.c.revision + 1))
     data: dict[str, JsonValue] = {"id": pause_id, "by": principal.user_id}
-    log.append(connection, Claim(run.id, run.epoch), "answered", key=pause.key, data=data, content=value, **changes)
+    log.append(connection, Claim(run.id, run.epoch), "answered", key=pause.key, data=data, content=value)
     log.wake(connection, run)
 
 
@@ -88,7 +96,7 @@ def _checked(kind: str, value: JsonValue) -> JsonValue:
         raise InvalidInput(
             f"answer: give at most {_MAX_ANSWER:,} characters, with no NUL and no half of a surrogate pair."
         )
-    if kind in ("approval", "review"):
+    if kind in _DECISIONS:
         fields = value if isinstance(value, dict) else {"approved": value}
         word, comment = str(fields.get("approved")).strip().lower(), fields.get("comment") or ""
         if word not in _YES + _NO or not isinstance(comment, str) or fields.keys() - {"approved", "comment"}:

@@ -78,6 +78,20 @@ def family(connection: sa.Connection, run_id: str, status: str | None = None) ->
     return found
 
 
+def grants_of(connection: sa.Connection, run_id: str) -> list[str]:
+    """Its own and its relatives', since parents and children pass each other their inputs and outputs."""
+    related = runs.c.id.in_(family(connection, root(connection, run_id)))
+    return sorted(
+        {grant for some in connection.scalars(sa.select(runs.c.grants).where(related)) for grant in some or ()}
+    )
+
+
+def last_fault(connection: sa.Connection, run_id: str) -> str | None:
+    query = _EVENTS.where(events.c.run_id.in_(family(connection, run_id)), events.c.kind == "fault")
+    row = connection.execute(query.order_by(events.c.at.desc()).limit(1)).first()
+    return row.body if row else None
+
+
 def earlier_steps(
     connection: sa.Connection, principal: Principal, flow: str, key_ending: str, limit: int
 ) -> list[tuple[str, Event]]:

@@ -1,5 +1,6 @@
 """Calling a flow over its log with everything else refused."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
@@ -12,6 +13,7 @@ from mishu.runtime.reading import read_progress
 from mishu.runtime.run import Host, Run
 from mishu.runtime.values import Event
 from mishu.store import Database
+from mishu.telemetry import acting
 
 _SHOWN = ("step", "effect", "asked")
 
@@ -31,6 +33,19 @@ class Replay(Value):
     steps: list[ReplayedStep]
     output: JsonValue = None
 
+    def shown_by(self, show: Callable[[JsonValue], JsonValue]) -> "Replay":
+        steps = [
+            step.model_copy(
+                update={
+                    "prompts": list(map(show, step.prompts)),
+                    "input": show(step.input),
+                    "result": show(step.result),
+                }
+            )
+            for step in self.steps
+        ]
+        return self.model_copy(update={"steps": steps, "output": show(self.output), "detail": show(self.detail)})
+
 
 async def replay(database: Database, host: Host, run_id: str) -> Replay:
     state, history = await database.read(partial(read_progress, run_id=run_id))
@@ -41,7 +56,8 @@ async def replay(database: Database, host: Host, run_id: str) -> Replay:
         return report(verdict="erased", detail="The run's content has been erased.", output=ERASED)
     flow, run, output = host.flow(state.flow), Run(journal, host), None
     try:
-        output = await flow.body(run, history[0].content)
+        with acting(state.trace or "", observer=None):  # an output may name its trace
+            output = await flow.body(run, history[0].content)
         agrees, detail = state.status != "done" or output == state.output, "The flow gave its output."
     except FlowChanged as error:
         agrees, detail = False, str(error)
@@ -53,6 +69,8 @@ async def replay(database: Database, host: Host, run_id: str) -> Replay:
         agrees, detail = state.status == "failed", f"The flow failed: {described(error)}"
     if missed := [step.key for step in steps if step.key not in run.used and step.kind != "asked"]:
         agrees, detail = False, f"The flow did not reach '{missed[0]}', which is in the log."
+    if not agrees and any(ERASED in str(event.content) for event in history):
+        return report(verdict="erased", detail="A part of the run's content has been erased.", output=state.output)
     if not agrees:
         versions = f"The run was recorded by version {state.flow_version} of the flow; this is {flow.version}."
         return report(verdict="differs", detail=f"{detail} {versions}", output=output)

@@ -3,19 +3,19 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, Protocol, TypeVar
 
 import sqlalchemy as sa
 from pydantic import JsonValue, TypeAdapter
 
-from mishu.core import PauseKind, Principal
+from mishu.core import Forbidden, MishuError, PauseKind, Principal, Withdrawn, permissions_among
 from mishu.runtime import claims, log, reading
 from mishu.runtime.branches import Branches
 from mishu.runtime.effects import Attempt, EffectFailed, Resolver, digest
 from mishu.runtime.erasure import lock_erasure
 from mishu.runtime.journal import EndOfLog, FlowChanged, Journal, Paused
-from mishu.runtime.log import Claim, SourceErased
+from mishu.runtime.log import Claim, SourceErased, Stopping
 from mishu.runtime.values import FINAL, Answer, Event, RunState
 
 T = TypeVar("T")
@@ -30,13 +30,40 @@ class Flow:
     name: str
     version: str
     body: Callable[["Run", Any], Awaitable[JsonValue]]
+    allows: Callable[[Principal], bool] | None = None
+    """Who may use it. This is asked again before each of its effects."""
+    is_moderated: bool = True
+    question_for: Callable[[Principal, RunState, JsonValue], Awaitable[JsonValue]] | None = None
+    """As much of an open question as this viewer may see now."""
+    cancels_instead: Callable[[RunState], Awaitable[list[str] | None]] | None = None
+    """For a run that must go on to tell what happened, the runs to cancel in its place."""
+
+
+@dataclass(frozen=True)
+class Tracer:
+    """Stores what a model is sent during one step, for replay, and why it failed, for admins."""
+
+    run: "Run"
+    key: str
+    plain: str
+
+    async def prompt(self, prompt: JsonValue) -> None:
+        await self.run.emit("prompt", prompt, self.key)
+
+    async def fault(self, error: MishuError) -> str:
+        """Gives what the run's owner is told."""
+        await self.run.emit("fault", str(error), self.key)
+        return self.plain if error.plain and not self.run.principal.is_admin else str(error)
 
 
 class Host(Protocol):
     resolve: Resolver
+    withdrawn: Withdrawn
     surroundings: Callable[[Principal], Awaitable[dict[str, Any]]]
 
     def flow(self, name: str) -> Flow: ...
+
+    async def grants(self, run_id: str) -> list[str]: ...
 
     async def wait(self, run_id: str, silence: float | None = None) -> RunState: ...
 
@@ -67,16 +94,20 @@ class Run:
         work: Callable[[], Awaitable[T]],
         kind: type[T],
         sources: Callable[[T], Iterable[str]] = lambda _: (),
+        grants: Callable[[T], Iterable[str]] = lambda _: (),
     ) -> T:
-        """Work that is harmless to repeat. `sources` names the erasable things that its result holds."""
+        """Work that is harmless to repeat.
+
+        `sources` names the erasable things that its result holds, and `grants` the permissions that it rests on.
+        """
         self._use(key)
-        while not self._journal.last("step", key):
+        if not self._journal.last("step", key):
             self._journal.require_live(key)
-            result = await work()
             try:
-                await self._store(key, lambda _: result, kind, list(sources(result)))  # noqa: B023
+                result = await work()
+                await self._store(key, lambda _: result, kind, list(sources(result)), permissions_among(grants(result)))
             except SourceErased:
-                continue
+                raise Stopping from None
         return self._result(key, kind)
 
     async def write(self, key: str, prepare: Callable[[], Awaitable[Callable[[sa.Connection], T]]], kind: type[T]) -> T:
@@ -90,15 +121,17 @@ class Run:
     async def effect(self, key: str, name: str, arguments: dict[str, Any]) -> JsonValue:
         """A change to the outside world. Raises `EffectFailed`, and pauses if its outcome is in doubt."""
         await self._begin(key, "intent", "effect")
-        outcome = await Attempt(self._journal, self._host.resolve, key, name, arguments).outcome()
+        outcome = await Attempt(self._journal, self._host.resolve, key, name, arguments, self._authorise).outcome()
         if not outcome.data["ok"]:
             raise EffectFailed(str(outcome.content))
         return outcome.content
 
-    async def ask(self, key: str, kind: PauseKind, question: JsonValue, role: str | None = None) -> Answer:
-        """Put a question to the run's owner, or to anyone with `role`."""
+    async def ask(
+        self, key: str, kind: PauseKind, question: JsonValue, role: str | None = None, requester: str | None = None
+    ) -> Answer:
+        """Put a question to the run's owner, or to a `role`. Then neither the owner nor `requester` can approve."""
         self._use(key)
-        return await self._journal.ask(key, kind, question, role)
+        return await self._journal.ask(key, kind, question, role, requester)
 
     async def spawn(self, key: str, flow: str, input: JsonValue) -> JsonValue:
         """The output of a child run, which has this one's principal. This run pauses while the child does."""
@@ -172,9 +205,27 @@ class Run:
         """How an effect has ended, if it has. Like `recorded`, for use inside a step."""
         return self._journal.last("effect", key)
 
-    def tracer(self, key: str) -> Callable[[JsonValue], Awaitable[None]]:
-        """Stores what a model is sent during the step `key`, for replay."""
-        return lambda prompt: self.emit("prompt", prompt, key)
+    def tracer(self, key: str, plain: str) -> Tracer:
+        """`plain` is what an owner who is no admin is told in place of a failure's cause."""
+        return Tracer(self, key, plain)
+
+    async def has_lost_access(self) -> bool:
+        """Whether its log holds something that its owner may no longer read. Never so in a replay."""
+        return self._journal.is_live and bool(
+            await self._host.withdrawn(self.principal, await self._host.grants(self.id))
+        )
+
+    async def _authorise(self) -> None:
+        """Roles may have changed since the run began, and a member of a team acts under the team's too."""
+        state, database = self._journal.state, self._journal.database
+        while True:
+            if (allows := self._host.flow(state.flow).allows) and not allows(self.principal):
+                raise Forbidden(f"'{self.principal.user_id}' may no longer use '{state.flow.rpartition(':')[2]}'.")
+            if not state.parent_id:
+                return
+            state = await database.patiently(
+                partial(database.read, partial(reading.read_state, run_id=state.parent_id))
+            )
 
     async def _begin(self, key: str, *kinds: str) -> None:
         self._use(key)
@@ -194,7 +245,12 @@ class Run:
         return result
 
     async def _store(
-        self, key: str, produce: Callable[[sa.Connection], T], kind: type[T], sources: list[str] | None
+        self,
+        key: str,
+        produce: Callable[[sa.Connection], T],
+        kind: type[T],
+        sources: list[str] | None,
+        grants: Sequence[str] = (),
     ) -> None:
         def store(connection: sa.Connection, claim: Claim) -> Event:
             if sources != []:
@@ -202,6 +258,7 @@ class Run:
             if sources:
                 log.note_sources(connection, self.id, sources)
             content = _adapter(kind).dump_python(produce(connection), mode="json")
-            return log.append(connection, claim, "step", key=key, content=content, unless_stopping=True)
+            changes: dict[str, Any] = {"grants": log.with_grants(connection, self.id, grants)} if grants else {}
+            return log.append(connection, claim, "step", key=key, content=content, unless_stopping=True, **changes)
 
         await self._journal.commit(store)

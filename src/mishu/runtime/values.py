@@ -44,6 +44,7 @@ class RunState(Value):
     trace: str | None = None
     request_id: str | None = None
     configuration: str | None = None
+    revision: int = Field(default=0, exclude=True)
     pauses: list[Pause] = Field(default=[], description="Its open questions and those of its child runs.")
     output: JsonValue = None
     error: Failure | None = None

@@ -129,6 +129,10 @@ runs = sa.Table(
     _optional("deadline", Moment),
     _optional("stopping"),
     *map(_optional, ("trace", "request_id", "configuration")),
+    # The permissions that its contents rest on.
+    _optional("grants", Json),
+    # Raised when its principal or its contents are changed from outside, so that its worker reads them again.
+    _column("revision", sa.Integer, server_default="0"),
     sa.Index("ix_runs_parent_id", "parent_id"),
     sa.Index("ix_runs_deadline", "deadline"),
     sa.Index("ix_runs_session", "tenant", "user_id", "session_id", "status"),
@@ -320,6 +324,17 @@ edges = sa.Table(
     _column("position", sa.Integer),
     *map(_column, ("subject", "relation", "object", "quote")),
     *(_column(name, index=True) for name in ("subject_key", "object_key")),
+)
+
+# The conversations in which a person's own file was used.
+attached_files = sa.Table(
+    "attached_files",
+    metadata,
+    *map(_key, ("tenant", "user_id", "session_id")),
+    sa.Column("document_id", sa.Text, _part_of("documents.id"), primary_key=True, index=True),
+    sa.ForeignKeyConstraint(
+        ["tenant", "user_id", "session_id"], ["sessions.tenant", "sessions.user_id", "sessions.id"], ondelete="CASCADE"
+    ),
 )
 
 readings = sa.Table("readings", metadata, _of_document(), _column("reading", Json))

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from mishu.core import Citation, ModelUnavailable, RunFailed, Value
+from mishu.core import Citation, ModelUnavailable, RunFailed, ToldFailure, Value
 from mishu.models import Usage
 from mishu.teams.board import Board, Job
 from mishu.teams.briefing import Say
@@ -42,7 +42,7 @@ def conclude(board: Board, usage: Usage, acted: bool, say: Say) -> TeamReport:
     # Failing would undo what a person approved, so a team that has acted ends with what it has.
     if not results and not acted:
         if any(fault.type == ModelUnavailable.type for fault in faults):
-            raise ModelUnavailable(" ".join(notes))
+            raise ToldFailure(" ".join(notes))
         raise RunFailed(" ".join(notes), "team_failed", 502)
     if final := board.jobs[board.team.final].result:
         parts = [numbering.add(final.text, final.citations)]

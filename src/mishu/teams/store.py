@@ -31,15 +31,24 @@ class ResultStore:
         return self._among(await self.runtime.earlier_steps(self.run.principal, self.flow, _key(task), _KEPT), task)
 
     async def read(self, key: str, task: str, version: int | None) -> Result | None:
-        """That version, or the latest. Erasing the run that made it erases this one too."""
+        """That version or the latest, if it may still be read. Erasing the run that made it erases this one too."""
+        grants: list[str] = []
 
         async def find() -> list[tuple[str, Result]]:
             versions = await self.versions(task)
-            wanted = version or max(versions, default=0)
-            return [versions[wanted]] if wanted in versions else []
+            if not (found := versions.get(version or max(versions, default=0))):
+                return []
+            if (needed := await self.runtime.readable_grants(self.run.principal, found[0])) is None:
+                return []
+            grants.extend(needed)
+            return [found]
 
         found = await self.run.step(
-            key, find, list[tuple[str, Result]], lambda found: [run_source(id) for id, _ in found if id != self.run.id]
+            key,
+            find,
+            list[tuple[str, Result]],
+            lambda found: [run_source(id) for id, _ in found if id != self.run.id],
+            lambda _: grants,
         )
         return found[0][1] if found else None
 

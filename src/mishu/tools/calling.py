@@ -2,23 +2,20 @@
 
 import asyncio
 import json
-import logging
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import JsonValue
 
-from mishu.core import Citation, InvalidInput, MishuError, ToolCall, Value
-from mishu.runtime import EffectFailed, Run, Uncertain, described, digest
+from mishu.core import Citation, Forbidden, InvalidInput, ToolCall, Value
+from mishu.runtime import EffectFailed, Run, described, digest, log_failure
 from mishu.tools.results import as_json, as_text
-from mishu.tools.toolbox import Toolbox, require_allowed, tool_span
+from mishu.tools.toolbox import Toolbox, require_allowed
 from mishu.tools.values import Arguments, Findings, Tool, ToolContext
 
 _SAME_READS = 2
 _REPEATS = 3
-
-logger = logging.getLogger(__name__)
 
 
 class Spent(Exception):
@@ -35,6 +32,8 @@ class Outcome(Value):
     findings: bool = False
     passages: list[Citation] = []
     sources: list[str] = []
+    grants: list[str] = []
+    restricted: bool = False
 
 
 class Verdict(Value):
@@ -84,7 +83,11 @@ class Caller:
                 return Outcome(tool=call.name, status="declined", text=text.strip())
         if verdict.go == "read":
             return await self.run.step(
-                f"{key}/read", lambda: self._read(key, call.name, verdict.arguments), Outcome, lambda read: read.sources
+                f"{key}/read",
+                lambda: self._read(key, call.name, verdict.arguments),
+                Outcome,
+                lambda read: read.sources,
+                lambda read: read.grants,
             )
         try:
             result = await self.run.effect(f"{key}/effect", call.name, verdict.arguments)
@@ -104,6 +107,8 @@ class Caller:
                 raise InvalidInput(f"Its arguments cannot be used: {call.problem}.")
             arguments = tool.checked(call.arguments)
         except Exception as error:  # noqa: BLE001 (a validator is the tool's own code; the model is told)
+            if isinstance(error, Forbidden):
+                await self.toolbox.audit(self.run.principal, self.run.id, call.name, error.status)
             return Verdict(instead=Outcome(tool=call.name, status="refused", text=described(error)))
         same = digest([tool.name, json.loads(json.dumps(arguments), parse_float=_plain_number)])
         if repeat := self._repeat(tool, same, earlier):
@@ -146,16 +151,15 @@ class Caller:
         try:
             tool = await self._tool(name)
             async with asyncio.timeout(min(tool.timeout, self.seconds_left())):
-                with tool_span(tool):
-                    result = await tool.call(context, arguments)
+                result = await self.toolbox.call(tool, context, arguments)
         except TimeoutError:
             return Outcome(tool=name, status="failed", text="It did not answer in time.")
-        except Exception as error:
-            logger.warning("The tool %s failed", name, exc_info=not isinstance(error, MishuError | Uncertain))
+        except Exception as error:  # noqa: BLE001 (a tool is the workspace's own code; the model is told)
+            log_failure(name, error)
             return Outcome(tool=name, status="failed", text=described(error))
-        if isinstance(result, Findings):
-            return Outcome(tool=name, status="ok", findings=True, **dict(result))
-        return Outcome(tool=name, status="ok", text=as_text(as_json(result)))
+        found = result if isinstance(result, Findings) else Findings(text=as_text(as_json(result)))
+        fields: dict[str, Any] = dict(found) | {"grants": [*found.grants, *self.toolbox.grants(tool)]}
+        return Outcome(tool=name, status="ok", findings=found is result, restricted=bool(tool.roles), **fields)
 
     def _verdicts(self) -> dict[str, Verdict]:
         return self.run.recorded("/verdict", Verdict)

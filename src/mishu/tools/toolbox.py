@@ -2,24 +2,41 @@
 
 import asyncio
 import difflib
-from collections.abc import Awaitable, Sequence
-from contextlib import AbstractContextManager
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from pydantic import JsonValue
 
-from mishu.core import Forbidden, NotFound, Principal, SettingsError
+from mishu.core import (
+    Forbidden,
+    MishuError,
+    NotFound,
+    Principal,
+    SettingsError,
+    Unavailable,
+    now,
+    role_grant,
+    tool_grant,
+)
+from mishu.directory import Access, AuditLog
 from mishu.runtime import Effect, Found, Invocation, Uncertain
-from mishu.telemetry import span
+from mishu.telemetry import current, span
 from mishu.tools.results import as_json
-from mishu.tools.values import Tool, ToolContext, ToolSource
+from mishu.tools.values import Arguments, Findings, Tool, ToolContext, ToolSource
 
 T = TypeVar("T")
+_UNFINISHED = 499
+
+logger = logging.getLogger(__name__)
 
 
 class Toolbox:
-    def __init__(self) -> None:
+    def __init__(self, audit_log: AuditLog | None = None) -> None:
+        self._audit_log = audit_log
         self._tools: dict[str, Tool] = {}
         self._hidden: dict[str, Tool] = {}
         self._sources: list[ToolSource] = []
@@ -70,15 +87,65 @@ class Toolbox:
                     return tool
         raise NotFound(f"There is no tool '{name}'. `mishu tools` lists them.")
 
+    def grants(self, tool: Tool) -> list[str]:
+        """What a result of the tool rests on. A connector's is checked by roles, since it may be down by then."""
+        if tool.name in self._tools:
+            return [tool_grant(tool.name)]
+        return [role_grant(*tool.roles)] if tool.roles else []
+
+    def allows(self, name: str, principal: Principal) -> bool:
+        return name in self._tools and self._tools[name].allows(principal)
+
+    async def call(self, tool: Tool, context: ToolContext, arguments: Arguments) -> JsonValue | Findings:
+        """Every call in a run passes here. It is audited before it begins, so that a crash cannot hide it."""
+        finish = await self.audit(context.principal, context.run_id, tool.name, _UNFINISHED)
+        try:
+            require_allowed(tool, context.principal)  # roles may have changed while the run waited for approval
+            with span(
+                "execute_tool", tool.name, **{"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool.name}
+            ):
+                result = await tool.call(context, arguments)
+        except Uncertain:
+            raise
+        except Exception as error:
+            await finish(error.status if isinstance(error, MishuError) else 500, [])
+            raise
+        await finish(200, _objects(result) if isinstance(result, Findings) else [])
+        return result
+
+    async def audit(
+        self, principal: Principal, run_id: str, name: str, status: int
+    ) -> Callable[[int, list[str]], Awaitable[None]]:
+        """Gives a function that records the call's outcome, with the objects that it read."""
+        log, who = (
+            self._audit_log,
+            {"tenant": principal.tenant, "actor": principal.user_id, "user_id": principal.user_id},
+        )
+        objects = [f"run:{run_id}", f"tool:{name}"]
+        access = Access(
+            **who, at=now(), action=f"tool {name}", status=status, objects=objects, trace_id=current().trace_id
+        )
+        try:
+            id = await log.add(access) if log else None
+        except Unavailable as error:
+            id = None
+            logger.error("This could not be written to the audit log: %s (%s)", access.model_dump_json(), error)
+
+        async def finish(status: int, read: list[str]) -> None:
+            if log and id:
+                with suppress(Unavailable):  # the call has been made, and an error now would say otherwise
+                    await log.amend(id, access.model_copy(update={"status": status, "objects": objects + read}))
+
+        return finish
+
     async def effect(self, name: str) -> Effect:
         """The tool as the runtime calls it."""
         tool = self._hidden.get(name) or await self.get(name)
         find, undo = tool.lookup, tool.compensate
 
         async def call(invocation: Invocation) -> JsonValue:
-            require_allowed(tool, invocation.principal)  # roles may have changed while the run waited for approval
-            with tool_span(tool):
-                return as_json(await _in_time(tool, tool.call(_context(invocation), invocation.arguments)))
+            timed = replace(tool, call=lambda context, arguments: _in_time(tool, tool.call(context, arguments)))
+            return as_json(await self.call(timed, _context(invocation), invocation.arguments))
 
         async def lookup(invocation: Invocation) -> Found | None:
             assert find
@@ -95,8 +162,13 @@ class Toolbox:
         return [s for s in self._sources if fnmatchcase(s.name, pattern) or pattern.startswith(f"{s.name}_")]
 
 
-def tool_span(tool: Tool) -> AbstractContextManager[object]:
-    return span("execute_tool", tool.name, **{"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool.name})
+def _objects(found: Findings) -> list[str]:
+    """As the audit log names them. The name of a person's own file is theirs alone."""
+    names = [f"source:{grant.split(':')[1]}" for grant in found.grants if grant.startswith("data:")]
+    for one in found.passages:
+        shared = [f"document:{one.document_id}", f"document:{one.kb}/{one.document}"]
+        names += [f"file:{one.document_id}"] if one.kb == "@" else shared
+    return list(dict.fromkeys(names))
 
 
 def require_allowed(tool: Tool, principal: Principal) -> None:

@@ -33,11 +33,12 @@ class ToolContext:
 
 
 class Findings(Value):
-    """What a search tool returns, so that the answer can be checked against it and erasure can follow it."""
+    """What a search tool returns, so that the answer can be checked, and an erasure or a withdrawal can follow it."""
 
     text: str
     passages: list[Citation] = Field(default=[], description="Each `quote` is a whole passage.")
     sources: list[str] = []
+    grants: list[str] = []
 
 
 @dataclass(frozen=True)

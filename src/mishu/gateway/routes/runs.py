@@ -86,9 +86,9 @@ async def replay_run(run_id: Name, call: ThisCall, asker: Asker) -> Replay:
 
 @router.get("/runs/{run_id}/timeline")
 async def read_timeline(run_id: Name, call: ThisCall, asker: Asker) -> Timeline:
-    """The log so far, with each prompt's budget. Only the run's owner gets the events' `content`."""
+    """The log so far, with each prompt's budget. The owner gets the `content` that they may still read."""
     run = await call.services.desk.get(asker, run_id)
-    return timeline_of(run, await call.services.runtime.events(run_id), with_content=run.user_id == asker.user_id)
+    return timeline_of(run, await call.services.desk.events(asker, run_id))
 
 
 @router.get("/runs/{run_id}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})

@@ -1,0 +1,158 @@
+"""Erasing from a conversation. Words are a guess at what is meant, so it shows what would go and waits for a yes."""
+
+import asyncio
+import re
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from pydantic import JsonValue
+
+from mishu.chat.voice import Voice
+from mishu.core import Principal, Reply, Value, now
+from mishu.memory import Memory, Preview, Selection
+from mishu.runtime import Flow, Run, Runtime, digest
+from mishu.text import Language, asks, normalise, query_terms, sentences, terms
+
+FLOW = "erasure"
+MOST_ERASED = 20
+
+_PATIENCE = timedelta(hours=1)
+_SHOWN_CHARACTERS = 200
+_POLITE = re.compile(
+    r"^\W*(请你?|帮我|麻烦你?|你?能不能|please |(can|could|would) you )+"
+    r"|\W*(谢谢|好吗|可以吗|吧|please|thanks|thank you)?\W*$"
+)
+_FORGET = re.compile(
+    r"(?:忘掉|(?P<mishap>忘[记了])(?=我)|忘[记了](?=关于))(?:关于)?(?P<a>.+?)(?:的[事记][情忆]?|这件事)?"
+    r"|把(?:关于)?(?P<b>.+?)(?:的[事记][情忆]?)?(?:忘掉|忘了|从记忆[里中]删[掉除])"
+    r"|(?:删[掉除]|抹[掉除])关于(?P<c>.+?)的记忆"
+    r"|(?:forget|erase (?:your|the) memory of) (?:(?:about |that )?(?=my |i |everything|all )|what i (?:said"
+    r"|told you) about )(?P<d>.+)"
+    r"|(?:delete|erase|remove) (?P<e>.+) from (?:your )?memory"
+)
+_EVERYTHING = re.compile(r"(我的?)?(所有|全部|一切)的?(记忆|事情?|信息)?|(everything|all)( you know)?( about me)?")
+_ERASE_ALL = re.compile(r"\W*(确认清空我的记忆|yes,? erase all my memories)\W*")
+
+
+class _Request(Value):
+    """It holds ids and no words, so that the erasure has nothing to find in the run that carries it out."""
+
+    what: Selection
+    count: int
+    session_id: str
+    language: Language
+
+
+class Forgetting:
+    def __init__(self, memory: Memory, runtime: Runtime, voice: Voice) -> None:
+        self._memory = memory
+        self._runtime = runtime
+        self._wording = voice.wording
+        runtime.register(Flow(FLOW, "1", self._erase))
+
+    async def select(self, principal: Principal, text: str) -> Selection | None:
+        """What holds every word that an order to forget names. None if the text is no such order."""
+        plain = normalise(text) if len(text) < 300 else ""
+        subject, may_be_a_mishap = _subject(plain)
+        if _ERASE_ALL.fullmatch(plain) or _EVERYTHING.fullmatch(subject):
+            return Selection(all=True)
+        if not (
+            wanted := {term for term in query_terms(subject) if len(term) == 1 or term.isascii()} - set("的了是过说")
+        ):
+            return None
+        said = [one for one in await self._memory.sessions.everything(principal) if not one.reply]
+        facts = await self._memory.facts.all(principal.model_copy(update={"roles": ()}))
+
+        def choose() -> Selection:
+            placeholders = {self._wording.say("forget_order", language) for language in ("en", "zh")}
+            told = [one for one in said if wanted <= set(terms(one.content)) and one.content not in placeholders]
+            told = [one for one in told if not orders_erasure(one.content)]
+            ids = [one.id for one in told] + [fact.id for fact in facts if wanted <= set(terms(fact.text))]
+            about = [
+                one for message in told[:MOST_ERASED] for one in sentences(message.content) if wanted & set(terms(one))
+            ]
+            seqs = {message.seq for message in told}
+            beside = [
+                fact for fact in facts if any(source.seq in seqs for source in fact.sources) and fact.id not in ids
+            ]
+            spared = [f.id for f in beside if not any(source.quote in one for source in f.sources for one in about)]
+            return Selection(ids=ids, spared=spared)
+
+        chosen = await asyncio.to_thread(choose)
+        return None if may_be_a_mishap and not chosen.ids else chosen
+
+    async def propose(self, turn: Run, what: Selection, voice: Voice) -> Reply:
+        """Starts the run that waits for the yes."""
+        if len(what.ids) > MOST_ERASED:
+            return Reply(business_type="text", answer=voice.say("forgot_too_many", count=len(what.ids)))
+        session_id, id = str(turn.session_id), f"run_{digest([turn.id, FLOW])[:27]}"
+        preview = await self._memory.preview_erasure(turn.principal, what, [turn.id, id])
+        if not (count := len(preview.facts) + len(preview.messages) + len(preview.files)):
+            return Reply(business_type="text", answer=voice.say("forgot_nothing"))
+        request = _Request(what=what, count=count, session_id=session_id, language=voice.language)
+        await self._runtime.start(
+            FLOW, turn.principal, request.model_dump(mode="json"), id=id, deadline=now() + _PATIENCE
+        )
+        return Reply(
+            business_type="text",
+            answer=_listed(preview, what.all, voice),
+            memories=[] if what.all else [*preview.facts, *preview.messages],
+            pause=next(iter((await self._runtime.wait(id)).pauses), None),
+            agent_run_id=id,
+        )
+
+    async def _erase(self, run: Run, input: Any) -> JsonValue:
+        request = _Request.model_validate(input)
+        say = partial(self._wording.say, count=request.count)
+
+        async def question() -> dict[str, JsonValue]:
+            message = say("erase_all_question" if request.what.all else "erase_question", request.language)
+            return {"message": message, "erase": request.what.model_dump(mode="json", include={"ids", "all"})}
+
+        async def erase() -> str:
+            # The turn that said yes waits for this run, and has stored nothing yet.
+            kept = [run.id, *await self._runtime.under_way(run.principal, request.session_id)]
+            await self._memory.erase(run.principal, request.what, kept)
+            return say("forgot", request.language)
+
+        answer = await run.ask("confirm", "approval", await run.step("question", question, dict[str, JsonValue]))
+        assert isinstance(answer.value, dict)
+        if not answer.value["approved"]:
+            return {"answer": say("erase_declined", request.language)}
+        return {"answer": await run.step("erase", erase, str)}
+
+
+def _listed(preview: Preview, is_all: bool, voice: Voice) -> str:
+    if is_all:
+        counts = {name: len(getattr(preview, name)) for name in ("facts", "messages", "files")}
+        lines = [voice.say("erase_all"), voice.say("erase_counts", **counts)]
+    else:
+        lines = [voice.say("erase_list")]
+        for key, items in (("erase_fact", preview.facts), ("erase_message", preview.messages)):
+            lines += [voice.say(key, date=voice.date(one.at), text=_opening(one.text)) for one in items]
+        lines += [voice.say("erase_replies", count=preview.replies)] * bool(preview.replies)
+    lines += [voice.say("erase_unfinished", count=preview.unfinished)] * bool(preview.unfinished)
+    return "\n".join([*lines, "", voice.say("erase_ask")])
+
+
+def _opening(text: str) -> str:
+    line = " ".join(text[: 2 * _SHOWN_CHARACTERS].split())
+    return line if len(text) <= _SHOWN_CHARACTERS else f"{line[:_SHOWN_CHARACTERS]}…"
+
+
+def _subject(plain: str) -> tuple[str, bool]:
+    """What an order to forget names, and whether its words may instead report that the person forgot it."""
+    found = _FORGET.fullmatch(order := _POLITE.sub("", plain))
+    if not found or asks(order) or (found["a"] or "").endswith("了"):
+        return "", False
+    is_bare = not re.match(r"\W*(请|帮我|麻烦)", plain)
+    return next(filter(None, map(found.group, "abcde"))).strip(), bool(found["mishap"]) and is_bare
+
+
+def confirms_erasing_all(text: str) -> bool:
+    return bool(_ERASE_ALL.fullmatch(normalise(text[:300])))
+
+
+def orders_erasure(text: str) -> bool:
+    return bool(_subject(normalise(text[:300]))[0]) or confirms_erasing_all(text)
