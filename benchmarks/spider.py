@@ -1,11 +1,13 @@
 """The SQL guard and the configured language model on Spider.
 
 usage: python benchmarks/spider.py DATA guard
+       python benchmarks/spider.py DATA fanout
        python benchmarks/spider.py DATA model [--every N]
 
 DATA holds NAME.sqlite files and questions.jsonl (db, question, question_zh, sql).
 
 guard: every table gets a row rule. Each gold query must pass, and give what a copy with only the allowed rows gives.
+fanout: how many gold queries would be refused if a model wrote them, because a join repeats rows in a figure.
 model: execution accuracy of the model in MISHU_LLM_*, over dictionaries that `mishu datasource add` drafts, unmasked.
 """
 
@@ -24,7 +26,8 @@ import pysqlite3
 import yaml
 
 import mishu
-from mishu.app import add_datasource
+from mishu.app import add_datasource, open_services
+from mishu.core import Principal
 
 RULE = "rowid % 3 <> 0"
 
@@ -77,7 +80,21 @@ async def guard(file, questions, workspace, counts):
                 print(f"{outcome}: {sql}")
 
 
-async def model(file, questions, workspace, counts):
+async def fanout(file, questions, workspace, counts):
+    await unmasked(file, workspace)
+    async with open_services(workspace) as services:
+        for question in questions:
+            is_at_risk = re.search(r"(?is)(?=.*\bjoin\b).*(count|sum|avg) *\(", question["sql"])
+            counts["with a join and a sum, mean or count"] += bool(is_at_risk)
+            try:
+                await services.analytics.sql(Principal(user_id="asker"), "db", question["sql"], by_model=True)
+                counts["answered"] += 1
+            except mishu.InvalidInput as error:
+                counts["refused"] += 1
+                print(f"{question['question']}\n  {question['sql']}\n  {str(error).partition(' Aggregate')[0]}")
+
+
+async def unmasked(file, workspace):
     written, drafted, _ = await add_datasource(workspace, str(file), "db")
     for column in (column for table in drafted["tables"].values() for column in table.get("columns", {}).values()):
         column.pop("mask", None)
@@ -90,6 +107,10 @@ async def model(file, questions, workspace, counts):
         "joins": drafted["joins"],
     }
     written.write_text(yaml.safe_dump(said, allow_unicode=True), encoding="utf-8")
+
+
+async def model(file, questions, workspace, counts):
+    await unmasked(file, workspace)
     async with mishu.Mishu.open(workspace) as app:
         for question in questions:
             for language, text in (("English", question["question"]), ("Chinese", question["question_zh"])):
@@ -107,7 +128,7 @@ async def model(file, questions, workspace, counts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("what", choices=["guard", "model"])
+    parser.add_argument("what", choices=["guard", "fanout", "model"])
     parser.add_argument("--every", type=int, default=1, help="take every Nth question")
     arguments = parser.parse_args()
     if arguments.what == "model" and not os.environ.get("MISHU_LLM_MODEL"):
@@ -118,7 +139,8 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "mishu.yaml").write_text("embedder: {provider: none}\nmemory: {extract: false}")
             file, own = (arguments.data / f"{name}.sqlite").absolute(), [one for one in questions if one["db"] == name]
-            asyncio.run({"guard": guard, "model": model}[arguments.what](file, own, Path(scratch), counts))
+            measure = {"guard": guard, "fanout": fanout, "model": model}[arguments.what]
+            asyncio.run(measure(file, own, Path(scratch), counts))
     print(f"{len(questions)} questions" + f", model {os.environ.get('MISHU_LLM_MODEL')}" * (arguments.what == "model"))
     for outcome, count in sorted(counts.items()):
         asked = counts.get(outcome.replace("right", "asked")) if outcome.endswith("right") else None

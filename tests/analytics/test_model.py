@@ -44,15 +44,14 @@ async def test_q3_bad_sql_is_repaired_twice_and_then_there_is_no_figure(me, mode
     assert (await me.chat(ASKED, business_type="data_query")).table.rows == [[140]]
 
 
-async def test_a_join_that_could_inflate_is_flagged_and_a_safe_one_is_not(me, model):
-    joined = "FROM t_loan l JOIN t_repayment r ON r.loan_id = l.id"
-    grouped = "FROM t_loan l JOIN (SELECT loan_id, SUM(paid) AS p FROM t_repayment GROUP BY 1) r ON r.loan_id = l.id"
-    model.says(
-        sql(f"SELECT SUM(amount) {joined}"), sql(f"SELECT SUM(paid) {joined}"), sql(f"SELECT SUM(amount) {grouped}")
-    )
-    model.says(sql(f"WITH j AS (SELECT amount AS a {joined}) SELECT SUM(a) FROM j"))
-    notices = [(await me.chat(ASKED, business_type="data_query")).notices for _ in range(4)]
-    assert [[notice.type for notice in own] for own in notices] == [["may_be_inflated"], [], [], ["may_be_inflated"]]
+async def test_an_inflated_sum_is_never_shown_and_the_model_is_told_how_to_mend_it(me, model):
+    inflated = sql("SELECT SUM(amount) FROM t_loan l JOIN t_repayment r ON r.loan_id = l.id")
+    model.says(inflated, sql("SELECT SUM(amount) FROM t_loan WHERE id IN (SELECT loan_id FROM t_repayment)"))
+    assert (await me.chat(ASKED, business_type="data_query")).table.rows == [[100]]
+    assert "repeats the rows that `SUM(l.amount)`" in model.prompts[1] and "EXISTS" in model.prompts[1]
+    model.otherwise = inflated
+    reply = await me.chat(ASKED, business_type="data_query")
+    assert (reply.table, reply.notices, any(map(str.isdigit, reply.answer))) == (None, [], False)
 
 
 async def test_q7_a_mask_holds_in_the_chart_the_summary_and_the_trace(me, model):

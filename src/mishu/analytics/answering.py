@@ -15,7 +15,7 @@ from mishu.analytics.source import Result, Source
 from mishu.analytics.sql import Views
 from mishu.analytics.telling import Teller
 from mishu.analytics.values import MetricQuery, Plan, RecordLookup, TemplateCall
-from mishu.core import Forbidden, Notice, Reply
+from mishu.core import Forbidden, Reply
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Answering:
         elif plan.record:
             reply = await self._record(plan.record)
         else:
-            reply = self._listing(await self.source.run(self.views, str(plan.sql)), self.question[:200], [])
+            reply = self._listing(await self.source.run_for_model(self.views, str(plan.sql)), self.question[:200], [])
         return reply.model_copy(update={"plan": plan.model_dump(mode="json", exclude_defaults=True)})
 
     async def _measured(self, query: MetricQuery) -> Reply:
@@ -79,7 +79,6 @@ class Answering:
             for name, one in template.parameters.items()
         ]
         asked = teller.say("data_asked", what=teller.called(call.name), terms=teller.listed(terms))
-        result = replace(result, guarded=replace(result.guarded, inflated=[]))  # a person wrote it, and may mean it
         return self._listing(
             result, asked if terms else teller.called(call.name), [*filter(None, [template.description])]
         )
@@ -109,19 +108,13 @@ class Answering:
         else:
             key = "data_truncated" if table.truncated else "data_rows"
             parts = [teller.lead(asked), teller.say(key, count=len(table.rows))]
-        doubt = (
-            teller.say("may_be_inflated", what=teller.listed(result.guarded.inflated))
-            if result.guarded.inflated
-            else ""
-        )
         return Reply(
             business_type="data_form",
-            answer=teller.joined([*parts, doubt, self._scope(result.guarded.restricted)]),
+            answer=teller.joined([*parts, self._scope(result.guarded.restricted)]),
             table=table,
             chart=chart_of(table, groups, list(range(groups, len(table.columns)))),
             sql=result.guarded.shown,
             definitions=definitions,
-            notices=[Notice(type="may_be_inflated", message=doubt)] if doubt else [],
         )
 
     def _scope(self, restricted: bool) -> str:

@@ -116,12 +116,13 @@ class Analytics:
                 )
         return found
 
-    async def sql(self, asker: Principal, name: str, text: str) -> Rows:
+    async def sql(self, asker: Principal, name: str, text: str, by_model: bool = False) -> Rows:
         if not (source := self.sources.get(name)) or asker.tenant not in source.dictionary.tenants:
             raise NotFound(f"There is no data source '{storable(name[:80])}'. GET /v1/data lists them.")
         if not source.admits(asker):
             raise Forbidden(f"The data source '{name}' is for other roles.")
-        return (await source.run(await source.views(asker), text)).rows
+        run = source.run_for_model if by_model else source.run
+        return (await run(await source.views(asker), text)).rows
 
     async def grants(self, principal: Principal, reply: Reply) -> list[str]:
         """What this person's access gave to a reply. Nothing, if it is not about data."""

@@ -9,8 +9,9 @@ from zoneinfo import ZoneInfo
 
 from mishu.analytics.database import BusinessDatabase, Shape
 from mishu.analytics.dictionary import Dictionary
+from mishu.analytics.errors import QueryRefused
 from mishu.analytics.lineage import Lineage
-from mishu.analytics.sql import Guarded, Views, guard
+from mishu.analytics.sql import Guarded, Views, doubts_about, guard
 from mishu.analytics.validation import check_against, check_names, trials
 from mishu.core import InvalidInput, Principal, Rows, SettingsError
 from mishu.telemetry import span
@@ -75,3 +76,15 @@ class Source:
         guarded = await asyncio.to_thread(guard, text, parameters or {}, views, compiled)
         with span("query", self.name, **{"db.system.name": self.database.dialect}):
             return Result(await self.database.run(guarded.statement), guarded)
+
+    async def run_for_model(self, views: Views, text: str) -> Result:
+        """A person who repeats rows in a sum may mean it. A model's figure is given only if no row counts twice."""
+        result = await self.run(views, text)
+        for doubt in await asyncio.to_thread(doubts_about, text, views):
+            try:
+                repeats = all([(await self.run(views, probe)).rows.rows for probe in doubt.probes])
+            except QueryRefused as error:
+                raise QueryRefused(f"{doubt.refusal(proven=False)} Checking it failed: {error}") from None
+            if repeats:
+                raise QueryRefused(doubt.refusal(proven=True))
+        return result

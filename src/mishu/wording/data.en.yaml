@@ -78,7 +78,6 @@ data_column_change: "{name}, change in %"
 data_timed_by: dated by {column}
 data_confirmed: "{name} agrees with the source {source}."
 data_review_sent: I have sent that answer for review. The reply will appear in this conversation.
-may_be_inflated: A join may count some rows more than once in {what}. Check it before you rely on it.
 figure_disputed: "{name} differs from the source {source}, so I have sent it for review."
 figure_unchecked: "{name} could not be checked against the source {source}."
 source_unavailable: "The database cannot be read just now, so I cannot answer: {asked}."

@@ -75,7 +75,6 @@ data_column_change: "{name}变化（%）"
 data_timed_by: 时间以 {column} 为准
 data_confirmed: "{name}与数据源 {source} 一致。"
 data_review_sent: 已将这条回答提交人工复核，结果会出现在本对话中。
-may_be_inflated: 表连接可能使 {what} 重复计算，请核对后再使用。
 figure_disputed: "{name}与数据源 {source} 不一致，已提交人工复核。"
 figure_unchecked: "{name}未能与数据源 {source} 核对。"
 source_unavailable: 数据库暂时无法读取，因此无法回答：{asked}。

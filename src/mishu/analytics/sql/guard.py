@@ -11,7 +11,6 @@ from sqlglot import exp
 
 from mishu.analytics.database import Statement
 from mishu.analytics.errors import QueryRefused
-from mishu.analytics.sql.inflation import inflated
 from mishu.analytics.sql.names import Names
 from mishu.analytics.sql.syntax import parse_query, with_values
 from mishu.analytics.sql.views import Views
@@ -24,7 +23,6 @@ class Guarded:
 
     statement: Statement
     shown: str
-    inflated: list[str]
     restricted: bool
 
 
@@ -50,7 +48,7 @@ def _guard(text: str, parameters: Mapping[str, Any], views: Views, compiled: boo
             raise QueryRefused("LIMIT and OFFSET take a plain number.")
     shown, names = with_values(tree, parameters, dialect), Names(tree, text, views)
     _refuse_denied(names, views)
-    doubtful, binder = [] if compiled else inflated(names, dictionary), _Binder(views)
+    binder = _Binder(views)
     tree = _capped(tree, parameters, dictionary.max_rows + 1)
     binder.bind(tree, parameters, exact=False)
     _keep_meaning(tree, names, dialect)
@@ -64,7 +62,7 @@ def _guard(text: str, parameters: Mapping[str, Any], views: Views, compiled: boo
             binder.bind(select, views.values, exact=True)
             table.replace(exp.Subquery(this=select, alias=table.args["alias"]))
     restricted = any(relation.view and relation.view.rule for _, relation in names.tables)
-    return Guarded(binder.statement(tree), shown, doubtful, restricted)
+    return Guarded(binder.statement(tree), shown, restricted)
 
 
 def _keep_meaning(tree: exp.Expr, names: Names, dialect: str) -> None:
