@@ -194,18 +194,20 @@ def test_exported_text_is_never_a_formula():
     assert [cell.data_type for [cell] in sheet] == ["s", "s", "s", "s", "n", "s"]
 
 
-async def test_a_drafted_dictionary_needs_only_metrics(business, plain_workspace, stack):
+async def test_a_drafted_dictionary_needs_only_roles_and_metrics(business, plain_workspace, stack):
     people = [(1, "Lyon", "555-1", "13800000000", "x"), (2, "Oslo", "555-2", "13900000000", "y")]
     business.table("customer", "id INTEGER PRIMARY KEY, city TEXT, phone TEXT, contact TEXT, password TEXT", people)
     columns = "customer_id INTEGER, total INTEGER, sold_on DATE, FOREIGN KEY (customer_id) REFERENCES customer (id)"
     business.table("sale", columns, [(1, 5, "2025-03-01"), (2, 7, "2025-04-01"), (2, 9, "2024-04-01")])
     file, drafted, _ = await add_datasource(plain_workspace.path, business.url, "shop")
     assert drafted["tables"]["customer"]["columns"] == {
+        "id": {},
+        "city": {},
         "phone": {"mask": True},
         "contact": {"mask": True},
         "password": {"hidden": True},
     }
-    file.write_text(file.read_text() + "metrics: {revenue: {table: sale, value: total}}")
+    file.write_text(file.read_text().replace("[admin]", '"*"') + "metrics: {revenue: {table: sale, value: total}}")
     me = (await stack.enter_async_context(plain_workspace.open())).user("ann")
     assert (await me.chat("Revenue by city in 2025")).chart["series"][0]["data"] == [
         {"name": "Oslo", "value": 7},

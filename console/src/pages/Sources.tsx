@@ -107,6 +107,8 @@ function Terms<T extends Described>(props: { title: string; terms: Record<string
 function SourceTable({ source, name }: { source: Dictionary; name: string }) {
   const table = source.tables[name]!;
   const types = source.types?.[name];
+  const inherited = source.inherited?.[name];
+  const roles = table.roles.includes("*") ? t("forEveryone") : t("forRoles", { roles: table.roles.join(", ") });
   const said = new Map(Object.entries(table.columns).map(([own, column]) => [own.toLowerCase(), column]));
   const columns = Object.keys(types ?? table.columns).map((own) => [own, said.get(own.toLowerCase())] as const);
   const access = (column?: Column) => (
@@ -120,7 +122,11 @@ function SourceTable({ source, name }: { source: Dictionary; name: string }) {
     <details class="card">
       <summary>
         <code>{name}</code> {table.label} {table.rows && <Badge tone="info">{t("rowRules")}</Badge>}{" "}
-        {table.roles.length > 0 && <Badge>{t("forRoles", { roles: table.roles.join(", ") })}</Badge>}
+        {table.roles.length > 0 && <Badge>{roles}</Badge>}{" "}
+        {!!inherited?.rows.length && (
+          <Badge tone="info">{t("followsRows", { tables: inherited.rows.join(", ") })}</Badge>
+        )}{" "}
+        {!!inherited?.roles.length && <Badge>{t("followsRoles", { tables: inherited.roles.join(", ") })}</Badge>}
       </summary>
       {table.description && <p>{table.description}</p>}
       <Table

@@ -5,7 +5,7 @@ from mishu.analytics.dictionary import Dictionary
 from mishu.analytics.drafting import draft
 from mishu.analytics.errors import QueryRefused
 from mishu.analytics.exports import Format, exported
-from mishu.analytics.outline import Outline, outline_of
+from mishu.analytics.outline import Outline, inherited_in, outline_of
 from mishu.analytics.parts import Analytics, Finding, SourceView
 from mishu.analytics.understanding import Question, Understanding
 from mishu.analytics.values import Plan
@@ -24,5 +24,6 @@ __all__ = [
     "Understanding",
     "draft",
     "exported",
+    "inherited_in",
     "outline_of",
 ]

@@ -11,9 +11,10 @@ import numpy as np
 
 from mishu.analytics.compiler import parts_of
 from mishu.analytics.dictionary import Column, Described, Dictionary, Scalar, table_of
+from mishu.analytics.errors import QueryRefused
 from mishu.analytics.joins import paths
-from mishu.analytics.sql import View, Views
-from mishu.core import ModelUnavailable
+from mishu.analytics.sql import Names, View, Views, parse_query
+from mishu.core import Forbidden, ModelUnavailable
 from mishu.models import Embedder, Vectors
 from mishu.text import query_terms, terms
 
@@ -116,7 +117,7 @@ def _entries(views: Views) -> Iterator[Entry]:
                 "dimension", name, f"{_about(name, dimension)}: {dimension.column}{_listed(dictionary.values_of(name))}"
             )
     for name, template in dictionary.templates.items():
-        if not template.roles or views.asker.has_any(template.roles):
+        if views.passes(template.roles) and _may_run(template.sql, views):
             slots = ", ".join(
                 f"{_about(own, one)} {one.type}{_listed(one.values)}" for own, one in template.parameters.items()
             )
@@ -134,8 +135,16 @@ def _entries(views: Views) -> Iterator[Entry]:
     yield from (
         Entry("example", "", f"{one.question} -> {one.sql}")
         for one in dictionary.examples
-        if one.sql and dictionary.model_sql
+        if one.sql and dictionary.model_sql and _may_run(one.sql, views)
     )
+
+
+def _may_run(sql: str, views: Views) -> bool:
+    try:
+        Names(parse_query(sql, views.dialect), sql, views)
+    except (Forbidden, QueryRefused):
+        return False
+    return True
 
 
 def _joins(views: Views) -> Iterator[Entry]:

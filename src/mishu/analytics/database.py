@@ -2,23 +2,33 @@
 
 import asyncio
 import math
+import re
 import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
+import sqlglot
 
 from mishu.analytics.cells import cell
 from mishu.analytics.dictionary import Dictionary
-from mishu.analytics.engines import CONNECTIONS, MAX_BYTES, read_only_engine
+from mishu.analytics.engines import CONNECTIONS, MAX_BYTES, Dialect, read_only_engine
 from mishu.analytics.errors import QueryRefused
 from mishu.core import Rows, Unavailable, storable
 
 T = TypeVar("T")
+
+_PARTITION_OF = sa.text("""
+    SELECT above.relname, aboves.nspname FROM pg_inherits
+    JOIN pg_class own ON own.oid = inhrelid JOIN pg_namespace owns ON owns.oid = own.relnamespace
+    JOIN pg_class above ON above.oid = inhparent JOIN pg_namespace aboves ON aboves.oid = above.relnamespace
+    WHERE own.relname = :name AND owns.nspname = :schema
+""")
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,10 @@ class Shape:
 
 @dataclass(frozen=True)
 class Link:
-    """A child's key to its parent, both as the dictionary would name them. `table` is the parent in the database."""
+    """A child's key to its parent, both as the dictionary would name them. `table` is the parent in the database.
+
+    A link without columns leads from a view or a partition to a table whose rows it shows.
+    """
 
     child: str
     columns: tuple[str, ...]
@@ -85,7 +98,7 @@ class BusinessDatabase:
         return await self.use(lambda connection: shapes_of(sa.inspect(connection), names))
 
     async def links(self, shapes: Mapping[str, Shape]) -> list[Link]:
-        return await self.use(lambda connection: links_of(connection, shapes))
+        return await self.use(lambda connection: links_of(connection, shapes, self.dialect))
 
     async def explain(self, statement: Statement) -> None:
         await self.use(lambda connection: self._attempt(connection, statement, run=False))
@@ -150,7 +163,7 @@ def shapes_of(inspector: sa.Inspector, names: Iterable[str]) -> dict[str, Shape]
     return found
 
 
-def links_of(connection: sa.Connection, shapes: Mapping[str, Shape]) -> list[Link]:
+def links_of(connection: sa.Connection, shapes: Mapping[str, Shape], dialect: Dialect) -> list[Link]:
     """The foreign keys of these tables and of their ancestors, which need not be in the dictionary."""
     inspector, known, links = sa.inspect(connection), dict(shapes), []
     default, schemas = inspector.default_schema_name, inspector.get_schema_names()
@@ -169,6 +182,9 @@ def links_of(connection: sa.Connection, shapes: Mapping[str, Shape]) -> list[Lin
     waiting = list(known)
     with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):
         for name in waiting:
+            for parent in (name_of(*table) for table in _beneath(connection, inspector, known[name], dialect)):
+                if parent and parent != name:
+                    links.append(Link(name, (), parent, (), known[parent].name, known[parent].schema))
             for key in inspector.get_foreign_keys(known[name].name, known[name].schema):
                 if parent := name_of(key["referred_table"], key["referred_schema"]):
                     own, shape = tuple(key["constrained_columns"]), known[parent]
@@ -177,6 +193,20 @@ def links_of(connection: sa.Connection, shapes: Mapping[str, Shape]) -> list[Lin
                     is_whole = len(own) == len(theirs) and set(theirs) <= shape.columns.keys()
                     links.append(Link(name, own * is_whole, parent, theirs * is_whole, shape.name, shape.schema))
     return links
+
+
+def _beneath(
+    connection: sa.Connection, inspector: sa.Inspector, shape: Shape, dialect: Dialect
+) -> list[tuple[str, str | None]]:
+    """The tables that a view may read, or that a partition is a part of, each with its schema."""
+    if shape.name not in inspector.get_view_names(shape.schema):
+        place = {"name": shape.name, "schema": shape.schema or inspector.default_schema_name}
+        return [(row[0], row[1]) for row in connection.execute(_PARTITION_OF, place)] if dialect == "postgres" else []
+    text = inspector.get_view_definition(shape.name, shape.schema)
+    with suppress(sqlglot.errors.SqlglotError):
+        if (tree := sqlglot.parse_one(text, dialect)).find(sqlglot.exp.Select):
+            return [(table.name, table.db or None) for table in tree.find_all(sqlglot.exp.Table)]
+    return [(word, schema) for word in set(re.findall(r"\w+", text)) for schema in {shape.schema, None}]
 
 
 def _cause(error: sa.exc.DBAPIError) -> str:

@@ -1,14 +1,17 @@
 """What `datasources/<name>.yaml` may say."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, StrictBool, model_validator
+from pydantic_core import PydanticCustomError
 
 from mishu.core import DEFAULT_TENANT, Name, Value
 from mishu.core.fields import Names, Zone
 from mishu.text import Language, in_language
 
 EVERYONE = "*"
+_CLOSING = ("roles", "tenants", "rows", "only_listed", "mask", "hidden")
 
 Aggregate = Literal["sum", "avg", "min", "max", "count", "count_distinct"]
 Scalar = StrictBool | int | float | str
@@ -28,6 +31,17 @@ def _time_format(text: str) -> str:
     return text
 
 
+def _left_empty(said: object, path: tuple[str, ...] = ()) -> Iterator[str]:
+    """The settings of access that are written with no value. To take their defaults would open what they close."""
+    for key, value in said.items() if isinstance(said, dict) else ():
+        is_setting = len(path) % 2 == 0  # the levels between hold names, and a column may be called `roles`
+        if is_setting and key in _CLOSING and (value in (None, "") or (key == "roles" and value == [])):
+            yield ".".join((*path, key))
+        elif not is_setting or key in ("tables", "columns", "templates"):
+            yield from _left_empty(value, (*path, str(key)))
+
+
+Roles = Annotated[Names, AfterValidator(lambda roles: [] if EVERYONE in roles else roles)]
 Values = Annotated[dict[Scalar, Names], BeforeValidator(_with_synonyms)]
 Sql = Annotated[str, BeforeValidator(lambda text: str(text).lower() if isinstance(text, bool) else text)]
 
@@ -56,12 +70,16 @@ class Column(Described):
     values: Values = {}
     time: Annotated[str, AfterValidator(_time_format)] | None = None
     zone: Zone | None = None
-    mask: Annotated[Mask | None, BeforeValidator(lambda mask: {} if mask is True else mask or None)] = None
+    mask: Annotated[
+        Mask | None, BeforeValidator(lambda mask: {} if mask is True else None if mask is False else mask)
+    ] = None
     hidden: bool = False
-    roles: Names = []
+    roles: Roles = []
 
 
 class Table(Described):
+    """Without `roles` or without `rows`, it takes that setting from its parents."""
+
     roles: Names = []
     rows: dict[Name, Sql] | None = None
     columns: dict[Name, Column] = {}
@@ -126,7 +144,7 @@ class Template(Described):
     sql: str
     examples: list[str] = []
     parameters: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], Parameter] = {}
-    roles: Names = []
+    roles: Roles = []
 
 
 class Example(Value):
@@ -156,7 +174,7 @@ class Denial(Value):
 class Dictionary(Described):
     url: SecretStr
     tenants: Names = [DEFAULT_TENANT]
-    roles: Names = []
+    roles: Roles = []
     max_rows: int = Field(default=1000, ge=1, le=100_000)
     max_joins: int = Field(default=10, ge=0, le=60)
     max_cost: float | None = Field(default=None, gt=0)
@@ -171,6 +189,14 @@ class Dictionary(Described):
     rules: list[str] = []
     examples: list[Annotated[Example, BeforeValidator(lambda e: {"question": e} if isinstance(e, str) else e)]] = []
     deny: list[Denial] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _says_who_may_read(cls, said: object) -> object:
+        for place in _left_empty(said):
+            everyone = ', or "*" for everyone' * place.endswith("roles")
+            raise PydanticCustomError("left_empty", f"`{place}` is empty. Give it a value{everyone}")
+        return said
 
     def column(self, path: str) -> Column:
         """What is said of `table.column`, which may be nothing."""

@@ -47,7 +47,8 @@ def draft(connection: sa.Connection) -> dict[str, Any]:
                 for at, (own, kind) in enumerate(shape.columns.items())
             }
             tables[name] = {"synonyms": [_words(name)]} if _words(name) != name.lower() else {}
-            tables[name]["columns"] = {own: said for own, said in columns.items() if said}
+            # Nobody has read over a column that the table gains later.
+            tables[name] |= {"only_listed": True, "columns": {own: columns[own] for own in columns if _is_plain(own)}}
             if named := [own for own in columns if _OWN_NAME.fullmatch(_words(own))] or _other_name(columns):
                 tables[name]["record"] = named[:1]
             tables[name] = {part: value for part, value in tables[name].items() if value}
@@ -80,6 +81,11 @@ def _column(name: str, kind: str, sample: list[Any], comment: str | None) -> dic
     ):
         return said | {"values": values} if "${" not in "".join(values) else said
     return said
+
+
+def _is_plain(column: str) -> bool:
+    """Whether a dictionary can name it."""
+    return bool(column) and column == column.strip() and column.isprintable() and not re.search(r"\.|\$\{", column)
 
 
 def _other_name(columns: dict[str, Any]) -> list[str]:

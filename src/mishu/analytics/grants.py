@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from mishu.analytics.dictionary import table_of
 from mishu.analytics.errors import QueryRefused
-from mishu.analytics.lineage import Setting, child_ends, states
+from mishu.analytics.lineage import SETTINGS, Setting, child_ends, states
 from mishu.analytics.source import Source
 from mishu.analytics.sql import Access, Names, Views
 from mishu.analytics.values import Plan
@@ -22,7 +22,6 @@ from mishu.core import Forbidden, Principal, SettingsError, Unavailable
 
 PREFIX = "data:"
 _ALL = "all"
-_SETTINGS: tuple[Setting, ...] = ("roles", "rows")
 # Of each name that a query read. Two names with one digest can only withdraw too much.
 _NAME_DIGITS = 4
 
@@ -53,7 +52,7 @@ def _read_by(names: Names, views: Views) -> Iterator[str]:
         view = relation.view
         assert view
         yield f"table:{view.name}:"
-        for setting in _SETTINGS:
+        for setting in SETTINGS:
             for name in views.lineage.ancestry(view.name, setting):
                 yield from (f"{setting}:{name}:{proof}" for proof in _proofs(views, name, setting))
         for column in sorted(relation.used):

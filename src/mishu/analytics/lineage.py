@@ -7,6 +7,7 @@ from mishu.analytics.database import Link, Shape
 from mishu.analytics.dictionary import Dictionary, Join, Table, column_of, table_of
 
 Setting = Literal["roles", "rows"]
+SETTINGS: tuple[Setting, ...] = ("roles", "rows")
 
 
 class Lineage:
@@ -18,12 +19,29 @@ class Lineage:
         for link in (*keys, *(one for join in dictionary.joins for one in _links_of(join, shapes, keys))):
             self._links.setdefault(link.child, {}).setdefault(_identity(link), link)
 
-    def ancestry(self, name: str, setting: Setting) -> list[str]:
+    def ancestry(self, name: str, setting: Setting, avoiding: Sequence[str] = ()) -> list[str]:
         """The table and its ancestors, as far as the nearest that state the setting."""
         found = [name]
         for one in found:
-            found += dict.fromkeys(link.parent for link in self._followed(one, setting) if link.parent not in found)
+            parents = dict.fromkeys(link.parent for link in self._followed(one, setting))
+            found += [parent for parent in parents if parent not in found and parent not in avoiding]
         return found
+
+    def origins(self, name: str, setting: Setting, avoiding: Sequence[str] = ()) -> list[str]:
+        """The tables whose own setting holds for this one: itself, or some of its ancestors."""
+        tables = self._dictionary.tables
+        return [one for one in self.ancestry(name, setting, avoiding) if states(tables.get(one), setting)]
+
+    def parents(self, path: Sequence[str]) -> list[Link]:
+        """The links by which a row rule comes down to the last table of a way up, which never turns back on itself."""
+        links = [
+            link
+            for link in self._followed(path[-1], "rows")
+            if link.parent not in path and self.origins(link.parent, "rows", avoiding=path)
+        ]
+        # A view that is joined to its table follows it row by row.
+        keyed = {link.parent for link in links if link.columns}
+        return [link for link in links if link.columns or link.parent not in keyed]
 
     def _followed(self, name: str, setting: Setting) -> list[Link]:
         return [] if states(self._dictionary.tables.get(name), setting) else [*self._links.get(name, {}).values()]

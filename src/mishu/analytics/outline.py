@@ -6,8 +6,16 @@ from typing import Any
 from pydantic import Field
 
 from mishu.analytics.dictionary import Denial, Dimension, Join, Metric, Table, Template
+from mishu.analytics.lineage import SETTINGS
 from mishu.analytics.source import Source
 from mishu.core import Unavailable, Value
+
+
+class Inherited(Value):
+    """The ancestors whose `roles` and whose `rows` hold for a table."""
+
+    roles: list[str]
+    rows: list[str]
 
 
 class Outline(Value):
@@ -20,6 +28,7 @@ class Outline(Value):
     model_sql: bool
     tables: dict[str, Table]
     types: dict[str, dict[str, str]] | None = Field(description="By table and column; null if the database is down.")
+    inherited: dict[str, Inherited] | None = Field(description="By table; null if the database is down.")
     joins: list[Join]
     metrics: dict[str, Metric]
     dimensions: dict[str, Dimension]
@@ -29,8 +38,20 @@ class Outline(Value):
 
 
 async def outline_of(source: Source) -> Outline:
-    types = None
+    types = inherited = None
     with suppress(Unavailable):
         types = {name: shape.columns for name, shape in (await source.check()).items()}
+        inherited = inherited_in(source)
     said: dict[str, Any] = {name: value for name, value in source.dictionary if name in Outline.model_fields}
-    return Outline(**said, name=source.name, dialect=source.database.dialect, types=types)
+    return Outline(**said, name=source.name, dialect=source.database.dialect, types=types, inherited=inherited)
+
+
+def inherited_in(source: Source) -> dict[str, Inherited]:
+    """For the tables of a checked source that follow others."""
+    assert source.lineage
+    found = {}
+    for name in source.dictionary.tables:
+        roles, rows = ([one for one in source.lineage.origins(name, setting) if one != name] for setting in SETTINGS)
+        if roles or rows:
+            found[name] = Inherited(roles=roles, rows=rows)
+    return found

@@ -11,11 +11,12 @@ import yaml
 
 from mishu.analytics import BusinessDatabase, Dictionary, draft
 from mishu.app.declarations import VARIABLE, expanded
-from mishu.core import Conflict, InvalidInput
+from mishu.core import ADMIN, Conflict, InvalidInput
 
 _OPENING = """\
-# Drafted from the database. Everyone in the tenant can read what is listed, so read it over before you serve it:
-# remove tables, check the masks, and add `roles` and `rows`. docs/data.md has every key.
+# Drafted from the database. Only the role admin may use it until you change `roles`: name the roles that may, or
+# write roles: "*" for everyone. Before that, remove tables, check the masks, and add `rows`. A table or a column
+# that is not listed cannot be read. docs/data.md has every key.
 """
 _METRICS = """
 # With metrics, figures are worked out by code, with or without a language model.
@@ -44,9 +45,10 @@ async def add_datasource(workspace: Path, url: str, name: str | None) -> tuple[P
         raise InvalidInput("The database has no table that this user can read. Check the URL.")
     variable = f"{re.sub('[^A-Z0-9]', '_', name.upper())}_URL" if parsed.password and not VARIABLE.search(url) else None
     written = f"${{{variable}}}" if variable else url if "://" in url else address
-    head = {"url": written.replace(f"sqlite:///{workspace.absolute()}/", "sqlite:///"), "model_sql": True}  # noqa: ASYNC240
+    head = {"url": written.replace(f"sqlite:///{workspace.absolute()}/", "sqlite:///")}  # noqa: ASYNC240
     options: dict[str, Any] = {"allow_unicode": True, "sort_keys": False, "width": 120}
-    parts = [yaml.safe_dump(head, **options), yaml.safe_dump(drafted, default_flow_style=None, **options)]
+    body = {"roles": [ADMIN], "model_sql": True, **drafted}
+    parts = [yaml.safe_dump(head, **options), yaml.safe_dump(body, default_flow_style=None, **options)]
     file.parent.mkdir(exist_ok=True)
     file.write_text("".join([_OPENING, *parts, _METRICS]), encoding="utf-8")
     return file, drafted, variable

@@ -42,18 +42,25 @@ def add(
             show(f"{label}: {', '.join(chosen)}")
     if variable:
         show(f"The password was not written down. Set {variable} to the URL wherever Mishu runs.")
-    show("Read it over, add metrics, and run `mishu datasource check`.")
+    show("Only the role admin may use it. To open it, name other roles under `roles` in that file.")
+    show("Read it over first, add metrics, and run `mishu datasource check`.")
 
 
 @datasource.command()
 def check(workspace: Workspace = HERE) -> None:
-    """Check every dictionary against its database."""
+    """Check every dictionary against its database, and show who may use it."""
+    from mishu.analytics import inherited_in
 
     async def run(services: "Services") -> None:
         for name, source in services.analytics.sources.items():
             show(
                 f"{name}: {len(await source.check())} tables and {len(source.dictionary.metrics)} metrics are in order"
             )
+            show(f"  for {', '.join(source.dictionary.roles) or 'everyone'}")
+            for table, inherited in inherited_in(source).items():
+                for setting, origins in inherited:
+                    if origins:
+                        show(f"  {table} follows the {setting} of {', '.join(origins)}")
 
     within(workspace, run)
 

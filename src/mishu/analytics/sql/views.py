@@ -1,15 +1,16 @@
 """Each table as one person may see it: their rows, their columns, and masks in place."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import count
 
 from sqlglot import exp
 
-from mishu.analytics.database import Shape
+from mishu.analytics.database import Link, Shape
 from mishu.analytics.dictionary import Dictionary, Mask, Table
 from mishu.analytics.engines import Dialect
 from mishu.analytics.errors import QueryRefused
-from mishu.analytics.lineage import Lineage
+from mishu.analytics.lineage import Lineage, states
 from mishu.analytics.sql.access import Access
 from mishu.analytics.sql.syntax import parse_expression
 from mishu.core import Forbidden, Principal
@@ -17,6 +18,8 @@ from mishu.core import Forbidden, Principal
 # A database may test the query's own conditions before the row rule, and an error or a delay would then tell of a
 # forbidden row. None of the three moves a condition past a limit.
 _BARRIERS = {"sqlite": 2**63 - 1, "postgres": 2**63 - 1, "mysql": 2**64 - 1}
+# Each way from a table up to a row rule costs a subquery. A table with more is closed until it states its own.
+_MOST_WAYS = 100
 _MASKS = {
     "sqlite": "CASE WHEN LENGTH(c) > {shortest} THEN SUBSTR(c, 1, {first}) "
     "|| '****' || SUBSTR(c, LENGTH(c) - {last} + 1)",
@@ -28,16 +31,16 @@ _MASKS = {
 
 @dataclass(frozen=True)
 class View:
-    """`columns` are the readable ones, each with its mask. `rule` is None if every row may be read."""
+    """`columns` are the readable ones, each with its mask. `rule` is None if every row may be read.
+
+    With `is_whole`, a query may read the table itself, and so a column that was added after the start.
+    """
 
     name: str
     shape: Shape
     columns: dict[str, Mask | None]
     rule: exp.Expr | None
-
-    @property
-    def is_whole(self) -> bool:
-        return not self.rule and self.columns == dict.fromkeys(self.shape.columns)
+    is_whole: bool
 
     @property
     def is_personal(self) -> bool:
@@ -91,14 +94,53 @@ class Views(Access):
         return view
 
     def _view(self, name: str, table: Table) -> View | None:
-        if not self.passes(table.roles):
+        if not all(self.passes(self.dictionary.tables[one].roles) for one in self.lineage.origins(name, "roles")):
             return None
-        rule = None
-        if table.rows is not None:
-            if not (rules := self.rules(table.rows)):
-                return None
-            rule = None if exp.true() in rules else exp.or_(*rules, copy=False)
-        return View(name, self._shapes[name], self.columns(table, self._shapes[name].columns), rule)
+        ways = count()
+        if (rows := self._rows((name,), ways)) is False or next(ways) > _MOST_WAYS:
+            return None
+        shape, rule = self._shapes[name], None if rows is True else rows
+        columns = self.columns(table, shape.columns)
+        is_whole = not rule and not table.only_listed and columns == dict.fromkeys(shape.columns)
+        return View(name, shape, columns, rule, is_whole)
+
+    def _rows(self, path: tuple[str, ...], ways: Iterator[int]) -> exp.Expr | bool:
+        """The asker's rows of the last table on a way up from child to parent: all, none, or those of a condition."""
+        origins = [self.dictionary.tables[one] for one in self.lineage.origins(path[-1], "rows", avoiding=path)]
+        rules = [self.rules(table.rows or {}) for table in origins]
+        if all(exp.true() in own for own in rules):
+            return True
+        if not any(rules):
+            return False
+        if states(self.dictionary.tables.get(path[-1]), "rows"):
+            return exp.or_(*rules[0], copy=False)
+        if next(ways) > _MOST_WAYS:
+            return False
+        return _following([(link, self._rows((*path, link.parent), ways)) for link in self.lineage.parents(path)])
+
+
+def _following(parents: list[tuple[Link, exp.Expr | bool]]) -> exp.Expr | bool:
+    """A row may be read if it has a parent, and each parent that it has may be read."""
+    if all(rows is True for _, rows in parents):
+        return True
+    if all(rows is False for _, rows in parents) or any(
+        not link.columns and rows is not True for link, rows in parents
+    ):
+        return False
+    parents = [(link, rows) for link, rows in parents if link.columns]
+    if len(parents) == 1:
+        return _among(*parents[0])
+    unset = [exp.and_(*(exp.column(c, quoted=True).is_(exp.null()) for c in link.columns)) for link, _ in parents]
+    each = [exp.or_(null, _among(*one)) for null, one in zip(unset, parents, strict=True) if one[1] is not True]
+    return exp.and_(*each, exp.not_(exp.and_(*unset)))
+
+
+def _among(link: Link, rows: exp.Expr | bool) -> exp.Expr:
+    if isinstance(rows, bool):
+        return exp.Boolean(this=rows)
+    own, theirs = ([exp.column(name, quoted=True) for name in key] for key in (link.columns, link.parent_columns))
+    allowed = exp.select(*theirs).from_(exp.table_(link.table, link.schema, quoted=True)).where(rows)
+    return exp.In(this=own[0] if len(own) == 1 else exp.Tuple(expressions=own), query=allowed.subquery())
 
 
 def _masked(name: str, mask: Mask, dialect: Dialect) -> exp.Expr:

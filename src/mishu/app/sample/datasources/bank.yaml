@@ -1,4 +1,5 @@
 # Chengxi Bank's fictional loans and deposits. A manager sees their own customers, and an auditor everyone's.
+# Accounts follow the rule on their customers, and repayments the rule on their loans.
 url: sqlite:///bank.db
 label: 信贷与存款
 description: Loans, repayments and deposits, by branch, region and product.
@@ -25,7 +26,6 @@ tables:
       manager_id: {label: 客户经理}
   t_account:
     label: 账户
-    rows: {auditor: "true", "*": "customer_id IN (SELECT id FROM t_customer WHERE manager_id = :user_id)"}
   t_loan:
     label: 贷款
     synonyms: [loan, issued]
@@ -39,7 +39,6 @@ tables:
           经营贷: [经营贷款, business loan]
   t_repayment:
     label: 还款
-    rows: {auditor: "true", "*": "loan_id IN (SELECT id FROM t_loan WHERE manager_id = :user_id)"}
     columns:
       paid_at: {time: iso}
 

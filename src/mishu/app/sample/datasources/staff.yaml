@@ -2,6 +2,7 @@
 url: sqlite:///staff.db
 label: 员工通讯录
 description: Each member of staff's department, city and phone.
+roles: "*"
 tables:
   t_staff:
     label: 员工
