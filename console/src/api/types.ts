@@ -262,6 +262,7 @@ export interface Dictionary {
     }
   >;
   types: Record<string, Record<string, string>> | null;
+  inherited: Record<string, { roles: string[]; rows: string[] }> | null;
   joins: { from: string[]; to: string[]; cardinality: string }[];
   metrics: Record<
     string,

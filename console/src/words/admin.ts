@@ -118,6 +118,8 @@ export const admin = {
   hidden: ["Hidden", "隐藏"],
   masked: ["Masked", "脱敏"],
   rowRules: ["Row rules", "行级权限"],
+  followsRows: ["Follows the row rules of {tables}", "沿用 {tables} 的行级权限"],
+  followsRoles: ["Follows the roles of {tables}", "沿用 {tables} 的角色限制"],
   rowsOfRole: ["Rows for {role}:", "{role} 可见的行："],
   rowsOfOthers: ["Rows for everyone else:", "其他人可见的行："],
   tryQuery: ["Try a query", "试运行查询"],

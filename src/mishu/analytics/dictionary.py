@@ -35,7 +35,7 @@ def _left_empty(said: object, path: tuple[str, ...] = ()) -> Iterator[str]:
     """The settings of access that are written with no value. To take their defaults would open what they close."""
     for key, value in said.items() if isinstance(said, dict) else ():
         is_setting = len(path) % 2 == 0  # the levels between hold names, and a column may be called `roles`
-        if is_setting and key in _CLOSING and (value in (None, "") or (key == "roles" and value == [])):
+        if is_setting and key in _CLOSING and value in (None, ""):
             yield ".".join((*path, key))
         elif not is_setting or key in ("tables", "columns", "templates"):
             yield from _left_empty(value, (*path, str(key)))
@@ -80,7 +80,7 @@ class Column(Described):
 class Table(Described):
     """Without `roles` or without `rows`, it takes that setting from its parents."""
 
-    roles: Names = []
+    roles: Annotated[Names, AfterValidator(lambda roles: roles or [EVERYONE])] = []
     rows: dict[Name, Sql] | None = None
     columns: dict[Name, Column] = {}
     only_listed: bool = False

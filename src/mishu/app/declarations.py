@@ -38,7 +38,7 @@ def validated(kind: type[M], data: Any, origin: Callable[[Place], object]) -> M:
     try:
         return kind.model_validate(data)
     except ValidationError as error:
-        problems = [problem for problem in error.errors() if problem["type"] == "extra_forbidden"]
+        problems = [problem for problem in error.errors() if problem["type"] in ("extra_forbidden", "left_empty")]
     if not problems:
         try:
             return kind.model_validate(_without_empty(data))

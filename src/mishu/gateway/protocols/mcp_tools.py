@@ -78,7 +78,7 @@ def tools_for(services: Services, me: Principal, touch: Callable[[str], None]) -
     async def data_sql(source: str, sql: str) -> dict[str, Any]:
         """Run one SELECT in a source's own dialect, under this person's row rules and masks."""
         touch(f"source:{source}")
-        return (await services.analytics.sql(me, source, sql)).model_dump()
+        return (await services.analytics.sql(me, source, sql, by_model=True)).model_dump()
 
     async def form_confirm(pause_id: str, submit: bool) -> dict[str, Any]:
         """Submit a form as it was shown, or cancel it. Call it only once the person has seen it and agreed."""
