@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -13,22 +12,32 @@ from pydantic import Field, JsonValue
 from mishu.core import ModelUnavailable, Principal, Text, Value
 from mishu.knowledge import filters, graph
 from mishu.knowledge.access import Access, own_base, readers
+from mishu.knowledge.questions import asks_the_same
 from mishu.knowledge.settings import KnowledgeSettings
 from mishu.knowledge.values import collection_of
 from mishu.models import Reranker
 from mishu.search import Found, Hit, Index, Scope
 from mishu.store import Database, by
-from mishu.store.tables import documents, entries
+from mishu.store.tables import curated_answers, documents, entries, partitions
 from mishu.telemetry import span
-from mishu.text import normalise, query_terms, stated_numbers, terms
+from mishu.text import normalise, query_terms, terms
 
 _RERANKED = 20
 _RERANK_WEIGHT = 0.03
 _WORDINGS = 4
 _EXTRA = 3
-_WORD = re.compile(r"[a-z0-9]+|\w")
-_DENIAL = re.compile(r"[不非未没无]|n['’]t|\b(?:not?|non|never|without|cannot)\b")
 _ANY_PINNED = sa.select(sa.exists().where(by(documents, "tenant"), documents.c.pinned))
+_READERS = sa.select(partitions.c.readers).where(
+    by(partitions, "tenant"),
+    partitions.c.collection.in_(sa.bindparam("collections", expanding=True)),
+    partitions.c.size > 0,
+)
+_OVERRIDING = (
+    sa.select(documents, curated_answers.c.overrides)
+    .join(curated_answers)
+    .where(by(documents, "tenant"), curated_answers.c.overrides.is_not(None))
+    .where(documents.c.version > 0, curated_answers.c.held.is_distinct_from("replaced"))
+)
 
 Route = Literal["search", "curated", "rule", "pinned", "graph"]
 
@@ -97,7 +106,7 @@ class Retrieval:
     async def _search(
         self, principal: Principal, query: KnowledgeQuery, kb: str | None, pinned: bool, everything: bool
     ) -> Retrieved:
-        kbs, scope, has_pins = await (self._database.read if query.filter else self._database.glance)(
+        kbs, scope, has_pins, overridden = await (self._database.read if query.filter else self._database.glance)(
             partial(self._scope, principal=principal, kb=kb, query=query, pinned=pinned)
         )
         rerank = self._settings.rerank if query.rerank is None else query.rerank
@@ -118,12 +127,13 @@ class Retrieval:
         curated = [hit for hit in hits if hit.route == "curated"]
         ruled = await self._ruled(scope, kbs, query.query)
         linked = await self._linked(principal, scope, kbs, query.query, hits)
-        ordered = _distinct([*curated, *ruled, *hits[:2], *linked, *hits[2:]])
+        ordered = _without(overridden, _distinct([*curated, *ruled, *hits[:2], *linked, *hits[2:]]))
         results = _descending([hit for hit in ordered if hit.confidence >= query.min_confidence][: query.k])
         if has_pins:
             found = await self._index.search(_narrowed(scope, [filters.PINNED]), query.query, 20, everything=True)
             best = {hit.owner: hit for hit in reversed(found.hits)}
-            results = _distinct([*results, *_routed(Found(hits=list(best.values())[-_EXTRA:]), "pinned")])
+            pins = _without(overridden, _routed(Found(hits=list(best.values())[-_EXTRA:]), "pinned"))
+            results = _distinct([*results, *pins])
         if query.neighbours:
             results = await self._database.read(
                 lambda c: [_with_neighbours(c, hit, query.neighbours) for hit in results]
@@ -139,18 +149,31 @@ class Retrieval:
 
     def _scope(
         self, connection: sa.Connection, principal: Principal, kb: str | None, query: KnowledgeQuery, pinned: bool
-    ) -> tuple[list[str], Scope, bool]:
+    ) -> tuple[list[str], Scope, bool, set[tuple[Any, ...]]]:
         if kb is not None and kb != own_base(principal):
             self._access.require_visible(connection, principal, kb)
         names = [*self._access.visible(connection, principal), own_base(principal)] if kb is None else [kb]
         kbs = [name for name in names if self._access.may_read(principal, name)]
+        tenant, collections = {"_tenant": principal.tenant}, tuple(map(collection_of, kbs))
+        named = (
+            name for names in connection.scalars(_READERS, {**tenant, "collections": collections}) for name in names
+        )
         scope = Scope(
             tenant=principal.tenant,
-            collections=tuple(map(collection_of, kbs)),
-            roles=tuple(readers(principal.roles, [principal.user_id])),
+            collections=collections,
+            roles=(
+                *readers(principal.roles, [principal.user_id]),
+                *(name for name in named if self._access.passes(principal, name)),
+            ),
             tags=filters.clauses(connection, principal.tenant, kbs, query.filter or {}),
         )
-        return kbs, scope, pinned and bool(connection.scalar(_ANY_PINNED, {"_tenant": principal.tenant}))
+        overridden = {
+            tuple(place)
+            for answer in connection.execute(_OVERRIDING, tenant)
+            if self._access.may_read_document(principal, answer)
+            for place in answer.overrides
+        }
+        return kbs, scope, pinned and bool(connection.scalar(_ANY_PINNED, tenant)), overridden
 
     def _wordings(self, text: str) -> list[str]:
         plain, wordings = normalise(text[:2000]) if self._settings.synonyms else "", [text]
@@ -210,7 +233,7 @@ def _hit(hit: Hit, question: str = "") -> KnowledgeHit:
         if name in details
     }
     # A question that differs in one word may need another answer, so nearly all of them must be the same.
-    is_curated = "answer" in details and _asks_the_same(question, hit.text)
+    is_curated = "answer" in details and asks_the_same(question, hit.text)
     fields["kb"] = "@" if fields["kb"].startswith("@") else fields["kb"]
     return KnowledgeHit(
         **fields,
@@ -223,15 +246,6 @@ def _hit(hit: Hit, question: str = "") -> KnowledgeHit:
         confidence=1 if is_curated else hit.confidence,
         route="curated" if is_curated else "search",
     )
-
-
-def _asks_the_same(one: str, other: str) -> bool:
-    """Nearly the same words in the same order, with the same numbers and denials."""
-    texts = [normalise(text[:500]) for text in (one, other)]
-    first, second = ([term for word in _WORD.findall(text) for term in query_terms(word)] for text in texts)
-    shared = sum(block.size for block in SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks())
-    marks = [(stated_numbers(text), _DENIAL.findall(text)) for text in texts]
-    return shared > 0.85 * (len(first) + len(second) - shared) and marks[0] == marks[1]
 
 
 def _has_phrase(text: str, phrase: str) -> bool:
@@ -254,6 +268,11 @@ def _distinct(hits: Sequence[KnowledgeHit]) -> list[KnowledgeHit]:
         if seen.setdefault((hit.document_id, hit.position), hit) is not hit and hit.route == "curated":
             seen[hit.document_id, hit.position] = hit
     return list(seen.values())
+
+
+def _without(overridden: set[tuple[Any, ...]], hits: list[KnowledgeHit]) -> list[KnowledgeHit]:
+    """Leaves out the curated answers that a reviewer has corrected."""
+    return [hit for hit in hits if (hit.document_id, hit.version, hit.position) not in overridden]
 
 
 def _descending(hits: list[KnowledgeHit]) -> list[KnowledgeHit]:
