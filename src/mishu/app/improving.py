@@ -1,25 +1,28 @@
 """Feedback, the review queue, and what a reviewer's answer can become."""
 
 import asyncio
-import json
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import sqlalchemy as sa
 import yaml
 from pydantic import Field, JsonValue
 
-from mishu.chat import Case, draft_is_readable
-from mishu.core import InvalidInput, Name, NotFound, Principal, Reply, Text, Value, now
+from mishu.chat import Case, draft_is_readable, leaned_on
+from mishu.core import Citation, InvalidInput, Name, NotFound, Principal, Reply, Text, Value, new_id, now
 from mishu.guards import without_personal_details
-from mishu.knowledge import Access, Upload
-from mishu.runtime import RunView
+from mishu.knowledge import Access, Knowledge, NewAnswer, Question, repeats, require_whole, stands_alone
+from mishu.runtime import Awaiting, RunView, checked_answer
 from mishu.store import lock
-from mishu.store.tables import ratings, runs
+from mishu.store.tables import messages, ratings, runs
 
 if TYPE_CHECKING:
     from mishu.app.wiring import Services
+
+_TEST_CASES = "evals/reviewed"
 
 
 class Feedback(Value):
@@ -37,6 +40,9 @@ class Thanks(Value):
 
 class Verdict(Value):
     answer: JsonValue = Field(description='`{"approved", "comment"}`; for a doubt, "done", "retry" or "failed".')
+    question: Question | None = Field(
+        default=None, description="To keep and export in place of the asker's words. A follow-up needs one."
+    )
     curate: Name | None = Field(default=None, description="A base in which to keep the answer as a curated one.")
     roles: list[Name] | None = Field(default=None, description="Who may read that curated answer.")
     test_case: bool = Field(default=False, description="Keep it in evals/reviewed/. For `admin`.")
@@ -64,8 +70,10 @@ async def give_feedback(services: "Services", principal: Principal, run_id: str,
     await services.database.write(store)
     if feedback.correction or feedback.review:
         request: Any = (await services.runtime.events(run_id))[0].content
+        question = request["content"] or "-"
         said: dict[str, Any] = {
-            "question": request["content"] or "-",
+            "question": question,
+            "earlier": leaned_on(question, await _asked_before(services, principal, reply.session_id, run_id)),
             "draft": reply,
             "correction": correction,
         }
@@ -75,47 +83,91 @@ async def give_feedback(services: "Services", principal: Principal, run_id: str,
     return Thanks(rating=feedback.rating, review_run_id=review)
 
 
+async def awaiting_reviews(services: "Services", reviewer: Principal, limit: int) -> list[Awaiting]:
+    """The review of an answer also says whether it `needs_question` before its result can be kept."""
+
+    def marked(pause: Awaiting) -> Awaiting:
+        if not (isinstance(case := pause.question, dict) and "reason" in case):
+            return pause
+        is_whole = stands_alone(str(case["question"]), bool(case.get("earlier")))
+        return pause.model_copy(update={"question": {**case, "needs_question": not is_whole}})
+
+    return list(map(marked, await services.desk.awaiting(reviewer, limit)))
+
+
 async def decide(services: "Services", reviewer: Principal, pause_id: str, verdict: Verdict) -> RunView:
     """Whatever could be refused is checked before the verdict is taken."""
     if not (found := await services.desk.awaiting(reviewer, pause_id=pause_id)):
         raise NotFound(f"'{pause_id}' is not waiting for you. GET /v1/reviews lists what is.")
     [pause] = found
-    if (verdict.curate or verdict.test_case) and not (isinstance(pause.question, dict) and "reason" in pause.question):
-        raise InvalidInput("Only the review of an answer can be kept as a curated answer or a test case.")
-    if verdict.curate:
-        Access(services.settings.knowledge).require_writer(reviewer, verdict.curate)
-        if verdict.roles is None and not await _is_for_everyone(services, pause.run_id):
+    is_kept, answer = bool(verdict.curate or verdict.test_case), verdict.answer
+    if is_kept or verdict.question:
+        if not (isinstance(pause.question, dict) and "reason" in pause.question):
+            raise InvalidInput("Only the review of an answer takes `question`, `curate` or `test_case`.")
+        case, given = await _case_of(services, pause.run_id), _as_verdict(answer)
+        answer = given = given | ({"question": verdict.question.strip()} if verdict.question else {})
+        if verdict.curate:
+            Access(services.settings.knowledge).require_writer(reviewer, verdict.curate)
+        if verdict.test_case:
+            reviewer.require_admin("add a test case")
+        if is_kept and _is_joined(case, given):
+            raise InvalidInput(
+                "answer: this would keep the reply with your comment under it. To keep your words alone, send "
+                "`approved: false`; to keep the reply, leave out `comment`."
+            )
+        if "question" in given or case.verdict(given["approved"], given["comment"]):
+            require_whole(*_question_of(case, given))
+        if verdict.curate and verdict.roles is None and not await _is_for_everyone(services, reviewer.tenant, case):
             raise InvalidInput(
                 "roles: the reply drew on something that not everyone may read. Say who may read the answer."
             )
-    if verdict.test_case:
-        reviewer.require_admin("add a test case")
-    await services.runtime.answer(pause.run_id, pause.id, reviewer, verdict.answer)
-    output: Any = (await services.runtime.wait(pause.run_id)).output
-    if (verdict.curate or verdict.test_case) and output and output["verdict"]:
-        asked: Any = pause.question
-        case = {"question": asked["question"], "answer": _unmarked(output["verdict"])}
+    await services.runtime.answer(pause.run_id, pause.id, reviewer, answer)
+    state = await services.runtime.wait(pause.run_id)
+    output: Any = state.output
+    if is_kept and output and output["verdict"]:
+        # The review of a withheld reply is a run that is nobody's.
+        asker, (question, _) = case.asker or state.principal, _question_of(case, given)
+        kept = {"question": question, "answer": _unmarked(output["verdict"])}
         if verdict.curate:
-            upload = Upload(name=f"reviewed/{pause.run_id}.json", data=json.dumps([case]).encode(), roles=verdict.roles)
-            await services.knowledge.ingestion.add(reviewer, verdict.curate, [upload], wait=True)
-        if verdict.test_case:
-            # The review of a withheld reply is a run that is nobody's.
-            asker = (await _case_of(services, pause.run_id)).asker
-            roles = (asker or (await services.runtime.state(pause.run_id)).principal).roles
-            text = yaml.safe_dump(
-                {"about": "From a review.", "cases": [{**case, "roles": list(roles)}]},
-                allow_unicode=True,
-                sort_keys=False,
+            new = NewAnswer(
+                **kept,
+                name=f"reviewed/{pause.run_id}.json",
+                roles=verdict.roles,
+                asker=asker,
+                asked=case.question,
+                citations=_rests_on(case),
             )
-            (folder := services.workspace / "evals" / "reviewed").mkdir(parents=True, exist_ok=True)
+            await services.knowledge.curated.add(reviewer, verdict.curate, new)
+        if verdict.test_case:
+            cases = {"about": "From a review.", "cases": [{**kept, "roles": list(asker.roles)}]}
+            (folder := services.workspace / _TEST_CASES).mkdir(parents=True, exist_ok=True)
+            text = yaml.safe_dump(cases, allow_unicode=True, sort_keys=False)
             await asyncio.to_thread((folder / f"{pause.run_id}.yaml").write_text, text, "utf-8")
     return await services.desk.get(reviewer, pause.run_id)
+
+
+def erase_copies(
+    knowledge: Knowledge,
+    workspace: Path,
+    connection: sa.Connection,
+    asker: Principal,
+    run_ids: set[str],
+    said: Collection[str],
+    containing: str | None,
+) -> None:
+    """Takes what a person erases out of the curated answers and test cases made from their questions."""
+    knowledge.curated.erase(connection, asker, said, containing)
+    for file in (file for file in (workspace / _TEST_CASES).glob("run_*.yaml") if file.stem in run_ids):
+        with suppress(yaml.YAMLError, FileNotFoundError):  # its keepers may have edited or moved it
+            kept = [token.value for token in yaml.scan(file.read_bytes()) if isinstance(token, yaml.ScalarToken)]
+            if any(repeats(text, said, containing) for text in kept):
+                file.unlink()
 
 
 async def training_examples(
     services: "Services", tenant: str, form: Literal["chat", "preference"]
 ) -> AsyncIterator[dict[str, Any]]:
-    """One for each review that gave an answer. A preference needs a draft that the reviewer replaced."""
+    """One for each review that answered a whole question. A preference needs a draft that was replaced."""
     c = runs.c
     query = (
         sa.select(c.id)
@@ -137,24 +189,57 @@ async def training_examples(
         output: Any = (await services.runtime.state(id)).output
         if not output or not output.get("verdict"):
             continue
-        case = await _case_of(services, id)
-        asked, chosen = turn("user", case.question), turn("assistant", output["verdict"])
+        log = await services.runtime.events(id)
+        case = Case.model_validate(log[0].content)
+        given = _as_verdict(next(event.content for event in log if event.kind == "answered"))
+        (question, after_others), approved = _question_of(case, given), output["approved"]
+        if _is_joined(case, given | {"approved": approved}) or not stands_alone(question, after_others):
+            continue
+        asked, chosen = turn("user", question), turn("assistant", case.verdict(approved, given["comment"]))
         if form == "chat":
             yield {"messages": asked + chosen}
-        elif case.draft and not case.hidden and not output["verdict"].startswith(case.draft.answer):
-            yield {"prompt": asked, "chosen": chosen, "rejected": turn("assistant", case.draft.answer)}
+        elif case.draft and not case.hidden and (rejected := turn("assistant", case.draft.answer)) != chosen:
+            yield {"prompt": asked, "chosen": chosen, "rejected": rejected}
+
+
+async def _asked_before(services: "Services", asker: Principal, session_id: str, run_id: str) -> list[str]:
+    c = messages.c
+    theirs = (c.tenant == asker.tenant, c.user_id == asker.user_id, c.session_id == session_id, c.role == "user")
+    this = sa.select(sa.func.min(c.seq)).where(*theirs, c.run_id == run_id).correlate(None).scalar_subquery()
+    query = sa.select(c.content).where(*theirs, c.seq < this).order_by(c.seq.desc()).limit(10)
+    return list(reversed(await services.database.read(lambda connection: connection.scalars(query).all())))
 
 
 async def _case_of(services: "Services", review_id: str) -> Case:
     return Case.model_validate((await services.runtime.events(review_id))[0].content)
 
 
-async def _is_for_everyone(services: "Services", review_id: str) -> bool:
-    state = await services.runtime.state(review_id)
-    if not (draft := (await _case_of(services, review_id)).draft):
+def _as_verdict(answer: JsonValue) -> dict[str, Any]:
+    given: Any = checked_answer("review", answer)
+    return {**given, "comment": given["comment"].strip()}
+
+
+def _question_of(case: Case, given: dict[str, Any]) -> tuple[str, bool]:
+    """The one to keep, and whether it came after others in a conversation. The reviewer's own did not."""
+    return (given["question"], False) if given.get("question") else (case.question, bool(case.earlier))
+
+
+def _is_joined(case: Case, given: dict[str, Any]) -> bool:
+    """Whether the asker gets both the draft and a comment, of which nobody can tell whether it corrects the draft."""
+    return bool(given["comment"]) and case.keeps_draft(given["approved"], given["comment"])
+
+
+def _rests_on(case: Case) -> list[Citation]:
+    return case.draft.citations if case.draft else []
+
+
+async def _is_for_everyone(services: "Services", tenant: str, case: Case) -> bool:
+    knowledge, anyone = services.knowledge, Principal(tenant=tenant, user_id=new_id("anyone"))
+    if not case.draft or await draft_is_readable(services.runtime.withdrawn, anyone, case.draft):
         return True
-    anyone = Principal(tenant=state.principal.tenant, user_id=review_id)
-    return await draft_is_readable(services.runtime.withdrawn, anyone, draft)
+    # The reply may be an open curated answer that another review has corrected meanwhile.
+    given = await knowledge.curated.given(anyone, case.question, _rests_on(case))
+    return len(given) == len(_rests_on(case)) == 1 and not case.draft.memories
 
 
 def _unmarked(text: str) -> str:

@@ -3,10 +3,12 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from pydantic import Field
 
-from mishu.app import Feedback, Thanks, Verdict, decide, give_feedback
+from mishu.app import Feedback, Thanks, Verdict, awaiting_reviews, decide, give_feedback
 from mishu.core import Name, Value
 from mishu.gateway.caller import Acting, Asker, ThisCall
+from mishu.knowledge import Document, HeldAnswer, Revision
 from mishu.runtime import Awaiting, RunView
 
 router = APIRouter(tags=["Feedback and review"])
@@ -20,8 +22,13 @@ class VerdictBody(Acting, Verdict):
     pass
 
 
+class RevisionBody(Acting, Revision):
+    pass
+
+
 class ReviewList(Value):
     reviews: list[Awaiting]
+    held: list[HeldAnswer] = Field(description="Curated answers that are out of search until an editor keeps them.")
 
 
 @router.post("/runs/{id}/feedback")
@@ -33,9 +40,16 @@ async def rate_reply(id: Name, body: FeedbackBody, call: ThisCall) -> Thanks:
 @router.get("/reviews")
 async def list_reviews(call: ThisCall, asker: Asker, limit: Annotated[int, Query(ge=1, le=500)] = 100) -> ReviewList:
     """What waits for you, oldest first."""
-    return ReviewList(reviews=await call.services.desk.awaiting(asker, limit))
+    held = await call.services.knowledge.curated.held(asker, limit)
+    return ReviewList(reviews=await awaiting_reviews(call.services, asker, limit), held=held)
 
 
 @router.post("/reviews/{id}")
 async def settle_review(id: Name, body: VerdictBody, call: ThisCall) -> RunView:
     return await decide(call.services, await call.act_for(body.user_id), id, body)
+
+
+@router.post("/curated/{id}")
+async def keep_curated_answer(id: Name, body: RevisionBody, call: ThisCall) -> Document:
+    """Put a held answer back in search, as it is or edited. Deleting its document drops it."""
+    return await call.services.knowledge.curated.keep(await call.act_for(body.user_id), id, body)
