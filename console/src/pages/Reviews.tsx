@@ -12,12 +12,13 @@ import { Badge, Button, Checkbox, Field, Select, TextField } from "../ui/control
 import { Page } from "../ui/Page";
 import { Empty, Loaded, Notice, Problem } from "../ui/states";
 import { RowsTable } from "../ui/tables";
-import { t, term } from "../words";
+import { t, term, type Word } from "../words";
+import { type Held, HeldAnswer } from "./HeldAnswer";
 
 export function Reviews() {
   const { api, refresh } = useSession();
   const [source, setSource] = useState<Citation | null>(null);
-  const loading = useLoad(() => api.get<{ reviews: Awaiting[] }>("reviews"));
+  const loading = useLoad(() => api.get<{ reviews: Awaiting[]; held: Held[] }>("reviews"));
   const bases = useLoad(() => api.get<{ bases: Base[] }>("knowledge")).value?.bases.filter((base) => base.writable);
   useWindowFocus(loading.reload);
   const onSettled = () => [loading.reload(), refresh()];
@@ -25,11 +26,16 @@ export function Reviews() {
     <div class="beside">
       <Page narrow title={t("reviews")} about={t("reviewsAbout")}>
         <Loaded of={loading}>
-          {({ reviews }) =>
-            reviews.length ? (
-              reviews.map((one) => (
-                <Review key={one.id} review={one} bases={bases ?? []} {...{ onSettled, setSource }} />
-              ))
+          {({ reviews, held }) =>
+            reviews.length || held.length ? (
+              <>
+                {reviews.map((one) => (
+                  <Review key={one.id} review={one} bases={bases ?? []} {...{ onSettled, setSource }} />
+                ))}
+                {held.map((one) => (
+                  <HeldAnswer key={`${one.id} ${one.updated_at}`} held={one} onSettled={onSettled} />
+                ))}
+              </>
             ) : (
               <Empty icon={ClipboardCheck} title={t("nothingWaits")} />
             )
@@ -52,13 +58,21 @@ function Review({ review, bases, onSettled, setSource }: Props) {
   const { api } = useSession();
   const action = useAction();
   const settle = (verdict: object) => action.run(() => api.post(path`reviews/${review.id}`, verdict).then(onSettled));
-  const { reason, question, draft, correction, note, key } = review.question ?? {};
+  const { reason, question, earlier, draft, correction, note, key } = review.question ?? {};
   return (
     <article class="card stack">
       <div class="row spread">
         <Badge tone="warn">{term("reason", reason ?? review.kind)}</Badge>
         <small>{t("fromAt", { user: review.user_id, at: moment(review.updated_at) })}</small>
       </div>
+      {!!earlier?.length && (
+        <div class="inset stack">
+          <span class="label">{t("askedEarlier")}</span>
+          {earlier.map((text) => (
+            <p class="statement">{text}</p>
+          ))}
+        </div>
+      )}
       {reason ? <h2 class="statement">{question}</h2> : <Proposal pause={review} />}
       {note && <Notice>{note}</Notice>}
       {draft && (
@@ -97,22 +111,38 @@ function Review({ review, bases, onSettled, setSource }: Props) {
 
 function Verdict(props: Pick<Props, "review" | "bases"> & { busy: boolean; settle: (verdict: object) => void }) {
   const { isAdmin } = useSession();
-  const [comment, setComment] = useState("");
+  const { reason, question: asked, needs_question, draft, correction, note } = props.review.question ?? {};
+  const [typed, setTyped] = useState("");
+  const [question, setQuestion] = useState(needs_question ? "" : (asked ?? ""));
   const [curate, setCurate] = useState("");
   const [roles, setRoles] = useState("");
   const [testCase, setTestCase] = useState(false);
-  const { reason, draft, correction } = props.review.question ?? {};
-  const decide = (approved: boolean) =>
+  const comment = typed.trim();
+  const isKept = !!curate || testCase;
+  const onlyWords = reason && !draft && !correction;
+  // A reply that is hidden from this reviewer comes with a note, and can still be let through.
+  const hasNothing = onlyWords && !comment && !(note && reason !== "disputed_figure");
+  const lacking = hasNothing ? "writeFirst" : isKept && !question.trim() ? "wordQuestionFirst" : undefined;
+  const approve = () =>
     props.settle({
-      answer: { approved, comment },
+      // Approving a reply sends it too, so words that take its place go as a verdict against it.
+      answer: { approved: !(reason && comment), comment },
+      question: isKept ? question.trim() : undefined,
       curate: curate || undefined,
       roles: curate && roles.trim() ? listIn(roles) : undefined,
       test_case: testCase,
     });
-  const onlyWords = reason && !draft && !correction;
+  const sends: Word = comment
+    ? onlyWords
+      ? "sendsYours"
+      : "sendsYoursAlone"
+    : correction
+      ? "sendsCorrection"
+      : "sendsReply";
+  const effects = [t(sends), curate && t("keepsCurated", { kb: curate }), testCase && t("keepsTest")];
   return (
     <>
-      <TextField label={t("yourAnswer")} lines={2} value={comment} onChange={setComment} />
+      <TextField label={t("yourAnswer")} lines={2} value={typed} onChange={setTyped} />
       {reason && props.bases.length > 0 && (
         <div class="fields">
           <Field label={t("curate")}>
@@ -127,13 +157,25 @@ function Verdict(props: Pick<Props, "review" | "bases"> & { busy: boolean; settl
         </div>
       )}
       {reason && isAdmin && <Checkbox label={t("keepAsTest")} checked={testCase} onChange={setTestCase} />}
+      {isKept && (
+        <TextField
+          label={t("keptQuestion")}
+          hint={t(needs_question ? "followUpHint" : "keptQuestionHint")}
+          value={question}
+          onChange={setQuestion}
+        />
+      )}
       <div class="row">
-        <Button kind="primary" disabled={props.busy} onClick={() => decide(true)}>
+        <Button kind="primary" disabled={props.busy || !!lacking} onClick={approve}>
           {t(onlyWords ? "send" : correction ? "acceptCorrection" : "approve")}
         </Button>
-        <Button disabled={props.busy} onClick={() => decide(false)}>
+        {reason && <small>{lacking ? t(lacking) : effects.filter(Boolean).join(" ")}</small>}
+      </div>
+      <div class="row">
+        <Button disabled={props.busy} onClick={() => props.settle({ answer: { approved: false, comment } })}>
           {t("reject")}
         </Button>
+        {reason && <small>{t(comment ? "rejectsWithWords" : "rejectsSilently")}</small>}
       </div>
     </>
   );
