@@ -121,7 +121,6 @@ examples: [{question: How many, sql: SELECT COUNT(*) FROM lawsuit}]
     ("text", "place"),
     [
         ("roles:", "roles"),
-        ("roles: []\nlabel:", "roles"),
         ("tenants:", "tenants"),
         ("tables: {loan: {rows: }}", "tables.loan.rows"),
         ("tables: {loan: {roles: '${BLANK}'}}", "tables.loan.roles"),

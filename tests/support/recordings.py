@@ -11,6 +11,7 @@ from mishu.store import opening
 
 FOLDER = Path(__file__).parents[1] / "recorded"
 TABLES = ("runs", "events", "contents", "run_sources", "pauses", "sessions", "messages")
+TABLES += ("bases", "documents", "document_versions", "partitions", "entries")
 
 
 def _tables(connection):
@@ -25,7 +26,7 @@ async def record(database, name):
         }
         return {"revision": opening._revision(connection), "tables": rows}
 
-    text = json.dumps(await database.read(dump), ensure_ascii=False, default=datetime.isoformat)
+    text = json.dumps(await database.read(dump), ensure_ascii=False, default=_text)
     (FOLDER / f"{name}.json").write_text(text.replace("}, {", "},\n{") + "\n", encoding="utf-8")
 
 
@@ -35,13 +36,14 @@ async def restore(name, url, folder):
 
     def load(connection):
         for table in _tables(connection):
-            for row in recording["tables"][table.name]:
+            for row in recording["tables"].get(table.name, ()):
                 connection.execute(
                     table.insert(),
                     {key: _value(table.c[key], value) for key, value in row.items() if value is not None},
                 )
         if connection.dialect.name == "postgresql":
-            connection.exec_driver_sql("SELECT setval('messages_seq_seq', 1000)")
+            for sequence in ("messages_seq_seq", "partitions_id_seq", "entries_id_seq"):
+                connection.exec_driver_sql(f"SELECT setval('{sequence}', 1000)")
 
     database = opening._connect(url, folder)
     await database.write(partial(opening._migrate, revision=recording["revision"]))
@@ -49,5 +51,11 @@ async def restore(name, url, folder):
     await database.close()
 
 
+def _text(value):
+    return value.hex() if isinstance(value, bytes) else value.isoformat()
+
+
 def _value(column, value):
+    if isinstance(column.type, sa.LargeBinary):
+        return bytes.fromhex(value)
     return datetime.fromisoformat(value).replace(tzinfo=UTC) if isinstance(column.type, sa.DateTime) else value

@@ -66,6 +66,8 @@ export interface Question {
   question?: string;
   draft?: Reply | null;
   correction?: string;
+  earlier?: string[];
+  needs_question?: boolean;
   note?: string;
 }
 

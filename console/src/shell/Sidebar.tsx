@@ -38,11 +38,11 @@ export interface Leaving {
 export function Sidebar(props: Leaving & { route: string[]; changes: number; onFollow: () => void }) {
   const { api, me, isAdmin } = useSession();
   const waiting = useLoad(async () => {
-    const [approvals, { reviews }] = await Promise.all([
+    const [approvals, { reviews, held }] = await Promise.all([
       approvalsFor(api, me),
-      api.get<{ reviews: Awaiting[] }>("reviews"),
+      api.get<{ reviews: Awaiting[]; held: unknown[] }>("reviews"),
     ]);
-    return { approvals: approvals.length, reviews: reviews.length };
+    return { approvals: approvals.length, reviews: reviews.length + held.length };
   });
   useEffect(() => void (props.changes && waiting.reload()), [props.changes]);
 

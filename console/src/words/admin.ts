@@ -173,7 +173,7 @@ export const admin = {
   reviewsAbout: ["Your answer goes to the conversation that the question came from.", "你的答复会发回提问者的对话。"],
   draftReply: ["Mishu's reply", "秘书的回复"],
   askersCorrection: ["The asker's correction", "提问者的更正"],
-  yourAnswer: ["Your answer or comment", "你的答复或意见"],
+  yourAnswer: ["Your answer", "你的答复"],
   acceptCorrection: ["Accept the correction", "采纳更正"],
   curate: ["Keep as a curated answer in", "作为标准答案存入"],
   doNotKeep: ["Do not keep", "不保存"],

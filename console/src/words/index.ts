@@ -3,11 +3,12 @@
 import { preferences } from "../lib/preferences";
 import { admin } from "./admin";
 import { everyone } from "./everyone";
+import { reviews } from "./reviews";
 import { terms } from "./terms";
 
 export type Pairs = Record<string, [english: string, chinese: string]>;
 
-const sentences = { ...everyone, ...admin };
+const sentences = { ...everyone, ...admin, ...reviews };
 export type Word = keyof typeof sentences;
 
 const side = () => (preferences.language === "zh" ? 1 : 0);

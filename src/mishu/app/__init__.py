@@ -2,7 +2,7 @@
 
 from mishu.app.configurations import all_configurations, difference
 from mishu.app.datasources import add_datasource
-from mishu.app.improving import Feedback, Thanks, Verdict, decide, give_feedback, training_examples
+from mishu.app.improving import Feedback, Thanks, Verdict, awaiting_reviews, decide, give_feedback, training_examples
 from mishu.app.library import Mishu, User
 from mishu.app.limits import Limits
 from mishu.app.loading import load_settings
@@ -25,6 +25,7 @@ __all__ = [
     "Verdict",
     "add_datasource",
     "all_configurations",
+    "awaiting_reviews",
     "create_demo",
     "create_workspace",
     "decide",

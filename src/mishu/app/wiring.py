@@ -19,6 +19,7 @@ from mishu.app.destinations import intents_of, read_processes
 from mishu.app.extensions import add_connectors, declared, python_tools, read_agents
 from mishu.app.grants import Grants
 from mishu.app.graphs import add_graphs
+from mishu.app.improving import erase_copies
 from mishu.app.loading import load_settings
 from mishu.app.models import Models, open_models
 from mishu.app.settings import Settings
@@ -166,6 +167,8 @@ async def open_services(
         memory = Memory(database, files, index, recalling, zone, settings.memory, knowledge.attachments)
         stack.push_async_callback(knowledge.close)
         stack.push_async_callback(memory.close)
+        memory.eraser.erase_copies = partial(erase_copies, knowledge, workspace)
+        await knowledge.curated.adopt()
 
         analytics = Analytics(declared(workspace / "datasources", Dictionary), workspace, zone, voice.wording, embedder)
         stack.push_async_callback(analytics.close)

@@ -13,7 +13,7 @@ from mishu.chat.oversight import Oversight
 from mishu.chat.reflection import Reflection
 from mishu.chat.replying import Replier
 from mishu.chat.request import ChatRequest
-from mishu.chat.reviews import Case, Reviews, ReviewSettings, draft_is_readable
+from mishu.chat.reviews import Case, Reviews, ReviewSettings, draft_is_readable, leaned_on
 from mishu.chat.routing import Router
 from mishu.chat.service import Chat, ChatEvent
 from mishu.chat.telling import tell
@@ -49,6 +49,7 @@ __all__ = [
     "Voice",
     "decision_in",
     "draft_is_readable",
+    "leaned_on",
     "orders_erasure",
     "tell",
 ]

@@ -87,7 +87,7 @@ class Forgetting:
         if len(what.ids) > MOST_ERASED:
             return Reply(business_type="text", answer=voice.say("forgot_too_many", count=len(what.ids)))
         session_id, id = str(turn.session_id), f"run_{digest([turn.id, FLOW])[:27]}"
-        preview = await self._memory.preview_erasure(turn.principal, what, [turn.id, id])
+        preview = await self._memory.eraser.preview(turn.principal, what, [turn.id, id])
         if not (count := len(preview.facts) + len(preview.messages) + len(preview.files)):
             return Reply(business_type="text", answer=voice.say("forgot_nothing"))
         request = _Request(what=what, count=count, session_id=session_id, language=voice.language)

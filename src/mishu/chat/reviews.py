@@ -1,6 +1,8 @@
 """Handing a question or an answer to a person, whose verdict comes back into the asker's session."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue
@@ -21,12 +23,14 @@ from mishu.core import (
     version_grants,
 )
 from mishu.directory import Users
-from mishu.knowledge import Knowledge
+from mishu.knowledge import Knowledge, stands_alone
 from mishu.memory import Memory
 from mishu.runtime import Flow, Run, RunState, Runtime, digest, run_source
 from mishu.text import language_of
 
 Reason = Literal["doubtful_answer", "disputed_figure", "moderation", "handover", "feedback"]
+
+_EARLIER = 3
 
 
 class ReviewSettings(Value):
@@ -46,12 +50,27 @@ class Case(Value):
     correction: str = ""
     hidden: bool = False
     asker: Principal | None = None
+    earlier: list[str] = []
+
+    def keeps_draft(self, approved: bool, comment: str) -> bool:
+        """A reviewer's words take the place of a reply that its asker has called wrong."""
+        return bool(approved and self.draft and not self.correction and not (comment and self.reason == "feedback"))
 
     def verdict(self, approved: bool, comment: str) -> str:
-        """The answer that stands, if any."""
-        if self.correction:
-            return comment or (self.correction if approved else "")
-        return "\n".join(filter(None, [self.draft.answer if approved and self.draft else "", comment]))
+        """What the asker is told, if anything."""
+        if self.draft and self.keeps_draft(approved, comment):
+            return f"{self.draft.answer}\n{comment}" if comment else self.draft.answer
+        return comment or (self.correction if approved else "")
+
+
+def leaned_on(question: str, before: Sequence[str]) -> list[str]:
+    """The asker's messages that a follow-up needs, back to a whole question. A reviewer is shown no others."""
+    earlier: list[str] = []
+    for message in reversed(before[-_EARLIER:]):
+        if stands_alone(earlier[0] if earlier else question, after_others=True):
+            break
+        earlier.insert(0, message[:500])
+    return earlier
 
 
 class Reviews:
@@ -85,6 +104,7 @@ class Reviews:
         if draft and reason != "feedback":
             reviewer = Principal(tenant=run.principal.tenant, user_id=run.id, roles=(role,))
             hidden = not await draft_is_readable(self._runtime.withdrawn, reviewer, draft)
+        before = [turn.content for turn in moment.evidence.history if turn.role == "user"]
         case = Case(
             session_id=str(run.session_id),
             question=question or moment.text,
@@ -94,6 +114,7 @@ class Reviews:
             note=f"{note} {moment.voice.say('draft_hidden')}".strip() if hidden else note,
             hidden=hidden,
             asker=run.principal,
+            earlier=leaned_on(question or moment.text, before[:-1] if question else before),
         )
         # A run's owner can read it, so a reply that is withheld from the asker waits in a run that is nobody's.
         nobody = Principal(tenant=run.principal.tenant, user_id=new_id("review"))
@@ -113,10 +134,9 @@ class Reviews:
     async def _review(self, run: Run, input: Any) -> JsonValue:
         case = Case.model_validate(input)
         voice = replace(self._voice, language=language_of(case.question))
-        asker, question = (
-            case.asker or run.principal,
-            case.model_dump(mode="json", exclude={"session_id", "role", "hidden", "asker"}),
-        )
+        # From the stored input, since a review that waits must put the very same question after an upgrade.
+        asker, kept_back = case.asker or run.principal, ("session_id", "role", "hidden", "asker")
+        question = {name: value for name, value in input.items() if name not in kept_back}
         verdict = await run.ask(
             "review", "review", question | {"draft": None} if case.hidden else question, case.role, asker.user_id
         )
@@ -126,9 +146,14 @@ class Reviews:
             grants = [*_grants(case.draft), *version_grants(case.draft.citations)] if case.draft else []
             return not await self._runtime.withdrawn(await self._as_now(asker, run.principal), grants)
 
-        holds = bool(verdict.value["approved"]) and await run.step("standing", still_stands, bool)
-        reply = case.draft if holds and case.draft and not case.correction else Reply(business_type="text", answer="")
-        words = case.verdict(holds, str(verdict.value["comment"]))
+        holds, comment = bool(verdict.value["approved"]), str(verdict.value["comment"]).strip()
+        if case.keeps_draft(holds, comment):
+            holds = await run.step("standing", still_stands, bool)
+        kept = case.draft if case.keeps_draft(holds, comment) else None
+        reply, words = kept or Reply(business_type="text", answer=""), case.verdict(holds, comment)
+        if case.draft and words and not kept:
+            dispute = partial(self._knowledge.curated.dispute, asker, case.question, case.draft.citations)
+            await run.step("dispute", dispute, bool)
         answer = voice.say(
             "reviewed", by=verdict.by, question=case.question[:80], answer=words or voice.say("review_empty")
         )
@@ -140,7 +165,7 @@ class Reviews:
             case.session_id,
             reply.model_copy(update={"answer": answer, "pause": None}),
         )
-        return {"answer": answer, "verdict": "" if case.hidden and holds else words, "approved": holds}
+        return {"answer": answer, "verdict": "" if case.hidden and kept else words, "approved": holds}
 
     async def _as_now(self, asker: Principal, owner: Principal) -> Principal:
         """The directory keeps a run's owner up to date. The asker of a withheld reply is not its owner."""

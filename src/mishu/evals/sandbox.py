@@ -47,7 +47,7 @@ def _copy(source: sa.Connection, engine: sa.Engine) -> None:
         sa.select(tables.documents.c.id).where(shared),
         sa.select(tables.partitions.c.id).where(indexed),
     )
-    parts = (tables.document_versions, tables.document_tags, tables.edges)
+    parts = (tables.document_versions, tables.document_tags, tables.edges, tables.curated_answers)
     wanted: list[tuple[sa.Table, sa.ColumnElement[bool]]] = [
         (tables.users, sa.true()),
         (tables.configurations, sa.true()),

@@ -2,10 +2,12 @@
 
 from mishu.knowledge.access import Access, check_base_name, own_base
 from mishu.knowledge.attachments import Attachments
+from mishu.knowledge.curated import HeldAnswer, NewAnswer, Question, Revision, repeats, require_whole
 from mishu.knowledge.folders import FileResult
 from mishu.knowledge.graph import Edge
 from mishu.knowledge.listings import BucketFolder, files_in, read_file
 from mishu.knowledge.parts import Knowledge, KnowledgeModels
+from mishu.knowledge.questions import stands_alone
 from mishu.knowledge.restrictions import with_restrictions
 from mishu.knowledge.retrieval import KnowledgeHit, KnowledgeQuery, Retrieved
 from mishu.knowledge.settings import BaseSettings, KnowledgeSettings
@@ -22,16 +24,20 @@ __all__ = [
     "Document",
     "Edge",
     "FileResult",
+    "HeldAnswer",
     "Knowledge",
     "KnowledgeHit",
     "KnowledgeModels",
     "KnowledgeQuery",
     "KnowledgeSettings",
     "Located",
+    "NewAnswer",
     "NewDocument",
     "NewDocuments",
     "Origin",
+    "Question",
     "Retrieved",
+    "Revision",
     "Trend",
     "Upload",
     "Version",
@@ -39,6 +45,9 @@ __all__ = [
     "files_in",
     "own_base",
     "read_file",
+    "repeats",
+    "require_whole",
+    "stands_alone",
     "trends",
     "with_restrictions",
 ]

@@ -1,5 +1,6 @@
 """Who may read and write a base, and a document in it."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from mishu.knowledge.settings import BASE_NAME, BASE_NAME_RULE, KnowledgeSetting
 from mishu.store.tables import bases
 
 _BASES = sa.select(bases.c.name).where(bases.c.tenant == sa.bindparam("tenant"))
+_ALL_OF = "\t\t"  # no role's or user's name begins so
 
 
 def check_base_name(kb: str) -> str:
@@ -26,6 +28,13 @@ def own_base(principal: Principal) -> str:
 def readers(roles: Sequence[str], users: Sequence[str]) -> list[str]:
     """As one list. No role's name has a tab, so none can pass for a user."""
     return [*roles, *(f"\t{user}" for user in users)]
+
+
+def index_readers(row: Any) -> list[str]:
+    """The index admits any one of a list. Several grants that must all hold become one name, for `Access.passes`."""
+    if not row.source_readers:
+        return readers(row.roles, row.users)
+    return [_ALL_OF + json.dumps([{"kb": row.kb, "roles": row.roles, "users": row.users}, *row.source_readers])]
 
 
 def admits(principal: Principal, grant: Mapping[str, Any]) -> bool:
@@ -59,7 +68,13 @@ class Access:
         )
 
     def may_read_document(self, principal: Principal, row: Any) -> bool:
-        return row.tenant == principal.tenant and self.may_read(principal, row.kb) and admits(principal, row._mapping)
+        return row.tenant == principal.tenant and self._meets(principal, [row._mapping, *(row.source_readers or ())])
+
+    def passes(self, principal: Principal, index_reader: str) -> bool:
+        return index_reader.startswith(_ALL_OF) and self._meets(principal, json.loads(index_reader))
+
+    def _meets(self, principal: Principal, grants: Sequence[Mapping[str, Any]]) -> bool:
+        return all(self.may_read(principal, grant["kb"]) and admits(principal, grant) for grant in grants)
 
     def may_write(self, principal: Principal, kb: str) -> bool:
         return principal.is_admin or principal.has_any(self._editors(kb))

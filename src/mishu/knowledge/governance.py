@@ -96,6 +96,7 @@ class Governance:
         files = connection.scalars(sa.select(versions.c.file).where(versions.c.document_id == id)).all()
         self._index.remove(connection, [id])
         connection.execute(documents.delete().where(documents.c.id == id))
+        self._publisher.propagate(connection, id)
         self._files.drop(connection, [file for file in files if file])
 
     async def _change(

@@ -260,6 +260,8 @@ class Ingestion:
                 "passages": stored_form([row.passage for row in draft.rows or ()]),
             },
         )
+        if origin.record:
+            origin.record(connection, id, version)
         if state == "published":
             self._publisher.publish(
                 connection, id, {**access, "version": version, "synced": origin.synced}, draft.rows or ()

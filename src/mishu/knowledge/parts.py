@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from mishu.core import ModelUnavailable, cancel_all
 from mishu.knowledge.attachments import Attachments
 from mishu.knowledge.catalogue import Catalogue
+from mishu.knowledge.curated import CuratedAnswers
 from mishu.knowledge.folders import Folders
 from mishu.knowledge.governance import Governance
 from mishu.knowledge.graph import GraphBuilder
@@ -52,6 +53,9 @@ class Knowledge:
         self.attachments = Attachments(database, self.ingestion, self.catalogue, self.governance)
         self.retrieval = Retrieval(database, index, models.reranker, settings)
         self.search = self.retrieval.search
+        self.curated = CuratedAnswers(
+            database, files, index, self.catalogue, self.ingestion, self.governance, self.retrieval, settings
+        )
         self.graph = GraphBuilder(database, models.chat, models.wording) if models.chat else None
         self._upkeep: asyncio.Task[None] | None = None
 

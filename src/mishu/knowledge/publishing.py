@@ -5,8 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mishu.knowledge import filters
-from mishu.knowledge.access import readers
+from mishu.knowledge import filters, provenance
+from mishu.knowledge.access import index_readers
 from mishu.knowledge.measurements import readings_in
 from mishu.knowledge.relations import edge_rows, stated_in
 from mishu.knowledge.settings import KnowledgeSettings
@@ -33,6 +33,15 @@ class Publisher:
         self, connection: sa.Connection, id: str, changes: dict[str, Any], prepared: Sequence[Row] = ()
     ) -> None:
         """Text that has not changed keeps its vectors. `prepared` saves working out the active version's terms."""
+        self._show(connection, id, provenance.constrain(connection, id, changes), prepared)
+        self.propagate(connection, id)
+
+    def propagate(self, connection: sa.Connection, id: str) -> None:
+        """Brings along the curated answers that rest on a document, which may just have been deleted."""
+        for answer in provenance.propagate(connection, id):
+            self.publish(connection, answer, {})
+
+    def _show(self, connection: sa.Connection, id: str, changes: dict[str, Any], prepared: Sequence[Row]) -> None:
         old = connection.execute(documents.select().where(documents.c.id == id)).one()
         indexed = self._index.rows_of(connection, id) if old.version else []
         if indexed:  # a version from before passages were kept has no other copy of them
@@ -59,7 +68,7 @@ class Publisher:
             tags = filters.tags({**new.metadata, "document": new.name}) + [filters.PINNED] * new.pinned
             rows = self._index.reusing(passages, [*prepared, *indexed])
             rows = [row.owned_by(id, kb=new.kb, document=new.name, version=new.version).tagged(tags) for row in rows]
-            self._index.add(connection, new.tenant, collection_of(new.kb), rows, readers(new.roles, new.users))
+            self._index.add(connection, new.tenant, collection_of(new.kb), rows, index_readers(new))
 
     def _derive(self, connection: sa.Connection, document: Any, passages: Sequence[Passage]) -> None:
         id, texts = document.id, [passage for passage in passages if "answer" not in passage.details]

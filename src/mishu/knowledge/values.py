@@ -1,9 +1,11 @@
 """Documents on their way in, and once stored."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
+import sqlalchemy as sa
 from pydantic import Field, StrictBool
 
 from mishu.core import Name, Text, Value
@@ -96,6 +98,8 @@ class Origin:
     request_id: str | None = None
     skip_unchanged: bool = False
     synced: bool = False
+    record: Callable[[sa.Connection, str, int], None] | None = None
+    """Gets the document's id and its new version, in the transaction that stores them and before they are published."""
 
 
 def collection_of(kb: str) -> str:

@@ -1,6 +1,6 @@
 """Carrying an erasure out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -53,6 +53,9 @@ class _Progress:
 
 _Redacted = list[tuple[Log, dict[int, Any] | None]]
 
+EraseCopies = Callable[[sa.Connection, Principal, set[str], list[str], str | None], None]
+"""Removes what reviews have kept of the erased runs, of the person's erased messages and of `containing`."""
+
 
 class Eraser:
     """Run logs are large, so most are dealt with first, a few at a time, and nobody waits long for the one writer.
@@ -66,6 +69,7 @@ class Eraser:
         self._database = database
         self._files = files
         self._index = index
+        self.erase_copies: EraseCopies = lambda *_: None
 
     async def preview(self, principal: Principal, what: Selection, kept_runs: Collection[str] = ()) -> Preview:
         def read(connection: sa.Connection) -> Preview:
@@ -118,6 +122,8 @@ class Eraser:
         gone_facts = plan.facts | {fact.id: fact for fact in plan.known_facts if fact.run_id in runs}
         gone = [*plan.messages.values(), *_others_replies(connection, principal, plan)]
         self._attached.remove(connection, plan.files)
+        said = [row.content for row in gone if row.role == "user"]
+        self.erase_copies(connection, principal, runs, said, plan.what.containing)
         self._index.remove(connection, [*sources, *gone_facts])
         for batch in batches(row.seq for row in gone):
             connection.execute(messages.delete().where(messages.c.seq.in_(batch)))

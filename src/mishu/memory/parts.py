@@ -65,8 +65,7 @@ class Memory:
         self.summaries = Summaries(database, models.chat, models.wording, settings)
         self.consolidator = Consolidator(database, index, zone)
         self.media = Media(database, files, index, self.transcript, models.senses, models.wording)
-        self._eraser = Eraser(database, files, index, attached)
-        self.preview_erasure = self._eraser.preview
+        self.eraser = Eraser(database, files, index, attached)
         self._index = index
         self._zone = zone
         self._upkeep: asyncio.Task[None] | None = None
@@ -95,7 +94,7 @@ class Memory:
 
     async def erase(self, principal: Principal, what: Erasure | Selection, kept_runs: Collection[str] = ()) -> Erased:
         try:
-            return await self._eraser.erase(principal, what.selection if isinstance(what, Erasure) else what, kept_runs)
+            return await self.eraser.erase(principal, what.selection if isinstance(what, Erasure) else what, kept_runs)
         finally:
             self.recall.forget(principal)
 

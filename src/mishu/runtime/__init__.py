@@ -19,7 +19,7 @@ from mishu.runtime.erasure import (
     with_relatives,
 )
 from mishu.runtime.journal import FlowChanged
-from mishu.runtime.pauses import AlreadyAnswered
+from mishu.runtime.pauses import AlreadyAnswered, checked_answer
 from mishu.runtime.replay import Replay
 from mishu.runtime.run import Flow, Run
 from mishu.runtime.signals import Signals
@@ -46,6 +46,7 @@ __all__ = [
     "Signals",
     "Status",
     "Uncertain",
+    "checked_answer",
     "described",
     "digest",
     "erase_runs",

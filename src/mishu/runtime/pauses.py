@@ -62,7 +62,7 @@ def answer(connection: sa.Connection, run_id: str, pause_id: str, principal: Pri
     ):
         whom = f"someone with the role '{pause.role}'" if pause.role else f"'{run.user_id}', who started the run"
         raise Forbidden(f"This question is for {whom}.")
-    value = _checked(pause.kind, value)
+    value = checked_answer(pause.kind, value)
     if pause.role and pause.kind in _DECISIONS and isinstance(value, dict) and value["approved"]:
         asked = read_events(connection, run.id, pause.seq - 1)[0]
         if is_owner or asked.data.get("requester") == principal.user_id:
@@ -89,7 +89,7 @@ def run_asking(connection: sa.Connection, principal: Principal, pause_id: str) -
     return root(connection, run_id)
 
 
-def _checked(kind: str, value: JsonValue) -> JsonValue:
+def checked_answer(kind: str, value: JsonValue) -> JsonValue:
     """A flow gets one shape for each kind of decision, and never has to guess at a doubtful answer."""
     text = json.dumps(value, ensure_ascii=False)
     if storable(text) != text or "\\u0000" in text or len(text) > _MAX_ANSWER:
@@ -99,9 +99,12 @@ def _checked(kind: str, value: JsonValue) -> JsonValue:
     if kind in _DECISIONS:
         fields = value if isinstance(value, dict) else {"approved": value}
         word, comment = str(fields.get("approved")).strip().lower(), fields.get("comment") or ""
-        if word not in _YES + _NO or not isinstance(comment, str) or fields.keys() - {"approved", "comment"}:
+        worded = (
+            {"question": fields["question"]} if kind == "review" and isinstance(fields.get("question"), str) else {}
+        )
+        if word not in _YES + _NO or not isinstance(comment, str) or fields.keys() - {"approved", "comment", *worded}:
             raise InvalidInput('answer: give true or false, or {"approved": false, "comment": "why"}.')
-        return {"approved": word in _YES, "comment": comment}
+        return {"approved": word in _YES, "comment": comment, **worded}
     if kind == "in_doubt":
         fields = value if isinstance(value, dict) else {"outcome": value}
         if fields.get("outcome") not in _OUTCOMES or fields.keys() - {"outcome", "result"}:

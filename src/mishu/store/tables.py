@@ -280,6 +280,7 @@ documents = sa.Table(
     *(_column(name, sa.Boolean) for name in ("synced", "enabled", "pinned")),
     *(_column(name, Json) for name in ("users", "metadata")),
     sa.Column("graph_from", sa.Integer, index=True),
+    _optional("source_readers", Json),
     sa.Index("ix_documents_name", "tenant", "kb", "name", unique=True),
     sa.Index("ix_documents_pinned", "tenant", "pinned"),
 )
@@ -338,6 +339,30 @@ attached_files = sa.Table(
 )
 
 readings = sa.Table("readings", metadata, _of_document(), _column("reading", Json))
+
+# The documents that reviews made. `enabled` is its editors' choice, which counts while nothing holds the answer.
+# It `replaces` older answers once `from_version` is published, and `overrides` passages for its own readers.
+curated_answers = sa.Table(
+    "curated_answers",
+    metadata,
+    _key("document_id", sa.Text, _part_of("documents.id")),
+    _optional("asked_by"),
+    _column("enabled", sa.Boolean),
+    _optional("held"),
+    _column("from_version", sa.Integer),
+    *(_optional(name, Json) for name in ("replaces", "overrides")),
+)
+
+# The `version` that an answer rests on, and the `current` one in search. A row outlives its source, with its readers.
+curated_sources = sa.Table(
+    "curated_sources",
+    metadata,
+    _key("document_id", sa.Text, _part_of("curated_answers.document_id")),
+    sa.Column("source_id", sa.Text, primary_key=True, index=True),
+    *map(_column, ("kb", "name")),
+    *(_optional(name, sa.Integer) for name in ("version", "current")),
+    _column("readers", Json),
+)
 
 # The entries that one set of readers may see. `version` counts changes, so that a process can refresh its copy.
 partitions = sa.Table(

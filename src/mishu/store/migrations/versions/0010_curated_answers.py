@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "0010"
-down_revision = "0008"
+down_revision = "0009"
 
 _JSON = sa.JSON(none_as_null=True)
 _documents = sa.table("documents", *map(sa.column, ("id", "tenant", "name")), sa.column("enabled", sa.Boolean))
