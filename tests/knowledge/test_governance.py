@@ -182,3 +182,37 @@ async def test_a_pending_version_keeps_its_title_and_passes_on_its_restriction(l
 async def test_a_sync_names_the_files_that_it_skipped(api, workspace):
     workspace.write("knowledge/hr/a.md", "")
     assert list(ok(await (await api.user("root", "admin")).post("/v1/knowledge/sync"))["skipped"]) == ["hr/a.md"]
+
+
+async def test_a_change_made_from_a_stale_view_is_a_conflict(api):
+    root, path, file = await api.user("root", "admin"), "/v1/knowledge/hr/documents", {"file": ("a.md", "Bonus.")}
+    [seen] = ok(await root.post(path, files=file, data={"revision": "none"}))["documents"]
+    current = ok(await root.patch(f"{path}/a.md", json={"roles": ["hr"]}))
+    error_of(await root.patch(f"{path}/a.md", json={"roles": [], "revision": seen["revision"]}), 409)
+    for revision in (seen["revision"], "none"):
+        error_of(await root.post(path, files=file, data={"roles": "staff", "revision": revision}), 409)
+    assert ok(await root.get(path))["documents"] == [current]
+    assert ok(await root.patch(f"{path}/a.md", json={"roles": [], "revision": current["revision"]}))["roles"] == []
+
+
+async def test_a_change_to_a_document_does_not_open_the_version_that_waits(library):
+    await library({"a.md": "Bonus one."}, {"approvers": ["chief"]}, llm=False)
+    chief = library.app.user("chief", roles=["chief", "hr"]).knowledge
+    await chief.activate("hr", "a.md", 1)
+    await library.admin.add_text("hr", "a.md", "Bonus two.", roles=["hr"])
+    await library.admin.amend("hr", "a.md", roles=[], users=[], pinned=True)
+    await library.admin.amend("hr", "a.md", roles=["hr", "staff"])
+    assert (await chief.activate("hr", "a.md", 2)).roles == ["hr"]
+
+
+async def test_nobody_approves_their_own_upload(library):
+    ann = await library({}, {"approvers": ["chief"]}, llm=False)
+    one, other = (library.app.user(name, roles=["chief", "admin"]).knowledge for name in ("one", "other"))
+    for text in ("Bonus one.", "Bonus two."):
+        await one.add_text("hr", "a", text)
+    with pytest.raises(Forbidden, match="another approver"):
+        await one.activate("hr", "a", 1)
+    await one.activate("hr", "a", 2, approved=False)
+    assert await found(ann, "bonus") == []
+    await other.activate("hr", "a", 1)
+    assert await found(ann, "bonus") == ["Bonus one."]

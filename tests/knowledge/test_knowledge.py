@@ -125,7 +125,6 @@ async def test_a_folder_and_an_upload_do_not_undo_each_other(workspace, caplog):
         assert await found(app.user("ann"), "bonus") == ["Bonus uploaded."]
 
 
-@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
 async def test_a_process_in_the_wrong_folder_neither_opens_nor_empties_a_base(
     workspace, database_url, tmp_path, caplog
 ):

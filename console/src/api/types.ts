@@ -165,6 +165,17 @@ export interface StoredDocument {
   progress: number;
   notice: string | null;
   updated_at: string;
+  revision: string;
+  deletes_at: string | null;
+  hold: string | null;
+}
+
+export interface BaseWarning {
+  kind: string;
+  kb: string;
+  detail: string;
+  documents: number;
+  answering: number;
 }
 
 export interface Version {

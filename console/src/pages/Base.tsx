@@ -1,10 +1,11 @@
 import { FileText, Pin, Upload, X } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { path, type Api } from "../api/client";
 import type { Base, Citation, StoredDocument } from "../api/types";
 import { SourcePanel } from "../documents/SourcePanel";
 import { useUploads } from "../documents/uploads";
-import { day, figure } from "../lib/format";
+import { Warnings } from "../documents/Warnings";
+import { day, figure, listIn } from "../lib/format";
 import { useLoad, usePolling } from "../lib/hooks";
 import { href } from "../lib/route";
 import { useSession } from "../lib/session";
@@ -41,7 +42,10 @@ export function BasePage({ kb }: { kb: string }) {
         />
         {tab === "playground" && <Playground kb={kb} onSource={setSource} />}
         <div class="stack" hidden={tab !== "documents"}>
-          {(isAdmin || loading.value?.base?.writable) && <Uploader kb={kb} onStored={loading.reload} />}
+          {isAdmin && <Warnings kb={kb} onChange={loading.reload} />}
+          {(isAdmin || loading.value?.base?.writable) && (
+            <Uploader kb={kb} shown={loading.value?.documents ?? []} onStored={loading.reload} />
+          )}
           <Loaded of={loading}>{({ documents }) => <Documents documents={documents} />}</Loaded>
         </div>
       </Page>
@@ -50,10 +54,24 @@ export function BasePage({ kb }: { kb: string }) {
   );
 }
 
-function Uploader({ kb, onStored }: { kb: string; onStored: () => void }) {
+function Uploader({ kb, shown, onStored }: { kb: string; shown: StoredDocument[]; onStored: () => void }) {
   const [roles, setRoles] = useState("");
   const [isOver, setOver] = useState(false);
   const { uploads, add, remove } = useUploads<object>(path`knowledge/${kb}/documents`, onStored);
+  const refused = uploads.findLast((one) => one.error)?.id;
+  useEffect(() => void (refused && onStored()), [refused]);
+
+  /** Roles replace a document's readers, so they go with the revision that was on screen. */
+  function send(files: FileList) {
+    const names = listIn(roles);
+    for (const file of files) {
+      const one = new DataTransfer();
+      one.items.add(file);
+      const revision = shown.find(({ name }) => name === file.name)?.revision ?? "none";
+      add(one.files, names.length ? { roles: JSON.stringify(names), revision } : {});
+    }
+  }
+
   return (
     <>
       <div class="card uploader">
@@ -62,7 +80,7 @@ function Uploader({ kb, onStored }: { kb: string; onStored: () => void }) {
           class={`drop ${isOver ? "over" : ""}`}
           onDragOver={(event) => [event.preventDefault(), setOver(true)]}
           onDragLeave={() => setOver(false)}
-          onDrop={(event) => [event.preventDefault(), setOver(false), add(event.dataTransfer!.files, { roles })]}
+          onDrop={(event) => [event.preventDefault(), setOver(false), send(event.dataTransfer!.files)]}
         >
           <Upload size={20} />
           <strong>{t("chooseFiles")}</strong>
@@ -72,7 +90,7 @@ function Uploader({ kb, onStored }: { kb: string; onStored: () => void }) {
             type="file"
             multiple
             onChange={({ currentTarget }) => {
-              add(currentTarget.files!, { roles });
+              send(currentTarget.files!);
               currentTarget.value = "";
             }}
           />
@@ -107,7 +125,8 @@ export function DocumentStatus({ document }: { document: StoredDocument }) {
     <div class="row">
       <Status of={document.status} />
       {document.status === "indexing" && <Meter share={document.progress} label={t("indexed")} />}
-      {document.notice && <small>{document.notice}</small>}
+      {document.deletes_at && <small>{t("deletesOn", { day: day(document.deletes_at) })}</small>}
+      {document.hold ? <small>{t("keptForAdmin")}</small> : document.notice && <small>{document.notice}</small>}
     </div>
   );
 }

@@ -1,6 +1,7 @@
 import { BookOpen, FolderSync, Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
-import type { Base } from "../api/types";
+import type { Base, BaseWarning } from "../api/types";
+import { Warnings } from "../documents/Warnings";
 import { useAction, useLoad } from "../lib/hooks";
 import { go, href } from "../lib/route";
 import { useSession } from "../lib/session";
@@ -20,7 +21,9 @@ export function Bases() {
   const syncing = useAction();
 
   async function sync() {
-    setSkipped(Object.values((await api.post<{ skipped: Record<string, string> }>("knowledge/sync")).skipped));
+    const done = await api.post<{ skipped: Record<string, string>; warnings: BaseWarning[] }>("knowledge/sync");
+    const warned = done.warnings.filter((one) => one.documents).map((one) => `${one.kb}/`);
+    setSkipped(Object.entries(done.skipped).flatMap(([name, reason]) => (warned.includes(name) ? [] : [reason])));
     loading.reload();
   }
 
@@ -41,6 +44,7 @@ export function Bases() {
       {skipped?.map((reason) => (
         <Notice tone="warn">{reason}</Notice>
       ))}
+      {isAdmin && !syncing.busy && <Warnings />}
       <Loaded of={loading}>
         {({ bases }) =>
           bases.length ? (

@@ -4,6 +4,7 @@ import { path } from "../api/client";
 import type { StoredDocument, Version } from "../api/types";
 import { routeOf, type Address } from "../documents/address";
 import { Blocks } from "../documents/Blocks";
+import { saving } from "../documents/conflicts";
 import { Passages } from "../documents/Passages";
 import { listIn, moment } from "../lib/format";
 import { useAction, useLoad, usePolling } from "../lib/hooks";
@@ -83,7 +84,7 @@ interface Changing {
 }
 
 function Versions({ document, writable, onChange }: Changing & { writable: boolean }) {
-  const { api } = useSession();
+  const { api, me } = useSession();
   const { kb, name } = document;
   const action = useAction();
   const loading = useLoad(() => api.get<{ versions: Version[] }>(path`knowledge/${kb}/versions/${name}`));
@@ -104,7 +105,10 @@ function Versions({ document, writable, onChange }: Changing & { writable: boole
   );
   const choices = (one: Version) => (
     <div class="row end unbroken">
-      {one.state === "pending" && [button("approve", one), button("reject", one)]}
+      {one.state === "pending" && [
+        one.created_by === me.user_id ? <small>{t("ownUpload")}</small> : button("approve", one),
+        button("reject", one),
+      ]}
       {one.state === "published" && !one.active && writable && button("restore", one)}
       <IconButton
         icon={Download}
@@ -139,24 +143,39 @@ function Versions({ document, writable, onChange }: Changing & { writable: boole
   );
 }
 
+/** The revision stays with the values that it came with, however often the page is reloaded behind the form. */
+const termsOf = ({ roles, users, enabled, pinned, revision }: StoredDocument) => ({
+  roles: roles.join(", "),
+  users: users.join(", "),
+  enabled,
+  pinned,
+  revision,
+});
+
 function Permissions({ document, onChange }: Changing) {
   const { api } = useSession();
-  const { kb, name, enabled, pinned } = document;
-  const [terms, setTerms] = useState({
-    roles: document.roles.join(", "),
-    users: document.users.join(", "),
-    enabled,
-    pinned,
-  });
+  const { kb, name } = document;
+  const [terms, setTerms] = useState(termsOf(document));
   const [saved, setSaved] = useState<typeof terms>();
   const action = useAction();
   const set = (changes: Partial<typeof terms>) => setTerms({ ...terms, ...changes });
 
   async function save() {
     const readers = { roles: listIn(terms.roles), users: listIn(terms.users) };
-    await api.patch(path`knowledge/${kb}/documents/${name}`, { ...terms, ...readers });
-    setSaved(terms);
+    const patch = api.patch<StoredDocument>(path`knowledge/${kb}/documents/${name}`, { ...terms, ...readers });
+    await saving(patch, refresh);
+    const stored = termsOf(await patch);
+    setTerms(stored);
+    setSaved(stored);
     onChange();
+  }
+
+  async function refresh() {
+    const current = (await readBase(api, kb)).documents.find((one) => one.name === name);
+    if (current?.revision === terms.revision) return false;
+    if (current) setTerms(termsOf(current));
+    onChange();
+    return true;
   }
 
   return (

@@ -2,6 +2,7 @@ import { Ban, Pencil, Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { path } from "../api/client";
 import type { ApiKey, Person } from "../api/types";
+import { saving } from "../documents/conflicts";
 import { listIn, moment, plain } from "../lib/format";
 import { useLoad } from "../lib/hooks";
 import { useSession } from "../lib/session";
@@ -125,7 +126,21 @@ function NewKey({ onClose, onSaved, onSecret }: Editing & { onSecret: (key: stri
 function Roles({ person, onClose, onSaved }: Editing & { person: Person }) {
   const { api } = useSession();
   const [roles, setRoles] = useState(person.roles.join(", "));
-  const save = () => api.put(path`users/${person.user_id}`, { roles: listIn(roles) }).then(onSaved);
+  const [seen, setSeen] = useState(person.roles);
+  const save = () =>
+    saving(api.put(path`users/${person.user_id}`, { roles: listIn(roles), expected_roles: seen }), refresh).then(
+      onSaved,
+    );
+
+  async function refresh() {
+    const { users } = await api.get<{ users: Person[] }>("users");
+    const current = users.find((one) => one.user_id === person.user_id)?.roles ?? [];
+    setSeen(current);
+    setRoles(current.join(", "));
+    onSaved();
+    return current.join() !== seen.join();
+  }
+
   return (
     <FormDialog title={`${t("editRoles")} · ${person.user_id}`} verb={t("save")} onSubmit={save} onClose={onClose}>
       <TextField label={t("roles")} hint={t("namesHint")} autofocus value={roles} onChange={setRoles} />

@@ -69,6 +69,22 @@ export const admin = {
   pinned: ["Pinned", "已置顶"],
   pinnedAbout: ["Pin it: its best passage goes with every question", "置顶：每次提问都附上其最相关的段落"],
   deleteDocumentWarning: ["Every version is deleted for good.", "所有版本都将被永久删除。"],
+  deletesOn: ["Deleted on {day}, unless its file returns", "若文件未恢复，将于 {day} 删除"],
+  keptForAdmin: ["Kept without its file until an admin agrees", "文件缺失，管理员同意前不会删除"],
+  heldDocuments: [
+    "{n} {n|document|documents} without a file, of which {answering} still in search. Nothing is deleted until you agree.",
+    "{n} 份文档的文件缺失，其中 {answering} 份仍可检索。你同意之前不会删除。",
+  ],
+  deleteMissing: ["Delete the missing documents", "删除缺失的文档"],
+  deleteMissingWarning: [
+    "{n} {n|document|documents} will be deleted for good, with every version. To keep them, bring the files back and sync.",
+    "将永久删除 {n} 份文档及其所有版本。如需保留，请恢复文件后重新同步。",
+  ],
+  changedMeanwhile: [
+    "Someone changed this while you had it open, so nothing was saved. These are the current values.",
+    "在你编辑期间有人做了修改，因此未保存。现在显示的是最新的值。",
+  ],
+  ownUpload: ["You uploaded it, so someone else must approve it.", "这是你上传的，须由他人审批。"],
   printedPage: ["The page", "原始页面"],
   asSearched: ["The text that is searched", "用于检索的文本"],
   parsedBlocks: ["Parsed blocks", "解析结果"],

@@ -15,9 +15,35 @@ export const terms = {
     rejected: ["Rejected", "已驳回"],
     published: ["Earlier", "历史版本"],
     disabled: ["Disabled", "已停用"],
+    missing: ["File missing", "文件缺失"],
     outdated: ["Outdated", "已过时"],
     conflicted: ["In conflict", "有冲突"],
     deleted: ["Deleted", "已删除"],
+  },
+  baseWarning: {
+    absent: ["Its folder is not there.", "找不到它的文件夹。"],
+    empty: ["Its folder is empty. A share may not be mounted.", "它的文件夹是空的，可能是共享盘未挂载。"],
+    unreadable: ["Its folder, or one inside it, cannot be read.", "无法读取它的文件夹或其中的子文件夹。"],
+    dangling: ["Its folder is a link that leads nowhere.", "它的文件夹是一个失效的链接。"],
+    old_copy: ["Its folder is an older copy than the one last read.", "它的文件夹是旧副本，比上次读取的更早。"],
+    mostly_gone: ["Most of its files have gone.", "它的大部分文件已不存在。"],
+    other_tenants: ["Its folder is no longer for this organisation.", "它的文件夹已不再分配给本组织。"],
+    kept: [
+      "mishu.yaml leaves out these settings, so they stay as they were:",
+      "mishu.yaml 未写明以下设置，因此沿用原有的值：",
+    ],
+    inherited: [
+      "Until mishu.yaml gives it roles of its own, it is restricted like the base that it resembles:",
+      "在 mishu.yaml 为它写明 roles 之前，它沿用与之相似的知识库的限制：",
+    ],
+    outdated: [
+      "Newer settings than this server's restrict it, and they hold.",
+      "有比本服务器更新的设置在限制它，以更新的为准。",
+    ],
+    unmatched: [
+      "mishu.yaml names it, but there is no such base yet. Check its spelling.",
+      "mishu.yaml 中写了它，但还没有这个知识库，请检查拼写。",
+    ],
   },
   progress: {
     started: ["Looking into it…", "正在查找…"],

@@ -7,7 +7,7 @@ from typing import Any
 from mishu.app.user_memory import Who
 from mishu.app.wiring import Services
 from mishu.core import checked
-from mishu.knowledge import Amendment, Document, Edge, KnowledgeHit, KnowledgeQuery, NewDocument, Version
+from mishu.knowledge import Amendment, BaseWarning, Document, Edge, KnowledgeHit, KnowledgeQuery, NewDocument, Version
 
 
 class UserKnowledge:
@@ -16,6 +16,7 @@ class UserKnowledge:
     def __init__(self, services: Services, who: Who) -> None:
         self._knowledge = services.knowledge
         self._index = services.index
+        self._folder = services.workspace / "knowledge"
         self._who = who
 
     async def add_file(self, kb: str, path: str | PathLike[str], **options: Any) -> Document:
@@ -44,6 +45,12 @@ class UserKnowledge:
 
     async def delete(self, kb: str, name: str) -> None:
         await self._knowledge.governance.delete(await self._who(), kb, name)
+
+    async def warnings(self) -> list[BaseWarning]:
+        return await self._knowledge.folders.warnings(await self._who())
+
+    async def delete_missing(self, kb: str, *, count: int | None = None) -> list[str]:
+        return await self._knowledge.folders.delete_missing(self._folder, await self._who(), kb, count)
 
     async def search(self, query: str, *, kb: str | None = None, **options: Any) -> list[KnowledgeHit]:
         return (

@@ -1,4 +1,4 @@
-"""ingest and parse."""
+"""ingest, sync and parse."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -55,6 +55,38 @@ def ingest(
 
     if not within(workspace, run):
         raise typer.Exit(1)
+
+
+def sync(
+    delete_missing: Annotated[
+        str | None, typer.Option(metavar="BASE", help="Then delete its documents whose files have gone, for good.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete them without asking.")] = False,
+    tenant: Tenant = "default",
+    workspace: Workspace = HERE,
+) -> None:
+    """Read what has changed in the workspace's knowledge/ folder."""
+    from mishu.core import ADMIN, Principal, checked
+
+    async def run(services: "Services") -> None:
+        operator, folders = (
+            checked(Principal, tenant=tenant, user_id="local", roles=[ADMIN]),
+            services.knowledge.folders,
+        )
+        await services.read_folders()
+        show("The folders have been read.")
+        if delete_missing is None:
+            return
+        if not (names := await folders.missing(operator, delete_missing)):
+            show(f"The base '{delete_missing}' has no missing documents.")
+            return
+        show("\n".join(names))
+        if not yes:
+            typer.confirm(f"Delete these {len(names)} from '{delete_missing}', with every version?", abort=True)
+        deleted = await folders.delete_missing(services.workspace / "knowledge", operator, delete_missing, len(names))
+        show(f"Deleted: {len(deleted)}.")
+
+    within(workspace, run)
 
 
 def _files(paths: list[Path]) -> list[tuple[str, Path]]:

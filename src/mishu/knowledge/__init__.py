@@ -12,7 +12,17 @@ from mishu.knowledge.restrictions import with_restrictions
 from mishu.knowledge.retrieval import KnowledgeHit, KnowledgeQuery, Retrieved
 from mishu.knowledge.settings import BaseSettings, KnowledgeSettings
 from mishu.knowledge.trends import Located, Trend, trends
-from mishu.knowledge.values import Amendment, Base, Document, NewDocument, NewDocuments, Origin, Upload, Version
+from mishu.knowledge.values import (
+    Amendment,
+    Base,
+    BaseWarning,
+    Document,
+    NewDocument,
+    NewDocuments,
+    Origin,
+    Upload,
+    Version,
+)
 
 __all__ = [
     "Access",
@@ -20,6 +30,7 @@ __all__ = [
     "Attachments",
     "Base",
     "BaseSettings",
+    "BaseWarning",
     "BucketFolder",
     "Document",
     "Edge",

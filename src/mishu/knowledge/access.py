@@ -7,11 +7,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.core import ADMIN, Forbidden, InvalidInput, NotFound, Principal, storable
+from mishu.knowledge.restrictions import as_recorded, is_protected
 from mishu.knowledge.settings import BASE_NAME, BASE_NAME_RULE, KnowledgeSettings
-from mishu.store.tables import bases
+from mishu.store.tables import bases, documents
 
 _BASES = sa.select(bases.c.name).where(bases.c.tenant == sa.bindparam("tenant"))
 _ALL_OF = "\t\t"  # no role's or user's name begins so
+
+IN_SEARCH = documents.c.enabled & (documents.c.version > 0) & documents.c.missing_since.is_(None)
 
 
 def check_base_name(kb: str) -> str:
@@ -42,11 +45,8 @@ def admits(principal: Principal, grant: Mapping[str, Any]) -> bool:
     return not allowed or not set(allowed).isdisjoint(readers(principal.roles, [principal.user_id]))
 
 
-def narrower(one: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any] | None:
-    """A grant that admits nobody whom either refuses. None if they name no reader in common."""
-    limited = [grant for grant in (one, other) if grant["roles"] or grant["users"]] or [one]
-    both = {name: sorted(set(limited[0][name]) & set(limited[-1][name])) for name in ("roles", "users")}
-    return both if any(both.values()) or len(limited) == 1 else None
+def is_in_search(row: Any) -> bool:
+    return bool(row.enabled and row.version and not row.missing_since)
 
 
 def may_change(principal: Principal, row: Any) -> bool:
@@ -57,6 +57,24 @@ def may_change(principal: Principal, row: Any) -> bool:
 class Access:
     def __init__(self, settings: KnowledgeSettings) -> None:
         self._settings = settings
+        self._is_current = False
+
+    def current(self, connection: sa.Connection) -> "Access":
+        """For one transaction, by the restrictions as recorded now: another process may have changed them."""
+        if self._is_current:
+            return self
+        access = Access(as_recorded(connection, self._settings))
+        access._is_current = True
+        return access
+
+    def needs_approval(self, kb: str) -> bool:
+        return bool(self._settings.of(kb).approvers)
+
+    def is_restricted(self, kb: str) -> bool:
+        return is_protected(self._settings.of(kb))
+
+    def tenants(self, kb: str) -> list[str]:
+        return self._settings.of(kb).tenants
 
     def may_read(self, principal: Principal, kb: str) -> bool:
         """An admin manages documents, but reads them under the same roles as anyone."""
@@ -64,7 +82,7 @@ class Access:
         return (
             kb == own_base(principal)
             if kb.startswith("@")
-            else admits(principal, {"roles": base.roles, "users": base.users})
+            else admits(principal, {"roles": base.roles or (), "users": base.users or ()})
         )
 
     def may_read_document(self, principal: Principal, row: Any) -> bool:
@@ -80,7 +98,7 @@ class Access:
         return principal.is_admin or principal.has_any(self._editors(kb))
 
     def may_approve(self, principal: Principal, kb: str) -> bool:
-        return principal.has_any(self._settings.of(kb).approvers)
+        return principal.has_any(self._settings.of(kb).approvers or ())
 
     def require_writer(self, principal: Principal, kb: str) -> None:
         if not self.may_write(principal, check_base_name(kb)):
@@ -88,9 +106,11 @@ class Access:
             raise Forbidden(f"Changing the base '{kb}' needs the role {roles}. Grant one with `mishu users set`.")
 
     def visible(self, connection: sa.Connection, principal: Principal) -> list[str]:
-        names = connection.scalars(_BASES, {"tenant": principal.tenant})
+        access, names = self.current(connection), connection.scalars(_BASES, {"tenant": principal.tenant})
         return sorted(
-            kb for kb in names if any(may(principal, kb) for may in (self.may_read, self.may_write, self.may_approve))
+            kb
+            for kb in names
+            if any(may(principal, kb) for may in (access.may_read, access.may_write, access.may_approve))
         )
 
     def require_visible(self, connection: sa.Connection, principal: Principal, kb: str) -> None:

@@ -7,14 +7,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.core import Forbidden, NotFound, Principal, Value, storable
-from mishu.knowledge.access import Access, admits, own_base
+from mishu.knowledge.access import IN_SEARCH, Access, admits, is_in_search, own_base
 from mishu.knowledge.publishing import version_of
 from mishu.knowledge.settings import KnowledgeSettings
-from mishu.knowledge.values import Base, Document, Version
+from mishu.knowledge.values import HOLDS, KEPT_MISSING, Base, Document, Version, revision_of
 from mishu.search import Index, Passage
 from mishu.store import Database, Files, batches
-from mishu.store.tables import bases, documents
 from mishu.store.tables import document_versions as versions
+from mishu.store.tables import documents
 
 _OTHERS = versions.alias()
 _LATEST = (
@@ -38,10 +38,10 @@ _CURRENT = sa.select(
     versions.c.created_at.label("updated_at"),
 ).join_from(documents, versions, (versions.c.document_id == documents.c.id) & (versions.c.version == _LATEST))
 
-_ENABLED = (
+_SEARCHED = (
     sa.select(documents, versions.c.version.label("number"), versions.c.access)
     .join(versions)
-    .where(documents.c.id.in_(sa.bindparam("ids", expanding=True)), documents.c.enabled)
+    .where(documents.c.id.in_(sa.bindparam("ids", expanding=True)), IN_SEARCH)
 )
 
 
@@ -73,21 +73,28 @@ class Catalogue:
         self._database = database
         self._files = files
         self._index = index
-        self._settings = settings
         self._access = Access(settings)
 
     async def bases(self, principal: Principal) -> list[Base]:
-        names = await self._database.read(lambda connection: self._access.visible(connection, principal))
-        return [Base(name=kb, writable=self._access.may_write(principal, kb)) for kb in names]
+        def read(connection: sa.Connection) -> list[Base]:
+            access = self._access.current(connection)
+            return [
+                Base(name=kb, writable=access.may_write(principal, kb)) for kb in access.visible(connection, principal)
+            ]
+
+        return await self._database.read(read)
+
+    async def access(self) -> Access:
+        return await self._database.glance(self._access.current)
 
     async def documents(self, principal: Principal, kb: str) -> list[Document]:
         """Those that the asker may read. An admin sees every name."""
 
         def read(connection: sa.Connection) -> list[Any]:
-            self._require_visible(connection, principal, kb)
+            access = self._access_to(connection, principal, kb)
             query = _CURRENT.where(documents.c.tenant == principal.tenant, documents.c.kb == kb)
             rows = connection.execute(query.order_by(documents.c.name))
-            return [row for row in rows if principal.is_admin or self._may_open(principal, row)]
+            return [row for row in rows if principal.is_admin or _may_open(access, principal, row)]
 
         return await self._describe(await self._database.read(read))
 
@@ -124,8 +131,8 @@ class Catalogue:
             if "answer" not in one.details  # a curated answer's question, which stands for that answer
         ]
 
-    def require_manager(self, principal: Principal, kb: str) -> None:
-        if not self._manages(principal, kb):
+    async def require_manager(self, principal: Principal, kb: str) -> None:
+        if not _manages(await self.access(), principal, kb):
             raise Forbidden(f"This is for the editors and approvers of the base '{kb}'.")
 
     async def standing(self, principal: Principal, ids: Collection[str]) -> set[tuple[str, int]]:
@@ -135,27 +142,20 @@ class Catalogue:
     async def readable_versions(self, principal: Principal, ids: Collection[str]) -> list[tuple[str, int, bool]]:
         """The versions of these documents that the person can open now: each id, number and whether it is active."""
 
-        def read(connection: sa.Connection) -> list[Any]:
-            return [row for batch in batches(ids) for row in connection.execute(_ENABLED, {"ids": batch})]
+        def read(connection: sa.Connection) -> list[tuple[str, int, bool]]:
+            access = self._access.current(connection)
+            return [
+                (row.id, row.number, row.number == row.version)
+                for batch in batches(ids)
+                for row in connection.execute(_SEARCHED, {"ids": batch})
+                if access.may_read_document(principal, row) and (not row.access or admits(principal, row.access))
+            ]
 
-        return [
-            (row.id, row.number, row.number == row.version)
-            for row in (await self._database.glance(read) if ids else [])
-            if self._access.may_read_document(principal, row) and (not row.access or admits(principal, row.access))
-        ]
+        return await self._database.glance(read) if ids else []
 
     async def is_empty(self, tenant: str) -> bool:
         query = sa.select(documents.c.id).where(documents.c.tenant == tenant, ~documents.c.kb.startswith("@")).limit(1)
         return not await self._database.read(lambda connection: connection.scalar(query))
-
-    async def synced(self) -> list[tuple[str, str, str]]:
-        """The tenant, base and name of each document that came from the workspace's folders."""
-        query = sa.select(documents.c.tenant, documents.c.kb, documents.c.name).where(documents.c.synced)
-        return await self._database.read(lambda c: [(row.tenant, row.kb, row.name) for row in c.execute(query)])
-
-    async def unknown_in_settings(self) -> list[str]:
-        names = await self._database.read(lambda c: {kb.casefold() for kb in c.scalars(sa.select(bases.c.name))})
-        return [kb for kb in self._settings.bases if kb.casefold() not in names]
 
     async def described(self, ids: Sequence[str]) -> list[Document]:
         queries = [_CURRENT.where(documents.c.id.in_(batch)) for batch in batches(ids)]
@@ -171,36 +171,27 @@ class Catalogue:
             row = self._opened(connection, principal, kb, name)
             wanted = sa.select(*columns, versions.c.state, versions.c.access)
             found = connection.execute(wanted.where(version_of(row.id, version or row.version or row.latest))).first()
-            shown = found and (found.state == "published" or self._manages(principal, kb))
+            shown = found and (found.state == "published" or _manages(self._access.current(connection), principal, kb))
             if not found or not shown or (found.access and not admits(principal, found.access)):
                 raise NotFound(f"'{row.name}' has no version {version} that you may read.")
             return found
 
         return await self._database.read(read)
 
-    def _require_visible(self, connection: sa.Connection, principal: Principal, kb: str) -> None:
+    def _access_to(self, connection: sa.Connection, principal: Principal, kb: str) -> Access:
+        access = self._access.current(connection)
         if kb != own_base(principal):
-            self._access.require_visible(connection, principal, kb)
+            access.require_visible(connection, principal, kb)
+        return access
 
     def _opened(
         self, connection: sa.Connection, principal: Principal, kb: str, name: str, or_admin: bool = False
     ) -> Any:
-        self._require_visible(connection, principal, kb)
+        access = self._access_to(connection, principal, kb)
         row = current(connection, principal.tenant, kb, name)
-        if not row or not (self._may_open(principal, row) or (or_admin and principal.is_admin)):
+        if not row or not (_may_open(access, principal, row) or (or_admin and principal.is_admin)):
             raise NotFound(f"The base '{kb}' has no document '{storable(name)}' that you may read.")
         return row
-
-    def _may_open(self, principal: Principal, row: Any) -> bool:
-        is_out = row.enabled and row.version
-        return self._access.may_read_document(principal, row) and (is_out or self._manages(principal, row.kb))
-
-    def _manages(self, principal: Principal, kb: str) -> bool:
-        return (
-            kb == own_base(principal)
-            or self._access.may_write(principal, kb)
-            or self._access.may_approve(principal, kb)
-        )
 
     async def _describe(self, rows: Sequence[Any]) -> list[Document]:
         waiting, problem, described = await self._index.waiting([row.id for row in rows]), self._index.problem, []
@@ -208,7 +199,17 @@ class Catalogue:
             live = "disabled" if not row.enabled else "indexing" if row.id in waiting and not problem else "ready"
             fields = {name: value for name, value in row._mapping.items() if name in Document.model_fields}
             fields |= {"version": row.latest, "active_version": row.version or None}
-            fields["status"] = live if row.state == "published" else row.state
+            fields["status"] = "missing" if row.missing_since else live if row.state == "published" else row.state
             fields["progress"] = max(0, 1 - waiting.get(row.id, 0) / row.chunks) if row.chunks else 0
-            described.append(Document(**fields, notice=row.problem or (problem if row.id in waiting else None)))
+            fields["deletes_at"] = row.missing_since + KEPT_MISSING if row.missing_since and not row.hold else None
+            notice = row.problem or HOLDS.get(row.hold) or (problem if row.id in waiting else None)
+            described.append(Document(**fields, revision=revision_of(row), notice=notice))
         return described
+
+
+def _may_open(access: Access, principal: Principal, row: Any) -> bool:
+    return access.may_read_document(principal, row) and (is_in_search(row) or _manages(access, principal, row.kb))
+
+
+def _manages(access: Access, principal: Principal, kb: str) -> bool:
+    return kb == own_base(principal) or access.may_write(principal, kb) or access.may_approve(principal, kb)

@@ -3,28 +3,32 @@
 import asyncio
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from mishu.core import (
-    ADMIN,
-    Conflict,
-    InvalidInput,
-    NotFound,
-    Principal,
-    Unavailable,
-    checked,
-    storable,
-)
-from mishu.knowledge.access import Access
-from mishu.knowledge.catalogue import Catalogue
-from mishu.knowledge.governance import Governance
+import sqlalchemy as sa
+
+from mishu.core import ADMIN, Conflict, InvalidInput, NotFound, Principal, Unavailable, checked, storable
+from mishu.knowledge.access import check_base_name
+from mishu.knowledge.catalogue import Catalogue, current
 from mishu.knowledge.ingestion import Ingestion
-from mishu.knowledge.listings import BucketFolder, Found, list_folder, read_file
-from mishu.knowledge.settings import KnowledgeSettings
-from mishu.knowledge.values import Document, Origin, Upload
+from mishu.knowledge.listings import BucketFolder, Found, Listing, changed_at, list_folder, read_file
+from mishu.knowledge.missing import MissingDocuments, held_bases, hold_of
+from mishu.knowledge.restrictions import base_names, departures, guard_new_base, inherit, unmatched_entries
+from mishu.knowledge.settings import BASE_NAME, KnowledgeSettings
+from mishu.knowledge.values import HOLDS, BaseWarning, Document, Origin, Upload
+from mishu.store import Database
+from mishu.store.tables import document_versions as versions
+
+# A file's time comes from a clock that may lag by a tick.
+_TICK = timedelta(milliseconds=10)
+
+Stored = Mapping[tuple[str, str], Sequence[Any]]
 
 logger = logging.getLogger(__name__)
 
@@ -38,19 +42,20 @@ class FileResult:
 class Folders:
     def __init__(
         self,
+        database: Database,
         ingestion: Ingestion,
-        governance: Governance,
+        missing: MissingDocuments,
         catalogue: Catalogue,
         settings: KnowledgeSettings,
         max_bytes: int,
     ) -> None:
+        self._database = database
         self._ingestion = ingestion
-        self._governance = governance
+        self._missing = missing
         self._catalogue = catalogue
         self._settings = settings
         self._max_bytes = max_bytes
         self.bucket: BucketFolder | None = None
-        self.among_machines = False
 
     async def add_file(
         self,
@@ -59,28 +64,30 @@ class Folders:
         name: str,
         path: Path,
         roles: Sequence[str] | None = None,
-        synced: bool = False,
         **terms: object,
     ) -> FileResult:
         """A file that has not changed gets no new version."""
-        Access(self._settings).require_writer(principal, kb)
+        (await self._catalogue.access()).require_writer(principal, kb)
         upload = checked(
             Upload, name=name, data=await asyncio.to_thread(read_file, path, self._max_bytes), roles=roles, **terms
         )
-        return await self._add(principal, kb, upload, synced)
+        origin = Origin(skip_unchanged=True)
+        if document := await self._ingestion.unchanged(principal, kb, upload, origin):
+            return FileResult(document, changed=False)
+        return FileResult((await self._ingestion.add(principal, kb, [upload], origin=origin))[0], changed=True)
 
     async def sync(self, root: Path, must_list: bool = False) -> tuple[list[str], dict[str, str]]:
         """Make the bases follow `root/<kb>/`, or the bucket. Gives their documents' ids, and why others were skipped.
 
-        A listing that fails changes nothing. It is an error if `must_list`, and otherwise a warning.
+        A listing that fails withdraws nothing. It is an error if `must_list`, and otherwise a warning.
         """
-        # Before the listing, or a document that another process adds meanwhile would be taken for deleted.
-        gone, ids, skipped = set(await self._catalogue.synced()), [], {}
+        # Before the listing, or a document that another process adds meanwhile would be taken for missing.
+        stored, ids, skipped = await self._missing.synced(), [], {}
         try:
-            listing = await (
-                self.bucket.listing() if self.bucket else asyncio.to_thread(list_folder, root, self.among_machines)
-            )
+            listing = await self._listing(root)
         except Unavailable as error:
+            for rows in stored.values():
+                await self._missing.follow(rows, Listing([], lacking="unreadable"), (), ())
             if must_list:
                 raise
             logger.warning("The workspace's documents stay as they were. %s", error)
@@ -90,41 +97,144 @@ class Folders:
             logger.warning("Skipped knowledge/%s: %s", name, why)
             skipped[storable(name)] = storable(str(why)).replace(f"{root}/", "")
 
-        stamps = await self.bucket.stamps() if self.bucket else {}
+        await self._guard_new_bases(listing, stored)
+        access, stamps = await self._catalogue.access(), await self.bucket.stamps() if self.bucket else {}
         for file in listing.files:
-            for tenant in self._settings.of(file.kb).tenants:
-                gone.discard((tenant, file.kb, file.name))
+            for tenant in access.tenants(file.kb):
                 try:
-                    ids.append(stamps.get((tenant, file.kb, file.name, file.stamp)) or await self._follow(tenant, file))
+                    known = stamps.get((tenant, file.kb, file.name, file.stamp))
+                    ids.append(known or await self._follow(tenant, file, listing))
                 except (InvalidInput, Conflict, NotFound, Unavailable) as error:
                     skip(f"{file.kb}/{file.name}", error)
-        for tenant, kb, name in sorted(gone):
-            if doubt := listing.doubt(kb):
-                if f"{kb}/" not in skipped:
-                    skip(f"{kb}/", f"The base keeps its documents. {doubt}")
-                continue
-            try:
-                with suppress(NotFound):  # another process was first
-                    await self._governance.delete(_keeper(tenant), kb, name, synced=True)
-            except Unavailable as error:
-                skip(f"{kb}/{name}", error)
-        for kb in await self._catalogue.unknown_in_settings():
-            logger.warning("`knowledge.bases.%s` names no base yet. If its name is mistyped it protects nothing.", kb)
+        read, before = set(ids), {row.id for rows in stored.values() for row in rows}
+        after = await self._missing.synced() if read - before else {}
+        added = [row for rows in after.values() for row in rows if row.id not in before]
+        for (tenant, kb), rows in stored.items():
+            if tenant in access.tenants(kb):
+                moved = {row.digest for row in added if row.tenant == tenant and row.kb != kb}
+                await self._missing.follow(rows, listing, read, moved)
+            else:
+                await self._missing.withdraw(rows)
+        for warning in await self._database.read(lambda connection: list(held_bases(connection))):
+            causes = [why for folder, why in listing.unlisted.items() if folder.startswith(f"{warning.kb}/")]
+            skip(f"{warning.kb}/", " ".join([*causes[:1], warning.message]))
+        for folder, why in listing.unlisted.items():
+            if f"{folder.partition('/')[0]}/" not in skipped:
+                skip(folder, why)
+        for warning in await self._database.read(lambda c: list(unmatched_entries(c, self._settings))):
+            logger.warning(warning.message)
         return ids, skipped
 
-    async def _follow(self, tenant: str, file: Found) -> str:
-        Access(self._settings).require_writer(keeper := _keeper(tenant), file.kb)
+    async def warnings(self, principal: Principal) -> list[BaseWarning]:
+        """As of the last sync."""
+        principal.require_admin("see the warnings about bases")
+        return await self._database.read(partial(_warnings, settings=self._settings, tenant=principal.tenant))
+
+    async def examine(self, root: Path, stated: KnowledgeSettings) -> list[BaseWarning]:
+        """Every tenant's warnings, with what a sync would find in the folders now. It changes no document."""
+        stored = await self._missing.synced()
+        try:
+            listing = await self._listing(root)
+        except Unavailable:
+            listing = Listing([], lacking="unreadable")
+        await self._guard_new_bases(listing, stored)
+        folders = {file.kb.casefold() for file in listing.files}
+        found = await self._database.read(partial(_warnings, settings=stated, folders=folders))
+        for (_, kb), rows in stored.items():
+            if not any(one.kb == kb and one.documents for one in found) and (hold := hold_of(rows, listing)):
+                message = f"{HOLDS[hold]} None of its documents is deleted until an admin agrees. Run `mishu sync`."
+                found.append(BaseWarning(kind=hold, kb=kb, documents=len(rows), message=message))
+        return found
+
+    async def missing(self, principal: Principal, kb: str) -> list[str]:
+        """The names of a base's documents whose files the last sync did not find."""
+        principal.require_admin("delete a base's missing documents")
+        return [row.name for row in await self._missing.of(principal.tenant, check_base_name(kb))]
+
+    async def delete_missing(self, root: Path, principal: Principal, kb: str, count: int | None = None) -> list[str]:
+        """Deletes them for good, but for those whose files are back. With `count`, only if there are that many."""
+        principal.require_admin("delete a base's missing documents")
+        rows = await self._missing.of(principal.tenant, check_base_name(kb))
+        if count is not None and count != len(rows):
+            raise Conflict(f"The base '{kb}' now lacks {len(rows)} files and not {count}. Look again.")
+        listing = await self._listing(root)
+        gone = [row for row in rows if row.hold == "other_tenants" or not listing.has(kb, row.name)]
+        return await self._missing.delete(gone)
+
+    async def sweep(self, root: Path, at: datetime) -> int:
+        """Deletes what has been missing long enough. It lists the folders, since the last sync may be weeks old."""
+        if not (due := await self._missing.due(at)):
+            return 0
+        stored, listing = await self._missing.synced(), await self._listing(root)
+        sound = {place for place, rows in stored.items() if not hold_of(rows, listing)}
+        gone = [row for row in due if (row.tenant, row.kb) in sound and not listing.has(row.kb, row.name)]
+        return len(await self._missing.delete(gone))
+
+    async def _listing(self, root: Path) -> Listing:
+        return await (self.bucket.listing() if self.bucket else asyncio.to_thread(list_folder, root))
+
+    async def _guard_new_bases(self, listing: Listing, stored: Stored) -> None:
+        """Before any of its files can be found, a new base gets the restrictions that may be meant for it."""
+        names, access = await self._database.read(base_names), await self._catalogue.access()
+        folders = {*listing.folders, *(file.kb for file in listing.files)}
+        guarded = {place: rows for place, rows in stored.items() if access.is_restricted(place[1])}
+
+        def guard(connection: sa.Connection, kb: str, sources: Sequence[str]) -> None:
+            guard_new_base(connection, self._settings, kb, folders)
+            for source in sources:
+                inherit(connection, self._settings, kb, source)
+
+        for kb in sorted({file.kb for file in listing.files}):
+            if kb.casefold() not in names and BASE_NAME.fullmatch(kb):
+                sources = await self._origins(kb, listing, guarded) if guarded else []
+                await self._database.write(partial(guard, kb=kb, sources=sources))
+
+    async def _origins(self, kb: str, listing: Listing, stored: Stored) -> list[str]:
+        """The bases of which this folder is a copy, or from which it has taken files."""
+        files, digests = [file for file in listing.files if file.kb == kb], []
+        for file in files:
+            with suppress(InvalidInput, NotFound):  # the sync will say why
+                digests.append(hashlib.sha256(await file.read(self._max_bytes)).hexdigest())
+        origins, contents = [], set(digests)
+        for (_, source), rows in stored.items():
+            known, left = {row.digest for row in rows}, [row for row in rows if not listing.has(source, row.name)]
+            is_copy = 2 * sum(digest in known for digest in digests) > len(files)
+            if is_copy or any(row.digest in contents or listing.has(kb, row.name) for row in left):
+                origins.append(source)
+        return origins
+
+    async def _follow(self, tenant: str, file: Found, listing: Listing) -> str:
+        keeper, kb = _keeper(tenant), check_base_name(file.kb)
         upload = checked(Upload, name=file.name, data=await file.read(self._max_bytes))
-        document = (await self._add(keeper, file.kb, upload, synced=True)).document
+        digest, origin = hashlib.sha256(upload.data).hexdigest(), Origin(skip_unchanged=True, synced=True)
+        if not (document := await self._ingestion.unchanged(keeper, kb, upload, origin)):
+            written = file.path and await asyncio.to_thread(changed_at, file.path)
+            if written and await self._database.read(lambda c: _is_superseded(c, tenant, file, digest, written)):
+                listing.copied_at[kb] = max(written, listing.copied_at.get(kb, written))
+                raise Conflict(
+                    f"'{file.name}' is an old copy here: the base has a newer version, which stays. Bring this "
+                    "folder up to date, or save the file again to go back to it."
+                )
+            [document] = await self._ingestion.add(keeper, kb, [upload], origin=origin)
         if self.bucket and file.stamp:
-            await self.bucket.stamp(document.id, document.version, hashlib.sha256(upload.data).hexdigest(), file.stamp)
+            await self.bucket.stamp(document.id, document.version, digest, file.stamp)
         return document.id
 
-    async def _add(self, principal: Principal, kb: str, upload: Upload, synced: bool) -> FileResult:
-        origin = Origin(skip_unchanged=True, synced=synced)
-        if document := await self._ingestion.unchanged(principal, kb, upload, origin):
-            return FileResult(document, changed=False)
-        return FileResult((await self._ingestion.add(principal, kb, [upload], origin=origin))[0], changed=True)
+
+def _warnings(
+    connection: sa.Connection, settings: KnowledgeSettings, tenant: str | None = None, folders: Collection[str] = ()
+) -> list[BaseWarning]:
+    about_settings = (*departures(connection, settings, folders), *unmatched_entries(connection, settings, folders))
+    return [*held_bases(connection, tenant), *about_settings]
+
+
+def _is_superseded(connection: sa.Connection, tenant: str, file: Found, digest: str, written: datetime) -> bool:
+    """Whether the file is an earlier version, and has not been touched since a later one was stored."""
+    old = current(connection, tenant, file.kb, file.name)
+    if not old or not old.synced or old.digest == digest or written + _TICK >= old.updated_at:
+        return False
+    earlier = sa.exists().where(versions.c.document_id == old.id, versions.c.digest == digest)
+    return bool(connection.scalar(sa.select(earlier)))
 
 
 def _keeper(tenant: str) -> Principal:

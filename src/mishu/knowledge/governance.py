@@ -6,12 +6,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.core import Conflict, Forbidden, NotFound, Principal, storable
-from mishu.knowledge.access import Access, admits, check_base_name, may_change, narrower
+from mishu.knowledge.access import admits, check_base_name, may_change
 from mishu.knowledge.catalogue import Catalogue, current
 from mishu.knowledge.ingestion import require_same_keeper
 from mishu.knowledge.publishing import Publisher, version_of
 from mishu.knowledge.settings import KnowledgeSettings
-from mishu.knowledge.values import Amendment, Document
+from mishu.knowledge.values import Amendment, Document, narrower
 from mishu.search import Index
 from mishu.store import Database, Files, lock
 from mishu.store.tables import document_versions as versions
@@ -26,28 +26,21 @@ class Governance:
         self._files = files
         self._index = index
         self._catalogue = catalogue
-        self._access = Access(settings)
         self._publisher = Publisher(index, settings)
 
     async def amend(self, principal: Principal, kb: str, name: str, change: Amendment) -> Document:
         def amend(connection: sa.Connection, old: Any) -> None:
+            change.require_current(old)
             if change.roles or change.users:
                 require_same_keeper(old, synced=False)
             access = change.over(old)
-            # A version that is on its way in must not bring the old readers back.
-            later = (
-                versions.c.document_id == old.id,
-                versions.c.version >= old.version,
-                versions.c.state != "published",
-            )
-            if change.roles is not None or change.users is not None:
-                connection.execute(versions.update().where(*later).values(access=access))
+            _pass_on(connection, old, access)
             connection.execute(versions.update().where(version_of(old.id, old.version)).values(access=access))
             self._publisher.publish(
                 connection, old.id, access | change.model_dump(include={"enabled", "pinned"}, exclude_none=True)
             )
 
-        self._access.require_writer(principal, kb)
+        (await self._catalogue.access()).require_writer(principal, kb)
         return await self._change(principal, kb, name, amend)
 
     async def activate(self, principal: Principal, kb: str, name: str, version: int, approved: bool = True) -> Document:
@@ -61,11 +54,13 @@ class Governance:
                     f"Version {version} of '{old.name}' is {row.state if row else 'not there'}, so this cannot be done."
                 )
             if row.state != "pending":
-                self._access.require_writer(principal, kb)
-            elif not self._access.may_approve(principal, kb):
+                rights.require_writer(principal, kb)
+            elif not rights.may_approve(principal, kb):
                 raise Forbidden(f"Publishing in '{kb}' needs one of the roles in `knowledge.bases.{kb}.approvers`.")
             elif not admits(principal, row.access):
                 raise Forbidden(f"Version {version} is for other readers, so one of them must approve it.")
+            elif approved and row.created_by == principal.user_id:
+                raise Forbidden(f"You uploaded version {version}, so another approver must approve it.")
             access = row.access or {}
             if access and row.state == "published":  # going back opens neither that version nor today's to anyone new
                 if not (both := narrower(access, old._mapping)):
@@ -75,19 +70,21 @@ class Governance:
             if approved:
                 self._publisher.publish(connection, old.id, {**access, "version": version})
 
-        if not self._access.may_approve(principal, check_base_name(kb)):
-            self._access.require_writer(principal, kb)
+        rights = await self._catalogue.access()
+        if not rights.may_approve(principal, check_base_name(kb)):
+            rights.require_writer(principal, kb)
         return await self._change(principal, kb, name, activate)
 
-    async def delete(self, principal: Principal, kb: str, name: str, synced: bool = False) -> None:
+    async def delete(self, principal: Principal, kb: str, name: str) -> None:
         """Removes every version, with its original."""
 
         def delete(connection: sa.Connection) -> None:
             old = _held(connection, principal, kb, name)
-            require_same_keeper(old, synced)
+            if not (old.missing_since or old.hold):
+                require_same_keeper(old, synced=False)
             self.remove(connection, old.id)
 
-        self._access.require_writer(principal, kb)
+        (await self._catalogue.access()).require_writer(principal, kb)
         await self._database.write(delete)
         await self._files.purge()
 
@@ -111,6 +108,19 @@ class Governance:
         if not (found := await self._catalogue.described([id])):
             raise _missing(kb, name)
         return found[0]
+
+
+def _pass_on(connection: sa.Connection, old: Any, access: dict[str, Any]) -> None:
+    """A version that is on its way in must not bring the old readers back, nor lose a restriction of its own."""
+    changed = {name: value for name, value in access.items() if value != old._mapping[name]}
+    later = (versions.c.document_id == old.id, versions.c.version >= old.version, versions.c.state != "published")
+    for row in connection.execute(sa.select(versions.c.version, versions.c.access).where(*later)).all():
+        own = row.access or access
+        new = own | changed
+        if changed.keys() & {"roles", "users"}:
+            follows = (own["roles"], own["users"]) == (old.roles, old.users)
+            new |= (not follows and narrower(access, own)) or {name: access[name] for name in ("roles", "users")}
+        connection.execute(versions.update().where(version_of(old.id, row.version)).values(access=new))
 
 
 def _held(connection: sa.Connection, principal: Principal, kb: str, name: str) -> Any:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from mishu.core import BadModelOutput, Message, Principal, Value, storable
 from mishu.guards import fenced
-from mishu.knowledge.access import Access
+from mishu.knowledge.access import IN_SEARCH, Access
 from mishu.knowledge.publishing import version_of
 from mishu.knowledge.relations import MAX_NAME, Relation, edge_rows, key_of
 from mishu.models import ChatModel
@@ -45,10 +45,10 @@ class Relations(BaseModel):
 def walk(connection: sa.Connection, access: Access, principal: Principal, kbs: Sequence[str], text: str) -> list[Edge]:
     """An edge has its document's readers, and one that the asker may not read is not even stepped over."""
     found: list[Edge] = []
-    seen, keys = set[str](), _names_in(text)
+    access, seen, keys = access.current(connection), set[str](), _names_in(text)
     for hop in range(1, _HOPS + 1):
         query = sa.select(edges, documents, documents.c.name.label("document")).join(documents)
-        query = query.where(documents.c.tenant == principal.tenant, documents.c.kb.in_(kbs), documents.c.enabled)
+        query = query.where(documents.c.tenant == principal.tenant, documents.c.kb.in_(kbs), IN_SEARCH)
         rows = connection.execute(query.where(edges.c.subject_key.in_(keys) | edges.c.object_key.in_(keys)).limit(2000))
         new = [
             row

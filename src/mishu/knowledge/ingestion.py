@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from mishu.core import Conflict, Forbidden, MishuError, Principal, Unavailable, cancel_all, new_id, now
-from mishu.knowledge.access import Access, may_change, narrower
+from mishu.core import Conflict, Forbidden, InvalidInput, MishuError, Principal, Unavailable, cancel_all, new_id, now
+from mishu.knowledge.access import Access, may_change
 from mishu.knowledge.catalogue import Catalogue, current
 from mishu.knowledge.passages import Reader, title_of
 from mishu.knowledge.publishing import Publisher, stored_form, version_of
+from mishu.knowledge.restrictions import guard_new_base
 from mishu.knowledge.settings import KnowledgeSettings
-from mishu.knowledge.values import Document, NewDocument, Origin, Upload
+from mishu.knowledge.values import Document, NewDocument, Origin, Upload, narrower
 from mishu.search import Index, Row
 from mishu.store import Database, Files, insert_new, lock
 from mishu.store.tables import bases, documents
@@ -80,7 +81,7 @@ class Ingestion:
         origin: Origin = Origin(),  # noqa: B008
     ) -> list[Document]:
         """All of the documents or none. One that cannot be read leaves its earlier version in place."""
-        self._access.require_writer(principal, kb)
+        (await self._catalogue.access()).require_writer(principal, kb)
         return await self.add_to(principal, kb, new, wait, origin)
 
     async def add_to(
@@ -182,7 +183,7 @@ class Ingestion:
             lock(connection, "base", document.tenant, document.kb)
         if not (document := connection.execute(find).first()):
             return  # it was deleted meanwhile, and stays deleted
-        state = "failed" if problem else self._state(document.kb, document.synced)
+        state = "failed" if problem else self._state(connection, document.kb, document.synced)
         outcome = {
             "state": state,
             "problem": problem,
@@ -194,8 +195,8 @@ class Ingestion:
         if access and state == "published" and version > document.version:
             self._publisher.publish(connection, id, {**access, "version": version}, rows)
 
-    def _state(self, kb: str, synced: bool) -> str:
-        return "pending" if self._settings.of(kb).approvers and not synced else "published"
+    def _state(self, connection: sa.Connection, kb: str, synced: bool) -> str:
+        return "pending" if not synced and self._access.current(connection).needs_approval(kb) else "published"
 
     async def _discard(self, drafts: Sequence[_Draft]) -> None:
         await self._files.discard([draft.file for draft in drafts if draft.file])
@@ -206,6 +207,8 @@ class Ingestion:
         """Each document's id, and its new version or 0."""
         lock(connection, "base", principal.tenant, kb)
         if not kb.startswith("@"):
+            if not origin.synced:  # a sync has done it, knowing the other folders
+                guard_new_base(connection, self._settings, kb)
             connection.execute(
                 insert_new(connection, bases), {"tenant": principal.tenant, "name": kb, "created_at": now()}
             )
@@ -217,7 +220,16 @@ class Ingestion:
             if old and _is_same(old, draft.new, draft.digest, origin):
                 stored.append((old.id, 0))
                 continue
-            if old and (old.synced or old.digest != draft.digest or old.roles or old.users):
+            draft.new.require_current(old)
+            if origin.blank_readers and not (old and (old.roles or old.users)):
+                raise InvalidInput(
+                    "`roles` or `users` is blank. Name the readers, or send `[]` for all who may read the base."
+                )
+            if old and old.missing_since and not origin.synced:
+                # The upload takes the name over. What was withdrawn stays out of search while it is read or approved.
+                free = {"version": 0, "synced": False, "missing_since": None, "hold": None}
+                self._publisher.publish(connection, old.id, free)
+            elif old and (old.synced or old.digest != draft.digest or old.roles or old.users):
                 require_same_keeper(old, origin.synced)
             stored.append(self._store_version(connection, principal, kb, draft, old, origin))
         return stored
@@ -236,7 +248,7 @@ class Ingestion:
                 documents.insert(),
                 {"id": id, "tenant": principal.tenant, "kb": kb, "name": new.name, **access, **blank},
             )
-        state = "reading" if draft.rows is None else self._state(kb, origin.synced)
+        state = "reading" if draft.rows is None else self._state(connection, kb, origin.synced)
         offer = self.hand_over if draft.rows is None else None
         if offer and isinstance(new, Upload):
             offer(connection, id, version, len(new.data))
@@ -297,4 +309,6 @@ def _digest(new: NewDocument | Upload) -> str:
 def _is_same(old: Any, new: NewDocument | Upload, digest: str, origin: Origin) -> bool:
     repeated = origin.request_id is not None and origin.request_id == old.request_id
     unchanged = origin.skip_unchanged and new.over(old) == Upload.model_construct().over(old) and old.state != "failed"
+    if old.missing_since and not origin.synced:
+        return False
     return bool(digest == old.digest and (repeated or (unchanged and (old.synced or not origin.synced))))

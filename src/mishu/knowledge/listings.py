@@ -4,14 +4,17 @@ import asyncio
 import logging
 import os
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
+from stat import S_ISDIR
 
 import sqlalchemy as sa
 
-from mishu.core import TooLarge, Unavailable, UnreadableFile
+from mishu.core import TooLarge, Unavailable, UnreadableFile, made_before
 from mishu.documents import SUFFIXES
+from mishu.knowledge.values import Hold
 from mishu.store import Bucket, Database
 from mishu.store.tables import document_versions as versions
 from mishu.store.tables import documents
@@ -29,14 +32,48 @@ class Found:
     name: str
     read: Callable[[int], Awaitable[bytes]]
     stamp: str | None = None
+    path: Path | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Listing:
-    """`doubt` says why a base's absent files may not have been deleted, if there is a reason."""
-
     files: list[Found]
-    doubt: Callable[[str], str | None]
+    folders: dict[str, Hold] = field(default_factory=dict)
+    """Each base that has a folder, and what it means if that has no documents."""
+    lacking: Hold = "absent"
+    """What it means if a base has none."""
+    unlisted: dict[str, str] = field(default_factory=dict)
+    """Why each of these folders, such as `hr/` or `hr/2026/`, could not be listed."""
+    copied_at: dict[str, datetime] = field(default_factory=dict)
+    """For a base whose folder has proved to be an old copy, a time when it was still current."""
+
+    def has(self, kb: str, name: str) -> bool:
+        return (kb, name) in self._names
+
+    def doubt(self, kb: str, name: str, id: str) -> Hold | None:
+        """Why this listing says nothing of a document whose file it lacks."""
+        if any(f"{kb}/{name}".startswith(folder) for folder in self.unlisted):
+            return "unreadable"
+        if kb in self.copied_at and not made_before(id, self.copied_at[kb]):
+            return "old_copy"
+        return None if kb in self._filled else self.folders.get(kb, self.lacking)
+
+    @cached_property
+    def _names(self) -> set[tuple[str, str]]:
+        return {(file.kb, file.name) for file in self.files}
+
+    @cached_property
+    def _filled(self) -> set[str]:
+        """A mount point may hold a note that says so."""
+        return {file.kb for file in self.files if _is_document(file.name)}
+
+
+def changed_at(path: Path) -> datetime | None:
+    """When the file was last written or put in its place, which counts even if it kept an older date."""
+    try:
+        return datetime.fromtimestamp(max(path.stat().st_mtime, path.lstat().st_ctime), UTC)
+    except OSError:
+        return None
 
 
 def files_in(path: Path, failed: Callable[[OSError], object] | None = None) -> list[tuple[str, Path]]:
@@ -62,26 +99,36 @@ def read_file(path: Path, max_bytes: int | None = None) -> bytes:
         raise UnreadableFile(f"'{path}' cannot be read: {error.strerror}. Check the path.") from None
 
 
-def list_folder(root: Path, among_machines: bool) -> Listing:
+def list_folder(root: Path) -> Listing:
     try:
         entries = sorted(entry for entry in root.iterdir() if not _is_hidden(entry.name))
     except OSError as error:
         if os.path.lexists(root):
             raise Unavailable(f"{root} cannot be listed: {error.strerror}. Check it and its permissions.") from None
         entries = []
-    files, doubts = [], dict[str, str | None]()
+    listing = Listing([])
     for entry in entries:
-        if entry.is_dir():
-            errors: list[OSError] = []
-            for name, path in files_in(entry, errors.append):
-                files.append(Found(entry.name, name, partial(asyncio.to_thread, read_file, path)))
-            doubts[entry.name] = f"{errors[0].filename} cannot be listed: {errors[0].strerror}." if errors else None
-        elif not entry.exists():
-            doubts[entry.name] = "Its folder is a link that leads nowhere."
-        else:
+        errors: list[OSError] = []
+        try:
+            is_folder = S_ISDIR(entry.stat().st_mode)
+        except FileNotFoundError:
+            listing.folders[entry.name] = "dangling"
+            continue
+        except OSError as error:
+            listing.unlisted[f"{entry.name}/"] = f"{entry} cannot be listed: {error.strerror}."
+            continue
+        if not is_folder:
             _warn_of_stray(root, entry.name)
-    absent = "This machine lacks its folder. To remove its documents, leave the folder there and empty."
-    return Listing(files, lambda kb: doubts.get(kb, absent if among_machines else None))
+            continue
+        listing.folders[entry.name] = "empty"
+        for name, path in files_in(entry, errors.append):
+            listing.files.append(Found(entry.name, name, partial(asyncio.to_thread, read_file, path), path=path))
+        for failure in errors:
+            folder = Path(failure.filename or entry)
+            listing.unlisted[f"{folder.relative_to(root).as_posix()}/"] = (
+                f"{folder} cannot be listed: {failure.strerror}."
+            )
+    return listing
 
 
 class BucketFolder:
@@ -104,8 +151,7 @@ class BucketFolder:
                 )
             else:
                 _warn_of_stray(place.rstrip("/"), kb)
-        empty = f"There is nothing at all in {place}. To remove every document, leave a README.md there."
-        return Listing(files, lambda _: None if objects else empty)
+        return Listing(files, lacking="empty")
 
     async def stamps(self) -> dict[tuple[str, str, str, str | None], str]:
         """Each document's id, by its tenant, base, name and the stamp of its active version."""
@@ -124,6 +170,10 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "~$", "__MACOSX"))
 
 
+def _is_document(name: str) -> bool:
+    return (file := PurePosixPath(name)).suffix.lower() in SUFFIXES and file.stem.lower() != "readme"
+
+
 def _warn_of_stray(root: object, name: str) -> None:
-    if (file := PurePosixPath(name)).suffix.lower() in SUFFIXES and file.stem.lower() != "readme":
+    if _is_document(name):
         logger.warning("%s/%s is in no base. Move it into a folder such as %s/handbook.", root, name, root)

@@ -13,7 +13,9 @@ from mishu.knowledge.folders import Folders
 from mishu.knowledge.governance import Governance
 from mishu.knowledge.graph import GraphBuilder
 from mishu.knowledge.ingestion import Ingestion
+from mishu.knowledge.missing import MissingDocuments
 from mishu.knowledge.passages import Reader
+from mishu.knowledge.publishing import Publisher
 from mishu.knowledge.retrieval import Retrieval
 from mishu.knowledge.settings import KnowledgeSettings
 from mishu.models import ChatModel, Embedder, Reranker
@@ -49,7 +51,8 @@ class Knowledge:
         self.catalogue = Catalogue(database, files, index, settings)
         self.ingestion = Ingestion(database, files, index, self._reader, self.catalogue, settings)
         self.governance = Governance(database, files, index, self.catalogue, settings)
-        self.folders = Folders(self.ingestion, self.governance, self.catalogue, settings, max_bytes)
+        missing = MissingDocuments(database, files, Publisher(index, settings), self.governance)
+        self.folders = Folders(database, self.ingestion, missing, self.catalogue, settings, max_bytes)
         self.attachments = Attachments(database, self.ingestion, self.catalogue, self.governance)
         self.retrieval = Retrieval(database, index, models.reranker, settings)
         self.search = self.retrieval.search

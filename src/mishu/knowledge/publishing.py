@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.knowledge import filters, provenance
-from mishu.knowledge.access import index_readers
+from mishu.knowledge.access import index_readers, is_in_search
 from mishu.knowledge.measurements import readings_in
 from mishu.knowledge.relations import edge_rows, stated_in
 from mishu.knowledge.settings import KnowledgeSettings
@@ -64,7 +64,7 @@ class Publisher:
         passages = [row.passage for row in prepared] or [Passage(owner="", **fields) for fields in stored or ()]
         if new.version != old.version:
             self._derive(connection, new, passages)
-        if new.enabled:
+        if is_in_search(new):
             tags = filters.tags({**new.metadata, "document": new.name}) + [filters.PINNED] * new.pinned
             rows = self._index.reusing(passages, [*prepared, *indexed])
             rows = [row.owned_by(id, kb=new.kb, document=new.name, version=new.version).tagged(tags) for row in rows]

@@ -24,12 +24,12 @@ class Rule(Value):
 
 
 class BaseSettings(Value):
-    roles: list[Name] = Field(
-        default=[], description="Who may read the base, with `users`; everyone if both are empty."
+    roles: list[Name] | None = Field(
+        default=[], description="Who may read the base, with `users`. Once it is restricted, only `[]` opens it."
     )
-    users: list[Name] = []
+    users: list[Name] | None = []
     editors: list[Name] | None = Field(default=None, description="Who may write to it; `<base>-editor` if absent.")
-    approvers: list[Name] = Field(default=[], description="If any, an upload is published only when one approves it.")
+    approvers: list[Name] | None = Field(default=[], description="If any, an upload waits until one approves it.")
     tenants: list[Name] = Field(default=[DEFAULT_TENANT], description="Who gets the files of knowledge/<base>/.")
     split: SplitSettings | None = None
     examples: list[str] = Field(default=[], description="Questions that routing should send to the documents.")

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, Json, ValidationError
 from starlette.datastructures import UploadFile
 
-from mishu.core import Conflict, InvalidInput, Name, Value, checked, describe_errors
+from mishu.core import Conflict, InvalidInput, Name, Value, checked, describe_errors, storable
 from mishu.gateway.bodies import check_nesting
 from mishu.gateway.caller import Acting, Asker, Call, Poster, ThisCall
 from mishu.gateway.downloads import download
@@ -15,6 +15,7 @@ from mishu.gateway.errors import Problem, body_of
 from mishu.knowledge import (
     Amendment,
     Base,
+    BaseWarning,
     Document,
     Edge,
     KnowledgeQuery,
@@ -28,6 +29,9 @@ from mishu.knowledge import (
 
 router = APIRouter(prefix="/knowledge", tags=["Knowledge"])
 
+_READERS = ("roles", "users")
+_APART = ("file", *_READERS)
+
 
 class TextsBody(Acting, NewDocuments):
     pass
@@ -36,6 +40,7 @@ class TextsBody(Acting, NewDocuments):
 class FormFields(Acting):
     wait: bool = False
     metadata: Json[dict[str, Any]] | None = None
+    revision: Name | None = None
 
 
 class KnowledgeSearchBody(Acting, KnowledgeQuery):
@@ -46,7 +51,11 @@ class BaseList(Value):
     bases: list[Base]
 
 
-class Synced(BaseList):
+class WarningList(Value):
+    warnings: list[BaseWarning]
+
+
+class Synced(BaseList, WarningList):
     skipped: dict[str, str] = Field(description="Why each of these files could not be read. Its last version stays.")
 
 
@@ -81,6 +90,10 @@ class Deleted(Value):
     deleted: str
 
 
+class DeletedMissing(Value):
+    deleted: list[str]
+
+
 def _upload_schema() -> dict[str, Any]:
     texts = TextsBody.model_json_schema()
     texts["properties"]["documents"]["items"] = texts.pop("$defs")[NewDocument.__name__]
@@ -89,6 +102,7 @@ def _upload_schema() -> dict[str, Any]:
         "roles": {"type": "string", "default": "", "description": "Who may read it, with commas; `[]` for everyone."},
         "users": {"type": "string", "default": "", "description": "People who may read it, likewise."},
         "metadata": {"type": "string", "default": "", "description": "A JSON object to filter by."},
+        "revision": {"type": "string", "default": "", "description": "The document's, when you last read it."},
         "wait": {"type": "boolean", "default": False},
     }
     form = {"type": "object", "required": ["file"], "properties": fields}
@@ -105,6 +119,8 @@ async def list_bases(call: ThisCall, asker: Asker) -> BaseList:
 @router.post("/{kb}/documents", openapi_extra=_upload_schema())
 async def add_documents(kb: str, request: Request, call: ThisCall) -> Added:
     """Add files or texts. A name that exists gets a new version, which keeps its roles unless given others."""
+    if misplaced := [name for name in request.query_params if name.lower().startswith(("role", "users"))]:
+        raise InvalidInput(f"{storable(misplaced[0][:80])}: send the readers in the body, and not in the address.")
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         return await _add_files(kb, request, call)
     try:
@@ -123,21 +139,33 @@ async def _add_files(kb: str, request: Request, call: Call) -> Added:
             check_nesting(metadata.encode(errors="replace"), call.services.settings.limits.max_json_depth)
         fields = checked(
             FormFields,
-            **{name: value for name, value in form.items() if name not in ("file", "roles", "users") and value},
+            **{
+                name: value
+                for name, value in form.items()
+                if name not in _APART and (value or name not in FormFields.model_fields)
+            },
         )
         files = [file for file in form.getlist("file") if isinstance(file, UploadFile)]
         if not files:
             raise InvalidInput("The form has no file. Send one as the part `file`, as in `curl -F file=@handbook.pdf`.")
-        terms = {name: _names(name, form.getlist(name)) for name in ("roles", "users")}
+        terms = {name: _names(name, form.getlist(name)) for name in _READERS}
+        blank = any(name in form for name in _READERS) and all(names is None for names in terms.values())
         uploads = [
-            checked(Upload, name=file.filename, data=await file.read(), metadata=fields.metadata, **terms)
+            checked(
+                Upload,
+                name=file.filename,
+                data=await file.read(),
+                metadata=fields.metadata,
+                revision=fields.revision,
+                **terms,
+            )
             for file in files
         ]
     principal, ingestion = await call.act_for(fields.user_id), call.services.knowledge.ingestion
     documents, failed = [], []
     for upload in uploads:
         try:
-            documents += await ingestion.add(principal, kb, [upload], fields.wait, Origin(call.id))
+            documents += await ingestion.add(principal, kb, [upload], fields.wait, Origin(call.id, blank_readers=blank))
         except (InvalidInput, Conflict) as error:
             failed.append(FailedFile(name=upload.name, error=body_of(error).error))
             if len(failed) == len(uploads):
@@ -146,7 +174,7 @@ async def _add_files(kb: str, request: Request, call: Call) -> Added:
 
 
 def _names(field: str, values: list[UploadFile | str]) -> list[Any] | None:
-    """A blank field changes nothing, since forms send one for whatever was not filled in."""
+    """A blank field names nobody, since forms send one for whatever was not filled in."""
     roles: list[Any] | None = None
     for value in values:
         if not isinstance(value, str):
@@ -202,7 +230,28 @@ async def sync_folders(call: ThisCall, asker: Poster) -> Synced:
     """Read what has changed in the workspace's knowledge/ folder."""
     asker.require_admin("sync the workspace's folders")
     skipped = await call.services.read_folders()
-    return Synced(skipped=skipped, bases=await call.services.knowledge.catalogue.bases(asker))
+    knowledge = call.services.knowledge
+    return Synced(
+        skipped=skipped, bases=await knowledge.catalogue.bases(asker), warnings=await knowledge.folders.warnings(asker)
+    )
+
+
+@router.get("/warnings")
+async def list_warnings(call: ThisCall, asker: Asker) -> WarningList:
+    """Bases that wait for an admin since the last sync, and settings that do not fit the bases."""
+    return WarningList(warnings=await call.services.knowledge.folders.warnings(asker))
+
+
+@router.delete("/{kb}/missing")
+async def delete_missing_documents(
+    kb: str,
+    call: ThisCall,
+    asker: Asker,
+    count: Annotated[int | None, Query(ge=0, description="How many you expect. Any other number is a 409.")] = None,
+) -> DeletedMissing:
+    """Agree that the documents whose files have gone are deleted now, with every version."""
+    folders, root = call.services.knowledge.folders, call.services.workspace / "knowledge"
+    return DeletedMissing(deleted=await folders.delete_missing(root, asker, kb, count))
 
 
 @router.delete("/{kb}/documents/{name:path}")
