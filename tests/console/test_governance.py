@@ -52,7 +52,7 @@ async def test_an_admin_sees_missing_files_and_agrees_to_their_deletion(sign_in,
     first.unlink()
     ok(await admin.api.post("/knowledge/sync"))
     await admin.open(f"knowledge/{kb}")
-    await expect(admin.page.get_by_role("row").filter(has_text="a.md")).to_contain_text("File missingDeleted on")
+    await expect(admin.page.get_by_role("row").filter(has_text="a.md")).to_contain_text("Will be deleted on")
     shutil.rmtree(first.parent)
     await admin.open("knowledge")
     await admin.button("Sync folders").click()

@@ -13,7 +13,7 @@ import { useSession } from "../lib/session";
 import { Confirmed } from "../ui/Confirmed";
 import { Badge, Button, Checkbox, Form, IconButton, Segments, Status, TextField } from "../ui/controls";
 import { Page } from "../ui/Page";
-import { Empty, Loaded, Problem } from "../ui/states";
+import { Empty, Loaded, Notice, Problem } from "../ui/states";
 import { Table } from "../ui/tables";
 import { t } from "../words";
 import { DocumentStatus, isBusy, readBase } from "./Base";
@@ -103,12 +103,10 @@ function Versions({ document, writable, onChange }: Changing & { writable: boole
       {t(word)}
     </Button>
   );
+  const awaitsOthers = (one: Version) => one.state === "pending" && one.created_by === me.user_id;
   const choices = (one: Version) => (
     <div class="row end unbroken">
-      {one.state === "pending" && [
-        one.created_by === me.user_id ? <small>{t("ownUpload")}</small> : button("approve", one),
-        button("reject", one),
-      ]}
+      {one.state === "pending" && [!awaitsOthers(one) && button("approve", one), button("reject", one)]}
       {one.state === "published" && !one.active && writable && button("restore", one)}
       <IconButton
         icon={Download}
@@ -120,6 +118,9 @@ function Versions({ document, writable, onChange }: Changing & { writable: boole
   return (
     <>
       <Problem error={action.error} />
+      {loading.value?.versions.filter(awaitsOthers).map(({ version }) => (
+        <Notice>{t("ownUpload", { version })}</Notice>
+      ))}
       <Loaded of={loading}>
         {({ versions }) => (
           <Table

@@ -69,7 +69,7 @@ export const admin = {
   pinned: ["Pinned", "已置顶"],
   pinnedAbout: ["Pin it: its best passage goes with every question", "置顶：每次提问都附上其最相关的段落"],
   deleteDocumentWarning: ["Every version is deleted for good.", "所有版本都将被永久删除。"],
-  deletesOn: ["Deleted on {day}, unless its file returns", "若文件未恢复，将于 {day} 删除"],
+  deletesOn: ["Will be deleted on {day}, unless its file returns", "若文件未恢复，将于 {day} 删除"],
   keptForAdmin: ["Kept without its file until an admin agrees", "文件缺失，管理员同意前不会删除"],
   heldDocuments: [
     "{n} {n|document|documents} without a file, of which {answering} still in search. Nothing is deleted until you agree.",
@@ -84,7 +84,10 @@ export const admin = {
     "Someone changed this while you had it open, so nothing was saved. These are the current values.",
     "在你编辑期间有人做了修改，因此未保存。现在显示的是最新的值。",
   ],
-  ownUpload: ["You uploaded it, so someone else must approve it.", "这是你上传的，须由他人审批。"],
+  ownUpload: [
+    "You uploaded version {version}, so someone else must approve it.",
+    "版本 {version} 是你上传的，须由他人审批。",
+  ],
   printedPage: ["The page", "原始页面"],
   asSearched: ["The text that is searched", "用于检索的文本"],
   parsedBlocks: ["Parsed blocks", "解析结果"],

@@ -208,7 +208,7 @@ class Folders:
         upload = checked(Upload, name=file.name, data=await file.read(self._max_bytes))
         digest, origin = hashlib.sha256(upload.data).hexdigest(), Origin(skip_unchanged=True, synced=True)
         if not (document := await self._ingestion.unchanged(keeper, kb, upload, origin)):
-            written = file.path and await asyncio.to_thread(changed_at, file.path)
+            written = await asyncio.to_thread(changed_at, file.path) if file.path else None
             if written and await self._database.read(lambda c: _is_superseded(c, tenant, file, digest, written)):
                 listing.copied_at[kb] = max(written, listing.copied_at.get(kb, written))
                 raise Conflict(
