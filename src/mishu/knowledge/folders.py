@@ -209,7 +209,8 @@ class Folders:
         digest, origin = hashlib.sha256(upload.data).hexdigest(), Origin(skip_unchanged=True, synced=True)
         if not (document := await self._ingestion.unchanged(keeper, kb, upload, origin)):
             written = await asyncio.to_thread(changed_at, file.path) if file.path else None
-            if written and await self._database.read(lambda c: _is_superseded(c, tenant, file, digest, written)):
+            is_old = await self._database.read(lambda c: _is_superseded(c, tenant, file, digest, written))
+            if written and is_old:
                 listing.copied_at[kb] = max(written, listing.copied_at.get(kb, written))
                 raise Conflict(
                     f"'{file.name}' is an old copy here: the base has a newer version, which stays. Bring this "
@@ -228,10 +229,10 @@ def _warnings(
     return [*held_bases(connection, tenant), *about_settings]
 
 
-def _is_superseded(connection: sa.Connection, tenant: str, file: Found, digest: str, written: datetime) -> bool:
+def _is_superseded(connection: sa.Connection, tenant: str, file: Found, digest: str, written: datetime | None) -> bool:
     """Whether the file is an earlier version, and has not been touched since a later one was stored."""
     old = current(connection, tenant, file.kb, file.name)
-    if not old or not old.synced or old.digest == digest or written + _TICK >= old.updated_at:
+    if not written or not old or not old.synced or old.digest == digest or written + _TICK >= old.updated_at:
         return False
     earlier = sa.exists().where(versions.c.document_id == old.id, versions.c.digest == digest)
     return bool(connection.scalar(sa.select(earlier)))
