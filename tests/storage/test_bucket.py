@@ -145,7 +145,7 @@ async def test_bases_follow_the_bucket_and_outlast_a_listing_that_fails(s3, work
     s3.line.asked.clear()
     await services.read_folders()
     assert [line.rpartition("/")[2] for line in s3.line.asked if "/knowledge/" in line] == ["a.md"]
-    assert s3.originals == [b"New.", b"One.", b"Two."]
+    assert s3.originals == [b"New.", b"One.", b"Three.", b"Two."]
 
     s3.line.fault = "request"
     with pytest.raises(Unavailable, match="The storage"):
@@ -156,8 +156,8 @@ async def test_bases_follow_the_bucket_and_outlast_a_listing_that_fails(s3, work
         s3.bucket.delete(f"workspace/knowledge/hr/{name}")
     assert "nothing at all" in (await services.read_folders())["hr/"]
     assert await names(services) == ["a.md", "b.md"]
-    s3.put("knowledge/README.md", "Empty on purpose.")
-    assert (await services.read_folders(), await names(services)) == ({}, [])
+    admin = Mishu(services).user("root", roles=["admin"]).knowledge
+    assert (await admin.delete_missing("hr"), await names(services)) == (["a.md", "b.md"], [])
 
 
 @pytest.fixture

@@ -29,7 +29,6 @@ def test_a_bad_setting_is_explained_without_its_secret(tmp_path, variables, advi
     assert "hunter2" not in str(refused.value)
 
 
-@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
 async def test_a_folder_that_is_absent_or_unreadable_is_not_taken_for_emptied(workspace, monkeypatch):
     base, scandir = workspace.write("knowledge/hr/deep/a.md", "Ten days.").parents[1], os.scandir
 
@@ -52,7 +51,7 @@ async def test_a_folder_that_is_absent_or_unreadable_is_not_taken_for_emptied(wo
         assert len(await ann.documents("hr")) == 1
         base.parent.unlink()
         base.mkdir(parents=True)
-        assert (await services.read_folders(), await ann.documents("hr")) == ({}, [])
+        assert (list(await services.read_folders()), await ann.documents("hr")) == (["hr/"], [])
 
 
 async def test_an_original_that_a_kill_left_behind_goes_at_the_next_purge(services):

@@ -147,6 +147,7 @@ const TONES: Record<string, Tone> = {
   indexing: "info",
   paused: "warn",
   pending: "warn",
+  missing: "warn",
   conflicted: "warn",
   failed: "bad",
   rejected: "bad",

@@ -14,6 +14,8 @@ M = TypeVar("M", bound=BaseModel)
 Place = tuple[int | str, ...]
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
+# Left empty, these must not mean their default, which is everyone.
+_WHO = ("roles", "users", "approvers")
 
 
 def expanded(value: Any, environment: Mapping[str, str], file: Path, depth: int = 0) -> Any:
@@ -49,7 +51,7 @@ def validated(kind: type[M], data: Any, origin: Callable[[Place], object]) -> M:
 
 def _without_empty(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_empty(item) for key, item in value.items() if item is not None}
+        return {key: _without_empty(item) for key, item in value.items() if item is not None or key in _WHO}
     return value
 
 

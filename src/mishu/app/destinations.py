@@ -71,5 +71,5 @@ def _brought(
         offer = Offer(examples=[one.question for one in said.examples], roles=said.roles, tenants=said.tenants)
         yield Destination(handler="data", name=name, titles=said.phrases(name), offers=[offer])
     for name, base in settings.knowledge.bases.items():
-        offer = Offer(examples=base.examples, roles=base.roles, tenants=base.tenants)
+        offer = Offer(examples=base.examples, roles=base.roles or [], tenants=base.tenants)
         yield Destination(handler="lookup", name=name, titles=[name], offers=[offer])

@@ -14,6 +14,7 @@ from mishu.analytics import Dictionary
 from mishu.analytics.source import Source
 from mishu.app.database_checks import Finding, check_database
 from mishu.app.declarations import M, expanded, validated
+from mishu.app.knowledge_checks import check_bases
 from mishu.app.loading import load_settings
 from mishu.app.settings import Settings
 from mishu.app.storage_checks import check_redis, check_storage
@@ -118,11 +119,12 @@ class Doctor:
         if findings[0].level == "broken":
             return [*findings, Finding("skipped", "documents, extractions, runs, workspace", "They need the database.")]
         # On a loop of its own, because importing the workspace's code can block.
-        return findings + await self._try("workspace", asyncio.to_thread(lambda: asyncio.run(self._open())))
+        return findings + await self._try("workspace", asyncio.to_thread(lambda: asyncio.run(self._open(settings))))
 
-    async def _open(self) -> str:
-        async with open_services(self._workspace):
-            return "Its prompts, tools, skills, agents, forms, teams and graphs load."
+    async def _open(self, settings: Settings) -> list[Finding]:
+        async with open_services(self._workspace) as services:
+            loaded = Finding("ok", "workspace", "Its prompts, tools, skills, agents, forms, teams and graphs load.")
+            return [loaded, *await check_bases(services, settings.knowledge)]
 
     async def _source(self, file: Path) -> str:
         zone = ZoneInfo(self._settings.timezone if self._settings else "UTC")

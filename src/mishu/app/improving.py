@@ -14,7 +14,7 @@ from pydantic import Field, JsonValue
 from mishu.chat import Case, draft_is_readable, leaned_on
 from mishu.core import Citation, InvalidInput, Name, NotFound, Principal, Reply, Text, Value, new_id, now
 from mishu.guards import without_personal_details
-from mishu.knowledge import Access, Knowledge, NewAnswer, Question, repeats, require_whole, stands_alone
+from mishu.knowledge import Knowledge, NewAnswer, Question, repeats, require_whole, stands_alone
 from mishu.runtime import Awaiting, RunView, checked_answer
 from mishu.store import lock
 from mishu.store.tables import messages, ratings, runs
@@ -107,7 +107,7 @@ async def decide(services: "Services", reviewer: Principal, pause_id: str, verdi
         case, given = await _case_of(services, pause.run_id), _as_verdict(answer)
         answer = given = given | ({"question": verdict.question.strip()} if verdict.question else {})
         if verdict.curate:
-            Access(services.settings.knowledge).require_writer(reviewer, verdict.curate)
+            (await services.knowledge.catalogue.access()).require_writer(reviewer, verdict.curate)
         if verdict.test_case:
             reviewer.require_admin("add a test case")
         if is_kept and _is_joined(case, given):

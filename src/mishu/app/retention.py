@@ -56,6 +56,9 @@ async def sweep(services: "Services", at: datetime) -> dict[str, int]:
     for table, days in ((model_calls, settings.model_calls_days), (audit, settings.audit_days)):
         if days:
             removed[table.name] = await _remove_rows(database, table, at - timedelta(days))
+    with suppress(Unavailable):  # nothing is deleted while the folder or the bucket cannot be listed
+        if count := await services.knowledge.folders.sweep(services.workspace / "knowledge", at):
+            removed["documents"] = count
     if any(removed.values()):
         logger.info("Retention removed %s", ", ".join(f"{kind}: {count}" for kind, count in removed.items()))
         with suppress(Unavailable):  # another server is scrubbing, or a backup is reading; a later scrub covers it

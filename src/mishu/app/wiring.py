@@ -140,7 +140,8 @@ async def open_services(
         database = await open_database(url, workspace)
         stack.push_async_callback(database.close)
         observer.configuration, settings, persona = await settle(database, settings, wording, persona)
-        settings = settings.model_copy(update={"knowledge": await with_restrictions(database, settings.knowledge)})
+        restricted = await with_restrictions(database, settings.knowledge, workspace / "mishu.yaml")
+        settings = settings.model_copy(update={"knowledge": restricted})
         voice, models = (
             Voice(wording, persona, zone),
             open_models(workspace, settings, database, observer, wording, redis, stack),
@@ -162,7 +163,6 @@ async def open_services(
         )
         knowledge = Knowledge(database, files, index, shared, settings.knowledge, max_bytes)
         knowledge.folders.bucket = BucketFolder(bucket, database) if bucket and settings.storage.workspace else None
-        knowledge.folders.among_machines = database.is_shared
         recalling = MemoryModels(small, tokens, reranker, senses, voice.wording)
         memory = Memory(database, files, index, recalling, zone, settings.memory, knowledge.attachments)
         stack.push_async_callback(knowledge.close)

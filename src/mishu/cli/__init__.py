@@ -36,6 +36,7 @@ for command in (
     cluster.worker,
     serving.mcp,
     documents.ingest,
+    documents.sync,
     documents.parse,
     reindexing.reindex,
     conversation.ask,

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import JsonValue
 
-from mishu.core import NotFound, Principal, checked, now
+from mishu.core import Conflict, NotFound, Principal, checked, now
 from mishu.store import Database, by, insert_new, lock
 from mishu.store.tables import api_keys, runs, users
 
@@ -55,12 +55,23 @@ class Users:
         return await self._database.read(lambda connection: read_user(connection, tenant, user_id))
 
     async def put(
-        self, tenant: str, user_id: str, roles: Sequence[str] | None, attributes: dict[str, JsonValue] | None
+        self,
+        tenant: str,
+        user_id: str,
+        roles: Sequence[str] | None,
+        attributes: dict[str, JsonValue] | None,
+        expected_roles: Sequence[str] | None = None,
     ) -> Principal:
-        """Replace whichever of the two is given."""
+        """Replace whichever of the two is given, unless the user has other roles than the caller expects."""
         given = {"roles": roles and sorted(set(roles)), "attributes": attributes}
         fields = {name: value for name, value in given.items() if value is not None}
-        return await self._database.write(lambda connection: change_user(connection, tenant, user_id, lambda _: fields))
+
+        def change(old: Principal) -> dict[str, Any]:
+            if expected_roles is not None and set(expected_roles) != set(old.roles):
+                raise Conflict(f"The roles of '{user_id}' have changed since you read them. Read them again.")
+            return fields
+
+        return await self._database.write(lambda connection: change_user(connection, tenant, user_id, change))
 
     async def amend(
         self, tenant: str, user_id: str, grant: Sequence[str], drop: Sequence[str], attributes: Mapping[str, str | None]

@@ -52,6 +52,7 @@ def _copy(source: sa.Connection, engine: sa.Engine) -> None:
         (tables.users, sa.true()),
         (tables.configurations, sa.true()),
         (tables.bases, ~tables.bases.c.name.startswith("@")),
+        (tables.base_readers, sa.true()),
         (tables.documents, shared),
         *((table, table.c.document_id.in_(documents)) for table in parts),
         (tables.partitions, indexed),

@@ -73,17 +73,16 @@ class Access:
     def is_restricted(self, kb: str) -> bool:
         return is_protected(self._settings.of(kb))
 
+    def readers_of(self, kb: str) -> dict[str, list[str]]:
+        base = self._settings.of(kb)
+        return {"roles": base.roles or [], "users": base.users or []}
+
     def tenants(self, kb: str) -> list[str]:
         return self._settings.of(kb).tenants
 
     def may_read(self, principal: Principal, kb: str) -> bool:
         """An admin manages documents, but reads them under the same roles as anyone."""
-        base = self._settings.of(kb)
-        return (
-            kb == own_base(principal)
-            if kb.startswith("@")
-            else admits(principal, {"roles": base.roles or (), "users": base.users or ()})
-        )
+        return kb == own_base(principal) if kb.startswith("@") else admits(principal, self.readers_of(kb))
 
     def may_read_document(self, principal: Principal, row: Any) -> bool:
         return row.tenant == principal.tenant and self._meets(principal, [row._mapping, *(row.source_readers or ())])

@@ -15,7 +15,7 @@ from pydantic import Field
 
 from mishu.core import Citation, InvalidInput, NotFound, Principal, Text, Value, now
 from mishu.knowledge import provenance
-from mishu.knowledge.access import Access, narrower, own_base
+from mishu.knowledge.access import Access, own_base
 from mishu.knowledge.catalogue import Catalogue, current
 from mishu.knowledge.governance import Governance
 from mishu.knowledge.ingestion import Ingestion
@@ -24,7 +24,7 @@ from mishu.knowledge.publishing import Publisher, stored_form
 from mishu.knowledge.questions import asks_the_same, stands_alone
 from mishu.knowledge.retrieval import KnowledgeQuery, Retrieval
 from mishu.knowledge.settings import KnowledgeSettings
-from mishu.knowledge.values import Document, Names, Origin, Upload
+from mishu.knowledge.values import Document, Names, Origin, Upload, narrower
 from mishu.search import Index, Passage
 from mishu.store import Database, Files, lock
 from mishu.store.tables import curated_answers as answers
@@ -125,7 +125,6 @@ class CuratedAnswers:
         self._ingestion = ingestion
         self._governance = governance
         self._retrieval = retrieval
-        self._settings = settings
         self._access = Access(settings)
         self._publisher = Publisher(index, settings)
 
@@ -156,7 +155,8 @@ class CuratedAnswers:
     async def given(self, reader: Principal, question: str, citations: Sequence[Citation]) -> list[Any]:
         """The reviewers' answers to this question that a reply cited, if the reader is among their readers."""
         cited = await self._among(one.document_id for one in citations)
-        return [row for row in cited if _answers(row, question) and self._access.may_read_document(reader, row)]
+        access = await self._catalogue.access()
+        return [row for row in cited if _answers(row, question) and access.may_read_document(reader, row)]
 
     async def dispute(self, asker: Principal, question: str, citations: Sequence[Citation]) -> bool:
         """A reviewer has corrected a reply. If that was a curated answer, it now waits for an editor."""
@@ -174,16 +174,17 @@ class CuratedAnswers:
         out = (documents.c.tenant == editor.tenant, documents.c.version > 0, ~documents.c.enabled, _NOT_REPLACED)
 
         def read(connection: sa.Connection) -> list[HeldAnswer]:
-            rows = connection.execute(_ANSWERS.where(*out)).all()
-            shown = (self._describe(connection, editor, row) for row in rows if self._access.may_write(editor, row.kb))
+            access, rows = self._access.current(connection), connection.execute(_ANSWERS.where(*out)).all()
+            shown = (_describe(connection, access, editor, row) for row in rows if access.may_write(editor, row.kb))
             return [one for one in shown if one][:limit]
 
         return await self._database.read(read)
 
     async def keep(self, editor: Principal, id: str, revision: Revision) -> Document:
         """Puts it back in search, resting on its sources as they are now."""
-        row = next((row for row in await self._among([id]) if self._access.may_read_document(editor, row)), None)
-        if not row or not self._access.may_write(editor, row.kb):
+        access = await self._catalogue.access()
+        row = next((row for row in await self._among([id]) if access.may_read_document(editor, row)), None)
+        if not row or not access.may_write(editor, row.kb):
             raise NotFound(f"There is no curated answer '{id}' for you to keep. GET /v1/reviews lists those held.")
         before = _wording(row)
         question, answer = revision.question or before[0], revision.answer or before[1]
@@ -288,7 +289,8 @@ class CuratedAnswers:
         lock(connection, "curated answers", tenant)
         source_readers = provenance.readers_of(provenance.sources_of(connection, id))
         update = documents.update().where(documents.c.id == id).values(source_readers=source_readers)
-        own = self._grants(connection.execute(update.returning(documents)).one())
+        access = self._access.current(connection)
+        own = _grants(access, connection.execute(update.returning(documents)).one())
         others = (documents.c.tenant == tenant, documents.c.id != id, _NOT_REPLACED)
         there = set(connection.scalars(sa.select(documents.c.id).join(answers).where(*others)))
         candidates = _ANSWERS.where(documents.c.id.in_((there - rivals.compared) | (there & rivals.ids)))
@@ -296,7 +298,7 @@ class CuratedAnswers:
         for row in connection.execute(candidates).all():
             if not _answers(row, rivals.question):
                 continue
-            if all(narrower(one, other) for one, other in product(own, self._grants(row))):
+            if all(narrower(one, other) for one, other in product(own, _grants(access, row))):
                 replaced.append(row)
             else:
                 places.append([row.id, row.version, 0])
@@ -312,12 +314,13 @@ class CuratedAnswers:
             if len(left := [place for place in row.overrides if place[0] != id]) < len(row.overrides):
                 connection.execute(_this(row.id).values(overrides=left or None))
 
-    def _grants(self, row: Any) -> list[dict[str, Any]]:
-        named = [{"kb": row.kb, "roles": row.roles, "users": row.users}, *(row.source_readers or ())]
-        return named + [self._settings.of(one["kb"]).model_dump(include={"roles", "users"}) for one in named]
 
-    def _describe(self, connection: sa.Connection, editor: Principal, row: Any) -> HeldAnswer | None:
-        cited, is_reader = provenance.sources_of(connection, row.id), self._access.may_read_document(editor, row)
+    def _grants(access: Access, row: Any) -> list[dict[str, Any]]:
+        named = [{"kb": row.kb, "roles": row.roles, "users": row.users}, *(row.source_readers or ())]
+        return named + [access.readers_of(one["kb"]) for one in named]
+
+    def _describe(connection: sa.Connection, access: Access, editor: Principal, row: Any) -> HeldAnswer | None:
+        cited, is_reader = provenance.sources_of(connection, row.id), access.may_read_document(editor, row)
         if not (reason := provenance.hold_on(row, row.version, cited)) or not (is_reader or editor.is_admin):
             return None
         held = HeldAnswer(id=row.id, kb=row.kb, name=row.name, reason=reason, updated_at=row.created_at)
@@ -334,7 +337,7 @@ class CuratedAnswers:
         ]
         return held.model_copy(update={"question": question, "answer": answer, "sources": shown}) if is_reader else held
 
-    def _drop_question(self, connection: sa.Connection, row: Any, last: Any) -> None:
+    def _drop_question(connection: sa.Connection, access: Access, row: Any, last: Any) -> None:
         """Publishes a version that has the answer alone."""
         answer = _wording(row)[1]
         version = {

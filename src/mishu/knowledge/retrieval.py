@@ -152,8 +152,9 @@ class Retrieval:
     ) -> tuple[list[str], Scope, bool, set[tuple[Any, ...]]]:
         if kb is not None and kb != own_base(principal):
             self._access.require_visible(connection, principal, kb)
-        names = [*self._access.visible(connection, principal), own_base(principal)] if kb is None else [kb]
-        kbs = [name for name in names if self._access.may_read(principal, name)]
+        access = self._access.current(connection)
+        names = [*access.visible(connection, principal), own_base(principal)] if kb is None else [kb]
+        kbs = [name for name in names if access.may_read(principal, name)]
         tenant, collections = {"_tenant": principal.tenant}, tuple(map(collection_of, kbs))
         named = (
             name for names in connection.scalars(_READERS, {**tenant, "collections": collections}) for name in names
@@ -163,14 +164,14 @@ class Retrieval:
             collections=collections,
             roles=(
                 *readers(principal.roles, [principal.user_id]),
-                *(name for name in named if self._access.passes(principal, name)),
+                *(name for name in named if access.passes(principal, name)),
             ),
             tags=filters.clauses(connection, principal.tenant, kbs, query.filter or {}),
         )
         overridden = {
             tuple(place)
             for answer in connection.execute(_OVERRIDING, tenant)
-            if self._access.may_read_document(principal, answer)
+            if access.may_read_document(principal, answer)
             for place in answer.overrides
         }
         return kbs, scope, pinned and bool(connection.scalar(_ANY_PINNED, tenant)), overridden

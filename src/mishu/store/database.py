@@ -29,8 +29,6 @@ class Database(ABC):
     """
 
     restart_seconds = 0.0
-    is_shared = False
-    """Whether processes in other folders, or on other machines, may be using it."""
 
     def __init__(self, engine: sa.Engine, place: str, readers: int, writers: int) -> None:
         self.engine = engine

@@ -20,7 +20,6 @@ _STARTED = sa.text("SELECT pg_postmaster_start_time(), now()")
 
 class PostgresDatabase(Database):
     restart_seconds = 30.0
-    is_shared = True
 
     def __init__(self, url: sa.URL) -> None:
         if not find_spec("psycopg"):

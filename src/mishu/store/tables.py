@@ -265,8 +265,15 @@ consolidations = sa.Table(
 
 bases = sa.Table("bases", metadata, _key("tenant"), _key("name"), _column("created_at", Moment))
 
-# Who may read each restricted base, as the settings last said. The name is case-folded.
-base_readers = sa.Table("base_readers", metadata, _key("name"), _column("readers", Json))
+# Who may read each base, and what else protects it, as the settings last said. The name is case-folded.
+base_readers = sa.Table(
+    "base_readers",
+    metadata,
+    _key("name"),
+    _column("readers", Json),
+    _optional("stated_at", Moment),
+    _optional("inherited_from"),
+)
 
 documents = sa.Table(
     "documents",
@@ -281,6 +288,8 @@ documents = sa.Table(
     *(_column(name, Json) for name in ("users", "metadata")),
     sa.Column("graph_from", sa.Integer, index=True),
     _optional("source_readers", Json),
+    _optional("missing_since", Moment),
+    _optional("hold"),
     sa.Index("ix_documents_name", "tenant", "kb", "name", unique=True),
     sa.Index("ix_documents_pinned", "tenant", "pinned"),
 )

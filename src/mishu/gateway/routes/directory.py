@@ -26,6 +26,7 @@ Admin = Annotated[Principal, Depends(_admin)]
 class UserBody(Value):
     roles: Roles | None = None
     attributes: dict[Name, Name | bool | int | float] | None = Field(default=None, max_length=100)
+    expected_roles: Roles | None = Field(default=None, description="If the user has others by now, the reply is a 409.")
 
 
 class KeyBody(Value):

@@ -46,7 +46,7 @@ async def list_blocks(
     """Reads the original again, which takes as long as its upload did. For the base's editors and approvers."""
     catalogue = call.services.knowledge.catalogue
     original = await catalogue.opened(asker, kb, name, version)
-    catalogue.require_manager(asker, kb)
+    await catalogue.require_manager(asker, kb)
     return BlockList(blocks=await viewer.blocks(original))
 
 
