@@ -264,3 +264,70 @@ def test_on_postgresql_both_name_the_right_tool(home, archive, tmp_path):
     for command, file in ((back_up, tmp_path / "other.zip"), (restore, archive)):
         with pytest.raises(MishuError, match=r"pg_dump.*pg_restore"):
             command(home, file)
+
+
+def test_linked_folders_are_backed_up_with_their_contents_and_what_is_left_out_is_named(home, tmp_path, monkeypatch):
+    for name in ("share/hr/a.md", "all/it/b.md", "all/it/secret/c.md"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    links = {"home/knowledge": "all", "all/hr": "share/hr", "all/same": "share/hr", "all/gone": "unmounted"}
+    for link, target in (links | {"share/hr/up": "all", "all/root": ".", "all/loop": "all/loop"}).items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    iterdir = Path.iterdir
+
+    def forbidding(path):
+        if path.name == "secret":
+            raise PermissionError(13, "Permission denied")
+        return iterdir(path)
+
+    monkeypatch.setattr(Path, "iterdir", forbidding)
+    named = [warning.split()[2].rstrip(",") for warning in back_up(home, tmp_path / "backup.zip").warnings]
+    assert named == [f"knowledge/{name}" for name in ("gone", "hr/up", "it/secret", "loop", "root", "same/up")]
+    restore(tmp_path / "new", tmp_path / "backup.zip")
+    assert sorted(contents(tmp_path / "new/knowledge")) == ["hr/a.md", "it/b.md", "same/a.md"]
+
+
+@pytest.mark.parametrize("harm", [None, "edited", "unmounted"])
+def test_a_restore_never_writes_through_a_link(home, tmp_path, harm):
+    (share := tmp_path / "share").mkdir()
+    for name in ("a.md", "b.md"):
+        (share / name).write_text("Old.")
+    (home / "knowledge").mkdir()
+    (home / "knowledge/hr").symlink_to(share)
+    back_up(home, tmp_path / "backup.zip")
+    if harm == "edited":
+        (share / "a.md").write_text("New.")
+    elif harm:
+        shutil.rmtree(share)
+    before = contents(share)
+    restore(home, tmp_path / "backup.zip", replace=True)
+    assert contents(home / "knowledge/hr") == {"a.md": b"Old.", "b.md": b"Old."}
+    assert contents(share) == before and (home / "knowledge/hr").is_symlink() == (not harm)
+
+
+async def test_nothing_opens_a_workspace_that_is_half_restored(home, archive, tmp_path, monkeypatch):
+    rename = Path.rename
+
+    def as_a_kill_would_leave_it(source, target):
+        rename(source, target)
+        shutil.copytree(home, tmp_path / "killed", dirs_exist_ok=True)
+        monkeypatch.undo()
+
+    monkeypatch.setattr(Path, "rename", as_a_kill_would_leave_it)
+    restore(home, archive, replace=True)
+    with pytest.raises(Conflict, match="under way, or was interrupted"):
+        await open_services(tmp_path / "killed").__aenter__()
+    restore(tmp_path / "killed", archive, replace=True)
+    async with Mishu.open(tmp_path / "killed") as app:
+        assert await app.user("ann").knowledge.original("hr", "a.md")
+
+
+async def test_a_restored_workspace_does_not_serve_the_live_database(home, tmp_path):
+    (home / "mishu.yaml").write_text(f"database: {{url: 'sqlite:///{home}/.mishu/mishu.db'}}")
+    back_up(home, tmp_path / "backup.zip")
+    restore(tmp_path / "new", tmp_path / "backup.zip")
+    with pytest.raises(MishuError, match="may be the live one"):
+        await open_services(tmp_path / "new").__aenter__()
+    (tmp_path / "new/mishu.yaml").write_text("embedder: {provider: none}")
+    async with open_services(tmp_path / "new"):
+        pass

@@ -172,3 +172,15 @@ async def test_a_server_keeps_up_by_itself(keeping):
     async with asyncio.timeout(10):
         while await column(services, audit.c.id) or b'status="stuck"' not in services.observer.exposition():
             await asyncio.sleep(0.01)
+
+
+async def test_the_words_of_a_removed_conversation_leave_the_run_logs_too(keeping):
+    services = await keeping(conversations_days=30)
+    ann = Mishu(services).user("ann")
+    turn = (await ann.chat("Where did the zebra go?", session_id="old")).run_id
+    await ran(services, "ends", "handed", sources=[run_source(turn)])
+    await ran(services, "ends", "unrelated")
+    kept = (await ann.chat("Hello", session_id="new")).run_id
+    await change(services, sessions.update().where(sessions.c.id == "new").values(updated_at=later(2)))
+    assert await sweep(services, later()) == {"conversations": 1, "runs": 2}
+    assert set(await column(services, contents.c.run_id)) == {"unrelated", kept}

@@ -10,14 +10,25 @@ from pathlib import Path
 import filelock
 
 from mishu.app.loading import load_settings
-from mishu.app.workspace import state_folder
+from mishu.app.workspace import RESTORED_DATABASE, state_folder
 from mishu.core import Conflict, NotFound, SettingsError, Unavailable
 from mishu.store import Bucket
 from mishu.store.archive import Manifest, Packer, is_backup, is_safe, packing
 from mishu.store.files import IN_BUCKET
-from mishu.store.snapshots import SIDECARS, copy_sqlite, copy_with_originals, embedded_file, is_sqlite, workers_of
+from mishu.store.home import SHARED_MARK
+from mishu.store.moved import refusal
+from mishu.store.snapshots import (
+    SIDECARS,
+    copy_sqlite,
+    copy_with_originals,
+    embedded_file,
+    is_sqlite,
+    read_stage,
+    workers_of,
+)
 
 STATE = ".mishu"
+SCRATCH = "backup.tmp"
 ASIDE = ".mishu-before-restore-"
 UNPACKED = ".mishu-restoring-"
 ON_POSTGRES = (
@@ -46,6 +57,8 @@ def back_up(workspace: Path, file: Path) -> Backup:
         raise SettingsError(ON_POSTGRES)
     if not database.is_file():
         raise NotFound(f"There is no database at {database}. Check --workspace and `database.url`.")
+    if stage := read_stage(database):
+        raise refusal(database, stage)
     if file.exists():
         raise Conflict(f"{file} exists. Choose another name, or remove it.")
     state, storage = state_folder(workspace), load_settings(workspace, os.environ).storage
@@ -58,8 +71,8 @@ def back_up(workspace: Path, file: Path) -> Backup:
             warnings = _add_originals(packer, originals, scratch / "files", bucket)
             taken = {Path(f"{path}{ending}") for path in (database, workspace / name) for ending in ("", *SIDECARS)}
             taken |= {workers_of(database), state / "files", scratch, state / "backup.lock"}
-            taken.add(file.with_name(f".{file.name}.partial"))
-            warnings += _add_folder(packer, workspace, "", {path.resolve() for path in taken}, scratch)
+            taken |= {file.with_name(f".{file.name}.partial"), state / SHARED_MARK, state / RESTORED_DATABASE}
+            warnings += _add_folder(packer, [workspace], "", {path.resolve() for path in taken}, scratch)
             return Backup(packer.finish(name, revision), warnings)
     except OSError as error:
         raise Unavailable(f"No backup was written: {error}. Check the path, its permissions and the space.") from None
@@ -68,7 +81,7 @@ def back_up(workspace: Path, file: Path) -> Backup:
 @contextmanager
 def scratch_in(state: Path) -> Iterator[Path]:
     """Beside the originals, so that they can be linked and need not be copied."""
-    scratch = state / "backup.tmp"
+    scratch = state / SCRATCH
     try:
         held = filelock.FileLock(state / "backup.lock").acquire(timeout=0)
     except filelock.Timeout:
@@ -97,28 +110,35 @@ def _add_originals(packer: Packer, names: set[str], held: Path, bucket: Bucket |
     return warnings
 
 
-def _add_folder(packer: Packer, folder: Path, prefix: str, taken: set[Path], scratch: Path) -> list[str]:
+def _add_folder(packer: Packer, trail: list[Path], prefix: str, taken: set[Path], scratch: Path) -> list[str]:
+    """Links are followed. `trail` has the real folders that lead here, and ends with this one."""
     warnings = []
-    for path in sorted(folder.iterdir()):
-        name = prefix + path.name
-        if path.resolve() in taken or path.name in _REBUILT or name.startswith((ASIDE, UNPACKED)):
+    for path in sorted(trail[-1].iterdir()):
+        name, real = prefix + path.name, Path(os.path.realpath(path))
+        if real in taken or path.name in _REBUILT or name.startswith((ASIDE, UNPACKED)):
             continue
         try:
             if not is_safe(name):
                 warnings.append(f"Left out {name!r}, since its name cannot be restored safely. Rename it.")
-            elif path.is_dir() and path.is_symlink() and name != STATE:
-                warnings.append(f"Left out {name}, which is a link to a folder. Back that up yourself.")
+            elif path.is_symlink() and not path.exists():
+                warnings.append(f"Left out {name}, a link to {path.readlink()}, which is absent. Is it mounted?")
+            elif any(folder.is_relative_to(real) for folder in trail):
+                warnings.append(f"Left out {name}, a link back to a folder that holds it.")
             elif path.is_dir() and not (path / "pyvenv.cfg").exists():
-                warnings += _add_folder(packer, path, f"{name}/", taken, scratch)
+                if path.is_symlink() and not any(real.iterdir()):
+                    warnings.append(f"{name} is a link to {real}, which is empty. Is it mounted?")
+                warnings += _add_folder(packer, [*trail, real], f"{name}/", taken, scratch)
             elif path.is_file():
-                _add_file(packer, name, path, scratch)
+                _add_file(packer, name, real, scratch)
         except FileNotFoundError:
             warnings.append(f"Left out {name}, which was removed during the backup.")
+        except PermissionError:
+            warnings.append(f"Left out {name}, which cannot be read. Check its permissions.")
     return warnings
 
 
 def _add_file(packer: Packer, name: str, file: Path, scratch: Path) -> None:
-    owners = (Path(str(file).removesuffix(ending)) for ending in SIDECARS if name.endswith(ending))
+    owners = (Path(str(file).removesuffix(ending)) for ending in SIDECARS if file.name.endswith(ending))
     if any(owner.is_file() and is_sqlite(owner) for owner in owners) or is_backup(file):
         return
     if is_sqlite(file):

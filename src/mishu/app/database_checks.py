@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from mishu.app.settings import Settings
 from mishu.app.stuck_runs import stuck_runs
-from mishu.app.workspace import left_behind
+from mishu.app.workspace import require_restored
 from mishu.core import Unavailable
 from mishu.store import open_database
 from mishu.store.snapshots import embedded_file
@@ -25,13 +25,12 @@ class Finding:
 
 async def check_database(workspace: Path, settings: Settings) -> list[Finding]:
     url = settings.database.url.get_secret_value()
+    require_restored(workspace, url)
     file = embedded_file(url, workspace)
     if file and not file.exists():
         opened = Finding(
             "warning", "database", f"{file} was absent and is now empty. If it had data, restore a backup."
         )
-    elif left := left_behind(url, workspace):
-        opened = Finding("warning", "database", left)
     else:
         opened = Finding("ok", "database", f"{file or 'PostgreSQL'} answers, and its format is current.")
     database = await open_database(url, workspace)

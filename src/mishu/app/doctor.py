@@ -17,7 +17,7 @@ from mishu.app.declarations import M, expanded, validated
 from mishu.app.knowledge_checks import check_bases
 from mishu.app.loading import load_settings
 from mishu.app.settings import Settings
-from mishu.app.storage_checks import check_redis, check_storage
+from mishu.app.storage_checks import check_disk, check_originals, check_redis, check_storage
 from mishu.app.wiring import open_services
 from mishu.app.workspace import state_folder
 from mishu.connectors import ConnectorSettings, open_connector
@@ -50,6 +50,7 @@ class Doctor:
             checks += [self._try(name, self._model(name, llm)) for name, llm in _models(settings)]
             checks += [self._try("embedder", self._embedder(settings.embedder)), self._state(settings)]
             checks += [
+                self._try("disk", asyncio.to_thread(check_disk, self._workspace, settings)),
                 self._try("redis", check_redis(settings.redis)),
                 self._try("storage", check_storage(self._workspace, settings)),
             ]
@@ -119,7 +120,9 @@ class Doctor:
         if findings[0].level == "broken":
             return [*findings, Finding("skipped", "documents, extractions, runs, workspace", "They need the database.")]
         # On a loop of its own, because importing the workspace's code can block.
-        return findings + await self._try("workspace", asyncio.to_thread(lambda: asyncio.run(self._open(settings))))
+        opened = self._try("workspace", asyncio.to_thread(lambda: asyncio.run(self._open(settings))))
+        more = await asyncio.gather(opened, self._try("originals", check_originals(self._workspace, settings)))
+        return [*findings, *more[0], *more[1]]
 
     async def _open(self, settings: Settings) -> list[Finding]:
         async with open_services(self._workspace) as services:

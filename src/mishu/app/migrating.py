@@ -12,16 +12,27 @@ import sqlalchemy as sa
 
 from mishu.app.backup import scratch_in
 from mishu.app.loading import load_settings
-from mishu.app.workspace import moved_mark, state_folder
+from mishu.app.workspace import require_restored, state_folder
 from mishu.core import Conflict, InvalidInput, NotFound, SettingsError, Unavailable
 from mishu.search.backend import Partition
 from mishu.search.postgres import PostgresBackend
-from mishu.store import Bucket, Database, open_database
+from mishu.store import Bucket, Database, Home, open_database
 from mishu.store.copying import claim, copy_table, count_rows, require_empty, verify
 from mishu.store.files import IN_BUCKET
+from mishu.store.home import add_home, birth, has_been_copied
+from mishu.store.moved import Stage, moved_mark, refusal
 from mishu.store.postgres import PostgresDatabase
-from mishu.store.snapshots import copy_with_originals, embedded_file, has_live_worker, watching, workers_of
-from mishu.store.tables import entries, entry_terms, entry_vectors, metadata, partitions, spare_vectors
+from mishu.store.snapshots import (
+    copy_with_originals,
+    embedded_file,
+    has_live_worker,
+    read_stage,
+    watching,
+    workers_of,
+    write_stage,
+)
+from mishu.store.sqlite import place_of
+from mishu.store.tables import entries, entry_terms, entry_vectors, home, metadata, partitions, spare_vectors
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 """Takes a stage's name and size, and gives what advances it."""
@@ -51,28 +62,72 @@ async def migrate(workspace: Path, url: str, progress: Progress = _quietly) -> M
     settings = load_settings(workspace, os.environ)
     file = _source(workspace, settings.database.url.get_secret_value())
     state = state_folder(workspace)
+    require_restored(workspace, settings.database.url.get_secret_value())
     try:
         async with AsyncExitStack() as stack:
             target = await _empty_target(address, workspace, stack)
+            if (stage := read_stage(file)) == Stage.MOVED:
+                raise refusal(file, stage)
             scratch, changed = stack.enter_context(scratch_in(state)), stack.enter_context(watching(file))
             _, names = copy_with_originals(file, scratch / "db", state / "files", scratch / "files")
+            write_stage(scratch / "db", Stage.HERE)
             snapshot = await open_database(f"sqlite:///{(scratch / 'db').relative_to(workspace).as_posix()}", workspace)
             stack.push_async_callback(snapshot.close)
             bucket = stack.enter_context(closing(Bucket(settings.storage))) if settings.storage.bucket else None
             missing = _move_originals(names, scratch / "files", bucket, progress)
 
-            def require_unchanged() -> None:
-                if changed() or has_live_worker(workers_of(file)):
+            def hand_over(connection: sa.Connection) -> None:
+                _rehouse(connection, file, state, target.locate(connection))
+                was_changed = changed()
+                write_stage(file, Stage.MOVING)
+                if was_changed or has_live_worker(workers_of(file)):
+                    write_stage(file, Stage(stage))
                     raise Conflict(f"Something opened {file} during the copy, so nothing was kept. {_STOP}")
 
             # On this thread, so that Ctrl-C ends it at once.
-            rows = _copy(snapshot, target, progress, require_unchanged)
+            rows = _copy(snapshot, target, progress, hand_over)
     except OSError as error:
         raise Unavailable(f"Nothing was migrated: {error}. Check the permissions and the space in {state}.") from None
+    write_stage(file, Stage.MOVED)
     with suppress(OSError):
-        moved_mark(file).touch()
+        for mark in _marks(file, state):
+            mark.write_bytes(os.fsencode(file))
     warnings = [f"The original {name} was missing already. Upload its document again." for name in missing]
     return Migrated(file, rows, len(names) - len(missing) if bucket else None, warnings)
+
+
+async def migrate_back(workspace: Path) -> Path:
+    """Open the SQLite file again. The store in PostgreSQL may go on, so this one becomes a copy of it."""
+    workspace = workspace.expanduser().resolve()  # noqa: ASYNC240
+    url, state = load_settings(workspace, os.environ).database.url.get_secret_value(), state_folder(workspace)
+    if not (file := embedded_file(url, workspace)):
+        raise SettingsError("`database.url` (MISHU_DATABASE_URL) names PostgreSQL. Set it to the SQLite file first.")
+    if not file.is_file():
+        raise NotFound(f"{file} has been deleted. Restore a backup, or delete {moved_mark(file)} to start empty.")
+    if not read_stage(file):
+        raise Conflict(f"{file} has not been migrated, so it can be served as it is.")
+    for mark in _marks(file, state):
+        mark.unlink(missing_ok=True)
+    write_stage(file, Stage.HERE)
+    database = await open_database(url, workspace)
+    try:
+        await Home(database, state).give_way()
+    finally:
+        await database.close()
+    return file
+
+
+def _marks(file: Path, state: Path) -> tuple[Path, Path]:
+    """The second lets the workspace find a file that lies outside it."""
+    return moved_mark(file), moved_mark(state / file.name)
+
+
+def _rehouse(target: sa.Connection, file: Path, state: Path, place: str) -> None:
+    """The store is the same in its new place, and a copy stays a copy."""
+    if count_rows(target, home):
+        target.execute(home.update().where(home.c.place == place_of(file)).values(place=place))
+    elif has_been_copied(state, birth(target)):
+        add_home(target, "", "")
 
 
 def _address(url: str) -> sa.URL:
@@ -112,19 +167,16 @@ async def _empty_target(address: sa.URL, workspace: Path, stack: AsyncExitStack)
 
 
 def _move_originals(names: Collection[str], held: Path, bucket: Bucket | None, progress: Progress) -> list[str]:
-    """Gives those that are nowhere. An earlier try's uploads are written over, under the same names."""
+    """Gives those that are nowhere. One that the bucket has already is never written over."""
     if not bucket:
         return sorted(name for name in names if not (held / name).is_file())
     missing = []
     with progress("Moving originals", len(names)) as advance:
         for name in sorted(names):
             data = (held / name).read_bytes() if (held / name).is_file() else None
-            if data is not None:
+            if (found := _fetched(bucket, name)) is None and data is not None:
                 bucket.put(IN_BUCKET + name, data)
-            try:
-                found = bucket.get(IN_BUCKET + name)
-            except NotFound:
-                found = None
+                found = _fetched(bucket, name)
             if data is not None and found != data:
                 raise Unavailable(f"{bucket.place} did not give {name} back as it was stored. Check the storage.")
             missing += [name] * (found is None)
@@ -132,7 +184,15 @@ def _move_originals(names: Collection[str], held: Path, bucket: Bucket | None, p
     return missing
 
 
-def _copy(snapshot: Database, database: Database, progress: Progress, last_check: Callable[[], None]) -> dict[str, int]:
+def _fetched(bucket: Bucket, name: str) -> bytes | None:
+    with suppress(NotFound):
+        return bucket.get(IN_BUCKET + name)
+    return None
+
+
+def _copy(
+    snapshot: Database, database: Database, progress: Progress, hand_over: Callable[[sa.Connection], None]
+) -> dict[str, int]:
     try:
         with snapshot.engine.connect() as source, database.engine.begin() as target:
             claim(target)
@@ -146,9 +206,9 @@ def _copy(snapshot: Database, database: Database, progress: Progress, last_check
                 for table, tally in tallies.items():
                     verify(target, table, tally, advance)
             target.exec_driver_sql("ANALYZE")
-            last_check()
+            hand_over(target)
     except sa.exc.DBAPIError as error:
-        raise Unavailable(f"The copy failed: {_cause(error)}. The source is as it was; try again.") from None
+        raise Unavailable(f"The copy failed: {_cause(error)}. The source's rows are as they were; try again.") from None
     return {table.name: tally.rows for table, tally in tallies.items()}
 
 

@@ -11,7 +11,7 @@ from mishu.core import Principal
 from mishu.runtime import lock_erasure, run_source
 from mishu.runtime.values import FINAL
 from mishu.store import Database, batches
-from mishu.store.tables import contents, facts, messages, ratings, run_sources, runs
+from mishu.store.tables import contents, facts, messages, ratings, run_sources, runs, sessions
 
 _BATCH = 100
 _RUN = run_source("")
@@ -48,9 +48,26 @@ def needed(connection: sa.Connection, owner: Principal) -> set[str]:
     return _families(connection, live | read | handed)
 
 
-async def remove_runs(database: Database, before: datetime) -> int:
+def of_removed_conversations() -> sa.ColumnElement[bool]:
+    """The turns of sessions that are gone, and the runs that those handed work to. Their logs repeat what was said."""
+
+    def is_turn(run: Any) -> sa.ColumnElement[bool]:
+        its = (
+            sessions.c.tenant == run.c.tenant,
+            sessions.c.user_id == run.c.user_id,
+            sessions.c.id == run.c.session_id,
+        )
+        return sa.and_(run.c.session_id.is_not(None), ~sa.exists().where(*its).correlate(run))
+
+    sender = runs.alias()
+    senders = sa.select(sa.literal(_RUN) + sender.c.id).where(is_turn(sender))
+    handed = sa.select(run_sources.c.run_id).where(run_sources.c.source.in_(senders))
+    return is_turn(runs) | (runs.c.session_id.is_(None) & runs.c.id.in_(handed))
+
+
+async def remove_runs(database: Database, before: datetime, *among: sa.ColumnElement[bool]) -> int:
     """How many were emptied or deleted."""
-    old = (runs.c.parent_id.is_(None), runs.c.status.in_(FINAL), runs.c.updated_at < before)
+    old = (runs.c.parent_id.is_(None), runs.c.status.in_(FINAL), runs.c.updated_at < before, *among)
     owners, count = sa.select(runs.c.tenant, runs.c.user_id).where(*old).distinct(), 0
     for row in await database.read(partial(rows_of, owners)):
         owner = Principal(tenant=row.tenant, user_id=row.user_id)

@@ -3,17 +3,25 @@
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from mishu.app.backup import ASIDE, ON_POSTGRES, STATE, UNPACKED, database_file
+from mishu.app.loading import load_settings
+from mishu.app.storing import IS_COPY
+from mishu.app.workspace import RESTORED_DATABASE, RESTORING
 from mishu.core import Conflict, NotFound, SettingsError, Unavailable, now
 from mishu.store.archive import Manifest, checksum, unpack
 from mishu.store.files import sync_folder
-from mishu.store.snapshots import SIDECARS, has_live_worker, restart_feeds, workers_of
+from mishu.store.snapshots import SIDECARS, has_live_worker, prepare_restored, workers_of
 
 _REPLACE = "Restore into an empty folder, or give --replace, which keeps the old aside."
+
+
+class _HalfRestored(Unavailable):
+    pass
 
 
 @dataclass(frozen=True)
@@ -34,16 +42,33 @@ def restore(workspace: Path, file: Path, replace: bool = False) -> Restored:
         # Inside the workspace, so that each file arrives by a rename.
         with tempfile.TemporaryDirectory(prefix=UNPACKED, dir=workspace) as unpacked:
             manifest = unpack(file, Path(unpacked))
-            restart_feeds(Path(unpacked) / manifest.database)
-            has_state = _require_free(workspace, replace, workspace / manifest.database)  # unpacking takes a while
-            aside = _install(workspace, Path(unpacked), manifest, replace, has_state)
+            with _closed(workspace):
+                has_state = _require_free(workspace, replace, workspace / manifest.database)  # unpacking takes a while
+                is_copy = prepare_restored(Path(unpacked) / manifest.database, workspace / manifest.database)
+                aside = _install(workspace, Path(unpacked), manifest, replace, has_state)
+                warnings = _check_settings(workspace, manifest) + _check_sharing(workspace, is_copy)
     except OSError as error:
         raise Unavailable(f"Nothing was restored: {error}. Check the permissions and the space.") from None
     finally:
         if is_new:
             with suppress(OSError):  # it goes only if it is still empty
                 workspace.rmdir()
-    return Restored(manifest, aside, _warnings(workspace, manifest))
+    return Restored(manifest, aside, warnings)
+
+
+@contextmanager
+def _closed(workspace: Path) -> Iterator[None]:
+    """Nothing opens the workspace meanwhile, nor after a kill, when it may be half old and half new."""
+    mark = workspace / RESTORING
+    was_closed = mark.exists()
+    mark.touch()
+    try:
+        yield
+    except BaseException as error:
+        if not was_closed and not isinstance(error, _HalfRestored):
+            mark.unlink()
+        raise
+    mark.unlink(missing_ok=True)
 
 
 def _require_free(workspace: Path, replace: bool, *databases: Path) -> bool:
@@ -75,10 +100,11 @@ def _install(workspace: Path, unpacked: Path, manifest: Manifest, replace: bool,
         ]
         if target.is_file() and checksum(target) == member.sha256 and not logs:
             continue
-        if not target.parent.resolve().is_relative_to(workspace):
-            raise Conflict(f"{target.parent} leads out of the workspace. Remove the link, or use an empty folder.")
         incoming.append(name)
         old += [name] * os.path.lexists(target) + logs
+    # Nothing is written through a link, where others' files may be. The backup's folder takes the link's place.
+    incoming, old = _up_to_links(workspace, incoming), _up_to_links(workspace, old)
+    old += [name for name in incoming if (workspace / name).is_symlink() and name not in old]
     if old and not replace:
         raise Conflict(f"{workspace / old[0]} differs from the backup's. {_REPLACE}")
     (unpacked / STATE).mkdir(exist_ok=True)
@@ -100,6 +126,14 @@ def _install(workspace: Path, unpacked: Path, manifest: Manifest, replace: bool,
     return None
 
 
+def _up_to_links(workspace: Path, names: list[str]) -> list[str]:
+    def cut(name: str) -> str:
+        links = (above for above in reversed(Path(name).parents[:-1]) if (workspace / above).is_symlink())
+        return next(links, Path(name)).as_posix()
+
+    return list(dict.fromkeys(map(cut, names)))
+
+
 def _move_all(moves: list[tuple[Path, Path]], aside: Path) -> None:
     """All or none."""
     done = []
@@ -115,19 +149,30 @@ def _move_all(moves: list[tuple[Path, Path]], aside: Path) -> None:
             for source, target in reversed(done):
                 target.rename(source)
         except OSError as error:
-            raise Unavailable(
-                f"The restore failed ({cause}) and could not be undone ({error}). Move the old files back from {aside}."
+            raise _HalfRestored(
+                f"The restore failed ({cause}) and could not be undone ({error}). Run it again, or move the old files "
+                f"back from {aside} and delete {RESTORING}."
             ) from None
         raise
 
 
-def _warnings(workspace: Path, manifest: Manifest) -> list[str]:
+def _check_sharing(workspace: Path, is_copy: bool) -> list[str]:
+    with suppress(SettingsError):
+        settings = load_settings(workspace, os.environ)
+        if is_copy and (settings.storage.bucket or settings.search != settings.search.without_engines()):
+            return [IS_COPY]
+    return []
+
+
+def _check_settings(workspace: Path, manifest: Manifest) -> list[str]:
     try:
         if database_file(workspace) == workspace / manifest.database:
             return []
+        warning = (
+            "The settings name another database than the restored one. "
+            f"Before you serve, set `database.url` (MISHU_DATABASE_URL) to sqlite:///{manifest.database}."
+        )
     except SettingsError as error:
-        return [str(error)]
-    return [
-        "The settings name another database than the restored one. "
-        f"Before you serve, set `database.url` (MISHU_DATABASE_URL) to sqlite:///{manifest.database}."
-    ]
+        warning = str(error)
+    (workspace / STATE / RESTORED_DATABASE).write_text(manifest.database, encoding="utf-8")
+    return [warning]

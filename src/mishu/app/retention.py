@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from mishu.app.old_conversations import remove_conversations
-from mishu.app.old_runs import remove_runs
+from mishu.app.old_runs import of_removed_conversations, remove_runs
 from mishu.app.stuck_runs import RunWatch
 from mishu.core import Unavailable, Value, cancel_all, now
 from mishu.store import Database
@@ -53,6 +53,10 @@ async def sweep(services: "Services", at: datetime) -> dict[str, int]:
         removed["conversations"] = await remove_conversations(services, at - timedelta(days))
     if days := settings.runs_days:
         removed["runs"] = await remove_runs(database, at - timedelta(days))
+    elif (days := settings.conversations_days) and (
+        count := await remove_runs(database, at - timedelta(days), of_removed_conversations())
+    ):
+        removed["runs"] = count
     for table, days in ((model_calls, settings.model_calls_days), (audit, settings.audit_days)):
         if days:
             removed[table.name] = await _remove_rows(database, table, at - timedelta(days))
@@ -64,7 +68,7 @@ async def sweep(services: "Services", at: datetime) -> dict[str, int]:
         with suppress(Unavailable):  # another server is scrubbing, or a backup is reading; a later scrub covers it
             await database.scrub()
     with suppress(Unavailable):  # originals that an outage left undeleted stay noted for the next sweep
-        await services.files.purge()
+        await services.files.tidy()
     return removed
 
 

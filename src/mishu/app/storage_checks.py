@@ -1,12 +1,18 @@
-"""What the doctor asks of Redis and the bucket."""
+"""What the doctor asks of Redis, the bucket, the disk and the originals."""
 
 import asyncio
+import os
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from mishu.app.database_checks import Finding
 from mishu.app.settings import Settings
+from mishu.app.storing import copies, open_bucket, open_store
 from mishu.core import Unavailable, new_id
 from mishu.store import Bucket, Redis, RedisSettings
+from mishu.store.disk import megabytes, room_in
+from mishu.store.snapshots import embedded_file
 
 
 async def check_redis(settings: RedisSettings) -> str | list[Finding]:
@@ -35,6 +41,37 @@ async def check_storage(workspace: Path, settings: Settings) -> str | list[Findi
         left = "This machine has originals in .mishu/files too. Unless they were migrated, copy them to its files/."
         return [Finding("warning", "storage", f"{works} {left}")]
     return works
+
+
+def check_disk(workspace: Path, settings: Settings) -> str:
+    """It needs no database, since a full disk may keep that from opening. The trial write also meets a quota."""
+    state, file = workspace / ".mishu", embedded_file(settings.database.url.get_secret_value(), workspace)
+    folders = [one for one in (state, state / "files", file and file.parent) if one and one.is_dir()]
+    for folder in folders:
+        if room_in(folder) < 0:
+            raise Unavailable(f"The disk of {folder} is full. Free some space on it, or enlarge it.")
+        try:
+            with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
+                trial.write(bytes(4096))
+                os.fsync(trial.fileno())
+        except OSError as error:
+            raise Unavailable(
+                f"{folder} cannot be written: {error.strerror}. Check its space and permissions."
+            ) from None
+    return f"There is room for {megabytes(min(map(room_in, folders)))}."
+
+
+async def check_originals(workspace: Path, settings: Settings) -> list[Finding]:
+    async with open_bucket(settings) as bucket, open_store(workspace, settings, bucket) as (_, files):
+        findings = [Finding("warning", "copies", text) for text in await copies(workspace, settings, files)]
+        with suppress(Unavailable):  # the line `storage` has it
+            if strays := await files.strays():
+                text = (
+                    f"{len(strays):,} belong to nothing in this database, so erasure does not reach them. Unless "
+                    "another store keeps its originals in the same place, remove them with `mishu storage prune`."
+                )
+                findings.append(Finding("warning", "originals", text))
+    return findings
 
 
 def _try_out(bucket: Bucket) -> None:

@@ -13,6 +13,9 @@ from mishu.store.snapshots import embedded_file
 from mishu.text import Language, read_text, read_yaml
 from mishu.wording import Wording
 
+RESTORING = ".mishu-restore-unfinished"
+RESTORED_DATABASE = "restored-database"
+
 _TEMPLATE = Path(__file__).with_name("template")
 _SAMPLE = Path(__file__).with_name("sample")
 _WORDS = ("persona.md", *(f"prompts/{language}.yaml" for language in get_args(Language)))
@@ -36,23 +39,26 @@ def create_demo(folder: Path) -> list[Principal]:
     return people
 
 
-def moved_mark(file: Path) -> Path:
-    return file.with_name(f"{file.name}-moved")
-
-
-def left_behind(url: str, workspace: Path) -> str | None:
-    """A warning, if this is a SQLite file whose content has gone on elsewhere."""
-    if not (file := embedded_file(url, workspace)) or not moved_mark(file).exists():
-        return None
-    return (
-        f"{file} was migrated to PostgreSQL and is out of date: a form that was sent there could be sent again here. "
-        f"Set `database.url` (MISHU_DATABASE_URL), or delete {moved_mark(file).name} to stay on SQLite."
-    )
+def require_restored(workspace: Path, url: str | None = None) -> None:
+    """A restore that is under way or was killed leaves half a workspace. One that is done must use its own database."""
+    if (workspace / RESTORING).exists():
+        raise Conflict(
+            f"A restore into {workspace} is under way, or was interrupted. Wait for it, or run it again with --replace."
+        )
+    if url and (note := workspace / ".mishu" / RESTORED_DATABASE).exists():
+        name = note.read_text(encoding="utf-8")
+        if embedded_file(url, workspace) != (workspace / name).resolve():
+            raise SettingsError(
+                "The settings name another database than the restored one, and it may be the live one. Set "
+                f"`database.url` (MISHU_DATABASE_URL) to sqlite:///{name}, or delete {note} to use the other."
+            )
+        note.unlink(missing_ok=True)
 
 
 def state_folder(workspace: Path) -> Path:
     if not workspace.is_dir():
         raise SettingsError(f"There is no workspace at {workspace}. Check the path, or run `mishu init {workspace}`.")
+    require_restored(workspace)
     state = workspace / ".mishu"
     try:
         state.mkdir(mode=0o700, exist_ok=True)

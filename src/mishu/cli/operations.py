@@ -1,15 +1,19 @@
-"""doctor, backup, restore and migrate."""
+"""doctor, backup, restore, migrate and storage."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import HERE, Workspace, note, progress, reporting, show
+from mishu.cli.common import HERE, Workspace, note, progress, reporting, show, within
+
+if TYPE_CHECKING:
+    from mishu.app import Services
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="The backup, a ZIP file.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 
 _GRACE_SECONDS = 1
 
@@ -17,13 +21,17 @@ _GRACE_SECONDS = 1
 def register(app: typer.Typer) -> None:
     for command in (doctor, backup, restore, migrate):
         app.command()(command)
+    storage = typer.Typer(help="Look after the originals and the engines' indexes.", no_args_is_help=True)
+    storage.command("take-over")(take_over)
+    storage.command()(prune)
+    app.add_typer(storage, name="storage")
 
 
 def doctor(
     workspace: Workspace = HERE,
     timeout: Annotated[float, typer.Option(min=0.1, metavar="SECONDS", help="For each check.")] = 30,
 ) -> None:
-    """Check the settings, models, database, Redis, storage, data sources, connectors and runs."""
+    """Check the settings, models, database, disk, Redis, storage, data sources, connectors and runs."""
     import asyncio
     import logging
     import os
@@ -80,13 +88,28 @@ def restore(
 
 
 def migrate(
-    to: Annotated[str, typer.Option(metavar="URL", help="An empty database: postgresql://USER:PASSWORD@HOST/NAME.")],
+    to: Annotated[
+        str | None, typer.Option(metavar="URL", help="An empty database: postgresql://USER:PASSWORD@HOST/NAME.")
+    ] = None,
     workspace: Workspace = HERE,
+    back: Annotated[bool, typer.Option("--back", help="Return to the SQLite file, as it was when migrated.")] = False,
 ) -> None:
     """Copy the embedded database to PostgreSQL, and verify the copy. Stop the server first."""
     import asyncio
 
     from mishu.app.migrating import migrate as move
+    from mishu.app.migrating import migrate_back
+
+    if back == bool(to):
+        raise typer.BadParameter("Give either --to or --back.")
+    if not to:
+        with reporting():
+            file = asyncio.run(migrate_back(workspace))
+        show(
+            f"{file} can be served again. It lacks what PostgreSQL has stored since, and holds what was erased there.\n"
+            "Once the store in PostgreSQL is gone for good, run `mishu storage take-over`."
+        )
+        return
 
     def stage(label: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
         note(f"{label}: {total:,}")
@@ -104,5 +127,35 @@ def migrate(
         show(f"The bucket has {done.originals:,} originals, so .mishu/files is no longer needed.")
     show(
         "Now set `database.url` (MISHU_DATABASE_URL) to the new address, and serve.\n"
-        f"{done.source} is as it was. Erasure will not reach it, so delete it when you are content."
+        f"{done.source} is closed. Erasure will not reach it, so delete it when you are content."
     )
+
+
+def take_over(workspace: Workspace = HERE, yes: Yes = False) -> None:
+    """Let a restored or copied store delete the originals and indexes that it came with."""
+    from mishu.app.storing import take_over as succeed
+
+    if not yes:
+        typer.confirm(
+            "If the store that this one was copied from is still in use, it will lose data. Is it gone for good?",
+            abort=True,
+        )
+    for warning in within(workspace, lambda services: succeed(services.settings, services.database, services.files)):
+        note(f"Warning: {warning}")
+    show("This store has taken over, and deletion and erasure reach all of its originals.")
+
+
+def prune(workspace: Workspace = HERE, yes: Yes = False) -> None:
+    """Delete the originals that belong to nothing in this database."""
+
+    async def remove(services: "Services") -> int:
+        if strays := await services.files.strays():
+            if not yes:
+                show("\n".join(strays))
+                typer.confirm(
+                    f"Another store that uses the same place may need them. Delete these {len(strays):,}?", abort=True
+                )
+            await services.files.prune(strays)
+        return len(strays)
+
+    show(f"Originals deleted: {within(workspace, remove):,}.")

@@ -1,10 +1,12 @@
 """The ASGI application."""
 
+import sys
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
+from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
 
 from mishu.app import Services
@@ -28,6 +30,8 @@ An `Idempotency-Key` header makes any POST safe to repeat."""
 
 
 def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
+    # `Admission` holds the body in memory anyway. In a temporary file, a full disk would pass for a malformed form.
+    MultiPartParser.spool_max_size = sys.maxsize
     app = FastAPIOffline(
         title="Mishu",
         version=version("mishu"),
@@ -50,7 +54,8 @@ def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
 
     @app.get("/healthz", tags=["Health"])
     async def health() -> dict[str, str]:
-        """200 while the server is ready and its database answers."""
+        """200 while the server is ready, its database answers and its disk is not full."""
+        await services.files.require_room()
         await services.database.read(lambda connection: connection.exec_driver_sql("SELECT 1").scalar())
         return {"status": "ok"}
 

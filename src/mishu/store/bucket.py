@@ -97,8 +97,16 @@ class Bucket:
                 return bytes(body.read())
 
     def delete(self, key: str) -> None:
+        """With its older versions, if the bucket keeps them."""
+        at = self._at(key)
         with suppress(NotFound), self._asking() as client:
-            client.delete_object(**self._at(key))
+            if not client.delete_object(**at).get("DeleteMarker"):
+                return
+            pages = client.get_paginator("list_object_versions").paginate(Bucket=at["Bucket"], Prefix=at["Key"])
+            # The markers go last, so that the object never comes back.
+            for one in [one for kind in ("Versions", "DeleteMarkers") for page in pages for one in page.get(kind, ())]:
+                if one["Key"] == at["Key"]:
+                    client.delete_object(**at, VersionId=one["VersionId"])
 
     def listing(self, folder: str) -> list[Listed]:
         """All that is below `folder`, or an error: never a part of it."""

@@ -8,14 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import Context, copy_context
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pysqlite3
 import sqlalchemy as sa
 
 from mishu.store.database import T
+from mishu.store.disk import room_in
 
 _SECONDS = 0.02  # so that the first write's answer is not held back for long
+_PAGE = 4096
+_SPARE_PAGES = 32  # a deletion, too, adds a few rows
 
 
 @dataclass
@@ -38,7 +42,8 @@ def say(connection: sa.Connection, statement: str) -> None:
 class SharedCommits:
     """Each write is whole or absent, whatever becomes of the others, and none is answered before the commit."""
 
-    def __init__(self, engine: sa.Engine, thread: ThreadPoolExecutor) -> None:
+    def __init__(self, engine: sa.Engine, thread: ThreadPoolExecutor, folder: Path) -> None:
+        self._folder = folder
         self._engine = engine
         self._thread = thread
         self._waiting: deque[_Write] = deque()
@@ -57,6 +62,7 @@ class SharedCommits:
         try:
             with self._engine.begin() as connection:
                 say(connection, "BEGIN IMMEDIATE")
+                _limit_growth(connection, self._folder)
                 end = time.monotonic() + _SECONDS
                 _apply(connection, taken[-1])
                 while self._waiting and time.monotonic() < end:
@@ -67,6 +73,13 @@ class SharedCommits:
                 write.error = write.error or error
         with suppress(RuntimeError):  # the loop has closed, so nobody waits
             taken[0].future.get_loop().call_soon_threadsafe(_answer, taken)
+
+
+def _limit_growth(connection: sa.Connection, folder: Path) -> None:
+    """A page is written to the log and then to the file. A log that had filled the disk could never be emptied."""
+    pages = connection.connection.driver_connection.execute("PRAGMA page_count").fetchone()[0]  # type: ignore[union-attr]
+    more = max(room_in(folder) // (2 * _PAGE), _SPARE_PAGES)
+    say(connection, f"PRAGMA max_page_count = {min(pages + more, 2**30)}")
 
 
 def _apply(connection: sa.Connection, write: _Write) -> None:

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -29,6 +30,7 @@ class Database(ABC):
     """
 
     restart_seconds = 0.0
+    file: Path | None = None
 
     def __init__(self, engine: sa.Engine, place: str, readers: int, writers: int) -> None:
         self.engine = engine
@@ -65,6 +67,14 @@ class Database(ABC):
 
     async def is_alive(self, worker: str) -> bool:
         return worker == self.worker or await self._on(self._readers, partial(self._is_alive, worker))
+
+    async def is_alone(self) -> bool:
+        """Whether no other process has it open."""
+        return await self.read(self._is_alone)
+
+    @abstractmethod
+    def locate(self, connection: sa.Connection) -> str:
+        """What tells this database from a copy of it."""
 
     async def announce(self) -> None:
         """Make `worker` alive to others, until this handle closes or its process dies. Safe to repeat."""
@@ -108,3 +118,6 @@ class Database(ABC):
 
     @abstractmethod
     def _is_alive(self, worker: str) -> bool: ...
+
+    @abstractmethod
+    def _is_alone(self, connection: sa.Connection) -> bool: ...

@@ -16,6 +16,8 @@ _DEADLOCK = "40P01"
 # Every process checks its own lock every two seconds, and takes it again if it was lost.
 _REJOINING_SECONDS = 10
 _STARTED = sa.text("SELECT pg_postmaster_start_time(), now()")
+_HERE = "(SELECT oid FROM pg_database WHERE datname = current_database())"
+_PRESENT = sa.text(f"SELECT count(DISTINCT pid) FROM pg_locks WHERE locktype = 'advisory' AND database = {_HERE}")
 
 
 class PostgresDatabase(Database):
@@ -40,6 +42,15 @@ class PostgresDatabase(Database):
 
     async def write(self, work: Callable[[sa.Connection], T]) -> T:
         return await self._on(self._writers, lambda: self._write(work))
+
+    def locate(self, connection: sa.Connection) -> str:
+        """A standby that is promoted has the same numbers, and a restored dump has others."""
+        may_ask = connection.scalar(sa.text("SELECT has_function_privilege('pg_control_system()', 'EXECUTE')"))
+        server = "(SELECT system_identifier FROM pg_control_system())" if may_ask else "'home'::regclass::oid"
+        return "postgresql:{}:{}".format(*connection.execute(sa.text(f"SELECT {server}, {_HERE}")).one())
+
+    def _is_alone(self, connection: sa.Connection) -> bool:
+        return bool(connection.scalar(_PRESENT) == 1)
 
     def _read(self, work: Callable[[sa.Connection], T]) -> T:
         with self.engine.connect() as connection:

@@ -16,7 +16,12 @@ import pysqlite3
 import sqlalchemy as sa
 
 from mishu.core import SettingsError, Unavailable
-from mishu.store.tables import metadata
+from mishu.store.commits import say
+from mishu.store.database import ENGINE_OPTIONS
+from mishu.store.home import IN_ENGINES, REFERENCES, doubt_runs
+from mishu.store.moved import Stage, set_stage, stage_of
+from mishu.store.sqlite import place_of
+from mishu.store.tables import entries, events, feeds, home, runs
 
 SIDECARS = ("-wal", "-shm", "-journal")
 
@@ -86,14 +91,51 @@ def watching(file: Path) -> Iterator[Callable[[], bool]]:
         yield lambda: bool(watcher.execute("PRAGMA data_version").fetchall() != before)
 
 
-def restart_feeds(file: Path) -> None:
-    """A search engine is ahead of a restored database, so it is filled again before it is trusted."""
-    with _opened(file) as copy:
-        if copy.execute("SELECT 1 FROM sqlite_master WHERE name = 'feeds'").fetchall():
-            copy.execute(
-                "UPDATE feeds SET ready = 0, filled = 0, fill_to = (SELECT coalesce(max(id), 0) FROM entries) "
-                "WHERE kind IN ('keywords', 'vectors')"
-            )
+def read_stage(file: Path) -> int:
+    with _opened(file) as connection:
+        return stage_of(connection, file)
+
+
+def write_stage(file: Path, stage: Stage) -> None:
+    with _opened(file) as connection:
+        set_stage(connection, stage)
+
+
+def prepare_restored(file: Path, replaced: Path) -> bool:
+    """Whether it is a copy. It is one unless it takes the place of a later state of the very same store."""
+    earlier, moved_on, is_copy = None, set[str](), True
+    # It may be absent, damaged or of an older format.
+    with suppress(Unavailable), _transaction(replaced) as old:
+        acted = sa.select(runs.c.id, runs.c.parent_id).join(events).where(events.c.kind == "intent")
+        moved_on = {id for row in old.execute(acted) for id in row if id}
+        earlier = old.execute(home.select().where(home.c.place == place_of(replaced))).first()
+    with _transaction(file) as copy:
+        doubt_runs(copy, moved_on)
+        if sa.inspect(copy).has_table("home"):
+            copy.execute(home.update().values(place="", folder=""))
+            if earlier:
+                same = {**earlier._asdict(), "place": place_of(file)}
+                if copy.execute(home.update().where(home.c.id == earlier.id).values(same)).rowcount:
+                    is_copy = earlier.inherited is not None
+        if sa.inspect(copy).has_table("feeds"):
+            # A search engine is ahead of a restored database, so it is filled again before it is trusted.
+            last = copy.scalar(sa.select(sa.func.max(entries.c.id))) or 0
+            copy.execute(feeds.update().where(IN_ENGINES).values(ready=False, filled=0, fill_to=last))
+    return is_copy
+
+
+@contextmanager
+def _transaction(file: Path) -> Iterator[sa.Connection]:
+    with _opened(file) as opened:
+        engine = sa.create_engine("sqlite://", module=pysqlite3.dbapi2, creator=lambda: opened, **ENGINE_OPTIONS)
+        try:
+            with engine.begin() as connection:
+                say(connection, "BEGIN")
+                yield connection
+        except sa.exc.DBAPIError as error:
+            raise Unavailable(f"{file} cannot be used: {error.orig}. Check it and the disk's space.") from None
+        finally:
+            engine.dispose()
 
 
 @contextmanager
@@ -147,7 +189,7 @@ def _hold(files: Path, held: Path) -> None:
 
 def _originals(copy: Any) -> set[str]:
     names: set[str] = set()
-    for table in (table.name for table in metadata.tables.values() if "file" in table.c):
+    for table in (column.table.name for column in REFERENCES):
         # The database may be of an older revision.
         if copy.execute("SELECT 1 FROM pragma_table_info(?) WHERE name = 'file'", (table,)).fetchall():
             names.update(name for (name,) in copy.execute(f"SELECT file FROM {table} WHERE file IS NOT NULL"))

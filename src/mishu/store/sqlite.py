@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,10 @@ import filelock
 import pysqlite3
 import sqlalchemy as sa
 
-from mishu.core import Unavailable
+from mishu.core import DatabaseUnavailable, Unavailable
 from mishu.store.commits import SharedCommits, say
 from mishu.store.database import ENGINE_OPTIONS, Database, T
+from mishu.store.moved import Stage, moved_mark, refusal, stage_of
 
 _READERS = 4
 _PATIENCE = 30
@@ -19,6 +22,8 @@ _PATIENCE = 30
 
 class SqliteDatabase(Database):
     def __init__(self, path: Path) -> None:
+        if moved_mark(path := path.resolve()).exists() and not path.exists():
+            raise refusal(path, Stage.MOVED)
         # Python's own SQLite can be old enough to have a race in its write-ahead log.
         engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(path)),
@@ -28,9 +33,10 @@ class SqliteDatabase(Database):
             pool_use_lifo=True,  # the last one used has the warmest cache
             **ENGINE_OPTIONS,
         )
-        sa.event.listen(engine, "connect", _configure)
+        sa.event.listen(engine, "connect", partial(_configure, file=path))
         super().__init__(engine, str(path), readers=_READERS, writers=1)
-        self._commits = SharedCommits(engine, self._writers)
+        self.file = self._path = path
+        self._commits = SharedCommits(engine, self._writers, path.parent)
         self._spare: list[sa.Connection] = []  # taking one from the pool costs more than most glances
         self._workers = path.with_name(f"{path.name}-workers")
         self._workers.mkdir(parents=True, exist_ok=True)
@@ -51,8 +57,20 @@ class SqliteDatabase(Database):
             return result
 
     async def write(self, work: Callable[[sa.Connection], T]) -> T:
-        with self._explained():
-            return await self._commits.add(work)
+        try:
+            with self._explained():
+                return await self._commits.add(work)
+        except DatabaseUnavailable as error:
+            if "disk is full" in str(error):  # what did not fit stays in the write-ahead log
+                with suppress(Unavailable):
+                    await self.scrub()
+            raise
+
+    def locate(self, connection: sa.Connection) -> str:
+        return place_of(self._path)
+
+    def _is_alone(self, connection: sa.Connection) -> bool:
+        return not any(self._is_alive(file.name) for file in self._workers.iterdir() if file.name != self.worker)
 
     def _read(self, work: Callable[[sa.Connection], T]) -> T:
         with self.engine.begin() as connection:
@@ -78,6 +96,9 @@ class SqliteDatabase(Database):
     def _announce(self) -> None:
         if not self._presence.is_locked:
             self._presence.acquire()
+            # A migration marks the file and then looks for workers, so one of the two sees the other.
+            with self.engine.connect() as connection:
+                _require_current(connection.connection.driver_connection, self._path)
 
     def _withdraw(self) -> None:
         while self._spare:
@@ -95,7 +116,17 @@ class SqliteDatabase(Database):
         return False
 
 
-def _configure(connection: Any, _: Any) -> None:
+def place_of(file: Path) -> str:
+    """It stays the same when the file is renamed, or its volume is mounted elsewhere."""
+    return f"sqlite:{file.stat().st_ino}"
+
+
+def _require_current(connection: Any, file: Path) -> None:
+    if stage := stage_of(connection, file):
+        raise refusal(file, stage)
+
+
+def _configure(connection: Any, _: Any, file: Path) -> None:
     give_up = time.monotonic() + _PATIENCE
     while True:
         try:
@@ -108,3 +139,4 @@ def _configure(connection: Any, _: Any) -> None:
             time.sleep(0.02)
     for pragma in ("synchronous=FULL", "secure_delete=ON", "foreign_keys=ON", "temp_store=MEMORY"):
         connection.execute(f"PRAGMA {pragma}")
+    _require_current(connection, file)
