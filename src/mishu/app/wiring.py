@@ -1,7 +1,6 @@
 """Building everything for one workspace."""
 
 import asyncio
-import logging
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -23,8 +22,9 @@ from mishu.app.improving import erase_copies
 from mishu.app.loading import load_settings
 from mishu.app.models import Models, open_models
 from mishu.app.settings import Settings
+from mishu.app.storing import look_after, open_bucket, open_store
 from mishu.app.teams import add_teams
-from mishu.app.workspace import left_behind, read_words, state_folder
+from mishu.app.workspace import read_words, state_folder
 from mishu.chat import (
     LEEWAY,
     Chat,
@@ -56,12 +56,10 @@ from mishu.processes import Processes
 from mishu.runtime import Desk, Runtime
 from mishu.search import Index
 from mishu.skills import Skills
-from mishu.store import Bucket, Database, Files, Redis, open_database
+from mishu.store import Database, Files, Redis
 from mishu.telemetry import Observer, secrets_in
 from mishu.tools import Toolbox
 from mishu.wording import Wording
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -125,20 +123,18 @@ async def open_services(
     """
     workspace = workspace.expanduser().absolute()  # noqa: ASYNC240
     settings = load_settings(workspace, os.environ)
-    state, zone = state_folder(workspace), ZoneInfo(settings.timezone)
+    state_folder(workspace)
+    zone = ZoneInfo(settings.timezone)
     async with AsyncExitStack() as stack:
-        if bucket := Bucket(settings.storage) if settings.storage.bucket else None:
-            stack.push_async_callback(asyncio.to_thread, bucket.close)
+        bucket = await stack.enter_async_context(open_bucket(settings))
         if redis := Redis(settings.redis) if settings.redis.url.get_secret_value() else None:
             stack.push_async_callback(redis.close)
         wording, persona = await read_words(workspace, bucket if settings.storage.workspace else None)
         observer = Observer(settings.telemetry)
         stack.push_async_callback(asyncio.to_thread, observer.close)
-        url = database_url or settings.database.url.get_secret_value()
-        if left := left_behind(url, workspace):
-            logger.warning(left)
-        database = await open_database(url, workspace)
-        stack.push_async_callback(database.close)
+        database, files = await stack.enter_async_context(open_store(workspace, settings, bucket, database_url))
+        if recover:
+            await look_after(workspace, settings, files)
         observer.configuration, settings, persona = await settle(database, settings, wording, persona)
         restricted = await with_restrictions(database, settings.knowledge, workspace / "mishu.yaml")
         settings = settings.model_copy(update={"knowledge": restricted})
@@ -153,10 +149,7 @@ async def open_services(
         runtime.observer, runtime.surroundings = observer, models.surroundings
         for part in (index, toolbox):
             stack.push_async_callback(part.close)
-        files, senses = (
-            Files(database, state / "files", None if database_url else bucket),
-            Senses(settings.vision, settings.transcription),
-        )
+        senses = Senses(settings.vision, settings.transcription)
         shared, max_bytes = (
             KnowledgeModels(small, embedder, reranker, voice.wording),
             int(settings.limits.max_upload_mb * 2**20),

@@ -274,6 +274,8 @@ class Ingestion:
         )
         if origin.record:
             origin.record(connection, id, version)
+        if draft.file:
+            self._files.keep(connection, draft.file)
         if state == "published":
             self._publisher.publish(
                 connection, id, {**access, "version": version, "synced": origin.synced}, draft.rows or ()

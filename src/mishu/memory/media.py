@@ -58,8 +58,13 @@ class Media:
         if medium == "image":
             draft.rows[0] = await self._index.with_picture(draft.rows[0], data_url(data, kind))
         kept = replace(draft, file=(file := await self._files.store(data)))
+
+        def store(connection: sa.Connection) -> StoredMessage:
+            self._files.keep(connection, file)
+            return self._transcript.store(connection, principal, session_id, [kept])[0]
+
         try:
-            return (await self._database.write(lambda c: self._transcript.store(c, principal, session_id, [kept])))[0]
+            return await self._database.write(store)
         except MishuError:
             await self._files.discard([file])
             raise

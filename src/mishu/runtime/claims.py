@@ -12,11 +12,12 @@ from mishu.runtime import log
 from mishu.runtime.log import Claim, Stopping
 from mishu.runtime.values import FINAL
 from mishu.store import batches, by, insert_new
-from mishu.store.tables import pauses, runs
+from mishu.store.tables import events, pauses, runs
 from mishu.telemetry import current
 
 MAX_ATTEMPTS = 5
 
+_START = sa.select(events.c.data).where(by(events, "run_id"), events.c.seq == 1)
 _other = runs.alias()
 _AHEAD = (
     sa.select(_other.c.id)
@@ -57,7 +58,9 @@ def create(
     if not added:
         return None
     claim = Claim(added, 1)
-    log.append(connection, claim, "started", content=input)
+    # The child of a restored run may have been started after the backup too.
+    above = connection.scalar(_START, {"_run_id": row["parent_id"]}) if row.get("parent_id") else {}
+    log.append(connection, claim, "started", data={k: v for k, v in above.items() if k == "restored"}, content=input)
     return claim
 
 

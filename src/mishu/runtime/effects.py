@@ -113,6 +113,9 @@ class Attempt:
             effect, problem = await self._resolve(self._name), ""
         except MishuError as error:
             effect, problem = None, str(error)
+        if effect and not intents and self._may_have_run_elsewhere(effect):
+            await self._intend(effect, "restored")  # as if a worker had begun it, and died
+            return
         if intents and not await self._may_call_again(effect, intents):
             return
         if effect is None:
@@ -123,6 +126,11 @@ class Attempt:
         self._journal.in_flight.add(task)
         await asyncio.shield(task)
         self._journal.in_flight.discard(task)
+
+    def _may_have_run_elsewhere(self, effect: Effect) -> bool:
+        """A restored run lacks what it did after the backup. One that was paused goes on only on a person's word."""
+        restored = self._journal.events[0].data.get("restored")
+        return not effect.idempotent and (restored == "running" or bool(restored and effect.lookup))
 
     async def _may_call_again(self, effect: Effect | None, intents: list[Event]) -> bool:
         """The last call has no outcome. If this returns False, one has been recorded."""
@@ -158,10 +166,13 @@ class Attempt:
     async def _again(self) -> bool:
         return await self._finish(error="It did not take place, and the run has stopped.") if self._stopping else True
 
+    async def _intend(self, effect: Effect, worker: str) -> None:
+        data = {"effect": self._name, "worker": worker, "undoable": bool(effect.compensate)}
+        await self._journal.append("intent", key=self._key, data=data, content=self._intent, unless_stopping=True)
+
     async def _call(self, effect: Effect) -> None:
         journal = self._journal
-        data = {"effect": self._name, "worker": journal.database.worker, "undoable": bool(effect.compensate)}
-        await journal.append("intent", key=self._key, data=data, content=self._intent, unless_stopping=True)
+        await self._intend(effect, journal.database.worker)
         try:
             if self._authorise:
                 await self._authorise()

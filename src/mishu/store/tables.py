@@ -186,6 +186,20 @@ run_sources = sa.Table(
 
 erased_sources = sa.Table("erased_sources", metadata, _key("source"), sqlite_with_rowid=False)
 
+# One row: where this store lives. A copy also has the last original's name and the engines' indexes that it came with.
+home = sa.Table(
+    "home",
+    metadata,
+    _key("id"),
+    *map(_column, ("place", "folder")),
+    _column("since", Moment),
+    _optional("inherited"),
+    _column("indexes", Json),
+)
+
+# Originals that are being stored, and that no row refers to yet.
+incoming_files = sa.Table("incoming_files", metadata, _key("name"), _column("worker"))
+
 sessions = sa.Table(
     "sessions",
     metadata,
