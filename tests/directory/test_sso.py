@@ -29,7 +29,7 @@ class Handler(BaseHTTPRequestHandler):
             for id, key in provider.keys.items()
         ]
         pages = {
-            "/.well-known/openid-configuration": {"issuer": provider.name, "jwks_uri": f"{provider.url}/keys"},
+            "/.well-known/openid-configuration": {"issuer": provider.name, "jwks_uri": provider.jwks_uri},
             "/keys": {"keys": [{"kty": "EC", "crv": "unheard-of"}, *keys]},
         }
         self.send_response(200)
@@ -41,6 +41,7 @@ class Provider(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.name = self.url = f"http://127.0.0.1:{self.server_port}"
+        self.jwks_uri = f"{self.url}/keys"
         self.settings = {"issuer": self.url, "audience": "mishu"}
         self.keys, self.asked, self.is_down = {"one": new_key()}, [], False
 
@@ -91,6 +92,19 @@ async def test_a_tokens_claims_say_who_is_asking(provider, plain_workspace):
         error_of(await ann.get("/v1/me", params={"user_id": "bob"}), 403)
         assert "org.id" in error_of(await (await api.client(provider.token(**claims))).get("/v1/me"), 401)
         ok(await (await api.user("bob")).get("/v1/me"))
+
+
+async def test_only_roles_that_are_mapped_count(provider):
+    token = provider.token(roles=["admin", "hr", "Staff"])
+    for mapping, roles in (({}, ()), ({"Staff": ["employee"]}, ("employee",)), ({"admin": ["admin"]}, ("admin",))):
+        assert (await provider.sso(roles=mapping).authenticate(token)).principal.roles == roles
+
+
+async def test_discovery_does_not_lead_to_plain_http_on_another_machine(provider, caplog):
+    provider.jwks_uri = "http://keys.invalid/keys"
+    with pytest.raises(Unavailable):
+        await provider.sso().authenticate(provider.token())
+    assert "is not https" in caplog.text
 
 
 async def test_a_token_that_is_wrong_in_any_way_is_refused(provider):
@@ -164,6 +178,8 @@ def test_unsafe_settings_are_refused():
         ({"issuer": "https://id.example"}, "audience"),
         ({"issuer": "https://id.example", "audience": "a", "algorithms": ["HS256"]}, "algorithms"),
         ({"issuer": "portal", "audience": "a"}, "needs keys"),
+        ({"issuer": "http://id.example", "audience": "a"}, "https"),
+        ({"issuer": "https://id.example", "audience": "a", "jwks_url": "http://localhost.example/keys"}, "https"),
         ({"issuer": "portal", "audience": "a", "public_key": "hunter2"}, "BEGIN PUBLIC KEY"),
     ]:
         with pytest.raises(InvalidInput, match=cause):

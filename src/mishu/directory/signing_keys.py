@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any
 
 import httpx
@@ -19,18 +20,23 @@ logger = logging.getLogger(__name__)
 _PATIENCE = 5
 # An outage of the provider should not lock everyone out, nor keep a withdrawn key alive for ever.
 _LONGEST_KEPT = 86_400
+# HTTP_PROXY would carry plain http off this machine.
+_DIRECT = {"http://": None}
 
 
 class NoSigningKeys(Unavailable):
     seconds = 10
 
 
-def is_address(text: str) -> bool:
+def is_secure(address: str) -> bool:
+    """Whoever could change the keys on their way could sign in as anyone, so plain http must not leave this machine."""
     try:
-        url = httpx.URL(text)
-    except httpx.InvalidURL:
+        url = httpx.URL(address)
+        if url.scheme == "http":
+            return url.host == "localhost" or ip_address(url.host).is_loopback
+    except (httpx.InvalidURL, ValueError):
         return False
-    return url.scheme in ("http", "https") and bool(url.host)
+    return url.scheme == "https" and bool(url.host)
 
 
 def public_key_of(pem: str) -> Any:
@@ -73,7 +79,7 @@ class PublishedKeys:
 
     async def _refresh(self) -> None:
         try:
-            async with asyncio.timeout(_PATIENCE), httpx.AsyncClient() as client:
+            async with asyncio.timeout(_PATIENCE), httpx.AsyncClient(mounts=_DIRECT) as client:
                 listed = (await _get(client, self._jwks_url or await self._discover(client))).get("keys")
             if not isinstance(listed, list):
                 raise ValueError("the answer has no list of `keys`")
@@ -87,7 +93,7 @@ class PublishedKeys:
         if about.get("issuer") != self._issuer:
             raise ValueError(f"it calls itself {about.get('issuer')!r}; set `sso.issuer` to exactly that")
         address = str(about.get("jwks_uri"))
-        if not address.startswith(("https://", self._issuer.partition(":")[0] + "://")):
+        if not is_secure(address) or not address.startswith(("https://", self._issuer.partition(":")[0] + "://")):
             raise ValueError("its `jwks_uri` is missing or is not https; set `sso.jwks_url`")
         return address
 

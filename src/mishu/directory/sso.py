@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from mishu.core import DEFAULT_TENANT, Name, Principal, Unauthenticated, Value, describe_errors
 from mishu.directory.keys import Credential
-from mishu.directory.signing_keys import PublishedKeys, is_address, public_key_of
+from mishu.directory.signing_keys import PublishedKeys, is_secure, public_key_of
 
 # With a symmetric algorithm, anyone who had the public key could sign.
 Algorithm = Literal["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
@@ -47,8 +47,11 @@ class SsoSettings(Value):
             raise ValueError("takes `jwks_url` or `public_key`; remove one")
         if self.public_key:
             public_key_of(self.public_key)
-        elif (address := self.jwks_url or self.issuer) and not is_address(address):
-            raise ValueError("needs keys: give an https address as `issuer` or `jwks_url`, or give `public_key`")
+        elif (address := self.jwks_url or self.issuer) and not is_secure(address):
+            raise ValueError(
+                "needs keys that nobody can replace on their way: give an https address as `issuer` or `jwks_url`, "
+                "or give `public_key`"
+            )
         return self
 
 
@@ -64,7 +67,7 @@ class Sso:
         return bool(self._settings.issuer) and bearer.count(".") == 2
 
     async def authenticate(self, token: str) -> Credential:
-        """A token is never a service's, and its claims alone give the roles."""
+        """A token is never a service's, and has only the roles that `roles` maps its claims to."""
         try:
             header = jwt.get_unverified_header(token)
         except (jwt.PyJWTError, ValueError, RecursionError):
@@ -99,9 +102,8 @@ class Sso:
     def _principal(self, claims: dict[str, Any]) -> Principal:
         settings = self._settings
         given = _claim(claims, settings.roles_claim)
-        roles = [role for role in (given if isinstance(given, list) else [given]) if isinstance(role, str) and role]
-        if settings.roles:
-            roles = [role for theirs in roles for role in settings.roles.get(theirs, ())]
+        theirs = [name for name in (given if isinstance(given, list) else [given]) if isinstance(name, str)]
+        roles = [role for name in theirs for role in settings.roles.get(name, ())]
         attributes = {name: _claim(claims, path) for name, path in settings.attributes.items()}
         try:
             return Principal(
