@@ -1,5 +1,6 @@
 """Each with its real client, except Dify's, which is a plain POST."""
 
+import os
 import sys
 
 import httpx2
@@ -138,15 +139,24 @@ async def test_an_mcp_client_has_tools_resources_and_prompts_under_its_roles(api
     error_of(await (await api.client()).post("/mcp", json={}), 401)
 
 
-async def test_mcp_over_stdio_keeps_what_it_is_told(plain_workspace):
+async def test_mcp_over_stdio_keeps_what_it_is_told_and_is_audited(plain_workspace):
     command = StdioServerParameters(
-        command=sys.executable, args=["-m", "mishu", "mcp", "--workspace", str(plain_workspace.path)]
+        command=sys.executable,
+        args=["-m", "mishu", "mcp", "--workspace", str(plain_workspace.path)],
+        env=dict(os.environ),
     )
     async with Client(command) as client:
         assert "form_confirm" not in [tool.name for tool in (await client.list_tools()).tools]
         await client.call_tool("memory_add", {"text": "The build uses make"})
-    async with plain_workspace.open() as app:
-        assert [fact.text for fact in await app.user("local").memory.facts()] == ["The build uses make"]
+        await client.call_tool("memory_search", {"query": "build", "k": 0})
+    async with open_services(plain_workspace.path) as services, serving(services) as api:
+        [fact] = ok(await (await api.user("local")).get("/v1/memory/facts"))["facts"]
+        entries = ok(await (await api.user("root", "admin")).get("/v1/audit?action=MCP tools/call"))["entries"]
+    assert fact["text"] == "The build uses make"
+    assert [(one["actor"], one["status"], one["objects"]) for one in entries] == [
+        ("local", 400, ["tool:memory_search"]),
+        ("local", 200, ["tool:memory_add", f"fact:{fact['id']}"]),
+    ]
 
 
 async def test_an_a2a_client_gets_answers_and_a_form_is_input_required(api):

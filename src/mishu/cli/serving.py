@@ -124,6 +124,6 @@ def mcp(
 
     async def run(services: "Services") -> None:
         await services.knowledge.folders.sync(services.workspace / "knowledge")
-        await serve_stdio(services, lambda: services.users.principal(tenant, user))
+        await serve_stdio(services, tenant, user)
 
     within(workspace, run, recover=True)

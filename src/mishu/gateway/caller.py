@@ -1,5 +1,6 @@
 """Who a request comes from, and whom it acts for."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from fastapi import Depends, Query, Request
 from pydantic import Field, JsonValue
 
 from mishu.app import Services
+from mishu.app.guests import erase_guest
 from mishu.core import Forbidden, MishuError, Name, Principal, Value
 from mishu.directory import Credential
 
@@ -40,6 +42,7 @@ class Call:
     unfinished: Callable[[], Awaitable[Value]] | None = None
     outcome: JsonValue = None
     _admitted: bool = False
+    _erased: bool = False
 
     async def act_for(self, user_id: str | None) -> Principal:
         """A service's request counts against the limits of the user whom it acts for."""
@@ -54,11 +57,23 @@ class Call:
             self._admitted = True
         return self.principal
 
+    async def act_for_guest(self) -> Principal:
+        """For a service that names nobody. All of its guests count against its own limits."""
+        self.principal = (await self.act_for(None)).guest()
+        return self.principal
+
+    async def erase_guest(self) -> None:
+        """A route calls this before it responds, so that nothing is left by the time that the client hears."""
+        if self.principal.is_guest and not self._erased:
+            self._erased = True
+            await asyncio.shield(erase_guest(self.services, self.principal))
+
     async def settle(self) -> None:
         """So that hanging up neither frees a place early nor hides from the audit log what a reply drew on."""
-        if self.unfinished:
+        unfinished, self.unfinished = self.unfinished, None
+        if unfinished:
             with suppress(MishuError):  # the run's own log has the failure
-                self.outcome = (await self.unfinished()).model_dump(mode="json")
+                self.outcome = (await unfinished()).model_dump(mode="json")
 
 
 async def _call(request: Request) -> Call:

@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from mishu.core import Unavailable
-from mishu.gateway.caller import ThisCall
+from mishu.gateway.protocols.forwarded import ProtocolCall, person_of
 from mishu.teams import load_sdk
 
 router = APIRouter(include_in_schema=False)
@@ -21,11 +21,12 @@ async def read_card(request: Request) -> dict[str, Any]:
 
 
 @router.post("/a2a")
-async def exchange(request: Request, call: ThisCall) -> Response:
-    me, call.on_repeat = await call.act_for(None), "refuse"
+async def exchange(request: Request, call: ProtocolCall) -> Response:
+    me, call.on_repeat = await person_of(call, request.headers), "refuse"
     response: Response = await (await asyncio.to_thread(_server)).respond(
         call.services, me, call.touched.append, request
     )
+    await call.erase_guest()
     return response
 
 

@@ -16,6 +16,7 @@ from starlette.responses import Response
 from mishu.app import Services
 from mishu.chat import ChatRequest, decision_in
 from mishu.core import Conflict, InvalidInput, MishuError, NotFound, Principal, Reply, checked, new_id
+from mishu.gateway.protocols.forwarded import told_to_guest
 from mishu.runtime import digest
 
 _STATES = {"failed": types.TaskState.TASK_STATE_FAILED, "cancelled": types.TaskState.TASK_STATE_CANCELED}
@@ -73,7 +74,7 @@ class _Handler(RequestHandler):
             reply = await chat.reply(await chat.start(me, checked(ChatRequest, session_id=session_id, **said), run_id))
         except MishuError as error:
             raise (errors.InvalidParamsError if error.status < 500 else errors.InternalError)(str(error)) from None
-        return await self._task(begun or reply, reply)
+        return await self._task(begun or reply, await told_to_guest(self._services, me, reply))
 
     async def on_get_task(self, params: types.GetTaskRequest, context: Any) -> types.Task:
         begun = await self._first_reply(params.id)
@@ -133,7 +134,8 @@ class _Handler(RequestHandler):
             task.status.state = types.TaskState.TASK_STATE_COMPLETED
             task.artifacts.append(types.Artifact(artifact_id="reply", parts=parts))
         else:
-            task.status.state = _STATES.get(status, types.TaskState.TASK_STATE_INPUT_REQUIRED)
+            waiting = "TASK_STATE_AUTH_REQUIRED" if self._me.is_guest else "TASK_STATE_INPUT_REQUIRED"
+            task.status.state = _STATES.get(status, getattr(types.TaskState, waiting))
             task.status.message.CopyFrom(
                 types.Message(message_id=new_id("message"), role=types.Role.ROLE_AGENT, parts=parts)
             )

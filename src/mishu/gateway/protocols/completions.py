@@ -6,14 +6,17 @@ from contextlib import aclosing
 from functools import partial
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from mishu.chat import ChatRequest
-from mishu.core import InvalidInput, Name, NotFound, Reply, checked
-from mishu.gateway.caller import Asker, Call, ThisCall
-from mishu.gateway.protocols.histories import place_of
+from mishu.core import InvalidInput, Message, Name, NotFound, Reply, checked, storable
+from mishu.gateway.caller import ActingFor, Call, ThisCall
+from mishu.gateway.protocols.client_tasks import answer_task, is_task
+from mishu.gateway.protocols.forwarded import ProtocolCall, person_of, told_to_guest
+from mishu.gateway.protocols.histories import has_erased, place_of, session_prefix
 from mishu.gateway.sse import ServerEvent, event_stream
+from mishu.runtime import digest
 
 router = APIRouter(tags=["OpenAI-compatible"])
 
@@ -34,6 +37,10 @@ class ClientMessage(BaseModel):
     def text(self) -> str:
         return "\n".join(part.text for part in self.content) if isinstance(self.content, list) else self.content or ""
 
+    @property
+    def message(self) -> Message:
+        return checked(Message, role=self.role, content=storable(self.text))
+
 
 class CompletionRequest(BaseModel):
     model: Name = _ITSELF
@@ -43,8 +50,9 @@ class CompletionRequest(BaseModel):
 
 
 @router.get("/models")
-async def list_models(call: ThisCall, asker: Asker) -> dict[str, Any]:
+async def list_models(call: ThisCall, request: Request, user_id: ActingFor = None) -> dict[str, Any]:
     """`mishu`, and each agent that you may use."""
+    asker = await (call.act_for(user_id) if user_id else person_of(call, request.headers))
     names = dict.fromkeys([_ITSELF, *call.services.agents.available(asker)])
     return {
         "object": "list",
@@ -53,55 +61,88 @@ async def list_models(call: ThisCall, asker: Asker) -> dict[str, Any]:
 
 
 @router.get("/models/{name}")
-async def read_model(name: Name, call: ThisCall, asker: Asker) -> dict[str, Any]:
-    if not (found := [one for one in (await list_models(call, asker))["data"] if one["id"] == name]):
+async def read_model(name: Name, call: ThisCall, request: Request, user_id: ActingFor = None) -> dict[str, Any]:
+    if not (found := [one for one in (await list_models(call, request, user_id))["data"] if one["id"] == name]):
         raise NotFound(f"There is no model '{name}'. GET /v1/models lists them.")
     return dict(found[0])
 
 
 @router.post("/chat/completions", response_model=None)
-async def complete(body: CompletionRequest, call: ThisCall) -> dict[str, Any] | Response:
+async def complete(body: CompletionRequest, call: ProtocolCall, request: Request) -> dict[str, Any] | Response:
     """One turn. System messages, tools and sampling options are ignored, and `mishu` holds the whole reply."""
-    principal, chat = await call.act_for(body.user if call.credential.service else None), call.services.chat
+    services, principal = call.services, await person_of(call, request.headers, body.user)
     *earlier, last = [one for one in body.messages if one.role in ("user", "assistant")] or body.messages
     if last.role != "user" or (isinstance(last.content, list) and any(part.type != "text" for part in last.content)):
         raise InvalidInput("messages: the last must be the user's, and hold only text.")
-    agent = body.model if body.model in call.services.agents.available(principal) else None
-    request = checked(ChatRequest, content=last.text, agent=agent)
-    said = [(one.role, one.text) for one in earlier if one.text.strip()]
-    session_id, run_id = await place_of(call.services, principal, said, last.text)
-    request = request.model_copy(update={"session_id": session_id})
-    run_id = run_id or await chat.start(principal, request, call.id.replace("req_", "run_"))
-    call.on_repeat, call.unfinished = "rerun", partial(chat.reply, run_id)
+    said = [one.message for one in earlier if one.text.strip()]
+    messages = [*(one.message for one in body.messages if one.role == "system"), *said, last.message]
+    # A key's requests share their Idempotency-Keys, and one person must never be given another's run.
+    run_id = f"run_{digest([call.id, principal.user_id])[:27]}"
+    prefix = session_prefix(request.headers.get("x-openwebui-chat-id"))
+    head = {"created": int(time.time()), "model": body.model}
+    if is_task(request.headers, messages):
+        call.on_repeat, head["id"] = "rerun", f"chatcmpl-{call.id}"
+        text = await answer_task(services, principal, messages, not await has_erased(services, principal, prefix))
+        return event_stream(_chunks(head, _at_once(text))) if body.stream else _completion(head, text)
+
+    agent = body.model if body.model in services.agents.available(principal) else None
+    turn = checked(ChatRequest, content=last.text, agent=agent)
+    session_id, repeated = await place_of(services, principal, prefix, said, last.text)
+    run_id = repeated or await services.chat.start(
+        principal, turn.model_copy(update={"session_id": session_id}), run_id
+    )
+    # A guest's run is erased, so a repeat could only do its work again.
+    call.on_repeat, call.unfinished = "refuse" if principal.is_guest else "rerun", partial(services.chat.reply, run_id)
     call.touched.append(f"run:{run_id}")
-    head = {"id": f"chatcmpl-{run_id}", "created": int(time.time()), "model": body.model}
+    head["id"] = f"chatcmpl-{run_id}"
     if body.stream:
-        return event_stream(_chunks(call, run_id, head))
-    reply = await chat.reply(run_id)
-    choice = {
-        "index": 0,
-        "message": {"role": "assistant", "content": reply.answer + _appendix(reply)},
-        "finish_reason": "stop",
-    }
-    return {**head, "object": "chat.completion", "choices": [choice], "mishu": reply.model_dump(mode="json")}
+        return event_stream(_chunks(head, _pieces(call, run_id)))
+    reply = await _finished(call, await services.chat.reply(run_id))
+    return _completion(head, reply.answer + _appendix(reply)) | {"mishu": reply.model_dump(mode="json")}
 
 
-async def _chunks(call: Call, run_id: str, head: dict[str, Any]) -> AsyncGenerator[ServerEvent]:
+async def _finished(call: Call, reply: Reply) -> Reply:
+    reply = await told_to_guest(call.services, call.principal, reply)
+    call.outcome, call.unfinished = reply.model_dump(mode="json"), None
+    await call.erase_guest()
+    return reply
+
+
+def _completion(head: dict[str, Any], text: str) -> dict[str, Any]:
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    return {**head, "object": "chat.completion", "choices": [choice]}
+
+
+async def _chunks(head: dict[str, Any], pieces: AsyncGenerator[str | Reply]) -> AsyncGenerator[ServerEvent]:
     def chunk(delta: dict[str, str], finish: str | None = None, **more: Any) -> ServerEvent:
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
         return ServerEvent("", {**head, "object": "chat.completion.chunk", "choices": [choice], **more})
 
     yield chunk({"role": "assistant", "content": ""})
+    whole = {}
+    async with aclosing(pieces):
+        async for piece in pieces:
+            if isinstance(piece, Reply):
+                whole["mishu"] = piece.model_dump(mode="json")
+            yield chunk({"content": _appendix(piece) if isinstance(piece, Reply) else piece})
+    yield chunk({}, "stop", **whole)
+    yield ServerEvent("", "[DONE]")
+
+
+async def _at_once(text: str) -> AsyncGenerator[str | Reply]:
+    yield text
+
+
+async def _pieces(call: Call, run_id: str) -> AsyncGenerator[str | Reply]:
+    """A turn's text as it is written, and then its reply."""
     has_begun = False
     async with aclosing(call.services.chat.follow(run_id)) as events:
         async for event in events:
             if event.reply:
-                yield chunk({"content": _appendix(event.reply)})
-                yield chunk({}, "stop", mishu=event.reply.model_dump(mode="json"))
+                yield await _finished(call, event.reply)
             elif event.text or (event.status == "restart" and has_begun):  # this protocol cannot take text back
                 has_begun = True
-                yield chunk({"content": event.text or "\n\n---\n\n"})
-    yield ServerEvent("", "[DONE]")
+                yield event.text or "\n\n---\n\n"
 
 
 def _appendix(reply: Reply) -> str:

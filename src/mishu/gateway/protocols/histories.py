@@ -3,50 +3,113 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+import sqlalchemy as sa
+
 from mishu.app import Services
 from mishu.chat import orders_erasure
-from mishu.core import NotFound, Principal, checked, new_id
-from mishu.memory import NewMessages, StoredMessage
+from mishu.core import Message, NotFound, Principal, checked, new_id
+from mishu.memory import NewMessage, StoredMessage
+from mishu.runtime import digest
+from mishu.store.tables import erased_sources, run_sources, runs
 
-_PREFIX = "openai"
 _SESSIONS = 30
 _COMPARED = 10
+_RECOGNISED = 50
 
-Said = Sequence[tuple[str, str]]
+Copy = StoredMessage | NewMessage | None
+"""What a new session would hold of a message that the client sends again: ours, the client's own, or nothing."""
 
 
-async def place_of(services: Services, principal: Principal, said: Said, text: str) -> tuple[str, str | None]:
+def session_prefix(chat_id: str | None) -> str:
+    """One chat of a client's can have several sessions, since an edit or a second try begins another."""
+    return f"openai_chat{digest(chat_id)[:16]}" if chat_id else "openai"
+
+
+async def has_erased(services: Services, principal: Principal, prefix: str) -> bool:
+    """Whether something has been erased from such a session. Its client still holds it, and will send it again."""
+    read_erased = sa.exists().where(run_sources.c.run_id == runs.c.id, run_sources.c.source == erased_sources.c.source)
+    query = sa.exists().where(
+        runs.c.tenant == principal.tenant,
+        runs.c.user_id == principal.user_id,
+        runs.c.session_id.startswith(prefix, autoescape=True),
+        runs.c.erased | read_erased,
+    )
+    return bool(await services.database.read(lambda connection: connection.scalar(sa.select(query))))
+
+
+async def place_of(
+    services: Services, principal: Principal, prefix: str, said: Sequence[Message], text: str
+) -> tuple[str, str | None]:
     """The session; and the turn's run, if this very message has already acted on a form or an agent there."""
-    memory, judge = services.memory, services.oversight.incoming.judge
-    said = [(role, judge(words).text if role == "user" else words) for role, words in said]
-    for session in await memory.sessions.all(principal, _SESSIONS) if said else ():
-        with suppress(NotFound):  # it has just been erased
-            stored = (
-                await memory.sessions.history(principal, session.id, _COMPARED + 2)
-                if session.id.startswith(_PREFIX)
-                else []
-            )
-            if _is_same(stored, said):
-                return session.id, None
-            reply = stored[-1].reply if stored else None
-            if reply and reply.agent_run_id and _is_same(stored[:-2], said) and stored[-2].content == judge(text).text:
-                return session.id, reply.run_id
-    # The client still holds what the person has had erased, and that must not come back.
-    orders = [at for at, (role, words) in enumerate(said) if role == "user" and orders_erasure(words)]
-    id, kept = new_id(_PREFIX), said[max(orders, default=-1) + 1 :][-_COMPARED:]
-    if messages := [
-        {"role": role, "content": judged.text}
-        for role, words in kept
-        if (judged := judge(words)).action in (None, "mask")
-    ]:
-        await memory.add(principal, checked(NewMessages, session_id=id, messages=messages))
+    if not said:
+        return new_id(prefix), None
+    judge, is_whole = services.oversight.incoming.judge, len(said) < _COMPARED
+    judged = [(one, judge(one.content)) for one in said[-_COMPARED:]]
+    said = [one.model_copy(update={"content": words.text}) if one.role == "user" else one for one, words in judged]
+    histories = await _histories(services, principal, prefix)
+    stored = [one for history in histories.values() for one in history]
+    # Nothing tells erased words from new ones, so after an erasure only what is still stored is taken.
+    takes_new = not await has_erased(services, principal, prefix)
+    order = max((at for at, one in enumerate(said) if one.role == "user" and orders_erasure(one.content)), default=-1)
+    copies: list[Copy] = []
+    for at, (message, (_, words)) in enumerate(zip(said, judged, strict=True)):
+        copy: Copy = next((one for one in stored if _is_same(one, message)), None)
+        if not copy and takes_new and at > order and words.action in (None, "mask"):
+            copy = checked(NewMessage, role=message.role, content=words.text)
+        copies.append(copy)
+    for id, history in histories.items():
+        if _ends_with(history, said, copies, is_whole):
+            return id, None
+        reply = history[-1].reply
+        is_repeat = len(history) > 2 and history[-2].content == judge(text).text
+        if reply and reply.agent_run_id and is_repeat and _ends_with(history[:-2], said, copies, is_whole):
+            return id, reply.run_id
+    await _store(services, principal, id := new_id(prefix), [one for one in copies if one])
     return id, None
 
 
-def _is_same(stored: Sequence[StoredMessage], said: Said) -> bool:
+async def _histories(services: Services, principal: Principal, prefix: str) -> dict[str, list[StoredMessage]]:
+    sessions, found = services.memory.sessions, {}
+    for session in await sessions.all(principal, _SESSIONS):
+        if session.id.startswith(prefix):
+            with suppress(NotFound):  # it has just been erased
+                found[session.id] = await sessions.history(principal, session.id, _RECOGNISED)
+    return found
+
+
+def _ends_with(
+    history: Sequence[StoredMessage], said: Sequence[Message], copies: Sequence[Copy], is_whole: bool
+) -> bool:
+    """It may lack what would not be copied, but never the last message, which a "confirm" answers."""
+    left = list(history)
+    for at, (message, copy) in enumerate(zip(reversed(said), reversed(copies), strict=True)):
+        is_order = message.role == "user" and orders_erasure(message.content)  # which is stored without its words
+        is_alike = left and left[-1].role == message.role and (is_order or (copy and copy.content == left[-1].content))
+        if is_alike or (left and _is_same(left[-1], message)):
+            left.pop()
+        elif copy or not at:
+            return False
+    return not (is_whole and left)
+
+
+def _is_same(stored: StoredMessage, message: Message) -> bool:
     """A reply comes back with its table and sources after it."""
-    ours, theirs = stored[-_COMPARED:], said[-_COMPARED:]
-    return len(ours) == len(theirs) and all(
-        one.role == role and (one.content in words if one.reply else one.content == words)
-        for one, (role, words) in zip(ours, theirs, strict=True)
-    )
+    if stored.role != message.role:
+        return False
+    ours, theirs = stored.content.strip(), message.content.strip()
+    return f"\n\n{ours}\n\n" in f"\n\n{theirs}\n\n" if stored.role == "assistant" else ours == theirs
+
+
+async def _store(
+    services: Services, principal: Principal, session_id: str, copies: Sequence[StoredMessage | NewMessage]
+) -> None:
+    """A copy keeps its time, so that it undoes no later correction, and a reply the sources that it rests on."""
+    transcript, drafts = services.memory.transcript, []
+    for one in copies:
+        if isinstance(one, StoredMessage) and one.reply and (one.reply.citations or one.reply.table):
+            drafts.append(transcript.draft_reply(one.reply.model_copy(update={"pause": None, "agent_run_id": None})))
+        else:
+            drafts += await transcript.draft([checked(NewMessage, role=one.role, content=one.content, at=one.at)])
+    if drafts:
+        await services.database.write(lambda connection: transcript.store(connection, principal, session_id, drafts))
+        services.index.embed_soon()

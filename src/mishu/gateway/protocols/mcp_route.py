@@ -1,13 +1,13 @@
 """MCP over streamable HTTP."""
 
 import asyncio
-from functools import partial
 from importlib import import_module
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from starlette.types import Receive, Scope, Send
 
-from mishu.gateway.caller import Call, ThisCall
+from mishu.gateway.caller import Call
+from mishu.gateway.protocols.forwarded import ProtocolCall, person_of
 
 router = APIRouter()
 
@@ -23,11 +23,11 @@ class _Exchange(Response):
         from mishu.gateway.protocols.mcp_server import serve_request
 
         call = self._call
-        await serve_request(call.services, partial(call.act_for, None), call.touched.append, scope, receive, send)
+        await serve_request(call.services, call.principal, call.touched.append, scope, receive, send)
 
 
 @router.post("/mcp", include_in_schema=False)
-async def exchange(call: ThisCall) -> Response:
-    await call.act_for(None)
+async def exchange(call: ProtocolCall, request: Request) -> Response:
+    await person_of(call, request.headers)
     call.on_repeat = "refuse"
     return _Exchange(call)

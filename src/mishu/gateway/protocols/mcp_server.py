@@ -1,9 +1,12 @@
 """An MCP server for one person: tools, their documents as resources, and skills as prompts."""
 
+import asyncio
 import base64
 import json
+import logging
 import mimetypes
 from collections.abc import Awaitable, Callable
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote, unquote
@@ -15,10 +18,15 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
 from mishu.app import Services
-from mishu.core import MishuError, Principal, new_id
+from mishu.core import MishuError, Principal, Unavailable, new_id, now
+from mishu.directory import Access, AuditLog
+from mishu.gateway.auditing import tidied
 from mishu.gateway.protocols.mcp_tools import tools_for
+from mishu.telemetry import acting
 from mishu.text import decode
 from mishu.tools import ToolContext, as_text
+
+logger = logging.getLogger(__name__)
 
 _SCHEME = "mishu://documents/"
 _PAGE = 200
@@ -26,13 +34,11 @@ _TEXT = (".md", ".txt", ".csv", ".json", ".html")
 
 
 class _Handlers:
-    """The person is looked up at each request, so that a role which is taken away is gone at once."""
+    """One request's. `touch` is told what the audit log should name."""
 
-    def __init__(
-        self, services: Services, who: Callable[[], Awaitable[Principal]], touch: Callable[[str], None]
-    ) -> None:
+    def __init__(self, services: Services, me: Principal, touch: Callable[[str], None]) -> None:
         self._services = services
-        self._who = who
+        self._me = me
         self._touch = touch
 
     async def list_tools(self, *_: Any) -> types.ListToolsResult:
@@ -46,14 +52,15 @@ class _Handlers:
                         read_only_hint=tool.effect == "read", destructive_hint=tool.effect == "once"
                     ),
                 )
-                for tool in tools_for(self._services, await self._who(), self._touch)
+                for tool in tools_for(self._services, self._me, self._touch)
             ]
         )
 
     async def call_tool(self, _: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        me = await self._who()
+        me = self._me
         if not (tool := {one.name: one for one in tools_for(self._services, me, self._touch)}.get(params.name)):
             raise MCPError(types.INVALID_PARAMS, f"There is no tool '{params.name[:80]}' that you may use.")
+        self._touch(f"tool:{tool.name}")
         try:
             result: Any = await tool.call(ToolContext(me, "", new_id("call")), tool.checked(params.arguments or {}))
         except MishuError as error:
@@ -63,7 +70,7 @@ class _Handlers:
         )
 
     async def list_resources(self, _: Any, params: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
-        me, catalogue, after = await self._who(), self._services.knowledge.catalogue, (params and params.cursor) or ""
+        me, catalogue, after = self._me, self._services.knowledge.catalogue, (params and params.cursor) or ""
         documents = [one for base in await catalogue.bases(me) for one in await catalogue.documents(me, base.name)]
         standing = {id for id, _ in await catalogue.standing(me, [one.id for one in documents])}
         named = {f"{_SCHEME}{quote(one.kb)}/{quote(one.name)}": one.name for one in documents if one.id in standing}
@@ -78,7 +85,7 @@ class _Handlers:
         kb, _, name = map(unquote, uri.removeprefix(_SCHEME).partition("/"))
         self._touch(f"document:{kb}/{name}")
         try:
-            data = await self._services.knowledge.catalogue.original(await self._who(), kb, name)
+            data = await self._services.knowledge.catalogue.original(self._me, kb, name)
         except MishuError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
         if not (kind := mimetypes.guess_type(name)[0]) or name.lower().endswith(_TEXT):
@@ -96,45 +103,64 @@ class _Handlers:
         if params.name not in await self._skills():
             raise MCPError(types.INVALID_PARAMS, f"There is no skill '{params.name[:80]}'.")
         load = await self._services.toolbox.get("load_skill")
-        text: Any = await load.call(ToolContext(await self._who(), "", new_id("call")), {"name": params.name})
+        text: Any = await load.call(ToolContext(self._me, "", new_id("call")), {"name": params.name})
         return types.GetPromptResult(
             messages=[types.PromptMessage(role="user", content=types.TextContent(text=as_text(text)))]
         )
 
     async def _skills(self) -> dict[str, str]:
         skills = self._services.skills.descriptions
-        return skills if skills and (await self._services.toolbox.get("load_skill")).allows(await self._who()) else {}
+        return skills if skills and (await self._services.toolbox.get("load_skill")).allows(self._me) else {}
 
 
-def _server(services: Services, who: Callable[[], Awaitable[Principal]], touch: Callable[[str], None]) -> Server[Any]:
-    own = _Handlers(services, who, touch)
-    return Server(
-        "mishu",
-        version=version("mishu"),
-        on_list_tools=own.list_tools,
-        on_call_tool=own.call_tool,
-        on_list_resources=own.list_resources,
-        on_read_resource=own.read_resource,
-        on_list_prompts=own.list_prompts,
-        on_get_prompt=own.get_prompt,
-    )
+_METHODS: dict[str, Callable[..., Awaitable[Any]]] = {
+    "tools/list": _Handlers.list_tools,
+    "tools/call": _Handlers.call_tool,
+    "resources/list": _Handlers.list_resources,
+    "resources/read": _Handlers.read_resource,
+    "prompts/list": _Handlers.list_prompts,
+    "prompts/get": _Handlers.get_prompt,
+}
+
+
+def _server(handle: Callable[..., Awaitable[Any]]) -> Server[Any]:
+    """`handle` takes a method's name, and then the SDK's context and parameters."""
+    handlers: dict[str, Any] = {f"on_{one.__name__}": partial(handle, method) for method, one in _METHODS.items()}
+    return Server("mishu", version=version("mishu"), **handlers)
 
 
 async def serve_request(
-    services: Services,
-    who: Callable[[], Awaitable[Principal]],
-    touch: Callable[[str], None],
-    scope: Scope,
-    receive: Receive,
-    send: Send,
+    services: Services, me: Principal, touch: Callable[[str], None], scope: Scope, receive: Receive, send: Send
 ) -> None:
     """It keeps no session, so any server can take any request."""
-    manager = StreamableHTTPSessionManager(_server(services, who, touch), json_response=True, stateless=True)
+    server = _server(lambda method, *request: _METHODS[method](_Handlers(services, me, touch), *request))
+    manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
     async with manager.run():
         await manager.handle_request(scope, receive, send)
 
 
-async def serve_stdio(services: Services, who: Callable[[], Awaitable[Principal]]) -> None:
-    server = _server(services, who, lambda _: None)
+async def serve_stdio(services: Services, tenant: str, user_id: str) -> None:
+    log = AuditLog(services.database)
+
+    async def handle(method: str, *request: Any) -> Any:
+        # The person is looked up at each request, so that a role which is taken away is gone at once.
+        me, touched, at, status = await services.users.principal(tenant, user_id), list[str](), now(), 500
+        with acting("") as activity:
+            try:
+                result = await _METHODS[method](_Handlers(services, me, touched.append), *request)
+                status = 400 if getattr(result, "is_error", False) else 200
+                return result
+            except MCPError:
+                status = 400
+                raise
+            finally:
+                who = {"tenant": tenant, "actor": user_id, "user_id": user_id, "trace_id": activity.trace_id}
+                access = Access(at=at, action=f"MCP {method}", status=status, objects=tidied(touched), **who)
+                try:
+                    await asyncio.shield(log.add(access))
+                except Unavailable as error:  # what was done is done, and an error now would tell the client otherwise
+                    logger.error("This could not be written to the audit log: %s (%s)", access.model_dump_json(), error)
+
+    server = _server(handle)
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())

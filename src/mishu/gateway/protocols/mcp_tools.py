@@ -111,14 +111,15 @@ def tools_for(services: Services, me: Principal, touch: Callable[[str], None]) -
         )
 
     reads: list[Any] = [
-        memory_search,
         knowledge_search,
         *[data_sources, data_query, data_sql] * bool(services.analytics.available(me)),
     ]
+    if me.is_guest:  # who has no memory, and cannot come back to confirm a form
+        return [from_function(one, effect="read") for one in reads]
     forms = [form(name) for name in services.processes.available(me)]
     changes: list[Any] = [memory_erase, *[form_confirm] * bool(forms)]
     return [
-        *(from_function(one, effect="read") for one in reads),
+        *(from_function(one, effect="read") for one in (memory_search, *reads)),
         from_function(memory_add, effect="idempotent"),
         *forms,
         *(from_function(one, effect="once") for one in changes),

@@ -1,0 +1,56 @@
+"""Whom a protocol's request is for. A service key there is shared by everyone who uses its client."""
+
+from collections.abc import AsyncIterator, Mapping
+from typing import Annotated
+
+import jwt
+from fastapi import Depends
+
+from mishu.app import Services
+from mishu.core import InvalidInput, Notice, Principal, Reply
+from mishu.gateway.caller import Call, ThisCall
+from mishu.text import language_of
+
+
+async def _settled(call: ThisCall) -> AsyncIterator[Call]:
+    try:
+        yield call
+    finally:
+        await call.settle()
+        await call.erase_guest()
+
+
+ProtocolCall = Annotated[Call, Depends(_settled)]
+"""Its guest is erased even if the route fails."""
+
+
+async def person_of(call: Call, headers: Mapping[str, str], user: str | None = None) -> Principal:
+    """Open WebUI's headers come before `user`, because its server writes them and its users can write the body."""
+    if not call.credential.service:
+        return await call.act_for(None)
+    id, email = _forwarded(headers)
+    named = await call.services.users.identify(call.credential.principal.tenant, id, email) if id or email else user
+    return await call.act_for(named) if named else await call.act_for_guest()
+
+
+async def told_to_guest(services: Services, principal: Principal, reply: Reply) -> Reply:
+    """A fact, a form, an approval or a review ends with a guest's request, so the reply must not seem to keep it."""
+    if not principal.is_guest:
+        return reply
+    asked = {one.id for one in await services.memory.sessions.everything(principal) if one.run_id == reply.run_id}
+    told = any(source.id in asked for fact in await services.memory.facts.all(principal) for source in fact.sources)
+    if not told and not any(run.status in ("running", "paused") for run in await services.desk.all(principal)):
+        return reply
+    words = services.wording.say("guest", language_of(reply.answer))
+    return reply.model_copy(update={"notices": [*reply.notices, Notice(type="guest", message=words)]})
+
+
+def _forwarded(headers: Mapping[str, str]) -> tuple[str, str]:
+    """The person's id and email address. The service key vouches for the token as it does for the plain headers."""
+    if not (token := headers.get("x-openwebui-user-jwt")):
+        return headers.get("x-openwebui-user-id", ""), headers.get("x-openwebui-user-email", "")
+    try:
+        claims = jwt.decode(token, options={"verify_signature": False})
+    except (jwt.PyJWTError, ValueError, RecursionError):
+        raise InvalidInput("X-OpenWebUI-User-Jwt: this is not a JWT.") from None
+    return str(claims.get("sub") or ""), str(claims.get("email") or "")
