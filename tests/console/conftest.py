@@ -60,6 +60,8 @@ def running_demo(chromium, tmp_path_factory):
             knowledge={"bases": {"hr": {"roles": ["hr"]}}},
         )
         workspace.write("agents/payer.yaml", "instructions: Pay invoices.\ntools: [pay]\n")
+        workspace.write("agents/treasurer.yaml", "instructions: Move money.\ntools: [wire]\n")
+        workspace.write("processes/parking.yaml", PARKING)
         workspace.write("tools/pay.py", PAYING)
         server = processes.serve("demo", "--workspace", workspace.path)
         while "curl" not in (output := (folder / "process-0.log").read_text("utf-8")):
@@ -68,7 +70,31 @@ def running_demo(chromium, tmp_path_factory):
         yield Demo(server.url, dict(re.findall(r"^  (\w+) +(mishu_\w+)", output, re.MULTILINE)), model, workspace)
 
 
-PAYING = '''import mishu
+PARKING = """title: Parking permit
+keywords: [parking permit]
+fields: {days: {type: number, label: Days, max: 30}, note: {type: string, label: Note, default: none}}
+submit: {tool: issue_permit}
+"""
+PAYING = '''import asyncio
+from pathlib import Path
+
+import mishu
+
+
+@mishu.tool(effect="once")
+async def issue_permit(process: str, applicant: dict, fields: dict) -> str:
+    """Issue it. It waits while a file named after the applicant exists."""
+    gate = Path(__file__).with_name(f"{applicant['user_id']}.wait")
+    gate.with_suffix(".begun").touch()
+    while gate.exists():
+        await asyncio.sleep(0.02)
+    return f"PERMIT for {fields['days']:g} days"
+
+
+@mishu.tool(effect="once", approval="manager")
+def wire(amount: int) -> str:
+    """Wire money."""
+    return f"wired {amount}"
 
 
 @mishu.tool(effect="once", approval=True)

@@ -7,6 +7,7 @@ import { Markdown } from "../ui/Markdown";
 import { Notice } from "../ui/states";
 import { t } from "../words";
 import { DataCard } from "./DataCard";
+import type { Edits } from "./edits";
 import { Feedback } from "./Feedback";
 import { FormCard, wordsBeside } from "./FormCard";
 import { PauseCard } from "./PauseCard";
@@ -16,6 +17,7 @@ export interface Acting {
   /** No later reply speaks of the same form or task. */
   isCurrent: boolean;
   busy: boolean;
+  edits: Edits;
   onSend: (request: ChatRequest) => void;
 }
 

@@ -45,6 +45,8 @@ function Talk({ conversation }: { conversation: Conversation }) {
     pin();
     return conversation.send(request, files);
   };
+  // An erasure may take away the reply whose source is open.
+  const cited = source && messages.some((one) => one.reply?.citations.includes(source)) && source;
   const isBlank = !messages.length && !conversation.isLoading && !ending;
   const latestOfWork = new Map(messages.map((one) => [one.reply?.agent_run_id, one]));
 
@@ -62,7 +64,8 @@ function Talk({ conversation }: { conversation: Conversation }) {
                   key={message.seq ?? message.run_id}
                   reply={message.reply}
                   isCurrent={latestOfWork.get(message.reply.agent_run_id) === message}
-                  busy={!!turn}
+                  busy={conversation.isBusy}
+                  edits={conversation.edits}
                   source={source}
                   onSource={setSource}
                   onSend={send}
@@ -95,9 +98,15 @@ function Talk({ conversation }: { conversation: Conversation }) {
         <div class="unseen" aria-live="polite">
           {!turn && !messages.at(-1)?.seq && messages.at(-1)?.reply && t("replied")}
         </div>
-        <Composer busy={!!turn} disabled={conversation.isLoading} onSend={send} onStop={() => conversation.stop()} />
+        <Composer
+          busy={!!turn}
+          disabled={conversation.isLoading || conversation.isBusy}
+          isReady={() => (pin(), conversation.isReadyForWords())}
+          onSend={send}
+          onStop={() => conversation.stop()}
+        />
       </div>
-      {source && <SourcePanel citation={source} onClose={() => setSource(null)} />}
+      {cited && <SourcePanel citation={cited} onClose={() => setSource(null)} />}
     </div>
   );
 }

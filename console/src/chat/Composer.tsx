@@ -1,11 +1,11 @@
 import { ArrowUp, FileText, Paperclip, Square, X } from "lucide-preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { ChatRequest, StoredDocument } from "../api/types";
-import { useUploads } from "../documents/uploads";
+import type { ChatRequest } from "../api/types";
+import { useAttachments } from "../documents/uploads";
 import { useLoad } from "../lib/hooks";
 import { useSession } from "../lib/session";
-import { Form, IconButton, Meter, Select } from "../ui/controls";
-import { Problem } from "../ui/states";
+import { Button, Form, IconButton, Meter, Select } from "../ui/controls";
+import { Notice, Problem } from "../ui/states";
 import { t, term } from "../words";
 
 const MODES = ["", "rag_qa", "data_query", "process_init", "text_chat"];
@@ -15,44 +15,53 @@ const INPUT_METHOD = 229;
 interface Props {
   busy: boolean;
   disabled: boolean;
+  /** Asked just before sending. If not, the message stays in the box. */
+  isReady: () => Promise<boolean>;
   onSend: (request: ChatRequest, files: string[]) => void;
   onStop: () => void;
 }
 
-export function Composer({ busy, disabled, onSend, onStop }: Props) {
+export function Composer({ busy, disabled, isReady, onSend, onStop }: Props) {
   const { api } = useSession();
   const [text, setText] = useState("");
   const [mode, setMode] = useState("");
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const agents = useLoad(() => api.get<{ agents: { name: string }[] }>("agents")).value?.agents ?? [];
-  const { uploads, add, remove } = useUploads<StoredDocument>("files");
+  const attachments = useAttachments();
+  const { uploads, add, remove } = attachments;
+  const [isHeld, setHeld] = useState(false);
+  const isSending = useRef(false);
   const isUploading = uploads.some((one) => !one.result && !one.error);
   const canSend = !!text.trim() && !busy && !disabled && !isUploading;
 
   useEffect(() => void (matchMedia("(pointer: fine)").matches && box.current?.focus()), []);
+  useEffect(() => void ((busy || !text) && !isSending.current && setHeld(false)), [busy, text]);
   useLayoutEffect(() => {
     const { style } = box.current!;
     style.height = "auto";
     style.height = `${box.current!.scrollHeight}px`;
   }, [text]);
 
-  function send() {
-    if (!canSend) return;
-    const files = uploads.flatMap((one) => one.result ?? []);
+  async function send() {
+    if (!canSend || isSending.current) return;
+    isSending.current = true;
+    const mayGo = await isReady().finally(() => (isSending.current = false));
+    setHeld(!mayGo);
+    if (!mayGo) return;
+    const files = attachments.take();
     const chosen = mode.startsWith("@") ? { agent: mode.slice(1) } : mode && { business_type: mode };
     onSend(
       { content: text.trim(), attachments: files.map((file) => file.id), ...chosen },
       files.map((file) => file.name),
     );
-    setText("");
-    uploads.forEach(remove);
+    setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
   }
 
   function onKeyDown(event: KeyboardEvent) {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === INPUT_METHOD) return;
     event.preventDefault();
-    send();
+    void send();
   }
 
   function take(event: Event, data: DataTransfer | null) {
@@ -67,6 +76,19 @@ export function Composer({ busy, disabled, onSend, onStop }: Props) {
       {uploads.map((one) => (
         <Problem error={one.error} />
       ))}
+      {attachments.error && (
+        <Notice tone="bad">
+          {t("stillStored")} {attachments.error}{" "}
+          <Button kind="quiet" onClick={attachments.retry}>
+            {t("retry")}
+          </Button>
+        </Notice>
+      )}
+      {isHeld && (
+        <div role="alert">
+          <Notice tone="warn">{t("notSentYet")}</Notice>
+        </div>
+      )}
       <Form class="composer" onSubmit={send}>
         {uploads.length > 0 && (
           <div class="row">
@@ -111,11 +133,9 @@ export function Composer({ busy, disabled, onSend, onStop }: Props) {
             ]}
             onChange={setMode}
           />
-          {busy ? (
-            <IconButton key="stop" kind="primary" icon={Square} label={t("stop")} onClick={onStop} />
-          ) : (
-            <IconButton key="send" submit kind="primary" icon={ArrowUp} label={t("send")} disabled={!canSend} />
-          )}
+          {/* Beside Send and never in its place, where the second half of a double click would land. */}
+          {busy && <IconButton kind="primary" icon={Square} label={t("stop")} onClick={onStop} />}
+          <IconButton key="send" submit kind="primary" icon={ArrowUp} label={t("send")} disabled={!canSend} />
         </div>
       </Form>
     </div>

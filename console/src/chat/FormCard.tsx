@@ -1,15 +1,17 @@
-/** A form, drawn from its JSON Schema. What is submitted is always what the server last showed. */
+/** A form, drawn from its JSON Schema. What is submitted is always what is on the screen. */
 
 import { ClipboardPen } from "lucide-preact";
-import { useState } from "preact/hooks";
-import type { FieldSchema, Json, Pause, Reply, Values } from "../api/types";
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { FieldSchema, Json, Pause, Question, Reply } from "../api/types";
 import { plain } from "../lib/format";
 import { Badge, Button, Field, Form, Status, type Tone } from "../ui/controls";
 import { Markdown } from "../ui/Markdown";
+import { Problem } from "../ui/states";
 import { RecordCard } from "../ui/tables";
 import { t, type Word } from "../words";
 import type { Acting } from "./Answer";
-import { useMovedOn } from "./outcome";
+import { editsOf, isNumber, textsOf, type Typed } from "./edits";
+import { ignoreSecondClick, useOutcome } from "./outcome";
 
 /** The answer lists a form or a record for clients that cannot draw it. This is the rest of what it says. */
 export function wordsBeside({ answer, form_schema: schema }: Reply): string {
@@ -20,10 +22,22 @@ export function wordsBeside({ answer, form_schema: schema }: Reply): string {
     .join("\n");
 }
 
-export function FormCard({ reply, isCurrent, busy, onSend }: Acting) {
-  const { pause, form_schema: schema } = reply;
-  const later = useMovedOn(reply, isCurrent);
-  const record = <RecordCard values={reply.form_data ?? {}} schema={schema} />;
+export function FormCard({ reply, isCurrent, busy, edits, onSend }: Acting) {
+  const { form_schema: schema } = reply;
+  const [, redraw] = useState({});
+  const { later, state } = useOutcome(reply, isCurrent, busy);
+  // The form may have been edited or submitted elsewhere, or opened again by an approver who turned it down.
+  const pause = later ? later.pauses[0] : reply.pause;
+  const open = isCurrent && pause?.kind === "form" && pause.question?.form_schema ? pause : undefined;
+  const runId = reply.agent_run_id!;
+  useLayoutEffect(() => {
+    if (!open) return;
+    edits.open.set(runId, open);
+    return () => void (edits.open.get(runId) === open && edits.open.delete(runId));
+  }, [open]);
+  const ended = later?.details as { form?: Question; receipt?: Json } | null | undefined;
+  const values = (later && (ended?.form ?? pause?.question)?.form_data) || reply.form_data || {};
+  const record = <RecordCard values={values} schema={schema} />;
   if (!isCurrent) {
     return (
       <details>
@@ -32,21 +46,33 @@ export function FormCard({ reply, isCurrent, busy, onSend }: Acting) {
       </details>
     );
   }
-  // The form may have been edited elsewhere, or opened again by an approver who turned it down.
-  const open = later ? later.pauses.find((one) => one.kind === "form") : pause?.kind === "form" && pause;
-  const [word, tone] = standing(reply);
+
+  function badge() {
+    if (later && !pause && !ended?.form) return <Status of={later.status} />;
+    if (pause && state === "checking") return null;
+    const isEdited = open && Object.keys(editsOf(open, edits.of(runId))).length > 0;
+    const [word, tone] = standing(pause, later ? ended?.receipt : reply.receipt, state === "unreachable", !!isEdited);
+    return <Badge tone={tone}>{t(word)}</Badge>;
+  }
+
+  function type(name: string, text: string) {
+    edits.set(runId, { ...edits.of(runId), [name]: text });
+    redraw({});
+  }
+
   return (
-    <section class="card stack" aria-label={schema!.title}>
+    <section class="card stack" aria-label={schema!.title} onClickCapture={ignoreSecondClick}>
       <div class="row spread">
         <h3>
           <ClipboardPen size={17} /> {schema!.title}
         </h3>
-        {later ? <Status of={later.status} /> : <Badge tone={tone}>{t(word)}</Badge>}
+        {badge()}
       </div>
       {later && open && <Markdown text={wordsBeside({ ...reply, answer: open.question?.message ?? "" })} />}
-      {open ? <Editor key={open.id} pause={open} busy={busy} onSend={onSend} /> : record}
-      {typeof later?.output === "string" && <Markdown text={later.output} />}
-      {pause?.kind === "approval" && !later && (
+      {open ? <Editor pause={open} typed={edits.of(runId)} busy={busy} onType={type} onSend={onSend} /> : record}
+      {typeof later?.output === "string" && <Markdown text={wordsBeside({ ...reply, answer: later.output })} />}
+      <Problem error={later?.error?.message} />
+      {pause?.kind === "approval" && (
         <div class="row">
           <Button disabled={busy} onClick={() => onSend({ action: "cancel", pause_id: pause.id })}>
             {t("withdraw")}
@@ -57,36 +83,44 @@ export function FormCard({ reply, isCurrent, busy, onSend }: Acting) {
   );
 }
 
-function standing({ pause, receipt, is_complete }: Reply): [Word, Tone?] {
-  if (pause?.kind === "form") return is_complete === "1" ? ["formReady", "info"] : ["formIncomplete", "warn"];
-  if (pause) return [pause.kind === "approval" ? "formAwaits" : "formInDoubt", "warn"];
-  return receipt === null ? ["formClosed"] : ["formSubmitted", "good"];
+function standing(
+  pause: Pause | null | undefined,
+  receipt: Json | undefined,
+  inDoubt: boolean,
+  isEdited: boolean,
+): [Word, Tone?] {
+  if (!pause) return receipt == null ? ["formClosed"] : ["formSubmitted", "good"];
+  if (inDoubt || pause.kind === "in_doubt") return ["formInDoubt", "warn"];
+  if (pause.kind !== "form") return ["formAwaits", "warn"];
+  if (isEdited) return ["formUnsaved", "warn"];
+  return pause.question?.is_complete ? ["formReady", "info"] : ["formIncomplete", "warn"];
 }
 
-function Editor({ pause, busy, onSend }: Pick<Acting, "busy" | "onSend"> & { pause: Pause }) {
-  const { form_schema: schema, form_data: values = {}, is_complete } = pause.question!;
-  const [typed, setTyped] = useState<Record<string, string>>({});
-  const fields = Object.entries(schema?.properties ?? {});
-  const edits: Values = Object.fromEntries(
-    fields
-      .filter(([name, field]) => Object.hasOwn(typed, name) && typed[name] !== asText(field, values[name]))
-      .map(([name, field]) => [name, asValue(field, typed[name]!)]),
-  );
+interface EditorProps extends Pick<Acting, "busy" | "onSend"> {
+  pause: Pause;
+  typed: Typed;
+  onType: (name: string, text: string) => void;
+}
+
+/** Its fields are locked during a turn, which may be filing them. */
+function Editor({ pause, typed, busy, onType, onSend }: EditorProps) {
+  const { form_schema: schema, is_complete } = pause.question!;
+  const [texts, edits] = [textsOf(pause, typed), editsOf(pause, typed)];
   const isEdited = Object.keys(edits).length > 0;
 
   return (
     <Form onSubmit={() => isEdited && onSend({ form_data: edits, pause_id: pause.id })}>
-      <div class="fields">
-        {fields.map(([name, field]) => (
+      <fieldset class="fields" disabled={busy}>
+        {Object.entries(schema?.properties ?? {}).map(([name, field]) => (
           <Input
             name={name}
             field={field}
             needed={!!schema?.required?.includes(name)}
-            text={Object.hasOwn(typed, name) ? typed[name]! : asText(field, values[name])}
-            onChange={(text) => setTyped((typed) => ({ ...typed, [name]: text }))}
+            text={texts[name]!}
+            onChange={(text) => onType(name, text)}
           />
         ))}
-      </div>
+      </fieldset>
       <div class="row">
         {isEdited || !is_complete ? (
           <Button key="save" submit kind="primary" disabled={busy || !isEdited}>
@@ -146,16 +180,4 @@ function Input({ name, field, needed, text, onChange }: InputProps) {
       )}
     </Field>
   );
-}
-
-const isNumber = (field: FieldSchema) => field.type === "number" || field.type === "integer";
-
-function asText(field: FieldSchema, value?: Json): string {
-  return field.format === "datetime-local" ? String(value ?? "").replace(" ", "T") : String(value ?? "");
-}
-
-function asValue(field: FieldSchema, text: string): Json {
-  if (!text) return null;
-  if (field.type === "boolean") return text === "true";
-  return isNumber(field) ? Number(text) : field.format ? text.replace("T", " ") : text;
 }

@@ -1,49 +1,73 @@
-import { ShieldQuestion } from "lucide-preact";
+import { Eraser, ShieldQuestion } from "lucide-preact";
 import type { Pause, Values } from "../api/types";
 import { href } from "../lib/route";
-import { useSession } from "../lib/session";
 import { Badge, Button, Status } from "../ui/controls";
 import { Markdown } from "../ui/Markdown";
-import { Notice } from "../ui/states";
+import { Notice, Problem } from "../ui/states";
 import { Code, RecordCard } from "../ui/tables";
 import { t } from "../words";
 import type { Acting } from "./Answer";
-import { useMovedOn } from "./outcome";
+import { ignoreSecondClick, useOutcome } from "./outcome";
 
 /** What an agent or a workflow waits for. A question in words is answered in words, and needs no card. */
 export function PauseCard({ reply, pause, busy, onSend }: Acting & { pause: Pause }) {
-  const { me } = useSession();
-  const later = useMovedOn(reply, true);
+  const { later, state } = useOutcome(reply, true, busy);
   if (pause.kind === "in_doubt" && !later) return <a href={href("reviews")}>{t("settleDoubt")}</a>;
   if (pause.kind !== "approval") return null;
-  const isMine = !pause.role || me.roles.includes(pause.role);
-  const answer = (action: "confirm" | "cancel") => onSend({ action, pause_id: pause.id });
+  const title = t(pause.question?.erase ? "eraseForGood" : "approvalNeeded");
+  const Icon = pause.question?.erase ? Eraser : ShieldQuestion;
   return (
-    <section class="card stack" aria-label={t("approvalNeeded")}>
+    <section class="card stack" aria-label={title} onClickCapture={ignoreSecondClick}>
       <div class="row spread">
         <h3>
-          <ShieldQuestion size={17} /> {t("approvalNeeded")}
+          <Icon size={17} /> {title}
         </h3>
         {later ? (
           <Status of={later.status} />
+        ) : state === "unreachable" ? (
+          <Badge tone="warn">{t("formInDoubt")}</Badge>
         ) : (
-          !isMine && <Badge tone="warn">{t("waitsFor", { role: pause.role! })}</Badge>
+          pause.role && <Badge tone="warn">{t("waitsFor", { role: pause.role })}</Badge>
         )}
       </div>
       {pause.question?.tool && <Proposal pause={pause} />}
       {typeof later?.output === "string" && <Markdown text={later.output} />}
+      <Problem error={later?.error?.message} />
       {!!later?.pauses.length && <a href={href("approvals")}>{t("approvals")}</a>}
-      {!later && isMine && (
-        <div class="row">
-          <Button kind="primary" disabled={busy} onClick={() => answer("confirm")}>
-            {t("approve")}
-          </Button>
-          <Button disabled={busy} onClick={() => answer("cancel")}>
-            {t("decline")}
-          </Button>
-        </div>
+      {!later && (
+        // A reply's run is the reader's own, so a pause for a role is for someone else to approve.
+        <Decision
+          pause={pause}
+          mayApprove={!pause.role}
+          busy={busy}
+          onDecide={(approved) => onSend({ action: approved ? "confirm" : "cancel", pause_id: pause.id })}
+        />
       )}
     </section>
+  );
+}
+
+interface DecisionProps {
+  pause: Pause;
+  mayApprove: boolean;
+  busy: boolean;
+  onDecide: (approved: boolean) => void;
+}
+
+/** A question that has been erased or withdrawn is only a marker, and cannot be approved unseen. */
+export function Decision({ pause: { question }, mayApprove, busy, onDecide }: DecisionProps) {
+  const erases = !!question?.erase;
+  return (
+    <div class="row">
+      {mayApprove && !(typeof question === "string" && /^\[(erased|withdrawn)\]$/.test(question)) && (
+        <Button kind={erases ? "danger" : "primary"} disabled={busy} onClick={() => onDecide(true)}>
+          {t(erases ? "confirm" : "approve")}
+        </Button>
+      )}
+      <Button disabled={busy} onClick={() => onDecide(false)}>
+        {t(erases ? "cancel" : "decline")}
+      </Button>
+    </div>
   );
 }
 

@@ -1,10 +1,12 @@
 /** One conversation as it is on the screen: its messages, and the turn that is under way. */
 
 import { ApiError, messageOf, path, query, type Api, type ServerEvent } from "../api/client";
-import type { ChatRequest, Message, Reply } from "../api/types";
+import type { ChatRequest, Message, Reply, Run } from "../api/types";
 import { t } from "../words";
+import { Edits, editsOf, textsOf } from "./edits";
 
 const PAGE = 100;
+const MOST_MESSAGES = 1000;
 const RECONNECTIONS = 5;
 
 export interface Shown extends Message {
@@ -35,6 +37,8 @@ export class Conversation {
   isLoading: boolean;
   turn: Turn | null = null;
   ending: Ending | null = null;
+  readonly edits = new Edits();
+  private isChecking = false;
   private isClosed = false;
 
   constructor(
@@ -43,6 +47,10 @@ export class Conversation {
     private readonly on: { change: () => void; named: (id: string) => void; turned: () => void },
   ) {
     this.isLoading = id !== undefined;
+  }
+
+  get isBusy(): boolean {
+    return !!this.turn || this.isChecking;
   }
 
   /** A message that has no reply yet, as after a reload, is followed from where it stands. */
@@ -71,74 +79,157 @@ export class Conversation {
     this.on.change();
   }
 
-  /** Takes in what came from elsewhere: a reviewer's answer, or another tab's turn. */
+  /** Takes in what happened elsewhere: a reviewer's answer, another tab's turn, or an erasure. */
   async catchUp(): Promise<void> {
-    if (this.id === undefined || this.turn || !this.messages.some((one) => one.reply)) return;
-    const before = this.messages;
-    const latest = await this.history().catch(() => []);
-    const isKnown = (one: Message) =>
-      before.some((known) =>
-        known.seq ? known.seq === one.seq : known.run_id === one.run_id && known.role === one.role,
-      );
-    const news = latest.filter((one) => !isKnown(one));
-    if (!news.length || this.turn || this.messages !== before) return;
-    this.messages = [...before, ...news];
-    this.on.change();
+    if (!this.isBusy && this.messages.some((one) => one.reply)) await this.reload().catch(() => {});
   }
 
-  async send(request: ChatRequest, files?: string[]): Promise<void> {
-    if (this.turn) return;
+  /**
+   * Whether typed words may go now. Any words may confirm something, so the server must first hold what is on the
+   * screen: unsaved edits are saved, and the words wait if that, or another tab, has changed what the person saw.
+   */
+  async isReadyForWords(): Promise<boolean> {
+    if (this.isBusy) return false;
+    const latest = () => this.messages.findLast((one) => one.reply?.agent_run_id || one.reply?.pause);
+    const seen = latest();
+    if (!seen) return true;
+    this.isChecking = true;
+    this.on.change();
+    try {
+      await this.reload();
+    } catch (error) {
+      this.ending = { error: messageOf(error), draft: "" };
+      return false;
+    } finally {
+      this.isChecking = false;
+      this.on.change();
+    }
+    if (latest()?.reply?.pause && latest()?.run_id !== seen.run_id) return false;
+    let isAsSeen = true;
+    for (const [runId, pause] of this.edits.unsaved) {
+      const typed = this.edits.of(runId);
+      const saved = (await this.send({ form_data: editsOf(pause, typed), pause_id: pause.id }))?.pause;
+      const isSame = !!saved && JSON.stringify(textsOf(saved)) === JSON.stringify(textsOf(pause, typed));
+      isAsSeen &&= isSame && runId === seen.reply!.agent_run_id;
+    }
+    return isAsSeen && !this.isClosed;
+  }
+
+  async send(request: ChatRequest, files?: string[]): Promise<Reply | null> {
+    if (this.isBusy) return null;
     const content = request.content ?? request.action ?? JSON.stringify(request.form_data);
     const asked: Shown = { role: "user", content, files, run_id: null, reply: null };
     this.messages = [...this.messages, asked];
-    await this.take({ request, asked });
+    return this.take({ request, asked });
   }
 
-  /** The run is cancelled as soon as its id is known, since a turn goes on when its client merely leaves. */
+  /**
+   * The run is cancelled as soon as its id is known, since a turn goes on when its client merely leaves. It may be too
+   * late, so the stream is still read, and says how the turn ended.
+   */
   async stop(): Promise<void> {
     const turn = this.turn;
     if (!turn) return;
     turn.stopping = true;
     this.on.change();
     if (!turn.runId) return;
-    try {
-      await this.api.post(path`runs/${turn.runId}/cancel`);
-      turn.listening.abort();
-    } catch {
-      turn.stopping = false; // it has just ended, or cannot be reached, and the stream will say which
+    await this.api.post(path`runs/${turn.runId}/cancel`).catch(() => {
+      turn.stopping = false; // it has just ended, or cannot be reached
       this.on.change();
-    }
+    });
   }
 
-  private async history(before?: number): Promise<Message[]> {
-    const route = path`sessions/${this.id!}/messages` + query({ limit: PAGE, before });
+  private async history(before?: number, limit = PAGE): Promise<Message[]> {
+    const route = path`sessions/${this.id!}/messages` + query({ limit, before });
     return (await this.api.get<{ messages: Message[] }>(route)).messages;
   }
 
-  private async take(start: Pick<Turn, "request" | "asked" | "runId">): Promise<void> {
+  /** Makes the messages the server's. Those that were on the screen already keep their place and their state. */
+  private async reload(): Promise<void> {
+    const before = this.messages;
+    const limit = Math.min(MOST_MESSAGES, before.length + PAGE);
+    const stored = await this.history(undefined, limit).catch((error: ApiError) => {
+      if (error.status !== 404) throw error;
+      return [];
+    });
+    if (this.messages !== before) return;
+    const first = (this.hasEarlier && before[0]?.seq) || 0;
+    const known = (one: Message) =>
+      before.find((old) => (old.seq ? old.seq === one.seq : old.run_id === one.run_id && old.role === one.role));
+    this.messages = stored
+      .filter((one) => one.seq! >= first)
+      .map((one) => (known(one)?.content === one.content ? known(one)! : one));
+    this.hasEarlier ||= stored.length === limit;
+    this.on.change();
+  }
+
+  private async take(start: Pick<Turn, "request" | "asked" | "runId">): Promise<Reply | null> {
     const turn: Turn = { ...start, status: "started", draft: "", stopping: false, listening: new AbortController() };
     [this.turn, this.ending] = [turn, null];
     this.on.change();
+    let [reply, failure]: [Reply | null, unknown] = [null, null];
     try {
-      const reply = await this.follow(turn);
-      const answer = reply && { role: "assistant", content: reply.answer, run_id: reply.run_id, reply };
-      if (answer) this.messages = [...this.messages, answer];
-      else this.ending = { draft: turn.draft };
+      reply = await this.follow(turn);
     } catch (error) {
-      const again = () => {
-        this.messages = this.messages.filter((one) => one !== turn.asked || turn.runId);
-        void this.send(turn.request!, turn.asked?.files);
-      };
-      const wasCutOff = error instanceof ApiError && error.status === 0 && turn.runId;
-      const retry = wasCutOff ? () => this.take({ runId: turn.runId }) : turn.request && again;
-      this.ending = turn.stopping ? { draft: turn.draft } : { error: messageOf(error), draft: "", retry };
+      failure = error;
     }
+    if (reply) await this.show(turn, reply);
+    else if (!this.isClosed) this.ending = await this.endingOf(turn, failure);
     this.turn = null;
     this.on.change();
     this.on.turned();
+    return reply;
   }
 
-  /** Null if the run was cancelled. */
+  private async show({ request }: Turn, reply: Reply): Promise<void> {
+    const mayHaveErased = this.messages.some((one) => one.reply?.pause?.question?.erase);
+    if (mayHaveErased) await this.reload().catch(() => {});
+    if (!this.messages.some((one) => one.reply && one.run_id === reply.run_id)) {
+      this.messages = [...this.messages, { role: "assistant", content: reply.answer, run_id: reply.run_id, reply }];
+    }
+    // Nothing goes out about a form without its edits, so the reply shows what has become of them.
+    const isSettled = request || reply.pause?.kind !== "form";
+    if (reply.agent_run_id && isSettled) this.edits.set(reply.agent_run_id, null);
+  }
+
+  /** A turn that gave no reply may still have acted, so this goes by what the server says of it. */
+  private async endingOf(turn: Turn, failure: unknown): Promise<Ending | null> {
+    const read = (id: string) => this.api.get<Run>(path`runs/${id}`);
+    const wasCutOff = failure instanceof ApiError && failure.status === 0;
+    const [asked, shown] = [turn.asked, this.messages];
+    try {
+      const run = turn.runId && !wasCutOff ? await read(turn.runId) : null;
+      if (run?.status === "cancelled") {
+        const waiting = new Set(shown.flatMap(({ reply }) => (reply?.pause && reply.agent_run_id) || []));
+        const works = await Promise.all([...waiting].map(read));
+        // Then its card tells the outcome.
+        const hasActed = works.some((work) => Date.parse(work.updated_at) >= Date.parse(run.created_at));
+        return hasActed ? null : { draft: turn.draft };
+      }
+      if (run?.status === "done" || (wasCutOff && shown.some((one) => one.reply?.pause))) {
+        await this.reload();
+        const last = this.messages.at(-1);
+        if (run || (last?.reply && !shown.includes(last))) return null;
+        if (asked && (!last || shown.includes(last)) && last !== asked) this.messages = [...this.messages, asked];
+      }
+    } catch (error) {
+      failure ??= error;
+    }
+    const again = async () => {
+      this.messages = this.messages.filter((one) => one !== asked || turn.runId);
+      // What was sent may no longer be what is on the screen.
+      const { request } = turn as Required<Turn>;
+      const [runId, pause] = this.edits.unsaved.find(([, pause]) => pause.id === request.pause_id) ?? [];
+      if (pause) await this.send({ form_data: editsOf(pause, this.edits.of(runId!)), pause_id: pause.id });
+      else if (request.action || (request.content && (await this.isReadyForWords())))
+        await this.send(request, asked?.files);
+      else this.on.change();
+    };
+    const retry = wasCutOff && turn.runId ? () => this.take({ runId: turn.runId }) : turn.request && again;
+    return { error: messageOf(failure ?? t("unreachable")), draft: "", retry };
+  }
+
+  /** Null if the run ended without one: it was cancelled, or what it said has been erased or withdrawn. */
   private async follow(turn: Turn): Promise<Reply | null> {
     for (let attempt = 0; ; attempt++) {
       let outcome: Reply | null | undefined;
@@ -173,6 +264,7 @@ export class Conversation {
     switch (name) {
       case "reply":
         return (data as { data: Reply }).data;
+      case "done":
       case "cancelled":
         return null;
       case "failed":
@@ -185,7 +277,7 @@ export class Conversation {
         turn.draft += said.text ?? "";
         break;
       case "status":
-        turn.status = said.status;
+        turn.status = said.status ?? turn.status;
         if (said.status === "restart") turn.draft = "";
         if (!turn.runId) this.begin(turn, said.run_id, said.session_id);
     }

@@ -1,5 +1,6 @@
-import { useRef, useState } from "preact/hooks";
-import { messageOf } from "../api/client";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { ApiError, messageOf, path } from "../api/client";
+import type { StoredDocument } from "../api/types";
 import { useSession } from "../lib/session";
 
 export interface Upload<T> {
@@ -11,24 +12,31 @@ export interface Upload<T> {
   error?: string;
 }
 
+type Store<T> = (form: FormData, onProgress: (share: number) => void) => Promise<T>;
+
 /** Files go one at a time, each in a request of its own, so that one refusal does not cost the others. */
-export function useUploads<T>(route: string, onStored?: () => void) {
-  const { api } = useSession();
-  const [uploads, setUploads] = useState<Upload<T>[]>([]);
-  const queue = useRef({ count: 0, last: Promise.resolve() });
+function useQueue<T>(store: Store<T>) {
+  const [, redraw] = useState({});
+  const queue = useRef({ uploads: [] as Upload<T>[], count: 0, last: Promise.resolve() }).current;
+  const enqueue = (job: () => Promise<void>) => void (queue.last = queue.last.then(job));
+
+  function replace(uploads: Upload<T>[]): void {
+    queue.uploads = uploads;
+    redraw({});
+  }
 
   function add(files: FileList, fields: Record<string, string> = {}): void {
     for (const file of files) {
-      const id = ++queue.current.count;
+      const id = ++queue.count;
       const change = (changes: Partial<Upload<T>>) =>
-        setUploads((all) => all.map((one) => (one.id === id ? { ...one, ...changes } : one)));
+        replace(queue.uploads.map((one) => (one.id === id ? { ...one, ...changes } : one)));
       const form = new FormData();
       for (const [name, value] of Object.entries({ ...fields, file })) form.append(name, value);
-      setUploads((all) => [...all, { id, name: file.name, sent: 0 }]);
-      queue.current.last = queue.current.last.then(async () => {
+      replace([...queue.uploads, { id, name: file.name, sent: 0 }]);
+      enqueue(async () => {
+        if (!queue.uploads.some((one) => one.id === id)) return;
         try {
-          change({ result: await api.upload<T>(route, form, (sent) => change({ sent })) });
-          onStored?.();
+          change({ result: await store(form, (sent) => change({ sent })) });
         } catch (error) {
           change({ error: messageOf(error) });
         }
@@ -36,6 +44,84 @@ export function useUploads<T>(route: string, onStored?: () => void) {
     }
   }
 
-  const remove = ({ id }: Upload<T>) => setUploads((all) => all.filter((one) => one.id !== id));
-  return { uploads, add, remove };
+  const remove = ({ id }: Upload<T>) => replace(queue.uploads.filter((one) => one.id !== id));
+  return { queue, enqueue, replace, add, remove };
+}
+
+export function useUploads<T>(route: string, onStored: () => void) {
+  const { api } = useSession();
+  const { queue, add, remove } = useQueue(async (form, onProgress) => {
+    const result = await api.upload<T>(route, form, onProgress);
+    onStored();
+    return result;
+  });
+  return { uploads: queue.uploads, add, remove };
+}
+
+/** The files of a message that is being written. One that was uploaded for it is deleted unless it is sent. */
+export function useAttachments() {
+  const { api } = useSession();
+  const [error, setError] = useState<string>();
+  const unsent = useRef(new Set<string>()).current;
+  const [tabs] = useState(() => new BroadcastChannel("mishu:sent files"));
+  const { queue, enqueue, replace, add, remove } = useQueue(async (form, onProgress) => {
+    // The same bytes give the id of the earlier file, which is not this message's to delete.
+    const { files } = await api.get<{ files: StoredDocument[] }>("files");
+    const file = await api.upload<StoredDocument>("files", form, onProgress);
+    if (!files.some(({ id }) => id === file.id)) unsent.add(file.id);
+    return file;
+  });
+
+  async function deleteRemoved(): Promise<void> {
+    const removed = [...unsent].filter((id) => !queue.uploads.some((one) => one.result?.id === id));
+    const deletions = removed.map(async (id) => {
+      unsent.delete(id);
+      await api.fetch(path`files/${id}`, { method: "DELETE", keepalive: true }).catch((error: ApiError) => {
+        if (error.status === 404) return;
+        unsent.add(id);
+        throw error;
+      });
+    });
+    await Promise.all(deletions).then(
+      () => setError(undefined),
+      (error) => setError(messageOf(error)),
+    );
+  }
+
+  useEffect(() => {
+    const abandon = () => {
+      replace([]);
+      void deleteRemoved(); // at once, since a page that is closing gets no later turn
+      enqueue(deleteRemoved); // for the one that is still on its way
+    };
+    tabs.onmessage = ({ data }: MessageEvent<string>) => unsent.delete(data);
+    addEventListener("pagehide", abandon);
+    return () => {
+      removeEventListener("pagehide", abandon);
+      abandon();
+      enqueue(async () => tabs.close());
+    };
+  }, []);
+
+  return {
+    uploads: queue.uploads,
+    /** Why a file that was removed is still stored. */
+    error,
+    retry: () => enqueue(deleteRemoved),
+    add,
+    remove(upload: Upload<StoredDocument>): void {
+      remove(upload);
+      enqueue(deleteRemoved);
+    },
+    /** Hands the uploaded files over to a message, which keeps them. */
+    take(): StoredDocument[] {
+      const files = new Map(queue.uploads.flatMap(({ result }) => (result ? [[result.id, result] as const] : [])));
+      for (const id of files.keys()) {
+        unsent.delete(id);
+        tabs.postMessage(id);
+      }
+      replace(queue.uploads.filter((one) => !one.result && !one.error));
+      return [...files.values()];
+    },
+  };
 }

@@ -2,11 +2,12 @@ import { Inbox } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { path, type Api } from "../api/client";
 import type { Pause, Person, Run } from "../api/types";
-import { Proposal } from "../chat/PauseCard";
+import { ignoreSecondClick } from "../chat/outcome";
+import { Decision, Proposal } from "../chat/PauseCard";
 import { moment } from "../lib/format";
 import { useAction, useLoad, useWindowFocus } from "../lib/hooks";
 import { useSession } from "../lib/session";
-import { Button, TextField } from "../ui/controls";
+import { TextField } from "../ui/controls";
 import { Page } from "../ui/Page";
 import { Empty, Loaded, Problem } from "../ui/states";
 import { t, term } from "../words";
@@ -24,9 +25,9 @@ export async function approvalsFor(api: Api, me: Person): Promise<Approval[]> {
     const { runs } = await api.get<{ runs: Run[] }>(`runs?status=paused&limit=${RUNS_AT_ONCE}&offset=${offset}`);
     for (const run of runs) {
       for (const pause of run.pauses) {
-        const isMine = pause.role ? me.roles.includes(pause.role) : run.user_id === me.user_id;
-        const isOwnForm = pause.question?.applicant === me.user_id;
-        if (pause.kind === "approval" && isMine && !isOwnForm) found.set(pause.id, { run, pause });
+        const isOwnRun = run.user_id === me.user_id;
+        const isMine = pause.role ? me.roles.includes(pause.role) && !isOwnRun : isOwnRun;
+        if (pause.kind === "approval" && isMine) found.set(pause.id, { run, pause });
       }
     }
     if (runs.length < RUNS_AT_ONCE) return [...found.values()].reverse();
@@ -62,22 +63,17 @@ function ApprovalCard({ run, pause, onDecided }: Approval & { onDecided: () => v
       api.post(path`runs/${run.id}/resume`, { pause_id: pause.id, answer: { approved, comment } }).then(onDecided),
     );
   return (
-    <article class="card stack">
+    <article class="card stack" onClickCapture={ignoreSecondClick}>
       <div class="row spread">
-        <h2>{pause.question?.form_schema?.title ?? term("flow", run.flow)}</h2>
+        <h2>
+          {pause.question?.form_schema?.title ?? (pause.question?.erase ? t("eraseForGood") : term("flow", run.flow))}
+        </h2>
         <small>{t("fromAt", { user: run.user_id, at: moment(run.updated_at) })}</small>
       </div>
       <Proposal pause={pause} />
-      <TextField label={t("comment")} value={comment} onChange={setComment} />
+      {!pause.question?.erase && <TextField label={t("comment")} value={comment} onChange={setComment} />}
       <Problem error={action.error} />
-      <div class="row">
-        <Button kind="primary" disabled={action.busy} onClick={() => decide(true)}>
-          {t("approve")}
-        </Button>
-        <Button disabled={action.busy} onClick={() => decide(false)}>
-          {t("decline")}
-        </Button>
-      </div>
+      <Decision pause={pause} mayApprove busy={action.busy} onDecide={decide} />
     </article>
   );
 }

@@ -112,13 +112,14 @@ function Entry({ event, prompts, took, bar }: { event: RunEvent; prompts: RunEve
       ))}
       <div class="row">
         {prompts.map((prompt) => prompt.content && <Unfolding title={t("prompt")} value={asSent(prompt)} />)}
-        {content !== null && kind !== "prompt" && <Unfolding title={t("content")} value={content} />}
+        {content !== null && !event.prompt && <Unfolding title={t("content")} value={content} />}
       </div>
     </li>
   );
 }
 
 function asSent({ content }: RunEvent): string {
+  if (typeof content === "string") return content; // it has been erased or withdrawn
   const { messages } = content as { messages: { role: string; content: string }[] };
   return messages.map((message) => `── ${message.role} ──\n${message.content}`).join("\n\n");
 }
