@@ -177,3 +177,18 @@ async def test_an_attachment_that_is_not_sent_is_deleted_unless_it_was_there_bef
     await expect(ann.page.get_by_role("progressbar")).to_have_count(0)
     await ann.page.reload()
     await until_files(ann, "sent.txt")
+
+
+async def test_an_erasure_waits_for_its_confirm_button_and_then_its_messages_are_gone(sign_in, demo):
+    ann = await sign_in()
+    main, demo.model.route = ann.page.get_by_role("main"), "chat"
+    await ann.ask("Hello there")
+    await ann.ask("My locker code is zq4821")
+    for button, is_kept in (("Cancel", True), ("Confirm", False)):
+        card = (await ann.ask("Forget my locker code")).get_by_role("region", name="Erase this for good?")
+        await expect(card).not_to_contain_text("{")
+        await card.get_by_role("button", name=button).click()
+        await expect(ann.button(button)).to_have_count(0)
+        await expect(ann.button("Stop")).to_have_count(0)
+        assert ("zq4821" in await main.inner_text()) == is_kept
+    await expect(main).to_contain_text("Hello there")

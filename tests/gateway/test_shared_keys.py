@@ -158,7 +158,7 @@ async def test_two_chats_with_the_same_words_each_keep_their_own_form(portal):
     assert (done["receipt"], done["agent_run_id"]) == ("filed 3", forms[0]["agent_run_id"])
 
 
-@pytest.mark.parametrize("erasure", [{"containing": "zq4821"}, {"all": True}])
+@pytest.mark.parametrize("erasure", [{"containing": "zq4821"}, {"all": True}, None])
 async def test_a_history_that_is_sent_again_brings_nothing_erased_back(api, erasure):
     ann, said = await api.user("ann"), []
 
@@ -168,7 +168,11 @@ async def test_a_history_that_is_sent_again_brings_nothing_erased_back(api, eras
 
     await go_on("hello")
     await go_on("My locker code is zq4821")
-    ok(await ann.post("/v1/memory/erase", json=erasure))
+    if erasure:
+        ok(await ann.post("/v1/memory/erase", json=erasure))
+    else:
+        await go_on("Forget my locker code")
+        await go_on("confirm")
     await go_on("I need 3 days off")
     assert "filed 3" in await go_on("confirm")
     assert "zq4821" not in str(await stored(api))
