@@ -45,7 +45,8 @@ def without_early_refusals(document):
 async def test_generated_requests_meet_no_500(serve_demo, tmp_path, caplog):
     key = Ed25519PrivateKey.generate()
     pem = key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
-    api = await serve_demo(sso={"issuer": "test", "audience": "mishu", "public_key": pem})
+    roles = {"admin": ["admin"], "hr": ["hr"]}
+    api = await serve_demo(sso={"issuer": "test", "audience": "mishu", "public_key": pem, "roles": roles})
     # Unlike a key, a token cannot be revoked by one of the generated requests.
     claims = {"iss": "test", "aud": "mishu", "exp": time.time() + 86_400, "sub": "root", "roles": ["admin", "hr"]}
     token = jwt.encode(claims, key, "EdDSA")

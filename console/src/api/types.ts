@@ -58,6 +58,7 @@ export interface Question {
   key?: string;
   arguments?: Json;
   because?: string;
+  erase?: Json;
   applicant?: string;
   form_data?: Values;
   form_schema?: Schema;

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import sqlalchemy as sa
 from pydantic import Field
 
+from mishu.app.guests import erase_abandoned_guests
 from mishu.app.old_conversations import remove_conversations
 from mishu.app.old_runs import of_removed_conversations, remove_runs
 from mishu.app.stuck_runs import RunWatch
@@ -49,6 +50,7 @@ def start_upkeep(services: "Services", stack: AsyncExitStack, sweeps: bool) -> N
 async def sweep(services: "Services", at: datetime) -> dict[str, int]:
     """How many of each kind were removed. Conversations go first, since their messages hold on to runs."""
     settings, database, removed = services.settings.retention, services.database, {}
+    await erase_abandoned_guests(services, at)
     if days := settings.conversations_days:
         removed["conversations"] = await remove_conversations(services, at - timedelta(days))
     if days := settings.runs_days:

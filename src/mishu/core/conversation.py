@@ -9,6 +9,7 @@ from mishu.core.values import Value
 
 PauseKind = Literal["approval", "form", "clarification", "review", "in_doubt"]
 NoticeType = Literal[
+    "guest",
     "no_model",
     "model_unavailable",
     "embedder_unavailable",

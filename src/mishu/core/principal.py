@@ -1,5 +1,8 @@
 """Who is asking, and what they may be offered."""
 
+import re
+import secrets
+
 from pydantic import JsonValue
 
 from mishu.core.errors import Forbidden
@@ -7,6 +10,8 @@ from mishu.core.values import Name, Value
 
 ADMIN = "admin"
 DEFAULT_TENANT = "default"
+
+_GUEST = re.compile("^guest:[0-9a-f]{32}:")
 
 
 class Principal(Value):
@@ -20,6 +25,19 @@ class Principal(Value):
     @property
     def is_admin(self) -> bool:
         return ADMIN in self.roles
+
+    @property
+    def is_guest(self) -> bool:
+        return bool(_GUEST.match(self.user_id))
+
+    @property
+    def account(self) -> str:
+        """Whose quota pays. For a guest it is the service's."""
+        return _GUEST.sub("", self.user_id)
+
+    def guest(self) -> "Principal":
+        """Someone unnamed for whom this service asks. They have no roles, and share nothing with any other."""
+        return Principal(tenant=self.tenant, user_id=f"guest:{secrets.token_hex(16)}:{self.user_id}"[:200].strip())
 
     def has_any(self, roles: tuple[str, ...] | list[str]) -> bool:
         return not set(roles).isdisjoint(self.roles)

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import JsonValue
 
-from mishu.core import Conflict, NotFound, Principal, checked, now
+from mishu.core import Conflict, NotFound, Principal, checked, now, storable
 from mishu.store import Database, by, insert_new, lock
 from mishu.store.tables import api_keys, runs, users
 
@@ -53,6 +53,23 @@ class Users:
 
     async def find(self, tenant: str, user_id: str) -> Principal | None:
         return await self._database.read(lambda connection: read_user(connection, tenant, user_id))
+
+    async def identify(self, tenant: str, id: str, email: str) -> str:
+        """The user with this id, or else the only one with this address, as their `email` or their id.
+
+        Anyone else keeps the id that was given, or the address.
+        """
+        id, email = storable(id), storable(email).lower()
+        addresses = (sa.func.lower(users.c.attributes["email"].as_string()), sa.func.lower(users.c.user_id))
+        query = sa.select(users.c.user_id).where(users.c.tenant == tenant, sa.or_(*(one == email for one in addresses)))
+
+        def identify(connection: sa.Connection) -> str:
+            found = connection.scalars(query).all() if email and not read_user(connection, tenant, id) else []
+            if len(found) > 1:
+                raise Conflict(f"Several users have the address '{email}'. Leave it as the `email` of one of them.")
+            return found[0] if found else id or email
+
+        return await self._database.read(identify)
 
     async def put(
         self,

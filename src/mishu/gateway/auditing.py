@@ -106,7 +106,7 @@ class _Record:
         if call:
             late = touched.in_response(self._address, call.outcome)
             who = {"tenant": call.principal.tenant, "user_id": call.principal.user_id}
-            objects = _tidied([*self._objects, *call.touched, *late])
+            objects = tidied([*self._objects, *call.touched, *late])
             return Access.model_validate(
                 {**common, **who, "actor": call.credential.principal.user_id, "objects": objects}
             )
@@ -117,7 +117,7 @@ class _Record:
         return Access.model_validate({**common, "tenant": DEFAULT_TENANT, "actor": "", "user_id": "", "objects": []})
 
 
-def _tidied(objects: Iterable[str]) -> list[str]:
+def tidied(objects: Iterable[str]) -> list[str]:
     names = list(dict.fromkeys(storable(name[:_LONGEST_NAME]) for name in objects))
     more = len(names) - _MOST_OBJECTS
     return [*names[:_MOST_OBJECTS], f"more:{more}"] if more > 0 else names

@@ -106,7 +106,8 @@ class Eraser:
         try:
             await self._files.purge()
         finally:
-            await database.scrub()
+            if not principal.is_guest:  # it holds the writer, which is too dear to do at every request
+                await database.scrub()
         return erased
 
     def _finish(

@@ -67,7 +67,7 @@ class Accounts:
         quotas, c, today = self._quotas, model_calls.c, now().astimezone(self._zone).date()
         if not quotas.tokens_per_day and not quotas.cost_per_day:
             return
-        theirs = (c.tenant == principal.tenant, c.day == today.isoformat(), c.user_id == principal.user_id, ~c.own_key)
+        theirs = (c.tenant == principal.tenant, c.day == today.isoformat(), c.user_id == principal.account, ~c.own_key)
         spent = await self._database.read(
             lambda connection: connection.execute(sa.select(_TOKENS, _COST).where(*theirs)).one()
         )
@@ -75,7 +75,7 @@ class Accounts:
             if 0 < getattr(quotas, name) <= float(used) + more:
                 midnight = datetime.combine(today + timedelta(days=1), time(), self._zone)
                 message = (
-                    f"'{principal.user_id}' has used today's quota. Wait until midnight, or raise `quotas.{name}`."
+                    f"'{principal.account}' has used today's quota. Wait until midnight, or raise `quotas.{name}`."
                 )
                 raise QuotaSpent(message, math.ceil((midnight - now()).total_seconds()))
 
@@ -88,7 +88,7 @@ class Accounts:
     async def calling(self, settings: LlmSettings, tokens: int) -> AsyncIterator[None]:
         """The prompts of calls that have not ended count too, or many at once would all pass."""
         asker, call = current().principal, object()
-        who = (asker.tenant, asker.user_id) if asker else ("", "")
+        who = (asker.tenant, asker.account) if asker else ("", "")
         others = [one for one in self._under_way.values() if one[0] == who]
         self._under_way[call] = (who, tokens, tokens * settings.input_price / 1e6)
         try:
@@ -123,7 +123,7 @@ class Accounts:
             "at": now(),
             "day": now().astimezone(self._zone).date().isoformat(),
             "tenant": who.tenant if who else DEFAULT_TENANT,
-            "user_id": who.user_id if who else "",
+            "user_id": who.account if who else "",
             "model": settings.model,
             "feature": activity.feature,
             "request_id": activity.request_id,

@@ -239,6 +239,7 @@ no_diagnosis: These are the figures as reported, and no diagnosis.
 moderation_block: I can't help with that here.
 moderation_review: This has been sent for review. The reply will appear in this conversation.
 moderated: A moderation rule applied.
+guest: This app has not said who you are, so nothing here is kept, submitted or passed on. Ask its administrator.
 handed_over: I have passed your question to a person. Their reply will appear in this conversation.
 flagged_output: "The reply was held for these words: {words}."
 draft_hidden: The draft is not shown, because it rests on something that your role may not read.

@@ -234,6 +234,7 @@ no_diagnosis: 以上只是报告中的数值，不构成诊断。
 moderation_block: 抱歉，这个内容我无法处理。
 moderation_review: 该内容已提交人工审核，结果会出现在本对话中。
 moderated: 触发了内容审核规则。
+guest: 此应用没有告知你的身份，因此这里的内容不会被保存、提交或转交。请联系该应用的管理员。
 handed_over: 已将您的问题转给人工处理，回复会出现在本对话中。
 flagged_output: 回复因含有以下内容而被暂扣：{words}。
 draft_hidden: 草稿用到了您的角色无权查看的内容，因此不予显示。
