@@ -1,19 +1,22 @@
 """Facts about a person, as values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
 from pydantic import Field
 
-from mishu.core import Name, Principal, Text, Time, Value
+from mishu.core import Name, Principal, Text, Time, Value, now
 from mishu.memory.values import own
+from mishu.store import batches
 from mishu.store.tables import facts
 
 Kind = Literal["fact", "preference", "event", "task"]
 Origin = Literal["given", "rule", "model", "run"]
 Status = Literal["active", "outdated", "conflicted", "deleted"]
+
+_BY_ID = facts.select().where(facts.c.id.in_(sa.bindparam("ids", expanding=True)))
 
 
 class NewFact(Value):
@@ -50,6 +53,11 @@ class Proposal(NewFact):
     run_id: str | None = None
     corrects: bool = Field(default=False, description="The person said that this puts an earlier statement right.")
     retracts: str | None = Field(default=None, description="The word that they took back.")
+    only_if_opposed: bool = Field(default=False, description="It is worth keeping only if it denies a fact.")
+
+    @property
+    def scope(self) -> tuple[str | None, ...]:
+        return (self.speaker, self.session_id, self.task, self.workspace, self.group)
 
 
 class Fact(Value):
@@ -84,6 +92,9 @@ class Fact(Value):
         return (self.speaker, self.session_id, self.task, self.workspace, self.group)
 
 
+_FIELDS = frozenset(Fact.model_fields)
+
+
 def readable(principal: Principal) -> sa.ColumnElement[bool]:
     shared = (facts.c.tenant == principal.tenant) & facts.c.shared_with.in_(principal.roles)
     return own(facts, principal) | shared if principal.roles else own(facts, principal)
@@ -93,18 +104,43 @@ def read_rows(connection: sa.Connection, principal: Principal) -> Sequence[Any]:
     return connection.execute(facts.select().where(readable(principal)).order_by(facts.c.at, facts.c.created_at)).all()
 
 
-def standing(rows: Sequence[Any], time: datetime) -> list[Fact]:
-    """A status is worked out and never stored, so it is right for any date and after any erasure."""
+def rows_by_id(connection: sa.Connection, ids: Iterable[str]) -> list[Any]:
+    """In the order given, without those that are gone."""
+    wanted = dict.fromkeys(ids)
+    found = {row.id: row for some in batches(wanted) for row in connection.execute(_BY_ID, {"ids": some})}
+    return [found[id] for id in wanted if id in found]
+
+
+def with_rivals(connection: sa.Connection, rows: Sequence[Any]) -> list[Fact]:
+    """These facts as they stand now, which depends on those that they conflict with."""
+    rivals = rows_by_id(connection, {id for row in rows for id in row.conflicts} - {row.id for row in rows})
+    return standing([*rows, *rivals], now())[: len(rows)]
+
+
+def read_facts(connection: sa.Connection, principal: Principal, ids: Iterable[str]) -> list[Fact]:
+    """Those of them that the person may read."""
+    rows = [row for row in rows_by_id(connection, ids) if row.tenant == principal.tenant]
+    return with_rivals(
+        connection, [r for r in rows if r.user_id == principal.user_id or r.shared_with in principal.roles]
+    )
+
+
+def standing(rows: Sequence[Any], time: datetime, known: Mapping[str, Fact] | None = None) -> list[Fact]:
+    """A status is worked out and never stored, so it is right for any date and after any erasure.
+
+    `known` are facts that were made from the same rows before, and need not be made again.
+    """
     holding = {row.id for row in rows if _holds(row, time)}
     found = []
     for row in rows:
-        rivals = [id for id in row.conflicts if id in holding] if row.id in holding else []
-        current = "conflicted" if rivals else "active" if row.id in holding or row.at > time else "outdated"
-        fields = {name: value for name, value in row._mapping.items() if name in Fact.model_fields}
+        id = row.id
+        rivals = [rival for rival in row.conflicts if rival in holding] if id in holding else []
+        current = "conflicted" if rivals else "active" if id in holding or row.at > time else "outdated"
         status = "deleted" if row.deleted_at else current
-        found.append(
-            Fact.model_validate({**fields, "status": status, "group": row.shared_with, "conflicts_with": rivals})
-        )
+        if not (fact := known.get(id) if known else None) or (fact.status, fact.conflicts_with) != (status, rivals):
+            fields = {name: value for name, value in zip(row._fields, row, strict=True) if name in _FIELDS}
+            fact = Fact.model_validate({**fields, "status": status, "group": row.shared_with, "conflicts_with": rivals})
+        found.append(fact)
     return found
 
 

@@ -10,7 +10,7 @@ from mishu.memory import gate
 from mishu.memory.beliefs import Proposal
 from mishu.memory.likeness import Gist, in_order
 from mishu.memory.values import StoredMessage
-from mishu.text import asks, is_mostly_chinese, known_numbers, normalise, sentences, stated_numbers, terms
+from mishu.text import asks, is_mostly_chinese, known_numbers, normalise, stated_numbers, terms
 
 # Words that only frame a fact, and so may be added to the person's own.
 _FRAMING = re.compile(r"\b(?:user|person|currently)\b|^(?:用户|我)|[的是了]")
@@ -36,24 +36,28 @@ class Suggestion(BaseModel):
     for_now: bool = False
 
 
-def checked(suggestion: Suggestion, batch: Sequence[StoredMessage], single_keys: Collection[str]) -> Proposal | None:
-    """It needs an exact quote of a statement, in the same language, with no word, number or denial of its own."""
+def checked(
+    suggestion: Suggestion, batch: Sequence[tuple[StoredMessage, list[str]]], single_keys: Collection[str]
+) -> Proposal | None:
+    """It needs an exact quote of a statement, in the same language, with no word, number or denial of its own.
+
+    Each message comes with its statements, and nothing else in it counts.
+    """
     quote, text = suggestion.quote.strip(), suggestion.text.strip()
-    message = next((one for one in reversed(batch) if quote and quote in " ".join(gate.statements(one))), None)
+    message, own = next(((one, own) for one, own in reversed(batch) if quote and quote in " ".join(own)), (None, []))
     if not message or not text or quote not in message.content or asks(quote) or gate.is_secret(text):
         return None
     # A quote can be cut so as to leave out a "not", so the clause around it is what counts.
-    around = [
-        part for one in sentences(message.content) for part in re.split(r"[，；;]|, | but ", one) if quote in part
-    ]
+    around = [part for one in own for part in re.split(r"[，；;]|, | but ", one) if quote in part]
     said = around[0] if around else quote
-    whole = next((one for one in sentences(message.content) if said in one), said)
+    place = next((place for place, one in enumerate(own) if said in one or one in said), 0)
+    whole = own[place] if said in own[place] else said
     plain, plain_said = normalise(text), normalise(f"{message.name or ''} {said}")
     if (
         is_mostly_chinese(text) != is_mostly_chinese(quote)
         or not in_order(_FRAMING.sub(" ", plain), plain_said)
         or (_SOMEONE_ELSE.search(plain_said) and not _SOMEONE_ELSE.search(plain))
-        or (gate.is_doubtful(whole) and not gate.is_doubtful(text))
+        or (gate.is_doubtful(gate.present_part(whole, said)) and not gate.is_doubtful(text))
         or not stated_numbers(text) <= known_numbers(said)
         or Gist.of(text).negative != Gist.of(said).negative
         or not set(terms(text)) & set(terms(quote))
@@ -63,4 +67,6 @@ def checked(suggestion: Suggestion, batch: Sequence[StoredMessage], single_keys:
     judged = suggestion.model_dump(include={"importance", "confidence", "for_now"})
     entities = [name for name in map(str.strip, suggestion.entities) if name.isprintable() and 0 < len(name) < 60]
     judged["entities"] = [name for name in entities if name in message.content][:20]
-    return gate.admitted(message, quote, text, suggestion.kind, key, origin="model", **judged)
+    return gate.admitted(
+        message, quote, text, suggestion.kind, key, origin="model", **judged, **gate.correction_in(own, place)
+    )

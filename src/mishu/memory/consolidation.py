@@ -1,24 +1,23 @@
 """Tidying one person's facts. It uses no model, removes nothing, and reports each change."""
 
 from datetime import datetime, tzinfo
-from itertools import combinations
+from functools import partial
 from typing import Literal
 
 import sqlalchemy as sa
 
 from mishu.core import ERASED, Principal, Value, now
-from mishu.memory.beliefs import Fact, read_rows
-from mishu.memory.ledger import Ledger
-from mishu.memory.likeness import Gist
+from mishu.memory.beliefs import Fact, rows_by_id
+from mishu.memory.ledger import SLICE, Ledger
 from mishu.memory.values import own
 from mishu.search import Index
-from mishu.store import Database, insert_new
+from mishu.store import Database, batches, insert_new
 from mishu.store.tables import consolidations, facts
 
 _HALF_LIFE_DAYS = 180
 _FADED = 0.1
+_LASTING = ("fact", "preference")
 _NIGHT_HOURS = range(3, 6)
-_MOST = 1000
 
 
 class Change(Value):
@@ -46,9 +45,7 @@ class Consolidator:
 
     async def run(self, principal: Principal) -> Consolidation:
         day = now().astimezone(self._zone).date().isoformat()
-        await self._database.write(
-            lambda connection: self._tidy(connection, principal.model_copy(update={"roles": ()}), day)
-        )
+        await self._tidy(principal.model_copy(update={"roles": ()}), day)
         return next(report for report in await self.reports(principal) if report.day == day)
 
     async def next_due(self, time: datetime) -> bool:
@@ -59,15 +56,17 @@ class Consolidator:
         done = sa.exists().where(c.tenant == facts.c.tenant, c.user_id == facts.c.user_id, c.day == day)
         query = sa.select(facts.c.tenant, facts.c.user_id).where(~done).limit(1)
         if row := await self._database.read(lambda connection: connection.execute(query).first()):
-            await self._database.write(lambda connection: self._tidy(connection, Principal(**row._mapping), day))
+            await self._tidy(Principal(**row._mapping), day)
         return bool(row)
 
     async def reports(self, principal: Principal) -> list[Consolidation]:
         """The latest first."""
 
         def read(connection: sa.Connection) -> list[Consolidation]:
-            texts = {row.id: row.text for row in read_rows(connection, principal)}
             query = consolidations.select().where(own(consolidations, principal)).order_by(consolidations.c.day.desc())
+            rows = connection.execute(query.limit(60)).all()
+            named = rows_by_id(connection, (id for row in rows for _, *ids in row.changes for id in ids))
+            texts = {fact.id: fact.text for fact in named}
             return [
                 Consolidation(
                     day=row.day,
@@ -76,35 +75,64 @@ class Consolidator:
                         for what, *ids in row.changes
                     ],
                 )
-                for row in connection.execute(query.limit(60))
+                for row in rows
             ]
 
         return await self._database.read(read)
 
-    def _tidy(self, connection: sa.Connection, principal: Principal, day: str) -> None:
-        ledger, time = Ledger(connection, self._index, principal), now()
-        active = [fact for fact in ledger.facts() if fact.status == "active" and fact.at <= time and not fact.key]
-        changes = [
-            ["faded", fact.id] for fact in active if fact.kind in ("event", "task") and weight(fact, time) < _FADED
-        ]
-        ended = {id for _, id in changes}
-        for fact in (fact for fact in active if fact.id in ended):
-            ledger.change(fact, expires_at=time)
-        lasting = [(fact, Gist.of(fact.text)) for fact in active[-_MOST:] if fact.kind in ("fact", "preference")]
-        for (older, one), (newer, other) in combinations(lasting, 2):
-            how = (
-                one.relation(other) if older.scope == newer.scope and not {older.id, newer.id} & ended else "unrelated"
-            )
-            if how in ("identical", "near"):
-                kept, gone = (older, newer) if len(older.text) > len(newer.text) else (newer, older)
-                ledger.change(gone, expires_at=time)
-                ended.add(gone.id)
-                changes.append(["merged", kept.id, gone.id])
-            elif how == "opposed":
-                ledger.oppose(older, newer.id)
-                changes.append(["conflicted", older.id, newer.id])
-        key = {"tenant": principal.tenant, "user_id": principal.user_id, "day": day}
-        connection.execute(insert_new(connection, consolidations), {**key, "changes": []})
-        today = own(consolidations, principal) & (consolidations.c.day == day)
-        earlier = connection.execute(sa.select(consolidations.c.changes).where(today)).scalar_one()
-        connection.execute(consolidations.update().where(today).values(changes=earlier + changes))
+    async def _tidy(self, principal: Principal, day: str) -> None:
+        """A few facts to a transaction. What was changed is reported even if the rest is cut short."""
+        unkeyed = sa.select(facts.c.id).where(own(facts, principal), facts.c.key.is_(None), facts.c.until.is_(None))
+        earlier = sa.select(consolidations.c.changes).where(own(consolidations, principal))
+
+        def read(connection: sa.Connection) -> tuple[list[str], set[tuple[str, ...]]]:
+            reported = {tuple(change) for changes in connection.scalars(earlier) for change in changes}
+            return list(connection.scalars(unkeyed.order_by(facts.c.at, facts.c.created_at))), reported
+
+        ids, reported = await self._database.read(read)
+        changes: list[tuple[str, ...]] = []
+        try:
+            for some in batches(ids, SLICE):
+                changes += await self._database.write(partial(self._tidy_some, principal=principal, ids=some))
+        finally:
+            new = [list(change) for change in dict.fromkeys(changes) if change not in reported]
+            await self._database.write(partial(_report, principal=principal, day=day, changes=new))
+
+    def _tidy_some(self, connection: sa.Connection, principal: Principal, ids: list[str]) -> list[tuple[str, ...]]:
+        ledger, time, changes = Ledger(connection, self._index, principal), now(), list[tuple[str, ...]]()
+        ledger.file_some()
+        for fact in (fact for id in ids for fact in ledger.get([id]) if fact.at <= time):
+            if fact.status == "conflicted":
+                changes += [("conflicted", *_pair(fact, rival)) for rival in ledger.get(fact.conflicts_with[:1])]
+            elif fact.status == "active" and fact.kind in _LASTING:
+                changes += _compare(ledger, fact, time)
+            elif fact.status == "active" and weight(fact, time) < _FADED:
+                ledger.change(fact, expires_at=time)
+                changes.append(("faded", fact.id))
+        return changes
+
+
+def _compare(ledger: Ledger, fact: Fact, time: datetime) -> list[tuple[str, ...]]:
+    for other, how in ledger.related(fact):
+        if other.key or other.kind not in _LASTING or other.at > time:
+            continue
+        if how in ("identical", "near"):
+            gone, kept = sorted((fact, other), key=lambda one: (len(one.text), one.at))
+            ledger.change(gone, expires_at=time)
+            return [("merged", kept.id, gone.id)]
+        if how in ("opposed", "renumbered"):
+            ledger.oppose(fact, [other.id])
+            return [("conflicted", *_pair(fact, other))]
+    return []
+
+
+def _pair(*both: Fact) -> list[str]:
+    return [fact.id for fact in sorted(both, key=lambda fact: (fact.at, fact.id))]
+
+
+def _report(connection: sa.Connection, principal: Principal, day: str, changes: list[list[str]]) -> None:
+    key = {"tenant": principal.tenant, "user_id": principal.user_id, "day": day}
+    connection.execute(insert_new(connection, consolidations), {**key, "changes": []})
+    today = own(consolidations, principal) & (consolidations.c.day == day)
+    earlier = connection.execute(sa.select(consolidations.c.changes).where(today).with_for_update()).scalar_one()
+    connection.execute(consolidations.update().where(today).values(changes=earlier + changes))

@@ -1,5 +1,6 @@
 """Drawing facts from messages with the model, behind the conversation."""
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
@@ -11,13 +12,14 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mishu.core import Message, ModelUnavailable, Principal, Value, new_id, now
 from mishu.memory import gate
+from mishu.memory.beliefs import Proposal
 from mishu.memory.checks import Suggestion, checked
-from mishu.memory.ledger import Ledger
+from mishu.memory.ledger import SLICE, Ledger
 from mishu.memory.settings import MemorySettings
 from mishu.memory.values import StoredMessage, own
 from mishu.models import ChatModel, read_object
 from mishu.search import Index
-from mishu.store import Database
+from mishu.store import Database, batches
 from mishu.store.tables import extractions, messages
 from mishu.telemetry import acting
 from mishu.text import language_of, pieces
@@ -28,6 +30,8 @@ _BATCH = 30
 _WAITS = (2, 20, 120, 1800)
 
 _QUEUE = sa.select(messages, extractions.c.attempts, extractions.c.due_at, extractions.c.problem).join(extractions)
+
+Said = tuple[StoredMessage, list[str]]
 
 
 class Suggestions(BaseModel):
@@ -83,15 +87,19 @@ class Extractor:
     async def next_batch(self, among: sa.ColumnElement[bool] | None = None) -> bool:
         """One call of the model. False if nothing was due or the call failed."""
         due = _QUEUE.where(extractions.c.due_at <= now(), sa.true() if among is None else among)
-        first = due.order_by(extractions.c.due_at).limit(1)
+        oldest = due.with_only_columns(messages.c.seq).order_by(extractions.c.due_at).limit(1)
+        first = messages.select().where(messages.c.seq == oldest.correlate(None).scalar_subquery())
         if not (model := self._model) or not (row := await self._database.read(lambda c: c.execute(first).first())):
             return False
         principal, claim = Principal(tenant=row.tenant, user_id=row.user_id), new_id("claim")
         rules = self._wording.say("extract", language_of(row.content), keys=", ".join(self._settings.single_keys))
         room = _PROMPT_TOKENS - model.tokens.of_text(rules)
-        if not (batch := await self._database.write(partial(self._claim, principal=principal, claim=claim, room=room))):
+        offered = await self._database.read(partial(self._offer, principal=principal, room=room))
+        claimed = await self._database.write(partial(self._claim, claim=claim, seqs=list(offered)))
+        if not (batch := [offered[seq] for seq in claimed]):
             return True
-        prompt = [Message(role="system", content=rules), Message(role="user", content="\n".join(batch.values()))]
+        lines = "\n".join(line for _, line in batch)
+        prompt = [Message(role="system", content=rules), Message(role="user", content=lines)]
         try:
             with acting(principal=principal, feature="memory"):
                 completion = await model.complete(prompt)
@@ -103,38 +111,60 @@ class Extractor:
             problem = "the reply has no list of facts" if isinstance(error, ValidationError) else str(error)
             await self._database.write(partial(_set_back, claim=claim, problem=problem))
             return False
-        await self._database.write(partial(self._store, principal=principal, claim=claim, suggested=suggested))
+        proposals = await asyncio.to_thread(self._checked, suggested, [said for said, _ in batch])
+        slices = list(batches(proposals, SLICE)) or [[]]
+        for some in slices:
+            await self._database.write(
+                partial(self._store, principal=principal, claim=claim, proposals=some, is_last=some is slices[-1])
+            )
         self._index.embed_soon()
         return True
 
-    def _claim(self, connection: sa.Connection, principal: Principal, claim: str, room: int) -> dict[int, str]:
-        """The person's oldest waiting messages, as many as fit."""
+    def _offer(self, connection: sa.Connection, principal: Principal, room: int) -> dict[int, tuple[Said, str]]:
+        """The person's oldest waiting messages, as many as fit, each with its line of the prompt."""
         assert self._model
-        ready = (extractions.c.due_at <= now()) | (extractions.c.claim.is_(None) & (extractions.c.attempts == 0))
-        query = _QUEUE.where(own(messages, principal), ready).order_by(messages.c.seq).limit(_BATCH)
-        lines: dict[int, str] = {}
-        for row in connection.execute(query.with_for_update(of=extractions, skip_locked=True)).all():
-            said = f"- {row.name[:40] + ': ' if row.name else ''}{' '.join(gate.statements(StoredMessage.of(row)))}"
-            while not lines and len(said) > 1 and self._model.tokens.of_text(said) >= room:
-                said = said[: pieces(said, max(1, len(said) // 4))[0][1]]
-            if (room := room - self._model.tokens.of_text(said) - 1) < 0:
+        waiting = _QUEUE.with_only_columns(messages.c.seq).where(own(messages, principal), _ready())
+        oldest = connection.scalars(waiting.order_by(messages.c.seq).limit(_BATCH)).all()
+        offered: dict[int, tuple[Said, str]] = {}
+        for row in connection.execute(
+            messages.select().where(messages.c.seq.in_(oldest)).order_by(messages.c.seq)
+        ).all():
+            statements = gate.statements(message := StoredMessage.of(row))
+            line = f"- {row.name[:40] + ': ' if row.name else ''}{' '.join(statements)}"
+            while not offered and len(line) > 1 and self._model.tokens.of_text(line) >= room:
+                line = line[: pieces(line, max(1, len(line) // 4))[0][1]]
+            if (room := room - self._model.tokens.of_text(line) - 1) < 0:
                 break
-            lines[row.seq] = said
-        lease = now() + timedelta(seconds=2 * self._model.settings.timeout + 30)
-        connection.execute(extractions.update().where(extractions.c.seq.in_(lines)).values(claim=claim, due_at=lease))
-        return lines
+            offered[row.seq] = ((message, statements), line)
+        return offered
 
-    def _store(self, connection: sa.Connection, principal: Principal, claim: str, suggested: Sequence[Any]) -> None:
-        """Checked against the messages as they stand now, so one that was erased meanwhile gives nothing."""
-        ledger = Ledger(connection, self._index, principal)
-        held = _QUEUE.where(extractions.c.claim == claim).order_by(messages.c.seq)
-        batch, proposals = [StoredMessage.of(row) for row in connection.execute(held)], []
+    def _claim(self, connection: sa.Connection, claim: str, seqs: Sequence[int]) -> list[int]:
+        """Those that have been neither erased nor taken by another process meanwhile."""
+        assert self._model
+        lease = now() + timedelta(seconds=2 * self._model.settings.timeout + 30)
+        take = extractions.update().where(extractions.c.seq.in_(seqs), _ready()).values(claim=claim, due_at=lease)
+        return sorted(connection.scalars(take.returning(extractions.c.seq)))
+
+    def _checked(self, suggested: Sequence[Any], batch: Sequence[Said]) -> list[Proposal]:
+        proposals = []
         for item in suggested:
             with suppress(ValidationError):  # one malformed fact is rejected like any other bad one
                 proposals.append(checked(Suggestion.model_validate(item), batch, self._settings.single_keys))
-        for proposal in sorted(filter(None, proposals), key=lambda proposal: proposal.sources[0].seq):
-            ledger.add(proposal)
-        connection.execute(extractions.delete().where(extractions.c.claim == claim))
+        return sorted(filter(None, proposals), key=lambda proposal: proposal.sources[0].seq)
+
+    def _store(
+        self, connection: sa.Connection, principal: Principal, claim: str, proposals: Sequence[Proposal], is_last: bool
+    ) -> None:
+        """A message that was erased meanwhile has left the queue, and gives nothing."""
+        ledger = Ledger(connection, self._index, principal)
+        held = set(connection.scalars(sa.select(extractions.c.seq).where(extractions.c.claim == claim)))
+        ledger.add_all([proposal for proposal in proposals if proposal.sources[0].seq in held])
+        if is_last:
+            connection.execute(extractions.delete().where(extractions.c.claim == claim))
+
+
+def _ready() -> sa.ColumnElement[bool]:
+    return (extractions.c.due_at <= now()) | (extractions.c.claim.is_(None) & (extractions.c.attempts == 0))
 
 
 def _set_back(connection: sa.Connection, claim: str, problem: str) -> None:

@@ -1,27 +1,30 @@
 """What a person or a program can do with facts."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta, tzinfo
+from functools import partial
 
 import sqlalchemy as sa
 
 from mishu.core import Conflict, Forbidden, NotFound, Principal, now, storable
-from mishu.memory.beliefs import Fact, NewFact, Proposal, Status, read_rows, standing
+from mishu.memory.beliefs import Fact, NewFact, Proposal, Status, read_facts, read_rows, readable, standing
 from mishu.memory.gate import without_secrets
-from mishu.memory.ledger import Ledger
+from mishu.memory.ledger import SLICE, Ledger
 from mishu.memory.values import aware, own, whose
 from mishu.search import Index
-from mishu.store import Database, by
+from mishu.store import Database, batches, by
 from mishu.store.tables import facts
 
 _TASK_LIFETIME = timedelta(days=90)
-_UNASKED = sa.select(facts.c.id).where(
-    by(facts, "tenant", "user_id"),
-    facts.c.raised_at.is_(None),
-    facts.c.until.is_(None),
-    sa.cast(facts.c.conflicts, sa.Text) != "[]",
-)
 _MATTERS = 0.5
+_UNASKED = (
+    sa.select(facts.c.id)
+    .where(by(facts, "tenant", "user_id"), facts.c.raised_at.is_(None), facts.c.until.is_(None))
+    .where(sa.cast(facts.c.conflicts, sa.Text) != "[]", facts.c.importance >= _MATTERS, facts.c.deleted_at.is_(None))
+    .order_by(facts.c.created_at.desc())
+    .limit(50)
+)
 
 
 class Facts:
@@ -45,37 +48,42 @@ class Facts:
     async def restore(self, principal: Principal, imported: Sequence[NewFact]) -> None:
         """One that the person has already, from its message or from an earlier import, only takes over its end."""
 
-        def restore(connection: sa.Connection) -> None:
-            ledger = Ledger(connection, self._index, principal)
-            known = {(fact.text, at): fact for fact in ledger.facts() for at in (fact.at, None)}
-            for new in proposals:
-                if not (same := known.get((new.text, new.at))):
-                    ledger.add(new)
-                elif new.expires_at and not same.until and not same.expires_at:
-                    ledger.change(same, until=new.expires_at)
+        def read(connection: sa.Connection) -> dict[tuple[str, datetime | None], str]:
+            query = sa.select(facts.c.id, facts.c.text, facts.c.at).where(readable(principal)).order_by(facts.c.at)
+            return {(row.text, at): row.id for row in connection.execute(query) for at in (row.at, None)}
 
-        proposals = [self._given(principal, new) for new in imported]
-        await self._database.write(restore)
+        def restore(connection: sa.Connection, some: list[Proposal]) -> None:
+            ledger = Ledger(connection, self._index, principal)
+            ledger.add_all([new for new in some if (new.text, new.at) not in known])
+            ends = {known[new.text, new.at]: new.expires_at for new in some if (new.text, new.at) in known}
+            for same in ledger.get(id for id, end in ends.items() if end):
+                if not same.until and not same.expires_at:
+                    ledger.change(same, until=ends[same.id])
+
+        proposals = await asyncio.to_thread(lambda: [self._given(principal, new) for new in imported])
+        known = await self._database.read(read)
+        for some in batches(proposals, SLICE):
+            await self._database.write(partial(restore, some=some))
 
     async def newest(self, principal: Principal) -> list[str]:
         query = sa.select(facts.c.id).where(own(facts, principal)).order_by(facts.c.created_at.desc()).limit(1000)
         return await self._database.read(lambda connection: list(connection.scalars(query)))
 
     async def get(self, principal: Principal, id: str) -> Fact:
-        return _named(await self.all(principal), id)
+        return _named(await self._database.read(lambda c: read_facts(c, principal, [storable(id)])), id)
 
     async def correct(self, principal: Principal, id: str, text: str) -> Fact:
         """A new fact takes its place, and the old one stays as history."""
 
         def correct(ledger: Ledger) -> str:
-            if (old := _named(ledger.facts(), id)).status in ("outdated", "deleted"):
+            if (old := _found(ledger, id)).status in ("outdated", "deleted"):
                 raise Conflict(f"The fact '{id}' is {old.status}. Correct the one that holds, or add a new one.")
             kept = old.model_dump(
                 include={"key", "kind", "importance", "speaker", "session_id", "task", "workspace", "group"}
             )
             ledger.confirm(old)
             if (new_id := ledger.add(Proposal(text=text, **kept))) != id:
-                ledger.replace(old, new_id, _named(ledger.facts(), new_id).at if old.key else now())
+                ledger.replace(old, new_id, _found(ledger, new_id).at if old.key else now())
             return new_id
 
         return await self._change(principal, correct)
@@ -84,7 +92,7 @@ class Facts:
         """Settles a conflict in its favour."""
 
         def confirm(ledger: Ledger) -> str:
-            ledger.confirm(_named(ledger.facts(), id))
+            ledger.confirm(_found(ledger, id))
             return id
 
         return await self._change(principal, confirm)
@@ -93,7 +101,7 @@ class Facts:
         """It is no longer recalled, and its record stays. Erasing removes that too."""
 
         def delete(ledger: Ledger) -> str:
-            if (fact := _named(ledger.facts(), id)).status != "deleted":
+            if (fact := _found(ledger, id)).status != "deleted":
                 ledger.change(fact, deleted_at=now())
             return id
 
@@ -110,15 +118,17 @@ class Facts:
 
     async def raise_conflict(self, principal: Principal) -> list[Fact]:
         """Two facts that the person should choose between, the older first. Each pair is put to them once."""
-        ids = await self._database.glance(lambda connection: connection.scalars(_UNASKED, whose(principal)).all())
-        known = {fact.id: fact for fact in await self.all(principal)} if ids else {}
-        for fact in (known[id] for id in ids if id in known and known[id].conflicts_with):
-            pair = sorted([fact, known[fact.conflicts_with[0]]], key=lambda one: one.at)
-            if max(one.importance for one in pair) >= _MATTERS:
-                mark = facts.update().where(facts.c.id.in_([one.id for one in pair])).values(raised_at=now())
-                await self._database.write(lambda connection: connection.execute(mark).rowcount)  # noqa: B023
-                return pair
-        return []
+
+        def unasked(connection: sa.Connection) -> list[Fact]:
+            for fact in read_facts(connection, principal, connection.scalars(_UNASKED, whose(principal)).all()):
+                if rival := read_facts(connection, principal, fact.conflicts_with[-1:]):
+                    return sorted([*rival, fact], key=lambda one: one.at)
+            return []
+
+        if pair := await self._database.read(unasked):
+            mark = facts.update().where(facts.c.id.in_([one.id for one in pair])).values(raised_at=now())
+            await self._database.write(lambda connection: connection.execute(mark).rowcount)
+        return pair
 
     def _given(self, principal: Principal, new: NewFact) -> Proposal:
         if new.group and new.group not in principal.roles:
@@ -130,14 +140,16 @@ class Facts:
 
     async def _change(self, principal: Principal, change: Callable[[Ledger], str]) -> Fact:
         def apply(connection: sa.Connection) -> Fact:
-            id = change(Ledger(connection, self._index, principal))
-            row = connection.execute(facts.select().where(facts.c.id == id)).one()
-            rivals = connection.execute(facts.select().where(facts.c.id.in_(row.conflicts))).all()
-            return standing([row, *rivals], now())[0]
+            ledger = Ledger(connection, self._index, principal)
+            return _found(ledger, change(ledger))
 
         fact = await self._database.write(apply)
         await self._index.embed_now([fact.id])
         return fact
+
+
+def _found(ledger: Ledger, id: str) -> Fact:
+    return _named(ledger.get([storable(id)]), id)
 
 
 def _named(known: list[Fact], id: str) -> Fact:

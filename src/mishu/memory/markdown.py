@@ -17,9 +17,10 @@ from mishu.memory.consolidation import Consolidation
 from mishu.memory.values import NewMessage, StoredMessage
 from mishu.text import pieces
 
-_NOTE = re.compile(r" ?<!-- mishu (\{.*\}) -->\Z")
+_NOTE = re.compile(r" ?<!-- mishu (\{(?:(?!<!-- mishu ).)*\}) -->\Z")
 _DAILY = re.compile(r"memory/(\d{4}-\d\d-\d\d)[^/]*\.md", re.IGNORECASE)
 _BULLET = re.compile(r"(?:[-*+]|\d{1,3}[.)]) ")
+_PORTION = 100_000  # characters
 _FACT_FIELDS = set(NewFact.model_fields) - {"text", "expires_at"}
 _MESSAGE_FIELDS = {"id", "session_id", "role", "name", "at", "task", "workspace"}
 
@@ -74,6 +75,18 @@ def parsed(files: Mapping[str, str], zone: tzinfo) -> tuple[list[NewFact], dict[
     return facts, sessions
 
 
+def portions(messages: Sequence[NewMessage]) -> Iterator[list[NewMessage]]:
+    """Each is small enough for one transaction not to keep other writers waiting."""
+    portion, size = list[NewMessage](), 0
+    for message in messages:
+        if size >= _PORTION:
+            yield portion
+            portion, size = [], 0
+        portion.append(message)
+        size += len(message.content) + 500
+    yield portion
+
+
 def _item(text: str, note: dict[str, Any]) -> str:
     visible = text.replace("&", "&amp;").replace("<", "&lt;").replace("\r", "&#13;").replace("\n", "\n  ")
     hidden = json.dumps(note, ensure_ascii=False).replace("<", "\\u003c").replace(">", "\\u003e")
@@ -96,5 +109,5 @@ def _items(content: str) -> Iterator[tuple[str, dict[str, Any]]]:
                 text[: note.start()].replace("&#13;", "\r").replace("&lt;", "<").replace("&amp;", "&"),
                 json.loads(note[1]),
             )
-        elif plain := re.sub(r"<!--.*?-->", "", text, flags=re.DOTALL).strip():
+        elif plain := re.sub(r"<!--(?:(?!<!--).)*?-->", "", text, flags=re.DOTALL).strip():
             yield plain, {}

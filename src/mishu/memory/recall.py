@@ -1,5 +1,7 @@
 """Searching one person's memory: filter, score, hop, rerank."""
 
+import asyncio
+from collections import OrderedDict
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from functools import partial
@@ -10,8 +12,7 @@ import sqlalchemy as sa
 
 from mishu.core import ModelUnavailable, Principal, now
 from mishu.memory import ranking
-from mishu.memory.beliefs import read_rows
-from mishu.memory.layout import Layout, Standing, code, traits
+from mishu.memory.layout import FactRows, Layout, Standing, code, traits
 from mishu.memory.queries import MemoryFilter, MemoryHit, MemoryQuery, Recalled, Situation
 from mishu.memory.ranking import Question
 from mishu.memory.settings import MemorySettings
@@ -23,6 +24,8 @@ from mishu.store import by
 from mishu.store.tables import messages
 
 _CACHED = 64
+_PEOPLE = 256
+_FEW_FACTS = 200  # which are read sooner than a thread is reached
 _WEIGHT = 10  # ranking a memory takes about as long as ranking so many passages
 _RERANKED = 30
 _HOP_TERMS = 100
@@ -54,6 +57,7 @@ class Recall:
         self._zone = zone
         self._settings = settings
         self._copies = Copies(traits)
+        self._facts: OrderedDict[tuple[str, str], FactRows] = OrderedDict()
 
     async def search(self, principal: Principal, request: MemoryQuery, situation: Situation | None = None) -> Recalled:
         """With a `situation`, the results are for a prompt."""
@@ -61,7 +65,7 @@ class Recall:
             return Recalled(results=[])
         scan, layout = loaded
         moment = aware(request.as_of, self._zone) if request.as_of else now().astimezone(self._zone)
-        standing = layout.standing(moment)
+        standing = await _standing(layout.facts, moment)
         key = (request.model_dump_json(), situation, standing.era, moment.date())
         if isinstance(cached := layout.results.get(key), Recalled):
             return cached
@@ -86,25 +90,34 @@ class Recall:
     async def standing(self, principal: Principal) -> Standing:
         """The person's facts as they are now, read again only after a write."""
         loaded = await self._load(principal, questions=False)
-        return loaded[1].standing(now()) if loaded else Standing(0, [])
+        return await _standing(loaded[1].facts, now()) if loaded else Standing(0, [])
 
     def forget(self, principal: Principal) -> None:
         """Let go of the cached results, so that erased text does not linger in this process."""
+        self._facts = OrderedDict()  # of everyone, since a fact may have been shared
         self._copies.drop_scans(lambda scan: any(user_id == principal.user_id for user_id, _ in scan.memo or ()))
 
     async def _load(self, principal: Principal, questions: bool) -> tuple[Scan, Layout] | None:
         collections = (said(principal), *map(shared, principal.roles), *[asked(principal)] * questions)
 
-        def lay_out(connection: sa.Connection, scan: Scan) -> Layout:
-            rows = [row for row in read_rows(connection, principal) if row.shared_with in (None, *principal.roles)]
-            return Layout(scan, rows, connection.scalars(_SPEAKERS, whose(principal)).all())
+        def lay_out(connection: sa.Connection, scan: Scan, last: FactRows) -> Layout:
+            return Layout(
+                scan, last.reread(connection, principal), connection.scalars(_SPEAKERS, whose(principal)).all()
+            )
 
         if not (scan := await self._index.scan(Scope(tenant=principal.tenant, collections=collections), self._copies)):
             return None
         # People with no memories of their own may share a scan of their group's.
         layouts = scan.memo = scan.memo or {}
         if (who := (principal.user_id, principal.roles)) not in layouts:
-            layouts[who] = await self._index.read_among(_WEIGHT * len(scan.ids), partial(lay_out, scan=scan))
+            kept, person = self._facts, (principal.tenant, principal.user_id)
+            last = kept.pop(person, None) or FactRows({}, {})
+            # Reading a fact for the first time takes ten times as long as ranking it.
+            size = _WEIGHT * (len(scan.ids) + 10 * max(0, int((scan.traits[:, 1] == 0).sum()) - len(last)))
+            layouts[who] = await self._index.read_among(size, partial(lay_out, scan=scan, last=last))
+            kept[person] = layouts[who].facts
+            if len(kept) > _PEOPLE:
+                kept.popitem(last=False)
         return scan, layouts[who]
 
     def _find(self, connection: sa.Connection, search: _Search) -> list[MemoryHit]:
@@ -175,6 +188,12 @@ class Recall:
             hit.model_copy(update={"score": hit.score + 0.25 * more}) for hit, more in zip(hits, judged, strict=True)
         ]
         return sorted(scored, key=lambda hit: -hit.score)
+
+
+async def _standing(facts: FactRows, moment: datetime) -> Standing:
+    if facts.kept(moment) or len(facts) <= _FEW_FACTS:
+        return facts.standing(moment)
+    return await asyncio.to_thread(facts.standing, moment)
 
 
 def _hop(connection: sa.Connection, scan: Scan, query: Query, base: Floats) -> Floats:

@@ -1,19 +1,22 @@
 """The few plain statements that need no model. Such a fact's text is the person's own clause."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mishu.memory import gate
 from mishu.memory.beliefs import Kind, Proposal
+from mishu.memory.likeness import LEAD
 from mishu.memory.values import StoredMessage
-from mishu.text import asks, is_mostly_chinese, normalise, parse_times
+from mishu.text import asks, estimate_tokens, is_mostly_chinese, normalise, parse_times
 
-_LEAD = (
-    r"\W*(?:(?:更正|不对|其实|对了|另外|现在|请?记住|(?:帮我)?记一下|actually|correction|also|and|but|so|now"
-    r"|(?:please )?remember(?: that)?)\W*)*"
+_LEAD = rf"{LEAD}(?:现在|如今)?"
+_I = r"我(?:现在|目前|已经|已|刚刚?|最近|上个?[周月]|去年|今年|昨天|一直|也|家|自己|本人|其实|真的|还是)*"
+_EN = (
+    r"i(?: am|'m|’m| have|'ve|’ve)?"
+    r"(?: (?:now|just|recently|currently|also|really|still|always|usually|actually|absolutely|totally|myself))* "
 )
-_I = r"我(?:现在|目前|已经|已|刚刚?|最近|上个?[周月]|去年|今年|昨天|一直|也|家)*"
-_EN = r"i(?: am|'m|’m| have|'ve|’ve)?(?: (?:now|just|recently|currently|also|really|still|always|usually))* "
+_NOT = r"(?:(?:do not|don['’]?t|no longer|never|not) (?:really )?)"
+_DEGREE = r"(?:很|最|更|特别|非常|比较|超级?|挺|一点儿?[也都]|根本|完全|从来?|再也|并|不(?:太|再|怎么)?)*"
 _OBJECT = r"(?!(?:it|that|this|these|those|how|what|when|your?|the|them|to see|to hear|hearing|seeing)\b)\w"
 _PLACE = r"(?![一二两三四五六七八九十\d这那])(?!.*(?:酒店|宾馆|工位|办公|楼|层|的|计划|取消))\w{2,12}\W*$"
 _PROPER = r"(?-i:[A-Z])[a-z&'-]+(?: (?-i:[A-Z])[a-z&'-]+)*(?! ?\d)\b"
@@ -41,17 +44,19 @@ _PATTERNS: list[tuple[str | None, Kind, str]] = [
     (
         None,
         "fact",
-        rf"{_I}对\w{{1,12}}过敏|{_I}对\w{{1,12}}不过敏|{_EN}(?:not |no longer )?(?:allergic to|(?:a )?veg[ae]\w+)",
+        rf"{_I}{_DEGREE}对[\w、]{{1,20}}过敏|{_EN}{_NOT}?(?:allergic to|(?:a )?veg[ae]\w+)",
     ),
     (
         None,
         "preference",
-        rf"{_I}(?:很|最|更|特别|非常|比较|不太?|不再)?(?:喜欢|爱[吃喝看]|讨厌|习惯)(?![这那你])\w|{_I}(?:不再?|只|从不)[吃喝]\w",
+        rf"{_I}{_DEGREE}(?:喜欢|喜爱|热爱|爱(?![人好情你])|讨厌|厌恶|受不了|习惯)(?![这那你了])\w"
+        rf"|{_I}(?:(?:从来?|再也)?不再?|只)[吃喝](?!了\W*$)\w",
     ),
     (
         None,
         "preference",
-        rf"{_EN}(?:(?:do not|don['’]t|no longer|never) (?:like|eat|drink)|like|love|prefer|hate|dislike) {_OBJECT}",
+        rf"{_EN}(?:{_NOT}(?:eat|drink)|{_NOT}?(?:like|love|enjoy|adore|prefer|hate|dislike|detest|loathe)"
+        rf"|(?:can ?not|can['’]?t) (?:stand|bear)) {_OBJECT}",
     ),
     (
         None,
@@ -63,41 +68,52 @@ _RULES = [(key, kind, re.compile(f"{_LEAD}(?:{pattern})", re.IGNORECASE)) for ke
 _TO_REMEMBER = re.compile(r"\W*(?:请?记住|请?(?:帮我)?记一下|(?:please )?remember that)\W*")
 _PUTS_RIGHT = re.compile(r"\W*(?:更正|纠正|correction|(?:不对|其实|actually)\W*(?:我的|my ))")
 _CLAUSE = re.compile(r"(?:[^，；;,]|,(?! (?:i|but|and i|my)\b))+", re.IGNORECASE)
-_JOINED = re.compile(r" (?:and|but) (?=i\b|my (?:\w+ ){1,2}is\b)", re.IGNORECASE)
+_JOINED = re.compile(r" (?:and|but) (?=(?:now )?i\b|my (?:\w+ ){1,2}is\b)", re.IGNORECASE)
 _OWN = re.compile(f"{_LEAD}我(?!的)")
 _DID = re.compile(
     r"\W*我?(?:昨天|前天|今天|上个?[周月]|去年)[^他她你]{0,12}了\w|\W*(?:yesterday,? i \w+|i \w+ed .{1,40}yesterday)"
 )
+_FIRST_PERSON = re.compile(rf"{_LEAD}(?:我|i\b|my\b)", re.IGNORECASE)
+_NO_LONGER = re.compile(rf"{_LEAD}(?:i used to .+ but |我?(?:以前|之前|曾经).+现在)")
+_LABEL = re.compile(r"^.*?[:：]\s*(?=我|I\b|[Mm]y\b)")
 _CONFIDENCE = 0.9
 _LONGEST = 200
 
 
-def proposals(message: StoredMessage) -> list[Proposal]:
+def proposals(message: StoredMessage, statements: Sequence[str]) -> list[Proposal]:
+    """What a person says of themselves that no rule takes is proposed too, in case it denies a fact."""
     found = []
-    for sentence in gate.statements(message):
-        plain = normalise(sentence)
-        if len(sentence) > _LONGEST or gate.is_doubtful(plain):
+    for place, sentence in enumerate(statements):
+        if len(sentence) > _LONGEST:
             continue
-        matched = list(_matches(sentence))
-        if not matched and (_TO_REMEMBER.match(plain) or _PUTS_RIGHT.match(plain)):
-            matched = [(sentence, (None, "fact"))]
-        elif not matched and _DID.match(plain) and parse_times(sentence, message.at):
-            matched = [(sentence, (None, "event"))]
-        found += [
-            gate.admitted(message, clause, clause, kind, key, origin="rule", confidence=_CONFIDENCE)
-            for clause, (key, kind) in matched
-        ]
+        plain, clauses = normalise(sentence), list(_clauses(sentence))
+        matched = [one for one in clauses if not gate.is_doubtful(gate.present_part(sentence, one[0]))]
+        if not any(rule for _, rule in matched):
+            if gate.is_doubtful(plain):
+                matched = (
+                    [(sentence, None)] if _NO_LONGER.match(plain) and gate.present_part(plain, "") != plain else []
+                )
+            elif _TO_REMEMBER.match(plain) or _PUTS_RIGHT.match(plain):
+                matched = [(sentence, (None, "fact"))] if estimate_tokens(sentence) > 4 else []
+            elif _DID.match(plain) and parse_times(sentence, message.at):
+                matched = [(sentence, (None, "event"))]
+        judged = (
+            {"origin": "rule", "confidence": _CONFIDENCE, **gate.correction_in(statements, place)} if matched else {}
+        )
+        for clause, rule in matched:
+            key, kind = rule or (None, "fact")
+            found.append(gate.admitted(message, clause, clause, kind, key, only_if_opposed=not rule, **judged))
     return found
 
 
-def _matches(sentence: str) -> Iterator[tuple[str, tuple[str | None, Kind]]]:
+def _clauses(sentence: str) -> Iterator[tuple[str, tuple[str | None, Kind] | None]]:
     """Each fact's clause and rule. Two facts stay apart, or correcting one would lose the other."""
     subject = ""  # Chinese leaves it out of the clause that follows
     for whole in (clause.strip() for clause in _CLAUSE.findall(sentence) if not asks(clause)):
-        parts = _JOINED.split(whole)
-        for clause in parts if _rule_for(parts[0]) else [whole]:
+        parts = _JOINED.split(whole if _rule_for(whole) else _LABEL.sub("", whole, 1))
+        for clause in parts if len(parts) == 1 or _FIRST_PERSON.match(parts[0]) else [whole]:
             text = clause if _rule_for(clause) else subject + clause
-            if rule := _rule_for(text):
+            if (rule := _rule_for(text)) or _FIRST_PERSON.match(text):
                 yield clause, rule
             subject = "我" if rule and _OWN.match(text) else ""
 

@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 import sqlalchemy as sa
 
 from mishu.core import Conflict, Principal, Reply, new_id, now
-from mishu.memory import gate, rules
+from mishu.memory import gate
 from mishu.memory.ledger import Ledger
+from mishu.memory.rule_queue import RuleQueue
 from mishu.memory.settings import MemorySettings
 from mishu.memory.values import NewMessage, NewMessages, StoredMessage, asked, aware, passages_of, said, whose
 from mishu.models import Tokens
@@ -20,18 +21,21 @@ from mishu.store.tables import extractions, messages, sessions
 from mishu.text import asks, only_asks, parse_times
 
 _BATCHING = timedelta(seconds=3)
-_ADD = messages.insert().returning(messages)
+_ADD = messages.insert().returning(messages, sort_by_parameter_order=True)
 _STORED = messages.select().where(
     by(messages, "tenant", "user_id"), messages.c.id.in_(sa.bindparam("ids", expanding=True))
 )
 _TOUCH = sessions.update().where(by(sessions, "tenant", "user_id", "id"))
 _SHORT = 2000  # characters, which are prepared sooner than a thread is reached
-_UNSUMMARISED = (
-    sa.select(sa.func.count(), sa.func.sum(messages.c.tokens), sa.func.count(messages.c.task.distinct()))
+_LATEST = (
+    sa.select(messages.c.tokens, messages.c.task)
     .where(*(sessions.c[name] == sa.bindparam(name) for name in ("tenant", "user_id", "id")))
     .where(messages.c.tenant == sessions.c.tenant, messages.c.user_id == sessions.c.user_id)
     .where(messages.c.session_id == sessions.c.id, messages.c.seq > sa.func.coalesce(sessions.c.summarised, 0))
+    .limit(sa.bindparam("most"))
+    .subquery()
 )
+_UNSUMMARISED = sa.select(sa.func.count(), sa.func.sum(_LATEST.c.tokens), sa.func.count(_LATEST.c.task.distinct()))
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Draft:
     reply: Reply | None = None
     medium: str | None = None
     file: str | None = None
+    statements: list[str] = field(default_factory=list)
+    only_asks: bool = False
 
 
 class Transcript:
@@ -58,16 +64,20 @@ class Transcript:
         self._settings = settings
         self._tokens = tokens
         self._has_model = has_model
+        self.rule_queue = RuleQueue(database, index)
 
     async def add(self, principal: Principal, batch: NewMessages) -> list[StoredMessage]:
         drafts = await self.draft(batch.messages)
-        return await self._database.write(lambda c: self.store(c, principal, batch.session_id, drafts))
+        stored = await self._database.write(lambda c: self.store(c, principal, batch.session_id, drafts))
+        if any(draft.statements for draft in drafts):
+            await self.rule_queue.finish(principal)
+        return stored
 
     async def draft(
         self, new: Sequence[NewMessage], with_vectors: bool = False, medium: str | None = None
     ) -> list[Draft]:
         def prepare() -> list[tuple[Draft, list[Passage]]]:
-            drafts = [self._draft(message, medium=medium) for message in new]
+            drafts = [self._read(self._draft(message, medium=medium)) for message in new]
             return [(draft, passages_of(draft.message.content, "", **_details(draft))) for draft in drafts]
 
         is_short = len(new) == 1 and len(new[0].content) < _SHORT
@@ -92,42 +102,41 @@ class Transcript:
         given = [draft.id for draft in drafts if draft.message.id]
         earlier = connection.execute(_STORED, whose(principal, ids=given)).all() if given else []
         stored = {row.id: StoredMessage.of(row) for row in earlier}
-        rows: dict[str, list[Row]] = {}
-        added = []
+        fresh = {draft.id: draft for draft in reversed(drafts) if draft.id not in stored}
+        new = [draft for draft in drafts if fresh.pop(draft.id, None)]
+        added = _insert(connection, [{**place, **_columns(draft)} for draft in new])
+        stored |= {message.id: message for message in added}
         for draft in drafts:
-            message = draft.message
-            if draft.id not in stored:
-                new = stored[draft.id] = StoredMessage.of(connection.execute(_ADD, {**place, **_columns(draft)}).one())
-                collection = asked(principal) if only_asks(message.content) else said(principal)
-                rows.setdefault(collection, []).extend(
-                    row.owned_by(new.source, session_id=session_id) for row in draft.rows
-                )
-                added.append(new)
-            first = stored[draft.id]
+            first, message = stored[draft.id], draft.message
             if (first.session_id, first.role, first.content) != (session_id, message.role, message.content):
                 raise Conflict(f"The id '{draft.id}' belongs to another message of this user. Give this one its own.")
+        rows: dict[str, list[Row]] = {}
+        for draft in new:
+            rows.setdefault(asked(principal) if draft.only_asks else said(principal), []).extend(
+                row.owned_by(stored[draft.id].source, session_id=session_id) for row in draft.rows
+            )
         for collection, some in sorted(rows.items()):
             self._index.add(connection, principal.tenant, collection, some)
         if added:
             self._touch_session(connection, principal, session_id)
-        if self._settings.extract:
-            self._extract(connection, ledger, added)
+        # Rules act at once. The model is asked a little later, so that messages can share a call.
+        if stating := [(stored[draft.id], draft.statements) for draft in new if draft.statements]:
+            self.rule_queue.add(connection, ledger, principal, stating)
+            if self._has_model:
+                due = {"attempts": 0, "due_at": now() + _BATCHING}
+                connection.execute(extractions.insert(), [{**due, "seq": message.seq} for message, _ in stating])
         return [stored[draft.id] for draft in drafts]
 
-    def _extract(self, connection: sa.Connection, ledger: Ledger, added: Sequence[StoredMessage]) -> None:
-        """Rules act at once. The model is asked a little later, so that messages can share a call."""
-        for proposal in (proposal for message in added for proposal in rules.proposals(message)):
-            ledger.add(proposal)
-        due = {"attempts": 0, "due_at": now() + _BATCHING}
-        if self._has_model and (waiting := [{**due, "seq": one.seq} for one in added if gate.statements(one)]):
-            connection.execute(extractions.insert(), waiting)
+    def _read(self, draft: Draft) -> Draft:
+        statements = gate.statements(draft.message, draft.medium) if self._settings.extract else []
+        return replace(draft, statements=statements, only_asks=only_asks(draft.message.content))
 
     def _touch_session(self, connection: sa.Connection, principal: Principal, session_id: str) -> None:
         """Its summary falls due when the window overflows or the task changes, and otherwise when it goes idle."""
         at, settings = now(), self._settings
         key = {"tenant": principal.tenant, "user_id": principal.user_id, "id": session_id}
         connection.execute(insert_new(connection, sessions), {**key, "created_at": at, "updated_at": at})
-        count, tokens, tasks = connection.execute(_UNSUMMARISED, key).one()
+        count, tokens, tasks = connection.execute(_UNSUMMARISED, {**key, "most": settings.window_messages + 1}).one()
         is_full = count > settings.window_messages or (count > 1 and tokens > settings.window_tokens) or tasks > 1
         due_at = at if is_full else at + timedelta(minutes=settings.idle_minutes)
         connection.execute(_TOUCH, whose(principal, _id=session_id, updated_at=at, closed_at=None, due_at=due_at))
@@ -135,6 +144,11 @@ class Transcript:
     def _draft(self, message: NewMessage, reply: Reply | None = None, medium: str | None = None) -> Draft:
         at = aware(message.at or now().astimezone(self._zone), self._zone)
         return Draft(message.id or new_id("msg"), message, at, [], self._tokens.of_text(message.content), reply, medium)
+
+
+def _insert(connection: sa.Connection, rows: Sequence[dict[str, object]]) -> list[StoredMessage]:
+    """Their numbers follow their order."""
+    return [StoredMessage.of(row) for row in connection.execute(_ADD, rows)] if rows else []
 
 
 def _details(draft: Draft) -> dict[str, Any]:

@@ -33,10 +33,10 @@ def holds_in(fact: Fact, situation: Situation) -> bool:
 def view_of(
     scan: Scan, layout: Layout, standing: Standing, situation: Situation | None, least: float, fold: bool
 ) -> View:
-    if not (view := standing.views.get((situation, fold))):
-        if len(standing.views) > _VIEWS:
-            standing.views.clear()
-        view = standing.views[situation, fold] = _view(scan, layout, standing, situation, least, fold)
+    if not (view := layout.views.get(key := (standing.era, situation, fold))):
+        if len(layout.views) > _VIEWS:
+            layout.views.clear()
+        view = layout.views[key] = _view(scan, layout, standing, situation, least, fold)
     assert isinstance(view, View)
     return view
 

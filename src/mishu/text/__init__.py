@@ -1,5 +1,6 @@
 """Terms, sentences, encodings, numbers and times in Chinese and English."""
 
+from mishu.text.attribution import own_spans
 from mishu.text.encodings import decode
 from mishu.text.language import Language, asks, in_language, is_mostly_chinese, language_of, only_asks
 from mishu.text.numbers import find_amounts, known_numbers, stated_numbers
@@ -24,6 +25,7 @@ __all__ = [
     "language_of",
     "normalise",
     "only_asks",
+    "own_spans",
     "parse_times",
     "parse_yaml",
     "pieces",
