@@ -21,7 +21,7 @@ from mishu.store.tables import extractions, messages, sessions
 from mishu.text import asks, only_asks, parse_times
 
 _BATCHING = timedelta(seconds=3)
-_ADD = messages.insert().returning(messages, sort_by_parameter_order=True)
+_ADD = messages.insert().returning(messages)
 _STORED = messages.select().where(
     by(messages, "tenant", "user_id"), messages.c.id.in_(sa.bindparam("ids", expanding=True))
 )
@@ -147,7 +147,7 @@ class Transcript:
 
 
 def _insert(connection: sa.Connection, rows: Sequence[dict[str, object]]) -> list[StoredMessage]:
-    """Their numbers follow their order."""
+    """In one statement, which numbers them in their order and returns them in any."""
     return [StoredMessage.of(row) for row in connection.execute(_ADD, rows)] if rows else []
 
 
