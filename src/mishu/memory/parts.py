@@ -22,7 +22,7 @@ from mishu.memory.transcript import Transcript
 from mishu.memory.values import NewMessages, StoredMessage
 from mishu.models import ChatModel, Reranker, Senses, Tokens
 from mishu.search import Index
-from mishu.store import Database, Files, batches
+from mishu.store import Database, Files
 from mishu.wording import Wording
 
 _LOOK_AGAIN_SECONDS = 2
@@ -79,7 +79,8 @@ class Memory:
 
     async def next_round(self) -> bool:
         """Some of the work that is due. Whether there may be more."""
-        busy = await self.extractor.next_batch()
+        busy = await self.transcript.rule_queue.next_due()
+        busy |= await self.extractor.next_batch()
         busy |= await self.summaries.next_due()
         return busy | (self.settings.consolidate and await self.consolidator.next_due(now()))
 
@@ -93,6 +94,7 @@ class Memory:
         return stored
 
     async def erase(self, principal: Principal, what: Erasure | Selection, kept_runs: Collection[str] = ()) -> Erased:
+        await self.transcript.rule_queue.finish(principal)  # or a waiting message could state an erased fact again
         try:
             return await self.eraser.erase(principal, what.selection if isinstance(what, Erasure) else what, kept_runs)
         finally:
@@ -100,17 +102,16 @@ class Memory:
 
     async def export(self, principal: Principal) -> dict[str, str]:
         facts = await self.facts.all(principal.model_copy(update={"roles": ()}))
-        return markdown.exported(
-            facts, await self.sessions.everything(principal), await self.consolidator.reports(principal)
-        )
+        said, reports = await self.sessions.everything(principal), await self.consolidator.reports(principal)
+        return await asyncio.to_thread(markdown.exported, facts, said, reports)
 
     async def load(self, principal: Principal, files: Mapping[str, str]) -> Imported:
         """Importing again adds nothing, so an import that was interrupted can be repeated."""
-        facts, sessions = markdown.parsed(files, self._zone)
+        facts, sessions = await asyncio.to_thread(markdown.parsed, files, self._zone)
         parts = [
             checked(NewMessages, session_id=id, messages=some)
             for id, all in sessions.items()
-            for some in batches(all, 1000)
+            for some in markdown.portions(all)
         ]
         for batch in parts:
             await self.transcript.add(principal, batch)

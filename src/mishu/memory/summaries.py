@@ -12,14 +12,13 @@ import sqlalchemy as sa
 from mishu.core import Message, ModelUnavailable, NotFound, Principal, new_id, now, storable
 from mishu.guards import fenced
 from mishu.memory import gate
-from mishu.memory.beliefs import read_rows, standing
-from mishu.memory.marks import marks_on_messages
+from mishu.memory.marks import read_marks
 from mishu.memory.settings import MemorySettings
 from mishu.memory.values import StoredMessage, own
 from mishu.models import ChatModel
 from mishu.runtime import lock_erasure
 from mishu.store import Database
-from mishu.store.tables import messages, sessions
+from mishu.store.tables import messages, rule_queue, sessions
 from mishu.telemetry import acting
 from mishu.text import estimate_tokens, known_numbers, language_of, sentences, stated_numbers
 from mishu.wording import Wording
@@ -47,7 +46,9 @@ class Summaries:
             pass
 
     async def next_due(self) -> bool:
-        due = sessions.select().where(sessions.c.due_at <= now()).order_by(sessions.c.due_at).limit(1)
+        # Facts that have yet to be stored may outdate what a summary would say.
+        waits = sa.exists().where(rule_queue.c.tenant == sessions.c.tenant, rule_queue.c.user_id == sessions.c.user_id)
+        due = sessions.select().where(sessions.c.due_at <= now(), ~waits).order_by(sessions.c.due_at).limit(1)
         if not (row := await self._database.read(lambda connection: connection.execute(due).first())):
             return False
         principal = Principal(tenant=row.tenant, user_id=row.user_id)
@@ -151,7 +152,7 @@ def _read(
         raise NotFound(f"'{principal.user_id}' has no session '{session_id}'. GET /v1/sessions lists them.")
     later = (own(messages, principal), messages.c.session_id == session_id, messages.c.seq > (session.summarised or 0))
     rows = connection.execute(messages.select().where(*later).order_by(messages.c.seq).limit(500))
-    marks = marks_on_messages(standing(read_rows(connection, principal), now()))
     fresh = [StoredMessage.of(row) for row in rows]
+    marks = read_marks(connection, principal, [message.seq for message in fresh])
     echoes = {reply.seq for said, reply in pairwise(fresh) if said.seq in marks and reply.role != "user"}
     return session, fresh, marks.keys() | echoes

@@ -10,7 +10,7 @@ from mishu.store.postgres import PostgresDatabase
 from mishu.store.sqlite import SqliteDatabase
 from mishu.store.statements import lock
 
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010", "0011", "0012")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010", "0011", "0012", "0013")
 
 _FORMS = "Set `database.url` (MISHU_DATABASE_URL) to sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
 

@@ -259,6 +259,29 @@ facts = sa.Table(
     *(_column(name, Json) for name in ("sources", "conflicts", "entities")),
     sa.Index("ix_facts_key", "tenant", "user_id", "key"),
     sa.Index("ix_facts_shared", "tenant", "shared_with"),
+    sa.Column("revision", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("filed", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Index("ix_facts_filed", "filed", "tenant", "user_id"),
+)
+
+# What a fact is looked up by, once it is `filed`. The times are the fact's, in microseconds.
+fact_hashes = sa.Table(
+    "fact_hashes",
+    metadata,
+    _key("fact_id", sa.Text, _part_of("facts.id")),
+    _key("hash", sa.BigInteger),
+    *(_column(name, sa.BigInteger) for name in ("at", "created_at")),
+    sa.Index("ix_fact_hashes_hash", "hash", "at", "created_at"),
+)
+
+# Messages from which rules have yet to draw facts, beyond the first `done`.
+rule_queue = sa.Table(
+    "rule_queue",
+    metadata,
+    _key("seq", sa.BigInteger, _part_of("messages.seq")),
+    *map(_column, ("tenant", "user_id")),
+    _column("done", sa.Integer),
+    sa.Index("ix_rule_queue_user", "tenant", "user_id", "seq"),
 )
 
 # Messages from which the model has yet to draw facts. One with no `due_at` has been given up.
