@@ -108,9 +108,8 @@ class Bench:
 
     async def fairness(self):
         _, *calm = await self.waits(asyncio.sleep(2))
-        print(
-            f"\nAt rest a write takes {1000 * median(calm[0]):.0f} ms, and a health check {1000 * median(calm[1]):.0f} ms."
-        )
+        write, check = (1000 * median(one) for one in calm)
+        print(f"\nAt rest a write takes {write:.0f} ms, and a health check {check:.0f} ms.")
         print(f"{'Longest wait, and its share':40}{'request':>9}{'a write':>17}{'a health check':>17}")
         bullets = "\n".join(f"- {fact}" for fact in facts("unlike", 10_000))
         long = [" ".join(word() for _ in range(1600)) for _ in range(1000)]

@@ -1,7 +1,9 @@
 import asyncio
 import os
+import shutil
 import uuid
-from contextlib import AsyncExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, contextmanager
 
 import pytest
 import sqlalchemy as sa
@@ -23,6 +25,12 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--require-servers", action="store_true", help="fail a test that would skip for want of a server")
     parser.addoption("--all-crash-points", action="store_true", help="kill at every point, and not at a sample")
+    parser.addoption("--slow", action="store_true", help="also run the tests that start one command after another")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("slow: run scripts/test --slow")
 
 
 @pytest.fixture(scope="session")
@@ -38,20 +46,55 @@ def _no_outside_settings(monkeypatch):
             monkeypatch.delenv(name)
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def database_url(request, tmp_path, lacking):
-    if request.param == "sqlite":
-        yield f"sqlite:///{tmp_path}/workspace/.mishu/mishu.db"
-        return
+@contextmanager
+def postgres_database(lacking, template="template1"):
     if not (address := os.environ.get("MISHU_TEST_POSTGRES_URL")):
         lacking("needs PostgreSQL with pgvector: run scripts/with-postgres scripts/test")
     url, name = sa.make_url(address), f"mishu_test_{uuid.uuid4().hex}"
     server = sa.create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT")
     with server.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        connection.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE {template}")
         yield url.set(database=name).render_as_string(hide_password=False)
         connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
     server.dispose()
+
+
+def migrate(url, folder):
+    async def open_and_close():
+        await (await open_database(url, folder)).close()
+
+    with ThreadPoolExecutor(1) as thread:  # the test's own loop may be current here
+        thread.submit(asyncio.run, open_and_close()).result()
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("template")
+    migrate("sqlite:///mishu.db", folder)
+    return folder / "mishu.db"
+
+
+@pytest.fixture(scope="session")
+def postgres_template(tmp_path_factory, lacking):
+    with postgres_database(lacking) as url:
+        migrate(url, tmp_path_factory.getbasetemp())
+        yield sa.make_url(url).database
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, tmp_path, lacking):
+    """A copy of one that has its tables, since making them takes longer than most tests do."""
+    is_blank = request.node.get_closest_marker("blank_database")
+    if request.param == "postgres":
+        template = "template1" if is_blank else request.getfixturevalue("postgres_template")
+        with postgres_database(lacking, template) as url:
+            yield url
+        return
+    file = tmp_path / "workspace/.mishu/mishu.db"
+    if not is_blank:
+        file.parent.mkdir(mode=0o700, parents=True)
+        shutil.copy(request.getfixturevalue("sqlite_template"), file)
+    yield f"sqlite:///{file}"
 
 
 @pytest.fixture

@@ -92,6 +92,7 @@ async def test_routing_reaches_an_agent_and_a_yes_answers_only_the_last_reply(of
         assert (await ann.runs.get(asked.agent_run_id)).status == "cancelled"
 
 
+@pytest.mark.slow
 def test_a_server_killed_inside_a_tool_pays_once_and_the_commands_settle_it(office, model, processes):
     def mishu(*arguments):
         return processes.run(*arguments, "--workspace", office.workspace.path).stdout

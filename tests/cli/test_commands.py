@@ -3,6 +3,7 @@ import re
 import threading
 
 import httpx
+import pytest
 
 from tests.documents.files import pdf_bytes
 from tests.support.model_server import Says
@@ -25,6 +26,7 @@ def test_help_imports_no_heavy_library(processes):
     assert imported & HEAVY == set()
 
 
+@pytest.mark.slow
 def test_init_ingest_and_ask(processes, tmp_path, monkeypatch):
     monkeypatch.setenv("MISHU_EMBEDDER_PROVIDER", "none")
     (tmp_path / "docs").mkdir()
@@ -40,6 +42,7 @@ def test_init_ingest_and_ask(processes, tmp_path, monkeypatch):
     assert json.loads(processes.run("parse", "docs/travel.pdf", "--json").stdout)["blocks"][1]["page"] == 2
 
 
+@pytest.mark.slow
 def test_chat_keeps_one_session_and_survives_a_bad_line(processes, plain_workspace, model):
     plain_workspace.configure(llm=model.settings)
     model.says("First.\x1b[2J", "Second.")
@@ -55,6 +58,7 @@ def test_mistakes_get_a_message_and_no_traceback(processes, plain_workspace):
     assert done.returncode == 1 and "Did you mean `llm.model`?" in done.stderr
 
 
+@pytest.mark.slow
 async def test_keys_and_users_change_while_the_server_runs(processes, workspace):
     where = ("--workspace", workspace.path)
     server = processes.serve("serve", *where)
@@ -71,6 +75,7 @@ async def test_keys_and_users_change_while_the_server_runs(processes, workspace)
     assert server.process.wait(30) == 0
 
 
+@pytest.mark.slow
 async def test_a_turn_survives_kill_9(processes, workspace, llm, services):
     await services.runtime.close()
     key, where = (await services.keys.create("default", "ann")).key, ("--workspace", workspace.path)
@@ -90,6 +95,7 @@ async def test_a_turn_survives_kill_9(processes, workspace, llm, services):
     assert [message["content"] for message in history] == ["Hi", "Hello again."]
 
 
+@pytest.mark.slow
 async def test_the_demo_answers_across_languages_under_roles_and_downloads_nothing(processes, local_embedder, stack):
     server = processes.serve("demo", HF_ENDPOINT=f"http://{closed_port(stack)}")
     keys = dict(re.findall(r"^  (\w+) +(mishu_\w+)", server.output, re.MULTILINE))
@@ -112,6 +118,8 @@ async def test_without_the_embedder_keywords_carry_on_and_say_so(processes, tmp_
     (tmp_path / "knowledge/hr").mkdir(parents=True)
     (tmp_path / "knowledge/hr/travel.md").write_text("The hotel limit is 450 yuan.")
     offline = {"HF_ENDPOINT": f"http://{closed_port(stack)}", "HF_HOME": str(tmp_path / "empty")}
-    reply = json.loads(processes.run("ask", "What is the hotel limit?", "--json", **offline).stdout)
+    done = processes.run("ask", "What is the hotel limit?", "--json", **offline)
+    reply = json.loads(done.stdout)
     assert reply["sources"] == ["travel.md"]
-    assert "HF_ENDPOINT" in reply["notices"][-1]["message"]
+    assert reply["notices"][-1]["type"] == "embedder_unavailable"
+    assert "HF_ENDPOINT" in done.stderr and "HF_ENDPOINT" not in done.stdout

@@ -84,6 +84,7 @@ def run(command, folder):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_the_readme_leads_from_a_file_to_an_answer(tmp_path):
     rule = "年假可以结转，最多五天。\nAnnual leave can be carried over, up to five days."
     (tmp_path / "handbook.pdf").write_bytes(pdf_bytes([rule]))

@@ -58,9 +58,10 @@ async def test_hanging_up_does_not_hide_what_a_reply_drew_on(api, llm):
     await until(lambda: logged(admin, action="POST /v1/chat", object="document:rules/pay"))
 
 
-async def test_a_stream_that_fails_is_logged_with_its_error(serve, model):
+async def test_a_stream_that_fails_is_logged_with_its_error(serve, plain_workspace, model):
+    plain_workspace.write("persona.md", "很长。" * 10_000)
     admin = await (await serve(llm=model.settings)).user("root", "admin")
-    body = {"content": "总结这段话：" + "很长。" * 10_000, "stream": True}
+    body = {"content": "Hello", "stream": True}
     async with admin.stream("POST", "/v1/chat", json=body) as response:
         assert [name async for name, _ in events_of(response)][-1] == "error"
     assert [entry["status"] for entry in await logged(admin, action="POST /v1/chat")] == [413]

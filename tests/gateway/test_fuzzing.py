@@ -9,6 +9,7 @@ import sys
 import time
 
 import jwt
+import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
@@ -42,6 +43,7 @@ def without_early_refusals(document):
     return document
 
 
+@pytest.mark.slow
 async def test_generated_requests_meet_no_500(serve_demo, tmp_path, caplog):
     key = Ed25519PrivateKey.generate()
     pem = key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()

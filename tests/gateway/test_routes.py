@@ -42,9 +42,15 @@ async def test_a_delta_arrives_before_the_model_has_finished(api, llm):
     assert events[2][1]["text"] + events[3][1]["text"] == events[4][1]["data"]["answer"] == "Dear\u2028team, hello."
 
 
-async def test_a_failed_turn_ends_its_stream_with_an_error(api, llm):
+async def test_a_message_that_is_too_long_is_refused_before_its_stream_begins(api, llm):
     body = {"content": "总结这段话：" + "很长。" * 10_000, "stream": True}
-    async with (await api.user("ann")).stream("POST", "/v1/chat", json=body) as response:
+    error_of(await (await api.user("ann")).post("/v1/chat", json=body), 413)
+
+
+async def test_a_failed_turn_ends_its_stream_with_an_error(serve, plain_workspace, model):
+    plain_workspace.write("persona.md", "很长。" * 10_000)
+    ann = await (await serve(llm=model.settings)).user("ann")
+    async with ann.stream("POST", "/v1/chat", json={"content": "Hello", "stream": True}) as response:
         name, data = [event async for event in events_of(response)][-1]
     assert (name, data["code"], data["error"]["type"]) == ("error", 413, "too_large")
 

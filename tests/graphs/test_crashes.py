@@ -7,9 +7,9 @@ from mishu.app import open_services
 from tests.graphs import booking
 from tests.support.saga import Ledger
 
-POINTS = {"booked": 60, "waiting": 38}
-# Point 50, and 28 of the other ending, come when the booking is made and not yet recorded.
-SAMPLE = [("booked", 23), ("booked", 49), ("booked", 50), ("waiting", 28), ("waiting", 30)]
+POINTS = {"booked": 72, "waiting": 46}
+# Point 60, and 34 of the other ending, come when the booking is made and not yet recorded.
+SAMPLE = [("booked", 23), ("booked", 59), ("booked", 60), ("waiting", 34), ("waiting", 38)]
 
 
 def pytest_generate_tests(metafunc):

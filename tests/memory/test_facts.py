@@ -197,10 +197,13 @@ async def test_a_person_lists_questions_and_erases_in_chat(app, workspace, servi
     assert "zq48217" in (await ann.chat("What do you remember about me?")).answer
     assert "you said: “I like oolong.”" in (await ann.chat("Why do you think I like oolong?")).answer
     await ann.chat("忘记我的 oolong 了")
-    assert "erased: 1" in (await ann.chat("Forget my locker code zq48217")).answer
+    await ann.chat("Forget my locker code zq48217", session_id="s1")
+    assert "erased: 1" in (await ann.chat("confirm", session_id="s1")).answer
     assert await workspace.places_holding("zq48217", services.database) == []
-    assert "for good" in (await ann.chat("Forget everything")).answer and await held(ann) == ["I like oolong."]
-    await ann.chat("Yes, erase all my memories")
+    assert "for good" in (await ann.chat("Forget everything", session_id="s2")).answer and await held(ann) == [
+        "I like oolong."
+    ]
+    await ann.chat("Yes, erase all my memories", session_id="s2")
     assert await texts(ann, "oolong") == []
 
 
@@ -237,7 +240,8 @@ async def test_words_that_only_resemble_an_order_erase_nothing(app, words):
 async def test_forgetting_takes_the_echo_and_spares_the_rest_of_the_message(app, workspace, services, order):
     ann, echo = app.user("ann"), {"role": "assistant", "content": "Saved zq8841."}
     await ann.memory.add("s1", [said("I'm allergic to penicillin. My locker code is zq8841."), echo])
-    await ann.chat(order)
+    await ann.chat(order, session_id="s2")
+    await ann.chat("yes", session_id="s2")
     assert await held(ann) == ["I'm allergic to penicillin."]
     assert await workspace.places_holding("zq8841", services.database) == []
 

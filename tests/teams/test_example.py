@@ -15,7 +15,7 @@ from tests.support.saga import Ledger
 from tests.support.serving import ok, serving
 from tests.teams.victim import AUDITOR, RUN, see_through
 
-POINTS = 94
+POINTS = 100
 SAMPLED = 47
 MODEL_CALLS = 6
 RULE = "单笔贷款金额超过 600 万元，由总行信贷审批委员会审批"

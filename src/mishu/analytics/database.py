@@ -19,7 +19,7 @@ from mishu.analytics.cells import cell
 from mishu.analytics.dictionary import Dictionary
 from mishu.analytics.engines import CONNECTIONS, MAX_BYTES, Dialect, read_only_engine
 from mishu.analytics.errors import QueryRefused
-from mishu.core import Rows, Unavailable, storable
+from mishu.core import Rows, ServiceUnavailable, storable
 
 T = TypeVar("T")
 
@@ -88,7 +88,7 @@ class BusinessDatabase:
                 with self._engine.connect() as connection:
                     return work(connection)
             except sa.exc.DBAPIError as error:
-                raise Unavailable(f"The data source '{self._name}' cannot be read: {_cause(error)}") from None
+                raise ServiceUnavailable(f"The data source '{self._name}' cannot be read: {_cause(error)}") from None
 
         async with self._turns:
             return await asyncio.to_thread(use)

@@ -32,6 +32,7 @@ from mishu.core.errors import (
     Unauthenticated,
     Unavailable,
     UnreadableFile,
+    problem_for,
 )
 from mishu.core.grants import (
     NEVER,
@@ -109,6 +110,7 @@ __all__ = [
     "new_id",
     "now",
     "permissions_among",
+    "problem_for",
     "role_grant",
     "storable",
     "tool_grant",

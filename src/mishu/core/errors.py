@@ -66,6 +66,11 @@ class ServiceUnavailable(Unavailable):
     plain = "A service that Mishu needs is not available just now. Try again later, or tell an administrator."
 
 
+def problem_for(is_admin: bool, problem: str | None) -> str | None:
+    """Of a service that a search did without. Only an admin is told where it is."""
+    return problem if is_admin or not problem else ServiceUnavailable.plain
+
+
 class DatabaseUnavailable(ServiceUnavailable):
     """Mishu's own database, not a data source."""
 

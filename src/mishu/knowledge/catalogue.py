@@ -38,6 +38,7 @@ _CURRENT = sa.select(
     versions.c.created_at.label("updated_at"),
 ).join_from(documents, versions, (versions.c.document_id == documents.c.id) & (versions.c.version == _LATEST))
 
+_NOT_EMBEDDED = "Found by keywords only, until the embedder is back. `mishu doctor` gives the cause."
 _SEARCHED = (
     sa.select(documents, versions.c.version.label("number"), versions.c.access)
     .join(versions)
@@ -202,7 +203,7 @@ class Catalogue:
             fields["status"] = "missing" if row.missing_since else live if row.state == "published" else row.state
             fields["progress"] = max(0, 1 - waiting.get(row.id, 0) / row.chunks) if row.chunks else 0
             fields["deletes_at"] = row.missing_since + KEPT_MISSING if row.missing_since and not row.hold else None
-            notice = row.problem or HOLDS.get(row.hold) or (problem if row.id in waiting else None)
+            notice = row.problem or HOLDS.get(row.hold) or (_NOT_EMBEDDED if problem and row.id in waiting else None)
             described.append(Document(**fields, revision=revision_of(row), notice=notice))
         return described
 

@@ -314,30 +314,7 @@ class CuratedAnswers:
             if len(left := [place for place in row.overrides if place[0] != id]) < len(row.overrides):
                 connection.execute(_this(row.id).values(overrides=left or None))
 
-
-    def _grants(access: Access, row: Any) -> list[dict[str, Any]]:
-        named = [{"kb": row.kb, "roles": row.roles, "users": row.users}, *(row.source_readers or ())]
-        return named + [access.readers_of(one["kb"]) for one in named]
-
-    def _describe(connection: sa.Connection, access: Access, editor: Principal, row: Any) -> HeldAnswer | None:
-        cited, is_reader = provenance.sources_of(connection, row.id), access.may_read_document(editor, row)
-        if not (reason := provenance.hold_on(row, row.version, cited)) or not (is_reader or editor.is_admin):
-            return None
-        held = HeldAnswer(id=row.id, kb=row.kb, name=row.name, reason=reason, updated_at=row.created_at)
-        question, answer = _wording(row)
-        shown = [
-            Source(
-                kb=one.kb,
-                document_id=one.source_id,
-                document=one.name,
-                version=one.version,
-                current_version=one.current,
-            )
-            for one in cited
-        ]
-        return held.model_copy(update={"question": question, "answer": answer, "sources": shown}) if is_reader else held
-
-    def _drop_question(connection: sa.Connection, access: Access, row: Any, last: Any) -> None:
+    def _drop_question(self, connection: sa.Connection, row: Any, last: Any) -> None:
         """Publishes a version that has the answer alone."""
         answer = _wording(row)[1]
         version = {
@@ -361,6 +338,30 @@ def repeats(text: str, messages: Collection[str], containing: str | None) -> boo
     if containing and normalise(containing) in normalise(text):
         return True
     return any(asks_the_same(text, message) for message in messages)
+
+
+def _grants(access: Access, row: Any) -> list[dict[str, Any]]:
+    named = [{"kb": row.kb, "roles": row.roles, "users": row.users}, *(row.source_readers or ())]
+    return named + [access.readers_of(one["kb"]) for one in named]
+
+
+def _describe(connection: sa.Connection, access: Access, editor: Principal, row: Any) -> HeldAnswer | None:
+    cited, is_reader = provenance.sources_of(connection, row.id), access.may_read_document(editor, row)
+    if not (reason := provenance.hold_on(row, row.version, cited)) or not (is_reader or editor.is_admin):
+        return None
+    held = HeldAnswer(id=row.id, kb=row.kb, name=row.name, reason=reason, updated_at=row.created_at)
+    question, answer = _wording(row)
+    shown = [
+        Source(
+            kb=one.kb,
+            document_id=one.source_id,
+            document=one.name,
+            version=one.version,
+            current_version=one.current,
+        )
+        for one in cited
+    ]
+    return held.model_copy(update={"question": question, "answer": answer, "sources": shown}) if is_reader else held
 
 
 def _this(id: str) -> sa.Update:

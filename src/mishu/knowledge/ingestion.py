@@ -166,8 +166,12 @@ class Ingestion:
             try:
                 rows = await reading
             except Exception as error:
-                logger.warning("Could not read the document %s", id, exc_info=not isinstance(error, MishuError))
-                problem = str(error) if isinstance(error, MishuError) else "It could not be read. See the server's log."
+                if isinstance(error, MishuError):
+                    logger.warning("Could not read the document %s. %s", id, error if error.plain else "")
+                    problem = error.told_to(is_admin=False)
+                else:
+                    logger.exception("Could not read the document %s", id)
+                    problem = "It could not be read. See the server's log."
             store = partial(self._finish, id=id, version=version, rows=rows, problem=problem)
             await _through_outages(lambda: self._database.write(store), id)
             self._index.embed_soon()

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import sqlalchemy as sa
 from pydantic import Field, JsonValue
 
-from mishu.core import ModelUnavailable, Principal, Text, Value
+from mishu.core import ModelUnavailable, Principal, Text, Value, problem_for
 from mishu.knowledge import filters, graph
 from mishu.knowledge.access import Access, own_base, readers
 from mishu.knowledge.questions import asks_the_same
@@ -138,7 +138,7 @@ class Retrieval:
             results = await self._database.read(
                 lambda c: [_with_neighbours(c, hit, query.neighbours) for hit in results]
             )
-        return Retrieved(results=results, degraded=bool(problem), problem=problem)
+        return Retrieved(results=results, degraded=bool(problem), problem=problem_for(principal.is_admin, problem))
 
     async def edges(self, principal: Principal, kb: str, text: str) -> list[graph.Edge]:
         def read(connection: sa.Connection) -> list[graph.Edge]:

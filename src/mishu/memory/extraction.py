@@ -66,10 +66,11 @@ class Extractor:
         query = _QUEUE.with_only_columns(messages.c.id, extractions).where(own(messages, principal))
         rows = await self._database.read(lambda c: c.execute(query.order_by(messages.c.seq)).all())
         failed = [row for row in rows if row.problem][:100]
+        plain = None if principal.is_admin else ModelUnavailable.plain
         return ExtractionStatus(
             pending=sum(bool(row.due_at) for row in rows),
             failed=[
-                Setback(message_id=r.id, attempts=r.attempts, problem=r.problem, will_retry=bool(r.due_at))
+                Setback(message_id=r.id, attempts=r.attempts, problem=plain or r.problem, will_retry=bool(r.due_at))
                 for r in failed
             ],
         )

@@ -75,7 +75,8 @@ class FactIndex:
         return list(self._connection.scalars(_BEFORE, {"_hash": self._hash("key", key), "at": _microseconds(at)}))
 
     def after(self, key: str, at: datetime) -> str | None:
-        return self._connection.scalar(_AFTER, {"_hash": self._hash("key", key), "at": _microseconds(at)})
+        found = self._connection.scalars(_AFTER, {"_hash": self._hash("key", key), "at": _microseconds(at)})
+        return next(iter(found), None)
 
     def _latest(self, hashes: Sequence[int]) -> list[Any]:
         found: list[Any] = []

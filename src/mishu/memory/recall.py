@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from mishu.core import ModelUnavailable, Principal, now
+from mishu.core import ModelUnavailable, Principal, now, problem_for
 from mishu.memory import ranking
 from mishu.memory.layout import FactRows, Layout, Standing, code, traits
 from mishu.memory.queries import MemoryFilter, MemoryHit, MemoryQuery, Recalled, Situation
@@ -80,6 +80,7 @@ class Recall:
                 hits = await self._reranked(request.query, hits)
             except ModelUnavailable as error:
                 problem = str(error)
+        problem = problem_for(principal.is_admin, problem)
         recalled = Recalled(results=hits[: request.k], degraded=bool(problem), problem=problem)
         if not problem:
             layout.results[key] = recalled

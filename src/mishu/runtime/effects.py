@@ -112,7 +112,7 @@ class Attempt:
         try:
             effect, problem = await self._resolve(self._name), ""
         except MishuError as error:
-            effect, problem = None, str(error)
+            effect, problem = None, described(error)
         if effect and not intents and self._may_have_run_elsewhere(effect):
             await self._intend(effect, "restored")  # as if a worker had begun it, and died
             return

@@ -15,7 +15,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field, SecretStr, model_validator
 
-from mishu.core import NotFound, SettingsError, TooLarge, Unavailable, Value
+from mishu.core import NotFound, ServiceUnavailable, SettingsError, TooLarge, Value
 
 T = TypeVar("T")
 
@@ -129,7 +129,7 @@ class Bucket:
 
         # Those who queued behind calls that timed out do not each wait as long again.
         if time.monotonic() < self._retry_at:
-            raise Unavailable(self._problem)
+            raise ServiceUnavailable(self._problem)
         try:
             yield self._connected()
         except ClientError as error:
@@ -145,8 +145,10 @@ class Bucket:
             self._problem, self._retry_at = str(failure), time.monotonic() + _REFUSING_SECONDS
             raise failure from None
 
-    def _failure(self, cause: str, advice: str) -> Unavailable:
-        return Unavailable(f"The storage {self.place} at {self._settings.endpoint or 'AWS'} failed: {cause}. {advice}")
+    def _failure(self, cause: str, advice: str) -> ServiceUnavailable:
+        return ServiceUnavailable(
+            f"The storage {self.place} at {self._settings.endpoint or 'AWS'} failed: {cause}. {advice}"
+        )
 
     def _connected(self) -> Any:
         with self._connecting:

@@ -26,6 +26,7 @@ T = TypeVar("T")
 IN_BUCKET = "files/"
 
 _NAME = erased_sources.c.source
+_LEFT_BEHIND = "The records are gone, but their originals will be deleted only when the storage is back."
 _STORING = sa.select(incoming_files.c.worker).distinct()
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # A kill leaves a file or two. More than this look like the originals of another database.
@@ -88,9 +89,9 @@ class Files:
             try:
                 gone = await self._call(self._delete, names, await self.home.row())
             except Unavailable as error:
-                raise Unavailable(
-                    f"The records are gone, but their originals will be deleted only when the storage is back. {error}"
-                ) from None
+                failure = Unavailable(f"{_LEFT_BEHIND} {error}")
+                failure.plain = _LEFT_BEHIND
+                raise failure from None
             if gone:
                 await self._database.write(partial(_forget, names=gone))
             page = first.where(names[-1] < _NAME)

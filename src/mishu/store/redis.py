@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from mishu.core import SettingsError, Unavailable, Value, cancel_all
+from mishu.core import ServiceUnavailable, SettingsError, Unavailable, Value, cancel_all
 
 _CONNECTIONS = 16
 _PROBE_SECONDS = 1
@@ -142,7 +142,7 @@ class Redis:
                 return await self._client.execute_command(*command)
         except self._failures as error:
             cause = str(error).rstrip(".")[:200] or f"no answer in {self._settings.timeout_seconds:g} s"
-            raise Unavailable(
+            raise ServiceUnavailable(
                 f"Redis at {self.place} failed: {cause}. Check it, and `redis.url` (MISHU_REDIS_URL)."
             ) from None
 

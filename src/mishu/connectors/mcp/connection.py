@@ -12,7 +12,7 @@ from mcp import Client
 from mishu.connectors.mcp.transports import Http, Stdio
 from mishu.connectors.mcp.watching import watched
 from mishu.connectors.settings import ConnectorSettings
-from mishu.core import Unavailable
+from mishu.core import ServiceUnavailable
 
 logger = logging.getLogger(__name__)
 
@@ -56,9 +56,11 @@ class Connection:
         self.usable = False
         self._scope.cancel()
 
-    def unavailable(self, cause: str) -> Unavailable:
+    def unavailable(self, cause: str) -> ServiceUnavailable:
         cause = self._settings.excerpt(cause).rstrip(".")
-        return Unavailable(f"The MCP server '{self._name}' is not available: {cause}. {self._transport.advice()}")
+        return ServiceUnavailable(
+            f"The MCP server '{self._name}' is not available: {cause}. {self._transport.advice()}"
+        )
 
     async def _own(self) -> None:
         transport = watched(self._transport.open(), self.retire)

@@ -9,7 +9,7 @@ import httpx
 from mishu.connectors.openapi.document import MAX_BYTES, Document, Unsupported
 from mishu.connectors.openapi.exchange import receive
 from mishu.connectors.settings import ConnectorSettings, check_base_url, is_url, shown
-from mishu.core import SettingsError, Unavailable
+from mishu.core import ServiceUnavailable, SettingsError
 
 
 async def load_document(client: httpx.AsyncClient, name: str, settings: ConnectorSettings, workspace: Path) -> Document:
@@ -23,10 +23,14 @@ async def load_document(client: httpx.AsyncClient, name: str, settings: Connecto
     try:
         received = await receive(client, httpx.Request("GET", place, headers=headers), settings.timeout, MAX_BYTES)
     except (httpx.RequestError, TimeoutError) as error:
-        raise Unavailable(f"{failure} ({type(error).__name__}). Check `openapi`, and that the server is up.") from None
+        raise ServiceUnavailable(
+            f"{failure} ({type(error).__name__}). Check `openapi`, and that the server is up."
+        ) from None
     if not received.response.is_success:
         status = received.response.status_code
-        raise Unavailable(f"{failure}: it answered {status}. Check `headers`, and that `openapi` is the final address.")
+        raise ServiceUnavailable(
+            f"{failure}: it answered {status}. Check `headers`, and that `openapi` is the final address."
+        )
     return await asyncio.to_thread(Document, received.body, shown(place))
 
 

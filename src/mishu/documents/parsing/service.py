@@ -4,7 +4,7 @@ import asyncio
 
 import httpx
 
-from mishu.core import TooLarge, Unavailable, UnreadableFile
+from mishu.core import ServiceUnavailable, TooLarge, UnreadableFile
 from mishu.documents.blocks import Block
 from mishu.documents.formats import finished, naming, suffix_of
 from mishu.documents.parsing import docling, mineru
@@ -46,8 +46,8 @@ async def parse_remotely(settings: ParserSettings, name: str, data: bytes) -> li
             raise _failure(settings, "its answer is not in the expected form") from error
 
 
-def _failure(settings: ParserSettings, cause: str) -> Unavailable:
-    return Unavailable(
+def _failure(settings: ParserSettings, cause: str) -> ServiceUnavailable:
+    return ServiceUnavailable(
         f"The {settings.provider} service at {shown(str(settings.base_url))} failed ({cause}). "
         "Check that it is running and that `knowledge.parser` is right, then send the file again."
     )

@@ -73,7 +73,8 @@ class _Handler(RequestHandler):
                 said |= await self._aimed(begun, checked(ChatRequest, **said))
             reply = await chat.reply(await chat.start(me, checked(ChatRequest, session_id=session_id, **said), run_id))
         except MishuError as error:
-            raise (errors.InvalidParamsError if error.status < 500 else errors.InternalError)(str(error)) from None
+            kind = errors.InvalidParamsError if error.status < 500 else errors.InternalError
+            raise kind(error.told_to(me.is_admin)) from None
         return await self._task(begun or reply, await told_to_guest(self._services, me, reply))
 
     async def on_get_task(self, params: types.GetTaskRequest, context: Any) -> types.Task:

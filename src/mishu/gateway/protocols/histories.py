@@ -106,7 +106,11 @@ async def _store(
     """A copy keeps its time, so that it undoes no later correction, and a reply the sources that it rests on."""
     transcript, drafts = services.memory.transcript, []
     for one in copies:
-        if isinstance(one, StoredMessage) and one.reply and (one.reply.citations or one.reply.table or one.reply.rests_on):
+        if (
+            isinstance(one, StoredMessage)
+            and one.reply
+            and (one.reply.citations or one.reply.table or one.reply.rests_on)
+        ):
             drafts.append(transcript.draft_reply(one.reply.model_copy(update={"pause": None, "agent_run_id": None})))
         else:
             drafts += await transcript.draft([checked(NewMessage, role=one.role, content=one.content, at=one.at)])

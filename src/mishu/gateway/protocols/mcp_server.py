@@ -64,7 +64,7 @@ class _Handlers:
         try:
             result: Any = await tool.call(ToolContext(me, "", new_id("call")), tool.checked(params.arguments or {}))
         except MishuError as error:
-            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+            return types.CallToolResult(content=[types.TextContent(text=error.told_to(me.is_admin))], is_error=True)
         return types.CallToolResult(
             content=[types.TextContent(text=json.dumps(result, ensure_ascii=False))], structured_content=result
         )
@@ -87,7 +87,7 @@ class _Handlers:
         try:
             data = await self._services.knowledge.catalogue.original(self._me, kb, name)
         except MishuError as error:
-            raise MCPError(types.INVALID_PARAMS, str(error)) from None
+            raise MCPError(types.INVALID_PARAMS, error.told_to(self._me.is_admin)) from None
         if not (kind := mimetypes.guess_type(name)[0]) or name.lower().endswith(_TEXT):
             return types.ReadResourceResult(contents=[types.TextResourceContents(uri=uri, text=decode(data))])
         return types.ReadResourceResult(

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from mishu.core import Unavailable
+from mishu.core import ServiceUnavailable
 from mishu.search.backend import Query
 from mishu.search.bm25 import Statistics
 from mishu.search.values import SearchSettings
@@ -13,7 +13,7 @@ from mishu.search.values import SearchSettings
 WRITE_SECONDS = 60
 
 
-class EngineUnavailable(Unavailable):
+class EngineUnavailable(ServiceUnavailable):
     pass
 
 
