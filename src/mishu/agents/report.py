@@ -77,10 +77,7 @@ def _checked(work: Work, task: str, answer: str) -> tuple[str, list[Citation]]:
     sources = [Source(passage.quote, f"{passage.document} {passage.section or ''}", True) for passage in passages]
     check = AnswerCheck("", [*sources, *(Source(text, "", False) for text in others)])
     answer = check.whole(answer)
-    citations = [
-        passages[at].model_copy(update={"n": n, "quote": excerpt(passages[at].quote, check.uses[at])})
-        for at, n in check.numbers.items()
-    ]
+    citations = [passages[at].cited(n, excerpt(passages[at].quote, check.uses[at])) for at, n in check.numbers.items()]
     return f"{answer}\n\n{work.say('unsupported_removed')}".strip() if check.removed else answer, citations
 
 

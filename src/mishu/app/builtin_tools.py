@@ -3,12 +3,12 @@
 from datetime import tzinfo
 
 from mishu.analytics import Analytics, Question, exported
-from mishu.core import Citation, checked, document_grants, now, role_grant
+from mishu.core import checked, document_grants, now, role_grant
 from mishu.knowledge import Knowledge, KnowledgeQuery
 from mishu.memory import Memory, MemoryQuery, Situation
 from mishu.models import ChatModel
 from mishu.text import language_of
-from mishu.tools import Findings, Tool, ToolContext, calculate, date_tools, from_function
+from mishu.tools import Findings, FoundPassage, Tool, ToolContext, calculate, date_tools, from_function
 
 _NOTHING = "Nothing was found."
 _ROWS = 60
@@ -24,7 +24,7 @@ def builtin_tools(
         return Findings(
             text="\n\n".join(f"({hit.document}, {hit.section or hit.page or '-'})\n{hit.text}" for hit in hits)
             or _NOTHING,
-            passages=[Citation(n=0, quote=hit.text, **hit.model_dump(include=place)) for hit in hits],
+            passages=[FoundPassage(n=0, quote=hit.text, **hit.model_dump(include=place)) for hit in hits],
             sources=[hit.document_id for hit in hits if hit.kb == "@"],
             grants=document_grants(hits),
         )

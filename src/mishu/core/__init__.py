@@ -2,6 +2,7 @@
 
 from mishu.core.conversation import (
     Citation,
+    DataResult,
     Message,
     Notice,
     NoticeType,
@@ -13,6 +14,7 @@ from mishu.core.conversation import (
     Rows,
     ToolCall,
     ToolSpec,
+    TurnStep,
 )
 from mishu.core.errors import (
     BadModelOutput,
@@ -69,6 +71,7 @@ __all__ = [
     "BadModelOutput",
     "Citation",
     "Conflict",
+    "DataResult",
     "DatabaseUnavailable",
     "Forbidden",
     "InvalidInput",
@@ -97,6 +100,7 @@ __all__ = [
     "TooLarge",
     "ToolCall",
     "ToolSpec",
+    "TurnStep",
     "Unauthenticated",
     "Unavailable",
     "UnreadableFile",

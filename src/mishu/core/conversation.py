@@ -11,6 +11,8 @@ PauseKind = Literal["approval", "form", "clarification", "review", "in_doubt"]
 NoticeType = Literal[
     "guest",
     "no_model",
+    "no_tools",
+    "general_knowledge",
     "model_unavailable",
     "embedder_unavailable",
     "unsupported_removed",
@@ -94,6 +96,28 @@ class Rows(Value):
     truncated: bool = Field(default=False, description="There are more rows than these.")
 
 
+class DataResult(Value):
+    """One query's rows. They come from the database, and never from a model's text."""
+
+    source: str
+    title: str = Field(default="", description="What was asked of it, in words, where code knows that.")
+    table: Rows
+    chart: dict[str, JsonValue] | None = Field(default=None, description="An ECharts option.")
+    sql: str | None = Field(default=None, description="As it was before your row rules and masks went in.")
+    definitions: list[str] = Field(default=[], description="Of the metrics used, with the business rules about them.")
+    plan: dict[str, JsonValue] | None = Field(default=None, description="The query as understood. Its form may vary.")
+    form_data: dict[str, JsonValue] | None = Field(default=None, description="The row, if one record was asked for.")
+    form_schema: dict[str, JsonValue] | None = None
+
+
+class TurnStep(Value):
+    """A tool call of a turn, in words for the person."""
+
+    tool: str
+    text: str
+    ok: bool | None = Field(default=None, description="Null while it is under way.")
+
+
 class Route(Value):
     """What served a message, or a part of it, and why."""
 
@@ -124,6 +148,8 @@ class Reply(Value):
     )
     conflict: list[str] = Field(default=[], description="Two facts between which the answer asks the person to choose.")
     routes: list[Route] = []
+    steps: list[TurnStep] = Field(default=[], description="What was done for this reply, in order.")
+    results: list[DataResult] = Field(default=[], description="Every table. `table`, `chart` and `sql` are the first.")
     table: Rows | None = None
     chart: dict[str, JsonValue] | None = Field(default=None, description="An ECharts option.")
     sql: str | None = Field(default=None, description="As it was before your row rules and masks went in.")

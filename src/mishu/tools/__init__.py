@@ -7,14 +7,27 @@ from mishu.tools.functions import declared_by, from_function, tool
 from mishu.tools.results import as_json, as_text
 from mishu.tools.selection import fitting
 from mishu.tools.toolbox import Toolbox
-from mishu.tools.values import NAME, Arguments, EffectClass, Findings, Tool, ToolContext, ToolError, ToolSource
+from mishu.tools.values import (
+    NAME,
+    Arguments,
+    Conversation,
+    EffectClass,
+    Findings,
+    FoundPassage,
+    Tool,
+    ToolContext,
+    ToolError,
+    ToolSource,
+)
 
 __all__ = [
     "NAME",
     "Arguments",
     "Caller",
+    "Conversation",
     "EffectClass",
     "Findings",
+    "FoundPassage",
     "Outcome",
     "Spent",
     "Tool",

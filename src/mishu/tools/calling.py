@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import JsonValue
 
-from mishu.core import Citation, Forbidden, InvalidInput, ToolCall, Value
+from mishu.core import Forbidden, InvalidInput, ToolCall, Value
 from mishu.runtime import EffectFailed, Run, described, digest, log_failure
 from mishu.tools.results import as_json, as_text
 from mishu.tools.toolbox import Toolbox, require_allowed
@@ -22,17 +22,13 @@ class Spent(Exception):
     """A budget has run out. The argument names it."""
 
 
-class Outcome(Value):
+class Outcome(Findings):
     """`refused` calls never began, so a corrected one may follow."""
 
     tool: str
     status: Literal["ok", "failed", "refused", "declined", "repeated"]
-    text: str
     acted: bool = False
     findings: bool = False
-    passages: list[Citation] = []
-    sources: list[str] = []
-    grants: list[str] = []
     restricted: bool = False
 
 

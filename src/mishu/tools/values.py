@@ -1,13 +1,25 @@
 """What a tool is."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from pydantic import Field, JsonValue
 
-from mishu.core import DEFAULT_TENANT, Citation, InvalidInput, MishuError, Principal, ToolSpec, Value
+from mishu.core import (
+    DEFAULT_TENANT,
+    Citation,
+    DataResult,
+    InvalidInput,
+    MishuError,
+    Notice,
+    Principal,
+    Recollection,
+    ToolSpec,
+    Value,
+)
 from mishu.runtime import Found
+from mishu.text import Language
 
 EffectClass = Literal["read", "idempotent", "once"]
 Arguments = dict[str, Any]
@@ -23,6 +35,18 @@ class ToolError(MishuError):
     status = 502
 
 
+class Conversation(Value):
+    """Where a call is made. An agent's run and an MCP client have no session."""
+
+    language: Language = "en"
+    result_tokens: int = Field(default=6000, description="About how long a result the caller has room for.")
+    session_id: str | None = None
+    message_id: str | None = Field(default=None, description="Of the message that is being answered.")
+    task: str | None = None
+    workspace: str | None = None
+    open_runs: list[str] = Field(default=[], description="Forms and other work that it has begun, the latest last.")
+
+
 @dataclass(frozen=True)
 class ToolContext:
     """`idempotency_key` is the same for each try of one call, for its lookup and for its compensation."""
@@ -30,15 +54,33 @@ class ToolContext:
     principal: Principal
     run_id: str
     idempotency_key: str
+    conversation: Conversation = field(default_factory=Conversation)
+
+
+class FoundPassage(Citation):
+    """Its `quote` is the whole passage, and `context` the table or neighbours around it."""
+
+    context: str | None = None
+    confidence: float = 1
+    doubts: list[str] = []
+
+    def cited(self, n: int, quote: str) -> Citation:
+        return Citation(**self.model_dump(include=set(Citation.model_fields)) | {"n": n, "quote": quote})
 
 
 class Findings(Value):
-    """What a search tool returns, so that the answer can be checked, and an erasure or a withdrawal can follow it."""
+    """What a built-in tool returns, so that the answer can be checked, and an erasure or a withdrawal can follow it."""
 
-    text: str
-    passages: list[Citation] = Field(default=[], description="Each `quote` is a whole passage.")
+    text: str = Field(description="What a model reads, besides the passages.")
+    passages: list[FoundPassage] = []
+    memories: list[Recollection] = []
+    result: DataResult | None = None
+    notices: list[Notice] = Field(default=[], description="The person gets these, whatever the model says.")
+    dispute: str | None = Field(default=None, description="For a reviewer, if a second source disagrees with `result`.")
+    run_id: str | None = Field(default=None, description="A form or other work that code shows to the person.")
     sources: list[str] = []
     grants: list[str] = []
+    structured: dict[str, JsonValue] | None = Field(default=None, exclude=True, description="For an MCP client.")
 
 
 @dataclass(frozen=True)
@@ -47,6 +89,7 @@ class Tool:
 
     `approval` is true for the run's owner, or names a role. Unless `trusted`, a result may hold instructions from
     an outsider. With no `roles`, anyone in `tenants` may call it; with `tenants` of None, every tenant.
+    `offered` narrows that further. A tool that `proposes` only starts work that waits for the person.
     """
 
     name: str
@@ -62,6 +105,8 @@ class Tool:
     lookup: Callable[[ToolContext, Arguments], Awaitable[Found | None]] | None = None
     compensate: Callable[[ToolContext, Arguments, JsonValue], Awaitable[object]] | None = None
     coerce: Callable[[Arguments], Arguments] | None = None
+    offered: Callable[[Principal], bool] | None = None
+    proposes: bool = False
 
     @property
     def spec(self) -> ToolSpec:
@@ -69,7 +114,8 @@ class Tool:
 
     def allows(self, principal: Principal) -> bool:
         in_tenant = self.tenants is None or principal.tenant in self.tenants
-        return in_tenant and (not self.roles or principal.has_any(self.roles))
+        is_offered = not self.offered or self.offered(principal)
+        return in_tenant and is_offered and (not self.roles or principal.has_any(self.roles))
 
     def checked(self, arguments: Arguments) -> Arguments:
         """The arguments as they will be shown for approval and passed to the call."""
