@@ -1,7 +1,8 @@
 """Checks that code makes on what a model wrote."""
 
-from mishu.guards.evidence import NO_ANSWER, AnswerCheck, Source
+from mishu.guards.checker import NO_ANSWER, AnswerCheck, Refusal, Source
 from mishu.guards.fencing import fenced
+from mishu.guards.markers import Numbering
 from mishu.guards.moderation import ModerationSettings, Moderator
 from mishu.guards.personal import without_personal_details
 from mishu.guards.support import Support, agree
@@ -11,6 +12,8 @@ __all__ = [
     "AnswerCheck",
     "ModerationSettings",
     "Moderator",
+    "Numbering",
+    "Refusal",
     "Source",
     "Support",
     "agree",

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from mishu.core import ModelUnavailable
-from mishu.guards.evidence import AnswerCheck
+from mishu.guards.checker import AnswerCheck
 from mishu.models import Embedder, Reranker
 from mishu.text import is_mostly_chinese, query_terms, sentences, stated_numbers, terms
 

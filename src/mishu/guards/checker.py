@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from functools import cache
+from typing import Literal
 
 from mishu.guards.dates import borrows_from_a_date, has_its_dates
-from mishu.text import is_mostly_chinese, known_numbers, query_terms, sentence_ends, stated_numbers, terms
+from mishu.text import known_numbers, query_terms, sentence_ends, stated_numbers, terms
 
 NO_ANSWER = "NO_ANSWER"
 
@@ -27,11 +29,16 @@ _SHARED_TO_ATTRIBUTE = 0.5
 
 @dataclass(frozen=True)
 class Source:
-    """`label` is what the model was told about it, such as a title or a date. Only `cited` ones keep a marker."""
-
     text: str
-    label: str
-    cited: bool
+    label: str = ""
+    kind: Literal["document", "memory", "result", "calculation", "said", "context"] = "document"
+    n: int | None = None
+
+
+@dataclass(frozen=True)
+class Refusal:
+    text: str
+    reason: str
 
 
 class AnswerCheck:
@@ -41,12 +48,20 @@ class AnswerCheck:
     """
 
     def __init__(
-        self, question: str, sources: Sequence[Source], calculate: Callable[[str], str | None] = lambda _: None
+        self,
+        question: str,
+        sources: Sequence[Source],
+        *,
+        strict: bool = False,
+        has_acted: bool = False,
+        today: date | None = None,
+        calculate: Callable[[str], str | None] = lambda _: None,
     ) -> None:
         self.answer = ""
         self.uses: dict[int, str] = {}
         self.numbers: dict[int, int] = {}
-        self.removed: list[str] = []
+        self.refused: list[Refusal] = []
+        self.general = False
         self.declined = False
         self._sources = sources
         self._asked = known_numbers(question)
@@ -57,7 +72,7 @@ class AnswerCheck:
         self._unread = ""
         self._held = ""
         self._items = 0
-        self._strict = any(source.cited for source in sources)
+        self._strict = strict
 
     def feed(self, delta: str) -> str:
         """Takes more of the model's text, and returns what may now be shown."""
@@ -76,8 +91,7 @@ class AnswerCheck:
 
     def whole(self, text: str) -> str:
         """For a writer that saw no numbered sources: code adds the markers, and only invented numbers are removed."""
-        self._strict = False
-        self.feed(_MARKER.sub("", text))
+        self.feed(text)
         self.finish()
         return (self.answer + self._held).strip()
 
@@ -92,9 +106,10 @@ class AnswerCheck:
     def _check(self, sentence: str) -> str:
         if NO_ANSWER in sentence:
             self.declined = True
-            return ""
+            sentence = sentence.replace(NO_ANSWER, "")
         plain = _MARKER.sub("", sentence)
-        marked = [int(n) - 1 for marker in _MARKER.findall(sentence) for n in re.findall(r"\d+", marker)]
+        places = {source.n: at for at, source in enumerate(self._sources)}
+        marked = [places.get(int(n), -1) for marker in _MARKER.findall(sentence) for n in re.findall(r"\d+", marker)]
         # A sum's operands are checked like any other figures, and only then does code put in its result.
         operands = _SUM.sub(lambda found: _PLAIN_FACTOR.sub(" ", f" {found[1]} "), plain)
         support = self._support(operands, [at for at in dict.fromkeys(marked) if 0 <= at < len(self._sources)])
@@ -106,27 +121,20 @@ class AnswerCheck:
             or None in results
             or not has_its_dates(plain, evidence, self._question)
             or borrows_from_a_date(operands, f"{evidence}\n{self._question}")
-            or (not support and self._is_stray(plain))
         ):
-            self.removed.append(sentence.strip())
-            return ""
+            if self._strict or marked or results:
+                self.refused.append(Refusal(sentence.strip(), "no source has its figure"))
+                return ""
+            support = []
         plain = _SUM.sub(lambda _: str(results.pop(0)), plain)
-        for at in support:
+        for at in support or ():
             self.uses[at] = f"{self.uses.get(at, '')} {plain}"
-            if self._sources[at].cited:
+            if self._sources[at].kind == "document":
                 self.numbers.setdefault(at, len(self.numbers) + 1)
         self._held += _with_markers(plain, [self.numbers[at] for at in support if at in self.numbers])
-        if not self.uses:
-            return ""
         shown, self._held = self._held if self.answer else self._held.lstrip(), ""
         self.answer += shown
         return shown
-
-    def _is_stray(self, sentence: str) -> bool:
-        """A statement that names no source and reads like none. Saying what is missing is allowed."""
-        wanted = set(query_terms(sentence))
-        is_claim = len(wanted) >= (12 if is_mostly_chinese(sentence) else 4) and not _NO_CLAIM.search(sentence)
-        return self._strict and is_claim and all(len(wanted & own) < 0.3 * len(wanted) for own in self._terms)
 
     def _support(self, sentence: str, cited: list[int]) -> list[int] | None:
         """The sources that a sentence rests on, with those that the model forgot. None if it invents a number."""
