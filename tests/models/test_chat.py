@@ -6,9 +6,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from mishu.core import BadModelOutput, Message, ModelUnavailable
-from mishu.models import ChatModel, LlmSettings
 from mishu.models.thinking import ThinkingFilter
-from mishu.wording import Wording
 from tests.support.model_server import Fails, Says
 from tests.support.processes import closed_port
 
@@ -27,16 +25,6 @@ class Screen:
 
 class Leave(BaseModel):
     days: int
-
-
-@pytest.fixture
-def connect(model, stack):
-    def connect(**settings):
-        chat = ChatModel(LlmSettings(**{**model.settings, **settings}), Wording())
-        stack.push_async_callback(chat.close)
-        return chat
-
-    return connect
 
 
 @pytest.mark.parametrize("provider", [None, "openai", "deepseek", "qwen", "ollama", "anthropic"])

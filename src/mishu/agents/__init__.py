@@ -1,8 +1,10 @@
 """Agents: a model, tools and a strategy, as a flow."""
 
-from mishu.agents.definition import AgentDefinition
+from mishu.agents.definition import AgentDefinition, Budget
+from mishu.agents.loop import react
 from mishu.agents.report import Report
 from mishu.agents.service import Agents, Assignment, RunRequest
-from mishu.agents.work import Means
+from mishu.agents.sources import Sources, cite
+from mishu.agents.work import LOST_ACCESS, Brief, Draft, Means, Work
 
-__all__ = ["AgentDefinition", "Agents", "Assignment", "Means", "Report", "RunRequest"]
+__all__ = ["AgentDefinition", "Agents", "Assignment", "Means", "Report", "RunRequest", "Budget", "react", "Sources", "cite", "LOST_ACCESS", "Brief", "Draft", "Work"]

@@ -1,4 +1,4 @@
-"""The one loop that every strategy uses: think, call tools, read the results."""
+"""The one loop of chat and of every strategy: think, call tools, read the results."""
 
 import json
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from itertools import count
 
 from mishu.agents.work import Work
 from mishu.core import Message
-from mishu.tools import Outcome
 
 
 @dataclass(frozen=True)
@@ -27,19 +26,18 @@ async def react(work: Work, key: str, task: str, history: Sequence[Message] = ()
     failed = False
     for n in count(1):
         reply = await work.think(f"{key}/{n}", turns, list(tools.values()))
+        turns.append(reply.message)
+        if reply.objection:
+            turns.append(Message(role="user", content=reply.objection))
+            continue
         if not reply.tool_calls:
             break
         outcomes = await work.act(f"{key}/{n}", reply.tool_calls)
-        turns.append(reply)
         for call, outcome in zip(reply.tool_calls, outcomes, strict=True):
-            turns.append(Message(role="tool", content=_told(outcome), call_id=call.id))
-            record.append(f"{call.name}({json.dumps(call.arguments, ensure_ascii=False)}) -> {_told(outcome)[:600]}")
+            turns.append(Message(role="tool", content=outcome.text, call_id=call.id))
+            record.append(f"{call.name}({json.dumps(call.arguments, ensure_ascii=False)}) -> {outcome.text[:600]}")
         failed = any(outcome.status not in ("ok", "repeated") for outcome in outcomes)
         if once:
-            return Attempt("\n".join(map(_told, outcomes)), failed, "\n".join(record))
+            return Attempt("\n".join(outcome.text for outcome in outcomes), failed, "\n".join(record))
         tools |= {tool.name: tool for tool in work.shelf.opened_by(f"{key}/{n}", outcomes)}
     return Attempt(reply.content, failed, "\n".join(record[-12:]))
-
-
-def _told(outcome: Outcome) -> str:
-    return outcome.text if outcome.status == "ok" else f"[{outcome.status}] {outcome.text}"

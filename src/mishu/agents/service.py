@@ -134,7 +134,7 @@ class Agents:
         work, task = Work(run, self._means, brief), assignment.task
         try:
             answer = await _STRATEGIES[brief.definition.strategy](work, task, assignment.history)
-            output = report.finished(work, task, answer)
+            output = report.finished(work, task, assignment.history, answer)
             # What came from documents, memories or restricted tools must go when they do, so task memory gets no copy.
             if (
                 work.outcomes
@@ -176,7 +176,7 @@ class Agents:
             language=language,
             rules=prompt.messages[0].content,
             tools=[tool.spec for tool in tools],
-            reads=[tool.name for tool in tools if tool.effect == "read"],
+            reads=[tool.name for tool in tools if tool.effect == "read" and not tool.proposes],
             skills=skills,
             tainted=assignment.tainted or any(lesson.tainted for lesson in lessons),
             sources=[run_source(run_id) for run_id, _ in earlier] + [snippet.id for snippet in profile],

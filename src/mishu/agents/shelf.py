@@ -36,7 +36,8 @@ class Shelf:
 
     def first_page(self, key: str, outcome: Outcome) -> str:
         text = outcome.text
-        if outcome.tool == self.pager.name or estimate_tokens(text) <= self._page_tokens or not text.strip():
+        is_fitted = outcome.findings or outcome.tool == self.pager.name
+        if is_fitted or estimate_tokens(text) <= self._page_tokens or not text.strip():
             return text
         pages = self._pages[key] = [text[start:end] for start, end in pieces(text, self._page_tokens)]
         return f'{pages[0]}\n[Page 1 of {len(pages)}. For more: read_result with id "{key}".]'

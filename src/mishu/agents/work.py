@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, tzinfo
 from functools import partial
 from typing import Any, TypeVar
 
@@ -11,18 +11,20 @@ from pydantic import BaseModel, JsonValue
 
 from mishu.agents.definition import AgentDefinition
 from mishu.agents.shelf import Shelf
+from mishu.agents.sources import Sources
 from mishu.context import Snippet, compact, record_of
 from mishu.core import Message, ModelUnavailable, Principal, ToldFailure, ToolCall, ToolSpec, Value
 from mishu.models import ChatModel, Embedder, Usage
 from mishu.runtime import Run
 from mishu.text import Language
-from mishu.tools import Caller, Outcome, Spent, Tool, Toolbox, ToolError, fitting
+from mishu.tools import Caller, Conversation, Outcome, Spent, Tool, Toolbox, ToolError, fitting
 from mishu.wording import Wording
 
 M = TypeVar("M", bound=BaseModel)
 
 # Room for a JSON Schema and for the turns that repair a reply.
 _STRUCTURED_SHARE = 0.7
+_RESULT_TOKENS = 8000
 LOST_ACCESS = "lost_access"
 
 
@@ -36,6 +38,7 @@ class Means:
     skills: Mapping[str, str]
     skill_tools: Callable[[Sequence[str]], list[Tool]]
     wording: Wording
+    zone: tzinfo
     preamble: Callable[[Language, datetime], str]
     profile: Callable[[Principal], Awaitable[list[Snippet]]]
     conclude: Callable[[Principal, str, str, str], Callable[[Any], str]]
@@ -67,13 +70,26 @@ class Thought(Value):
     problem: str | None = None
 
 
+class Draft(Message):
+    """A model's message. An `objection` sends its answer back to it."""
+
+    objection: str = ""
+    cut_short: bool = False
+
+    @property
+    def message(self) -> Message:
+        return Message(**{name: getattr(self, name) for name in Message.model_fields})
+
+
 class Work:
-    def __init__(self, run: Run, means: Means, brief: Brief) -> None:
+    def __init__(self, run: Run, means: Means, brief: Brief, own_tools: Sequence[Tool] = ()) -> None:
         self.run = run
         self.definition = brief.definition
+        self.rules = brief.rules
         self.tools = brief.tools
         self.outcomes: dict[str, Outcome] = {}
         self.draft = ""
+        self.sources = Sources()
         self._means = means
         self._brief = brief
         self._thinking = 0
@@ -81,9 +97,24 @@ class Work:
         skills = [name for name in brief.skills if name in means.skills]
         self.shelf = Shelf(brief.tools, means.skill_tools(skills), means.embedder, room)
         names, budget = [tool.name for tool in brief.tools], brief.definition.budget
+        own = self.shelf.tools | {tool.name: tool for tool in own_tools}
+        self._result_tokens = min(_RESULT_TOKENS, room // 3)
         self._caller = Caller(
-            run, means.toolbox, names, self.shelf.tools, budget.tool_calls, self._seconds_left, brief.tainted
+            run, means.toolbox, names, own, budget.tool_calls, self._seconds_left, brief.tainted, self._conversation
         )
+
+    @property
+    def today(self) -> date:
+        return self.run.started_at.astimezone(self._means.zone).date()
+
+    @property
+    def has_acted(self) -> bool:
+        return any(outcome.acted or (outcome.run_id and not outcome.waits and outcome.status == "ok") for outcome in self.outcomes.values())
+
+    def in_order(self) -> list[Outcome]:
+        """In the log's order, which a replay shares, and not in the order in which parallel calls came back."""
+        order = {key.removesuffix("/verdict"): at for at, key in enumerate(self.run.recorded("/verdict", dict))}
+        return [self.outcomes[key] for key in sorted(self.outcomes, key=order.__getitem__)]
 
     def say(self, key: str, /, **values: object) -> str:
         return self._means.wording.say(key, self._brief.language, **values)
@@ -103,15 +134,8 @@ class Work:
             *self.shelf.skill_tools,
         ]
 
-    async def think(self, key: str, turns: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Message:
-        async def ask(model: ChatModel) -> Message:
-            prompt = self._prompt(model, turns, model.settings.prompt_tokens - sum(map(model.tokens.of, tools)))
-            completion = await model.complete(prompt, tools=tools)
-            if completion.cut_short and not completion.message.tool_calls:
-                return Message(role="assistant", content=f"{completion.message.content}\n\n{self.say('cut_short')}")
-            return completion.message
-
-        return await self._model_step(key, ask, Message)
+    async def think(self, key: str, turns: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Draft:
+        return await self._model_step(key, partial(self._write, turns=turns, tools=tools), Draft)
 
     async def decide(self, key: str, request: str, kind: type[M]) -> M:
         async def ask(model: ChatModel) -> M:
@@ -121,11 +145,22 @@ class Work:
         return await self._model_step(key, ask, kind)
 
     async def act(self, key: str, calls: Sequence[ToolCall]) -> list[Outcome]:
-        """Reads go in parallel. With a side effect among them, the calls go in the model's order."""
-        branches = [partial(self._call, f"{key}/{at}", call) for at, call in enumerate(calls, 1)]
+        """Each outcome's `text` is what the model is to read of it.
+
+        Reads go in parallel. With a side effect among them, the calls go in the model's order.
+        """
+        keys = [f"{key}/{at}" for at in range(1, len(calls) + 1)]
+        branches = [partial(self._call, own, call) for own, call in zip(keys, calls, strict=True)]
         if all(call.name in self._brief.reads for call in calls):
-            return await self.run.parallel(branches)
-        return [await branch() for branch in branches]
+            outcomes = await self.run.parallel(branches)
+        else:
+            outcomes = [await branch() for branch in branches]
+        # Numbered only now, so that the numbers do not depend on which call came back first.
+        texts = [
+            self.sources.add_outcome(outcome, call.arguments, self.shelf.first_page(own, outcome))
+            for own, call, outcome in zip(keys, calls, outcomes, strict=True)
+        ]
+        return [outcome.model_copy(update={"text": text}) for outcome, text in zip(outcomes, texts, strict=True)]
 
     async def learn(self, key: str, text: str) -> None:
         async def lesson() -> Lesson:
@@ -137,7 +172,18 @@ class Work:
         outcome = self.outcomes[key] = await self._caller.call(key, call)
         if outcome.status == "failed" and self.definition.on_tool_error == "fail":
             raise ToolError(self.say("tool_failed", tool=outcome.tool, problem=outcome.text))
-        return outcome.model_copy(update={"text": self.shelf.first_page(key, outcome)})
+        return outcome
+
+    def _conversation(self) -> Conversation:
+        begun = [outcome.run_id for outcome in self.outcomes.values() if outcome.run_id]
+        return Conversation(language=self._brief.language, result_tokens=self._result_tokens, open_runs=begun)
+
+    async def _write(self, model: ChatModel, turns: Sequence[Message], tools: Sequence[ToolSpec]) -> Draft:
+        prompt = self._prompt(model, turns, model.settings.prompt_tokens - sum(map(model.tokens.of, tools)))
+        completion = await model.complete(prompt, tools=tools)
+        if completion.cut_short and not completion.message.tool_calls:
+            return Draft(role="assistant", content=f"{completion.message.content}\n\n{self.say('cut_short')}")
+        return Draft(**dict(completion.message))
 
     def _prompt(self, model: ChatModel, turns: Sequence[Message], room: int) -> list[Message]:
         whole = [Message(role="system", content=self._brief.rules), *turns]
@@ -152,7 +198,7 @@ class Work:
             nonlocal counted
             if spent := self._spent():
                 return Thought(spent=spent)
-            if await self.run.has_lost_access():
+            if (self.outcomes or self.run.resumed or not self.run.session_id) and await self.run.has_lost_access():
                 return Thought(spent=LOST_ACCESS)
             if not self._means.model:
                 return Thought(problem=self.say("agent_needs_model"))

@@ -22,6 +22,7 @@ class Snippet(Value):
     label: str = ""
     text: str
     id: str = ""
+    n: int | None = Field(default=None, description="Its number as a source, if the caller does the numbering.")
 
 
 class Entry(Value):
@@ -169,9 +170,13 @@ class _Choice:
 
 
 def _block(number: int, snippet: Snippet) -> str:
-    """A snippet's own text cannot close its tag and pass for the request."""
-    label, text = snippet.label.translate(_IN_ATTRIBUTE), _OWN_TAG.sub("&lt;", snippet.text)
-    return f'<source kind="{snippet.kind}" from="{label}">\n[{number}] {text}\n</source>'
+    return source_block(snippet.n or number, snippet.kind, snippet.label, snippet.text)
+
+
+def source_block(number: int, kind: str, label: str, text: str) -> str:
+    """A source's own text cannot close its tag and pass for the request."""
+    label, text = label.translate(_IN_ATTRIBUTE), _OWN_TAG.sub("&lt;", text)
+    return f'<source kind="{kind}" from="{label}">\n[{number}] {text}\n</source>'
 
 
 def _standing(kind: str, snippets: Sequence[Snippet]) -> str:

@@ -16,10 +16,11 @@ _FRESH_ROUNDS = 8
 _LARGE = 0.2
 
 
-def compact(messages: Sequence[Message], budget: int, counter: Tokens) -> list[Message]:
+def compact(messages: Sequence[Message], budget: int, counter: Tokens, is_brief: bool = False) -> list[Message]:
     """The rules and the last request stay. Old results shrink, then old turns go, and the newest result goes last.
 
-    A call, its reasoning and its results are kept or dropped together, as providers demand.
+    A call, its reasoning and its results are kept or dropped together, as providers demand. A loop that
+    `is_brief` keeps its results whole while they fit.
     """
     groups = _groups(messages)
     request = max(at for at, group in enumerate(groups) if group[0].role == "user")
@@ -48,7 +49,7 @@ def compact(messages: Sequence[Message], budget: int, counter: Tokens) -> list[M
     free = [at for at in kept if at not in pinned]
     older, newest = (free[:-1], free[-1:]) if free and free[-1] > request else (free, [])
     # Whatever the room, a result that has been read shrinks if it is large or many rounds old.
-    for age, at in enumerate(reversed(older)):
+    for age, at in enumerate(reversed([] if is_brief else older)):
         if age >= _FRESH_ROUNDS or (age and sum(map(counter.of, groups[at][1:])) > budget * _LARGE):
             kept[at] = [_shortened(message, _OPENINGS[0], counter) for message in groups[at]]
     for tokens in _OPENINGS[:2]:

@@ -91,6 +91,10 @@ class ToldFailure(ModelUnavailable):
     plain = None
 
 
+class ToolsRefused(ModelUnavailable):
+    """The endpoint refused a request because of its tools. The same request without them may work."""
+
+
 class BadModelOutput(ModelUnavailable):
     """The model answered, but not with anything usable."""
 

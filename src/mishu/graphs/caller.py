@@ -34,7 +34,7 @@ class GraphCaller(Caller):
         if effect := self.run.outcome(f"{key}/effect"):
             return effect.content
         try:
-            result: JsonValue = outcome.text if outcome.findings else json.loads(outcome.text)
+            result: JsonValue = outcome.whole if outcome.findings else json.loads(outcome.text)
         except ValueError:
             return ToolError(f"{name}: Its result is too long to keep.")
         return result

@@ -11,6 +11,7 @@ from mishu.knowledge.questions import stands_alone
 from mishu.knowledge.restrictions import with_restrictions
 from mishu.knowledge.retrieval import KnowledgeHit, KnowledgeQuery, Retrieved
 from mishu.knowledge.settings import BaseSettings, KnowledgeSettings
+from mishu.knowledge.tools import OWN_FILES, found_passage, knowledge_tools
 from mishu.knowledge.trends import Located, Trend, trends
 from mishu.knowledge.values import (
     Amendment,
@@ -25,6 +26,9 @@ from mishu.knowledge.values import (
 )
 
 __all__ = [
+    "OWN_FILES",
+    "found_passage",
+    "knowledge_tools",
     "Access",
     "Amendment",
     "Attachments",

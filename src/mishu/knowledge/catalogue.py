@@ -1,12 +1,14 @@
 """Which bases, documents and versions there are."""
 
+import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from mishu.core import Forbidden, NotFound, Principal, Value, storable
+from mishu.text import normalise
+from mishu.core import InvalidInput, Forbidden, NotFound, Principal, Value, storable
 from mishu.knowledge.access import IN_SEARCH, Access, admits, is_in_search, own_base
 from mishu.knowledge.publishing import version_of
 from mishu.knowledge.settings import KnowledgeSettings
@@ -55,6 +57,16 @@ class Original:
     is_file: bool
 
 
+@dataclass(frozen=True)
+class Searchable:
+    """A document that a person's search can find, with its active version."""
+
+    id: str
+    kb: str
+    name: str
+    version: int
+
+
 class StoredPassage(Value):
     position: int
     page: int | None
@@ -98,6 +110,35 @@ class Catalogue:
             return [row for row in rows if principal.is_admin or _may_open(access, principal, row)]
 
         return await self._describe(await self._database.read(read))
+
+    async def searchable(self, principal: Principal, kb: str | None = None) -> list[Searchable]:
+        """In one base, or in all of the person's and among their own files. An editor's drafts are not among them."""
+
+        def read(connection: sa.Connection) -> list[Searchable]:
+            access = self._access_to(connection, principal, kb or own_base(principal))
+            kbs = [kb] if kb else [*access.visible(connection, principal), own_base(principal)]
+            query = documents.select().where(documents.c.tenant == principal.tenant, documents.c.kb.in_(kbs), IN_SEARCH)
+            rows = connection.execute(query.order_by(documents.c.kb, documents.c.name))
+            return [Searchable(r.id, r.kb, r.name, r.version) for r in rows if access.may_read_document(principal, r)]
+
+        return await self._database.read(read)
+
+    async def find(self, principal: Principal, kb: str | None, name: str) -> Searchable:
+        """The one searchable document that a name means. It may come with its base, or without its suffix."""
+        known, wanted = await self.searchable(principal, kb), normalise(name)
+
+        def names(one: Searchable) -> list[str]:
+            return [one.id, normalise(one.name), normalise(f"{one.kb[:1] if one.kb[0] == '@' else one.kb}/{one.name}")]
+
+        def choose() -> list[Searchable]:
+            exact = [one for one in known if wanted in names(one)]
+            return exact or [one for one in known if wanted in normalise(one.name)]
+
+        if len(found := await asyncio.to_thread(choose)) == 1:
+            return found[0]
+        if not found:
+            raise NotFound(f"There is no document '{storable(name[:200])}' that you may read.")
+        raise InvalidInput(f"{len(found)} documents have such a name. Give the whole name, and its base.")
 
     async def versions(self, principal: Principal, kb: str, name: str) -> list[Version]:
         def read(connection: sa.Connection) -> list[Version]:

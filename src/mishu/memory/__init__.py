@@ -10,11 +10,13 @@ from mishu.memory.parts import Imported, Memory, MemoryModels
 from mishu.memory.queries import MemoryFilter, MemoryHit, MemoryQuery, Recalled, Situation
 from mishu.memory.sessions import Session
 from mishu.memory.settings import MemorySettings
+from mishu.memory.tools import memory_tools
 from mishu.memory.transcript import Transcript
 from mishu.memory.values import MAX_CHARACTERS, NewMessage, NewMessages, StoredMessage
 from mishu.memory.visibility import holds_in
 
 __all__ = [
+    "memory_tools",
     "MAX_CHARACTERS",
     "Consolidation",
     "Erased",

@@ -33,9 +33,9 @@ class Facts:
         self._index = index
         self._zone = zone
 
-    async def add(self, principal: Principal, new: NewFact) -> Fact:
-        """Stating what already holds returns the fact that says so."""
-        proposal = self._given(principal, new)
+    async def add(self, principal: Principal, new: NewFact, run_id: str | None = None) -> Fact:
+        """Stating what already holds returns the fact that says so. One that a run adds is erased with that run."""
+        proposal = self._given(principal, new).model_copy(update={"run_id": run_id})
         return await self._change(principal, lambda ledger: ledger.add(proposal))
 
     async def all(

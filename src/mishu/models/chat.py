@@ -9,7 +9,16 @@ from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from mishu.core import BadModelOutput, Message, MishuError, ModelUnavailable, ToolSpec, describe_errors, storable
+from mishu.core import (
+    BadModelOutput,
+    Message,
+    MishuError,
+    ModelUnavailable,
+    ToolSpec,
+    ToolsRefused,
+    describe_errors,
+    storable,
+)
 from mishu.models.accounts import Accounts
 from mishu.models.counting import Tokens
 from mishu.models.endpoint import Endpoint
@@ -71,6 +80,12 @@ class ChatModel:
         return self._chain()[0].settings
 
     @property
+    def takes_tools(self) -> bool:
+        """False for some minutes after every model that could answer this asker has refused them."""
+        chain = self._chain()
+        return any(endpoint.takes_tools for endpoint in [one for one in chain if not one.is_resting] or chain)
+
+    @property
     def small(self) -> "ChatModel":
         """For routing and extraction. The large model stands in for it."""
         small = copy.copy(self)
@@ -113,13 +128,15 @@ class ChatModel:
         failures: list[ModelUnavailable] = []
         for endpoint in self._chain():
             try:
-                endpoint.require_awake()
+                endpoint.require_ready(bool(tools))
                 if failures and listener:
                     await listener.restart()
                 return await self._accounted(endpoint, messages, listener, tools)
             except ModelUnavailable as error:
                 failures.append(error)
-        raise await self._reported(failures[0]) from None
+        # A model that only refused the tools can still answer, which is of more use than another's outage.
+        refusals = [error for error in failures if isinstance(error, ToolsRefused)]
+        raise await self._reported((refusals or failures)[0]) from None
 
     async def _reported(self, error: ModelUnavailable) -> ModelUnavailable:
         """In a step, an error of the same kind that says only what the asker may be told."""

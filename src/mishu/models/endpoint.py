@@ -5,10 +5,10 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
-from mishu.core import Message, ModelUnavailable, ToolSpec
+from mishu.core import Message, ModelUnavailable, ToolSpec, ToolsRefused
 from mishu.models.privacy import silence_libraries
 from mishu.models.settings import LlmSettings
-from mishu.models.values import Completion, Outage
+from mishu.models.values import Completion, NoToolSupport, Outage
 
 if TYPE_CHECKING:
     from mishu.models.wire import Wire
@@ -17,6 +17,7 @@ _FAILURES_TO_REST = 5
 _FIRST_WAIT = 0.3
 _LONGEST_WAIT = 10
 _LONGEST_REST = 600
+_SECONDS_WITHOUT_TOOLS = 300
 
 
 class Endpoint:
@@ -29,6 +30,9 @@ class Endpoint:
         self._calls = 0
         self._rests_until = 0.0
         self._problem = ""
+        self._took_tools = False
+        self._no_tools_until = 0.0
+        self._tools_problem = ""
 
     async def load(self) -> "Wire":
         """Import the client library, which takes seconds, off the event loop."""
@@ -47,10 +51,20 @@ class Endpoint:
         if self._wire:
             await self._wire.close()
 
-    def require_awake(self) -> None:
+    @property
+    def is_resting(self) -> bool:
         """After a rest one call tries it, and the others rest on until that one has succeeded."""
-        if time.monotonic() < self._rests_until or (self._failures >= _FAILURES_TO_REST and self._calls):
+        return time.monotonic() < self._rests_until or (self._failures >= _FAILURES_TO_REST and self._calls > 0)
+
+    @property
+    def takes_tools(self) -> bool:
+        return time.monotonic() >= self._no_tools_until
+
+    def require_ready(self, with_tools: bool) -> None:
+        if self.is_resting:
             raise ModelUnavailable(self._problem)
+        if with_tools and not self.takes_tools:
+            raise ToolsRefused(self._tools_problem)
 
     async def request(
         self,
@@ -87,8 +101,15 @@ class Endpoint:
         except Outage as outage:
             self._note(outage)
             raise
+        except ToolsRefused as refusal:
+            # Where tools have worked, one person's odd request must not take them from everyone.
+            if isinstance(refusal, NoToolSupport) or not self._took_tools:
+                self._no_tools_until, self._tools_problem = time.monotonic() + _SECONDS_WITHOUT_TOOLS, str(refusal)
+            raise
         finally:
             self._calls -= 1
+        if tools:
+            self._took_tools, self._no_tools_until = True, 0
         self._failures = self._rests_until = 0
         return completion
 

@@ -1,20 +1,30 @@
 """Turning a client's exception into a cause and a fix."""
 
+import re
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from pydantic_ai import exceptions as ai
 
-from mishu.core import ModelUnavailable, now, storable
+from mishu.core import ModelUnavailable, ToolsRefused, now, storable
 from mishu.models.settings import LlmSettings, shown
-from mishu.models.values import Outage
+from mishu.models.values import NoToolSupport, Outage
 
 _ADDRESS = "`llm.base_url` (MISHU_LLM_BASE_URL)"
+_NO_TOOLS = re.compile(
+    r"enable-auto-tool-choice|--jinja|support(s|ing)? (tool|function)"
+    r"|(tool|function)s?([ _](use|call\w*|choice))?\W? (is |are )?(not |un)(supported|enabled)",
+    re.IGNORECASE,
+)
+_NAMES_TOOLS = re.compile(r"(?<![a-z])(tool|function)s?(?![a-z])", re.IGNORECASE)
 
 
-def explain(error: Exception, settings: LlmSettings) -> ModelUnavailable:
+def explain(error: Exception, settings: LlmSettings, with_tools: bool) -> ModelUnavailable:
     where = f"The model '{settings.model}' at {shown(settings.endpoint)}"
     status = error.status_code if isinstance(error, ai.ModelHTTPError) else 0
+    if with_tools and isinstance(error, ai.ModelHTTPError) and _is_about_tools(error):
+        kind = NoToolSupport if _NO_TOOLS.search(str(error.body)) else ToolsRefused
+        return kind(f"{where} refuses tools (HTTP {status}: {_said(error, settings)}).")
     if status in (401, 403):
         problem = f"refused the key (HTTP {status}). Check `llm.api_key` (MISHU_LLM_API_KEY)."
     elif status == 404:
@@ -40,6 +50,13 @@ def explain(error: Exception, settings: LlmSettings) -> ModelUnavailable:
     if 400 <= status < 500 and status not in (408, 429):
         return ModelUnavailable(f"{where} {problem}")
     return Outage(f"{where} {problem}", _wait(error), isinstance(error, ai.ModelTimeoutError))
+
+
+def _is_about_tools(error: ai.ModelHTTPError) -> bool:
+    if isinstance(error, ai.ModelContextWindowExceededError):
+        return False
+    body = str(error.body)
+    return bool(_NO_TOOLS.search(body) or (error.status_code in (400, 422) and _NAMES_TOOLS.search(body)))
 
 
 def _wait(error: Exception) -> float | None:

@@ -1,6 +1,6 @@
 """What a call of a language model gives."""
 
-from mishu.core import Message, ModelUnavailable, Value
+from mishu.core import Message, ModelUnavailable, ToolsRefused, Value
 
 
 class Usage(Value):
@@ -17,6 +17,10 @@ class Completion(Value):
     message: Message
     usage: Usage
     cut_short: bool
+
+
+class NoToolSupport(ToolsRefused):
+    """The endpoint says that it takes no tools at all, so the fault is not in this one request."""
 
 
 class Outage(ModelUnavailable):

@@ -65,7 +65,7 @@ class Wire:
         except MishuError:
             raise
         except Exception as error:  # a server may send anything, and the clients fail on it in many ways
-            raise explain(error, self._settings) from error
+            raise explain(error, self._settings, bool(tools)) from error
         return _incoming(response)
 
     async def _stream(

@@ -4,8 +4,8 @@ from mishu.processes.dates import has_calendar
 from mishu.processes.definition import Process
 from mishu.processes.extraction import Drawn, read_values
 from mishu.processes.filling import Form
-from mishu.processes.prompting import ask_model
-from mishu.processes.service import PREFIX, Application, Outcome, Processes
+from mishu.processes.service import PREFIX, Application, OpenForm, Outcome, Processes
+from mishu.processes.tools import described_form, form_tool_name, form_tools
 
 __all__ = [
     "PREFIX",
@@ -15,7 +15,10 @@ __all__ = [
     "Outcome",
     "Process",
     "Processes",
-    "ask_model",
+    "OpenForm",
+    "described_form",
+    "form_tool_name",
+    "form_tools",
     "has_calendar",
     "read_values",
 ]

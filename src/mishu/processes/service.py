@@ -3,18 +3,18 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from functools import partial
 from itertools import count
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import JsonValue, ValidationError
+from pydantic import Field, JsonValue, ValidationError
 
-from mishu.core import Principal, Value, now
+from mishu.core import NotFound, Principal, Value, now
 from mishu.processes.definition import Blank, Process
 from mishu.processes.filling import Filler, Form, Values
-from mishu.runtime import EffectFailed, Flow, Run, Runtime, described, digest
+from mishu.runtime import EffectFailed, Flow, Run, RunState, Runtime, described, digest
 from mishu.text import Language, in_language
 from mishu.tools import Findings, Toolbox, ToolContext, ToolError, as_json, as_text
 from mishu.wording import Wording
@@ -32,6 +32,26 @@ class Outcome(Value):
     answer: str
     form: Form
     status: Literal["submitted", "cancelled"]
+    receipt: JsonValue = None
+
+
+class OpenForm(Value):
+    """`is_last` if nothing else has been said since it was shown."""
+
+    run_id: str
+    pause_id: str
+    form: Form
+    is_last: bool = False
+
+
+class Request(Value):
+    id: str
+    process: str
+    status: Literal["draft", "waiting", "submitted", "rejected", "withdrawn", "in_doubt", "failed"]
+    created_at: datetime
+    form_data: Values = {}
+    waits_for: str | None = Field(default=None, description="The role that must approve it.")
+    problems: list[str] | None = None
     receipt: JsonValue = None
 
 
@@ -85,6 +105,43 @@ class Processes:
     ) -> str:
         return await self._runtime.start(
             PREFIX + name, principal, application.model_dump(mode="json"), id=run_id, sources=sources
+        )
+
+    async def open_form(self, principal: Principal, run_id: str) -> OpenForm | None:
+        """None unless the run is a form of this person's, which they can still change and may still use."""
+        with suppress(NotFound):
+            state = await self._runtime.state(run_id)
+            is_theirs = (state.principal.tenant, state.principal.user_id) == (principal.tenant, principal.user_id)
+            if is_theirs and state.flow in (PREFIX + name for name in self.available(principal)):
+                for pause in (await self._runtime.wait(run_id)).pauses:
+                    if pause.kind == "form":
+                        return OpenForm(run_id=run_id, pause_id=pause.id, form=Form.model_validate(pause.question))
+        return None
+
+    async def requests(self, principal: Principal, limit: int) -> list[Request]:
+        """The person's own, the latest first."""
+        states = await self._runtime.latest(principal, PREFIX, limit)
+        return [await self._request(state, self.zone_of(principal)) for state in states if not state.erased]
+
+    async def _request(self, state: RunState, zone: tzinfo) -> Request:
+        events = await self._runtime.events(state.id)
+        fills = [event.content for event in events if event.kind == "step" and str(event.key).endswith("/fill")]
+        form, pause = Form.model_validate(fills[-1] if fills else {"process_id": ""}), next(iter(state.pauses), None)
+        outcome = Outcome.model_validate(state.output) if state.status == "done" else None
+        last = next((event for event in reversed(events) if event.kind in ("answered", "effect")), None)
+        was_refused = bool(last and not str(last.key).endswith("/form"))
+        status: Any = {"form": "rejected" if was_refused else "draft", "in_doubt": "in_doubt"}.get(pause.kind if pause else "", "waiting")
+        if outcome or state.status in ("cancelled", "failed"):
+            status = "submitted" if outcome and outcome.status == "submitted" else "failed" if state.error else "withdrawn"
+        return Request(
+            id=state.id,
+            process=state.flow.removeprefix(PREFIX),
+            status=status,
+            created_at=state.created_at.astimezone(zone).replace(microsecond=0),
+            form_data=form.form_data,
+            waits_for=pause and pause.role,
+            problems=form.problems or None,
+            receipt=outcome and outcome.receipt,
         )
 
     async def _flow(self, name: str, run: Run, input: Any) -> JsonValue:
@@ -148,7 +205,7 @@ class Processes:
     async def _look_up(self, run: Run, name: str, arguments: dict[str, Any]) -> JsonValue:
         try:
             tool = await self._toolbox.get(name)
-            if tool.effect != "read" or not tool.allows(run.principal):
+            if tool.effect != "read" or tool.proposes or not tool.allows(run.principal):
                 raise ToolError(f"'{name}' is not a `read` tool that you may use.")
             async with asyncio.timeout(tool.timeout):
                 result = await self._toolbox.call(
@@ -156,7 +213,7 @@ class Processes:
                 )
         except Exception as error:  # noqa: BLE001 (a tool is the workspace's own code; the form shows its error)
             raise ToolError(described(error)) from None
-        return result.text if isinstance(result, Findings) else as_json(result)
+        return result.whole if isinstance(result, Findings) else as_json(result)
 
     def _say(self, language: Language, key: str, **values: object) -> str:
         return self._wording.say(key, language, **values)

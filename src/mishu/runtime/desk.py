@@ -106,9 +106,9 @@ class Desk:
         await self._visible(viewer, run_id)
         return await self._view(await self._runtime.wait(run_id), viewer)
 
-    async def outcome(self, owner: Principal, run_id: str) -> RunState:
+    async def outcome(self, owner: Principal, run_id: str, wait: bool = True) -> RunState:
         """A run once it has ended or paused, for a turn to report. The turn moderates its own reply."""
-        disclosure = await self._disclosure(await self._runtime.wait(run_id), owner)
+        disclosure = await self._disclosure(await (self._runtime.wait if wait else self._runtime.state)(run_id), owner)
         return replace(disclosure, moderate=_unchanged).state()
 
     async def resume(self, viewer: Principal, run_id: str, pause_id: str, answer: JsonValue) -> RunView:

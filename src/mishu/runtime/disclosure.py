@@ -36,7 +36,7 @@ class Disclosure:
     def event(self, event: Event) -> Event:
         if event.kind == "fault":
             content = event.content if self.viewer.is_admin else None
-        elif self.is_owner and (event.kind == "status" or (event.kind == "started" and self.run.session_id)):
+        elif self.is_owner and (_is_bare_status(event) or (event.kind == "started" and self.run.session_id)):
             content = event.content
         else:
             content = self.content(event.content)
@@ -61,3 +61,8 @@ class Disclosure:
             call = {name: value for name, value in asked.items() if name in ("tool", "key")}
             question = {**call, "arguments": WITHDRAWN} if call else {"message": WITHDRAWN}
         return pause.model_copy(update={"question": question})
+
+
+def _is_bare_status(event: Event) -> bool:
+    """One that tells of a step may name a document."""
+    return event.kind == "status" and isinstance(event.content, dict) and "step" not in event.content

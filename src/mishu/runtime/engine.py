@@ -173,6 +173,9 @@ class Runtime:
     async def earlier_steps(self, principal: Principal, flow: str, ending: str, limit: int) -> list[tuple[str, Event]]:
         return await self._database.read(lambda c: reading.earlier_steps(c, principal, flow, ending, limit))
 
+    async def latest(self, principal: Principal, flow_prefix: str, limit: int) -> list[RunState]:
+        return await self._database.read(lambda c: reading.latest_of(c, principal, flow_prefix, limit))
+
     async def under_way(self, principal: Principal, session_id: str) -> list[str]:
         return await self._database.read(partial(claims.under_way, principal=principal, session_id=session_id))
 

@@ -100,3 +100,9 @@ def earlier_steps(
     recent = sa.select(runs.c.id).where(*own).order_by(runs.c.created_at.desc()).limit(200)
     query = _EVENTS.where(events.c.run_id.in_(recent), events.c.kind == "step", events.c.key.endswith(key_ending))
     return [(row.run_id, _event(row)) for row in connection.execute(query.order_by(events.c.at.desc()).limit(limit))]
+
+
+def latest_of(connection: sa.Connection, principal: Principal, flow_prefix: str, limit: int) -> list[RunState]:
+    own = (runs.c.tenant == principal.tenant, runs.c.user_id == principal.user_id)
+    query = sa.select(runs.c.id).where(*own, runs.c.flow.startswith(flow_prefix, autoescape=True))
+    return [read_state(connection, id) for id in connection.scalars(query.order_by(runs.c.created_at.desc()).limit(limit)).all()]

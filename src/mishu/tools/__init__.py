@@ -6,7 +6,7 @@ from mishu.tools.dates import date_tools
 from mishu.tools.functions import declared_by, from_function, tool
 from mishu.tools.results import as_json, as_text
 from mishu.tools.selection import fitting
-from mishu.tools.toolbox import Toolbox
+from mishu.tools.toolbox import Toolbox, audited_objects
 from mishu.tools.values import (
     NAME,
     Arguments,
@@ -35,6 +35,7 @@ __all__ = [
     "ToolError",
     "ToolSource",
     "Toolbox",
+    "audited_objects",
     "as_json",
     "as_text",
     "calculate",

@@ -2,8 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import JsonValue
@@ -12,7 +13,7 @@ from mishu.core import Forbidden, InvalidInput, ToolCall, Value
 from mishu.runtime import EffectFailed, Run, described, digest, log_failure
 from mishu.tools.results import as_json, as_text
 from mishu.tools.toolbox import Toolbox, require_allowed
-from mishu.tools.values import Arguments, Findings, Tool, ToolContext
+from mishu.tools.values import Arguments, Conversation, Findings, Tool, ToolContext
 
 _SAME_READS = 2
 _REPEATS = 3
@@ -26,7 +27,7 @@ class Outcome(Findings):
     """`refused` calls never began, so a corrected one may follow."""
 
     tool: str
-    status: Literal["ok", "failed", "refused", "declined", "repeated"]
+    status: Literal["ok", "failed", "refused", "declined", "repeated", "waiting"]
     acted: bool = False
     findings: bool = False
     restricted: bool = False
@@ -47,7 +48,10 @@ class Verdict(Value):
 
 @dataclass
 class Caller:
-    """For one run. `own` tools exist only in it, or narrow the toolbox's tool of the same name."""
+    """For one run. `own` tools exist only in it, or narrow the toolbox's tool of the same name.
+
+    `admit` may refuse a call by raising. `hand_off` takes the calls that act or must wait, if this run cannot pause.
+    """
 
     run: Run
     toolbox: Toolbox
@@ -56,6 +60,9 @@ class Caller:
     max_calls: int
     seconds_left: Callable[[], float]
     tainted_from_start: bool
+    conversation: Callable[[], Conversation] = Conversation
+    admit: Callable[[Tool, Arguments], Awaitable[None]] | None = None
+    hand_off: Callable[[str, str, Arguments], Awaitable[Outcome]] | None = None
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def tainted(self) -> bool:
@@ -69,6 +76,9 @@ class Caller:
             raise Spent(verdict.spent)
         if verdict.instead:
             return verdict.instead
+        if self.hand_off and (verdict.approval or verdict.go == "effect"):
+            start = partial(self.hand_off, key, call.name, verdict.arguments)
+            return await self.run.step(f"{key}/handed", start, Outcome, _sources, _grants)
         if verdict.approval:
             question: JsonValue = {"tool": call.name, "arguments": verdict.arguments, "because": verdict.because}
             role = verdict.approval if isinstance(verdict.approval, str) else None
@@ -78,13 +88,8 @@ class Caller:
                 text = f"{answer.by} declined this call, so it was not made. {answer.value['comment']}"
                 return Outcome(tool=call.name, status="declined", text=text.strip())
         if verdict.go == "read":
-            return await self.run.step(
-                f"{key}/read",
-                lambda: self._read(key, call.name, verdict.arguments),
-                Outcome,
-                lambda read: read.sources,
-                lambda read: read.grants,
-            )
+            read = partial(self._read, key, call.name, verdict.arguments)
+            return await self.run.step(f"{key}/read", read, Outcome, _sources, _grants)
         try:
             result = await self.run.effect(f"{key}/effect", call.name, verdict.arguments)
         except EffectFailed as error:
@@ -102,6 +107,8 @@ class Caller:
             if call.problem:
                 raise InvalidInput(f"Its arguments cannot be used: {call.problem}.")
             arguments = tool.checked(call.arguments)
+            if self.admit:
+                await self.admit(tool, arguments)
         except Exception as error:  # noqa: BLE001 (a validator is the tool's own code; the model is told)
             if isinstance(error, Forbidden):
                 await self.toolbox.audit(self.run.principal, self.run.id, call.name, error.status)
@@ -130,7 +137,7 @@ class Caller:
             return "You have made this very call already. Use its result, or try something else." if again else None
         for key in (key for key, verdict in earlier.items() if verdict.digest == same):
             if not (outcome := self.run.outcome(f"{key.removesuffix('/verdict')}/effect")):
-                return "This very call has been declined or is still waiting, so it was not made again."
+                return "This very call has been declined or is still waiting, or was made just now, so it was not made again."
             if outcome.data["ok"]:
                 return f"This very call has been made, and was not made again. It gave: {as_text(outcome.content)}"
         return None
@@ -143,7 +150,7 @@ class Caller:
         return tool
 
     async def _read(self, key: str, name: str, arguments: Arguments) -> Outcome:
-        context = ToolContext(self.run.principal, self.run.id, digest([self.run.id, key])[:32])
+        context = ToolContext(self.run.principal, self.run.id, digest([self.run.id, key])[:32], self.conversation())
         try:
             tool = await self._tool(name)
             async with asyncio.timeout(min(tool.timeout, self.seconds_left())):
@@ -159,6 +166,14 @@ class Caller:
 
     def _verdicts(self) -> dict[str, Verdict]:
         return self.run.recorded("/verdict", Verdict)
+
+
+def _sources(outcome: Outcome) -> list[str]:
+    return outcome.sources
+
+
+def _grants(outcome: Outcome) -> list[str]:
+    return outcome.grants
 
 
 def _plain_number(text: str) -> float:

@@ -3,7 +3,9 @@
 import asyncio
 import difflib
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -30,6 +32,8 @@ from mishu.tools.values import Arguments, Findings, Tool, ToolContext, ToolSourc
 
 T = TypeVar("T")
 _UNFINISHED = 499
+_LISTING_SECONDS = 8
+_REST_SECONDS = 30
 
 logger = logging.getLogger(__name__)
 
@@ -40,11 +44,19 @@ class Toolbox:
         self._tools: dict[str, Tool] = {}
         self._hidden: dict[str, Tool] = {}
         self._sources: list[ToolSource] = []
+        self._tried: dict[str, float] = {}
+        self.built_in: dict[str, Tool] = {}
 
     def add(self, tool: Tool, origin: object = "Mishu") -> None:
-        if tool.name in self._tools:
+        if tool.name in self._tools and self.built_in.pop(tool.name, None) is None:
             raise SettingsError(f"{origin}: there is a tool named '{tool.name}' already. Rename this one.")
         self._tools[tool.name] = tool
+
+    def add_built_in(self, tools: Iterable[Tool]) -> None:
+        """A workspace's own tool of the same name takes the place of one, so a new one breaks no workspace."""
+        new = {tool.name: tool for tool in tools if tool.name not in self._tools}
+        self.built_in |= new
+        self._tools |= new
 
     def add_hidden(self, tool: Tool) -> None:
         """One that a flow names itself, and that no pattern offers to a model."""
@@ -78,6 +90,22 @@ class Toolbox:
             found |= {tool.name: self._tools.get(tool.name, tool) for tool in own}
         return list(found.values())
 
+    async def reachable(self) -> list[Tool]:
+        """All but those of a connector that is down or slow, which a person should not have to wait for each time."""
+
+        async def of(source: ToolSource) -> list[Tool]:
+            if time.monotonic() - self._tried.get(source.name, -math.inf) < _REST_SECONDS:
+                return []
+            try:
+                return await asyncio.wait_for(source.tools(), _LISTING_SECONDS)
+            except (TimeoutError, MishuError) as error:
+                logger.warning("The tools of '%s' are left out for now. %s", source.name, error)
+                self._tried[source.name] = time.monotonic()
+                return []
+
+        listed = await asyncio.gather(*map(of, self._sources))
+        return [*self._tools.values(), *(tool for some in listed for tool in some if tool.name not in self._tools)]
+
     async def get(self, name: str) -> Tool:
         if name in self._tools:
             return self._tools[name]
@@ -89,6 +117,8 @@ class Toolbox:
 
     def grants(self, tool: Tool) -> list[str]:
         """What a result of the tool rests on. A connector's is checked by roles, since it may be down by then."""
+        if tool.name in self.built_in:  # its findings name their own
+            return []
         if tool.name in self._tools:
             return [tool_grant(tool.name)]
         return [role_grant(*tool.roles)] if tool.roles else []
@@ -110,7 +140,7 @@ class Toolbox:
         except Exception as error:
             await finish(error.status if isinstance(error, MishuError) else 500, [])
             raise
-        await finish(200, _objects(result) if isinstance(result, Findings) else [])
+        await finish(200, audited_objects(result) if isinstance(result, Findings) else [])
         return result
 
     async def audit(
@@ -162,7 +192,7 @@ class Toolbox:
         return [s for s in self._sources if fnmatchcase(s.name, pattern) or pattern.startswith(f"{s.name}_")]
 
 
-def _objects(found: Findings) -> list[str]:
+def audited_objects(found: Findings) -> list[str]:
     """As the audit log names them. The name of a person's own file is theirs alone."""
     names = [f"source:{grant.split(':')[1]}" for grant in found.grants if grant.startswith("data:")]
     for one in found.passages:

@@ -78,9 +78,17 @@ class Findings(Value):
     notices: list[Notice] = Field(default=[], description="The person gets these, whatever the model says.")
     dispute: str | None = Field(default=None, description="For a reviewer, if a second source disagrees with `result`.")
     run_id: str | None = Field(default=None, description="A form or other work that code shows to the person.")
+    waits: bool = Field(default=False, description="That run waits for an answer.")
+    shown: str = Field(default="", description="What the person is shown of that run, if not its own question.")
     sources: list[str] = []
     grants: list[str] = []
     structured: dict[str, JsonValue] | None = Field(default=None, exclude=True, description="For an MCP client.")
+
+    @property
+    def whole(self) -> str:
+        """For code, which cites nothing."""
+        passages = [f"({one.document}, {one.section or one.page or '-'})\n{one.quote}" for one in self.passages]
+        return "\n\n".join([self.text] * bool(self.text) + [one for one in passages if one not in self.text])
 
 
 @dataclass(frozen=True)
