@@ -31,9 +31,8 @@ async def test_the_demo_moves_through_a_policy_data_a_form_and_a_preference(loca
             == (await say("How do I claim expenses?")).business_type
             == "rag_answer"
         )
-        both = await say("出差住宿标准是多少？另外帮我报销昨天的打车费86元")
-        assert [route.handler for route in both.routes] == ["lookup", "process"]
-        assert both.citations and (both.process_id, both.form_data["amount"]) == ("expense", 86)
+        claim = await say("帮我报销昨天的打车费86元")
+        assert (claim.process_id, claim.form_data["amount"]) == ("expense", 86)
         await say("取消")
         await say("I'd like 8 days of annual leave from next Monday, in Lhasa")
         assert "Only 7 days" in (await say("confirm")).answer
@@ -59,7 +58,7 @@ async def test_a_person_is_routed_only_to_what_they_may_use(workspace, stack):
     assert not ok(await ann.post("/v1/chat", json={"content": "open a new position"}))["data"]["process_id"]
 
 
-async def test_two_close_intents_are_asked_back_or_left_to_the_model(plain_workspace, model):
+async def test_two_close_intents_are_asked_back(plain_workspace):
     for name in ("trip", "course"):
         plain_workspace.write(f"processes/{name}.yaml", FORM.format(name, ["apply to be away for some days"], []))
     async with plain_workspace.open() as app:
@@ -69,11 +68,6 @@ async def test_two_close_intents_are_asked_back_or_left_to_the_model(plain_works
         asked.choices[1],
         {"days": 3},
     )
-    plain_workspace.configure(llm=model.settings)
-    async with plain_workspace.open() as app:
-        for name, expected in (("trip", "trip"), ("payroll", None)):
-            model.route = {"handler": "process", "process": name}
-            assert (await app.user("ann").chat("apply to be away for 3 days")).process_id == expected
 
 
 async def test_an_intent_must_lead_somewhere(plain_workspace):

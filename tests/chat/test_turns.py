@@ -53,9 +53,9 @@ async def test_five_passages_reach_the_prompt(app, llm):
 
 
 async def test_an_invented_figure_is_never_streamed_and_a_quote_stands_in(ann, llm):
-    llm.says(Says(["最多结转", "30", "天[1]。", "就是这样。"]))
+    llm.otherwise = Says(["最多结转", "30", "天[1]。", "好吗？"])
     events = [event async for event in ann.stream("年假可以结转吗？")]
-    assert "".join(event.text for event in events) == events[-1].reply.answer == f"{LEAVE} [1]"
+    assert "30" not in "".join(event.text for event in events) and events[-1].reply.answer == f"{LEAVE} [1]"
     assert [notice.type for notice in events[-1].reply.notices] == ["unsupported_removed"]
 
 
@@ -65,15 +65,13 @@ async def test_the_model_may_decline(ann, llm):
     assert (reply.answer[:4], reply.sources) == ("我不知道", [])
 
 
-@pytest.mark.parametrize("route", ["lookup", None])
 @pytest.mark.parametrize("question", ["Who chairs the board?", "What is my locker code?"])
-async def test_a_model_cannot_make_up_what_no_source_holds(ann, llm, route, question):
-    llm.route, llm.otherwise = route, "It is Mr Fable [1]."
+async def test_a_model_cannot_make_up_what_no_source_holds(ann, llm, question):
+    llm.otherwise = "It is Mr Fable [1]."
     assert (await ann.chat(question)).answer.startswith("I don't know")
 
 
-async def test_general_questions_are_plain_chat_when_the_model_says_so(ann, llm):
-    llm.route = "chat"
+async def test_general_questions_are_plain_chat(ann, llm):
     llm.says("Paris.")
     reply = await ann.chat("What is the capital of France?")
     assert (reply.business_type, reply.answer) == ("text", "Paris.")
@@ -90,10 +88,12 @@ async def test_text_work_runs_under_the_persona(workspace, llm, request_):
     assert llm.requests[0]["messages"][0]["content"].startswith("You are Jeeves {today}.")
 
 
-async def test_the_business_type_overrides_routing(ann, llm):
+async def test_the_business_type_narrows_the_tools(ann, llm):
     assert (await ann.chat("年假可以结转吗？", business_type="text_chat")).answer == "OK."
     assert LEAVE not in llm.prompts[0]
-    assert (await ann.chat("你好", business_type="rag_qa")).answer.startswith("我不知道")
+    assert (await ann.chat("你好", business_type="rag_qa")).business_type == "rag_answer"
+    offered = [{tool["function"]["name"] for tool in request["tools"]} for request in llm.requests]
+    assert ["knowledge_search" in names for names in offered] == [False, True]
 
 
 async def test_the_session_and_relevant_memories_reach_the_prompt(ann, llm):
@@ -122,10 +122,10 @@ async def test_d6_each_message_keeps_its_own_sources(ann, llm):
 
 
 async def test_r2_the_stored_answer_has_no_reasoning(ann, llm):
-    llm.says(Says(["先查制度", "</think>", "五天"]))
+    llm.says(Says(["先查制度。", "再说", "</think>", "您好"]))
     events = [event async for event in ann.stream("你好", session_id="s1")]
-    assert [event.status or event.text for event in events[-4:-1]] == ["先查制度", "restart", "五天"]
-    assert (await ann.history("s1"))[-1].content == "五天"
+    assert [event.status or event.text for event in events[-4:-1]] == ["先查制度。", "restart", "您好"]
+    assert (await ann.history("s1"))[-1].content == "您好"
 
 
 async def test_a_model_that_dies_mid_answer_gives_way_to_a_quote(ann, llm):

@@ -2,6 +2,7 @@ import pytest
 
 from mishu.models import ChatModel, LlmSettings
 from mishu.wording import Wording
+from tests.support.vendors import VendorServer
 
 
 @pytest.fixture
@@ -12,3 +13,24 @@ def connect(model, stack):
         return chat
 
     return connect
+
+
+@pytest.fixture
+def meet(connect, stack):
+    """Gives a model at a vendor's stand-in, and the requests that it gets."""
+
+    def meet(vendor, **settings):
+        server = stack.enter_context(VendorServer(vendor))
+        return connect(base_url=server.url, **settings), server.requests
+
+    return meet
+
+
+class Screen:
+    shown = ""
+
+    async def text(self, delta):
+        self.shown += delta
+
+    async def restart(self):
+        self.shown = ""

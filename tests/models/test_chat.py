@@ -7,20 +7,11 @@ from pydantic import BaseModel
 
 from mishu.core import BadModelOutput, Message, ModelUnavailable
 from mishu.models.thinking import ThinkingFilter
+from tests.models.conftest import Screen
 from tests.support.model_server import Fails, Says
 from tests.support.processes import closed_port
 
 ASK = [Message(role="system", content="Be brief."), Message(role="user", content="年假几天？")]
-
-
-class Screen:
-    shown = ""
-
-    async def text(self, delta):
-        self.shown += delta
-
-    async def restart(self):
-        self.shown = ""
 
 
 class Leave(BaseModel):

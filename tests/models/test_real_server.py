@@ -5,13 +5,18 @@ import os
 import pytest
 
 from mishu.app import open_services
+from mishu.core import Message, ToolSpec
+from tests.models.conftest import Screen
 from tests.support.serving import events_of, serving
 
+pytestmark = pytest.mark.skipif(
+    "MISHU_TEST_LLM_BASE_URL" not in os.environ, reason="opt-in: set MISHU_TEST_LLM_BASE_URL"
+)
+LLM = {name: os.environ.get(f"MISHU_TEST_LLM_{name.upper()}", "") for name in ("base_url", "model", "api_key")}
 
-@pytest.mark.skipif("MISHU_TEST_LLM_BASE_URL" not in os.environ, reason="opt-in: set MISHU_TEST_LLM_BASE_URL")
+
 async def test_a_turn_streams_through_a_real_model_server(plain_workspace):
-    llm = {name: os.environ.get(f"MISHU_TEST_LLM_{name.upper()}") for name in ("base_url", "model", "api_key")}
-    plain_workspace.configure(llm={**llm, "context_window": 4096, "max_output_tokens": 120, "timeout": 300})
+    plain_workspace.configure(llm={**LLM, "context_window": 8192, "max_output_tokens": 120, "timeout": 300})
     async with open_services(plain_workspace.path) as services, serving(services) as api:
         body = {"content": "Write two sentences that welcome a new colleague.", "stream": True}
         async with (await api.user("ann")).stream("POST", "/v1/chat", json=body, timeout=300) as response:
@@ -20,3 +25,14 @@ async def test_a_turn_streams_through_a_real_model_server(plain_workspace):
     assert (last, reply["data"]["degraded"]) == ("reply", False)
     assert len(deltas) > 1
     assert "".join(deltas) == reply["data"]["answer"]
+
+
+async def test_a_tool_is_called_and_its_result_is_taken(connect):
+    chat = connect(**LLM, max_output_tokens=120, temperature=0, timeout=300)
+    schema = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+    tools = [ToolSpec(name="get_weather", description="Get the weather in a city.", parameters=schema)]
+    ask = Message(role="user", content="What is the weather in Paris?")
+    asked = (await chat.complete([ask], Screen(), tools)).message
+    assert {(call.name, call.problem) for call in asked.tool_calls} == {("get_weather", None)}
+    results = [Message(role="tool", content="Sunny, 21 degrees.", call_id=call.id) for call in asked.tool_calls]
+    assert (await chat.complete([ask, asked, *results], Screen(), tools)).usage.input_tokens

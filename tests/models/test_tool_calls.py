@@ -4,6 +4,8 @@ import pytest
 
 from mishu.core import Message, ModelUnavailable, ToolSpec, ToolsRefused
 from mishu.models import LlmSettings, endpoint
+from tests.models.conftest import Screen
+from tests.support import vendors
 from tests.support.model_server import Fails, ModelServer, calls
 
 ASK = [Message(role="system", content="Be brief."), Message(role="user", content="年假几天？")]
@@ -77,3 +79,34 @@ async def test_one_odd_request_does_not_take_tools_from_everyone(connect, model)
     with pytest.raises(ToolsRefused):
         await chat.complete(ASK, tools=TOOLS)
     assert chat.takes_tools
+
+
+def piece(index, id=None, name=None, arguments=None):
+    return {"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": arguments}}]}
+
+
+async def test_streamed_text_and_parallel_calls_come_out_whole(meet):
+    streams = [
+        [piece(0, "a", "search", ""), piece(1, "b", "today"), piece(0, None, None, '{"q"'), piece(0, "", "", ": 1}")],
+        [piece(0, "a", "search", '{"q": 1}'), piece(0, "b", "today", "{}")],
+        [piece(None, "a", "search", '{"q"'), piece(None, None, None, ": 1}"), piece(None, "b", "today", "null")],
+        [piece(0, "a", "search", '{"q"'), piece(0, "a", "search", ": 1}"), piece(1, "a", "today", "")],
+    ]
+    model, _ = meet(lambda _, body: vendors.chat(body, {"content": "Let me "}, *streams.pop(), {"content": "look."}))
+    while streams:
+        screen = Screen()
+        message = (await model.complete(ASK, screen, TOOLS)).message
+        assert screen.shown == message.content == "Let me look."
+        made = [(call.name, call.arguments, call.problem) for call in message.tool_calls]
+        assert made == [("search", {"q": 1}, None), ("today", {}, None)]
+        assert len({call.id for call in message.tool_calls}) == 2
+
+
+async def test_the_start_of_the_prompt_is_the_same_at_each_call_and_follows_a_changed_tool(connect, model):
+    chat = connect(provider="qwen", model="qwen-plus")
+    schema = {"type": "object", "properties": {"day": {"$ref": "#/$defs/Day"}}, "$defs": {"Day": {"type": "string"}}}
+    for question, description in (("One?", "Books."), ("Two?", "Books."), ("Three?", "Books a room.")):
+        tools = [ToolSpec(name="book", description=description, parameters=schema)]
+        await chat.complete([ASK[0], Message(role="user", content=question)], tools=tools)
+    one, two, three = (json.dumps([body["tools"], body["messages"][0]]) for body in model.requests)
+    assert one == two and "Books a room." in three and "$ref" not in one

@@ -13,8 +13,9 @@ from mishu.cli import app as cli
 from mishu.cli import operations
 from mishu.core import now
 from mishu.store.tables import document_versions, extractions, runs
-from tests.support.model_server import Fails, Says
+from tests.support.model_server import Fails, Says, calls
 from tests.support.processes import closed_port
+from tests.support.vendors import Ollama, VendorServer
 
 SOURCE = "url: sqlite:///%s.db\ntables: {staff: {columns: {name: {}}}}"
 API = """
@@ -39,10 +40,26 @@ async def test_a_sound_workspace_passes_after_a_real_call_of_each_model(workspac
     workspace.write("datasources/staff.yaml", SOURCE % "staff")
     workspace.write("api.yaml", API % model.url)
     workspace.write("connectors/office.yaml", "openapi: api.yaml")
+    model.otherwise = lambda body: calls("ping", word="OK") if "tools" in body else "OK."
     report = await examined(workspace)
     assert all(line.startswith("ok") for line in report.values()), report
     assert {"embedder", "database", "datasources/staff", "connectors/office", "runs", "workspace"} < report.keys()
     assert sorted(request["model"] for request in model.requests) == ["other", "scripted"]
+
+
+async def test_a_model_that_refuses_or_ignores_tools_or_has_a_small_window_is_a_warning(plain_workspace, model):
+    refusal = Fails(500, '{"error": {"message": "tools param requires --jinja flag"}}')
+    model.otherwise = lambda body: refusal if "tools" in body and body["model"] == "scripted" else "OK."
+    with VendorServer(Ollama(trained_for=4096)) as ollama:
+        fallbacks = [{**model.settings, "model": "deaf"}, {"base_url": ollama.url, "model": "small"}]
+        plain_workspace.configure(llm=model.settings, fallback_llms=fallbacks)
+        report = await examined(plain_workspace)
+    for subject, phrases in {
+        "llm": ("refuses tools", "still answers", "by rules", "--jinja"),
+        "fallback_llms.0": ("ignores tools", "--enable-auto-tool-choice", "window of 32768"),
+        "fallback_llms.1": ("called a tool", "window of 4096", "`fallback_llms.1.context_window`"),
+    }.items():
+        assert report[subject].startswith("warning") and all(one in report[subject] for one in phrases), report[subject]
 
 
 def test_a_missing_language_model_is_only_a_warning(plain_workspace):

@@ -55,10 +55,8 @@ class ModelServer:
         self.script = []
         self.otherwise = "OK."
         self.extractions = Background('{"facts": []}')
-        self.searches = Background({"queries": []})
         self.relations = Background({"relations": []})
         self.summaries = Background("They talked.")
-        self.route = "lookup"
         self.heard = self.favourite = ""
         self.width = 32
         self.embedding_status = 200
@@ -92,15 +90,12 @@ class ModelServer:
         opening = str(body["messages"][0].get("content"))
         for mark, background in (
             ('{"facts": ', self.extractions),
-            ('"ask_back"', self.searches),
             ('"relations"', self.relations),
             (("Update the summary", "更新这段对话"), self.summaries),
         ):
             if mark in opening if isinstance(mark, str) else opening.startswith(mark):
                 return background.reply_to(body)
         self.requests.append(body)
-        if '"handler"' in str(body["messages"][0].get("content")) and self.route:
-            return Says([json.dumps(self.route if isinstance(self.route, dict) else {"handler": self.route})])
         reply = self.script.pop(0) if self.script else self.otherwise
         reply = reply(body) if callable(reply) else reply
         reply = json.dumps(reply) if isinstance(reply, dict) else reply

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from mishu.core import Citation, SettingsError
-from mishu.teams.evidence import Numbering
+from mishu.guards import Numbering
 from tests.support.model_server import Fails, Says, calls
 from tests.teams.conftest import faults
 

@@ -7,4 +7,19 @@ from mishu.agents.service import Agents, Assignment, RunRequest
 from mishu.agents.sources import Sources, cite
 from mishu.agents.work import LOST_ACCESS, Brief, Draft, Means, Work
 
-__all__ = ["AgentDefinition", "Agents", "Assignment", "Means", "Report", "RunRequest", "Budget", "react", "Sources", "cite", "LOST_ACCESS", "Brief", "Draft", "Work"]
+__all__ = [
+    "LOST_ACCESS",
+    "AgentDefinition",
+    "Agents",
+    "Assignment",
+    "Brief",
+    "Budget",
+    "Draft",
+    "Means",
+    "Report",
+    "RunRequest",
+    "Sources",
+    "Work",
+    "cite",
+    "react",
+]

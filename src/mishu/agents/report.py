@@ -9,7 +9,6 @@ from mishu.core import Citation, Message, Value
 from mishu.guards import Numbering, Source
 from mishu.models import Usage
 from mishu.search import excerpt
-from mishu.tools import Outcome
 
 _SHOWN_RESULTS = 8
 
@@ -28,14 +27,19 @@ class Report(Value):
     usage: Usage
     rests_on: list[str] | None = Field(default=None, exclude_if=lambda grants: grants is None)
     form_run_id: str | None = Field(
-        default=None, exclude_if=lambda id: not id, description="A form that it has filled in for the person to confirm."
+        default=None,
+        exclude_if=lambda id: not id,
+        description="A form that it has filled in for the person to confirm.",
     )
 
 
 def finished(work: Work, task: str, history: Sequence[Message], answer: str) -> Report:
     outcomes, sources = work.in_order(), work.sources
     sources.all += [Source(text, kind="context") for text in (work.rules, task, *(turn.content for turn in history))]
-    if work.definition.strategy != "react":  # its parts were numbered in no fixed order, so code finds the sources
+    has_markers = Numbering().add(task, []) != task
+    if has_markers and not sources.passages:  # they are a team's, which checks its members' figures itself
+        return _report(work, [answer], None, [])
+    if has_markers or work.definition.strategy != "react":  # it saw no one numbering, so code finds the sources
         answer = Numbering().add(answer, [])
     is_strict = any(outcome.findings and not outcome.run_id for outcome in outcomes)
     check = sources.check(task, work.today, is_strict, work.has_acted)
@@ -78,5 +82,3 @@ def _report(work: Work, parts: list[str], reason: str | None, citations: list[Ci
         usage=work.usage,
         form_run_id=next((outcome.run_id for outcome in reversed(outcomes) if outcome.run_id), None),
     )
-
-

@@ -13,7 +13,7 @@ from mishu.agents.definition import AgentDefinition
 from mishu.agents.shelf import Shelf
 from mishu.agents.sources import Sources
 from mishu.context import Snippet, compact, record_of
-from mishu.core import Message, ModelUnavailable, Principal, ToldFailure, ToolCall, ToolSpec, Value
+from mishu.core import Message, ModelUnavailable, Principal, ToolCall, ToolSpec, ToolsRefused, Value
 from mishu.models import ChatModel, Embedder, Usage
 from mishu.runtime import Run
 from mishu.text import Language
@@ -68,6 +68,7 @@ class Thought(Value):
     usage: Usage = Usage()
     spent: str | None = None
     problem: str | None = None
+    refuses_tools: bool = False
 
 
 class Draft(Message):
@@ -109,7 +110,10 @@ class Work:
 
     @property
     def has_acted(self) -> bool:
-        return any(outcome.acted or (outcome.run_id and not outcome.waits and outcome.status == "ok") for outcome in self.outcomes.values())
+        return any(
+            outcome.acted or (outcome.run_id and not outcome.waits and outcome.status == "ok")
+            for outcome in self.outcomes.values()
+        )
 
     def in_order(self) -> list[Outcome]:
         """In the log's order, which a replay shares, and not in the order in which parallel calls came back."""
@@ -210,7 +214,7 @@ class Work:
             except TimeoutError:
                 return Thought(spent="seconds", usage=model.used)
             except ModelUnavailable as error:
-                return Thought(problem=str(error), usage=model.used)
+                return Thought(problem=str(error), refuses_tools=isinstance(error, ToolsRefused), usage=model.used)
 
         try:
             thought = await self.run.step(key, think, Thought)
@@ -219,7 +223,9 @@ class Work:
         if thought.spent:
             raise Spent(thought.spent)
         if thought.problem:
-            raise ToldFailure(thought.problem)
+            failure = (ToolsRefused if thought.refuses_tools else ModelUnavailable)(thought.problem)
+            failure.plain = None  # it has been worded for the run's owner
+            raise failure
         return kind.model_validate(thought.value)
 
     def _spent(self) -> str | None:

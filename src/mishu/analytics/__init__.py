@@ -7,6 +7,8 @@ from mishu.analytics.errors import QueryRefused
 from mishu.analytics.exports import Format, exported
 from mishu.analytics.outline import Outline, inherited_in, outline_of
 from mishu.analytics.parts import Analytics, Finding, SourceView
+from mishu.analytics.prompt import Overview
+from mishu.analytics.tools import data_tools
 from mishu.analytics.understanding import Question, Understanding
 from mishu.analytics.values import Plan
 
@@ -17,11 +19,13 @@ __all__ = [
     "Finding",
     "Format",
     "Outline",
+    "Overview",
     "Plan",
     "QueryRefused",
     "Question",
     "SourceView",
     "Understanding",
+    "data_tools",
     "draft",
     "exported",
     "inherited_in",

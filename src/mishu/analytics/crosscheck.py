@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from mishu.analytics.cells import is_number
 from mishu.analytics.measuring import Measured, measure
-from mishu.analytics.proposals import check_query
 from mishu.analytics.source import Source
 from mishu.analytics.values import MetricQuery
 from mishu.core import Forbidden, MishuError, Principal
@@ -35,7 +34,7 @@ async def crosscheck(
             try:
                 if not other.admits(asker):
                     raise Forbidden
-                check_query(theirs, other.dictionary)
+                theirs.check(other.dictionary)
                 first = await measure(source, await source.views(asker), own)
                 second = await measure(other, await other.views(asker), theirs)
             except MishuError:

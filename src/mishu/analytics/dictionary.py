@@ -206,6 +206,16 @@ class Dictionary(Described):
     def values_of(self, dimension: str) -> dict[Scalar, list[str]]:
         return self.dimensions[dimension].values or self.column(self.dimensions[dimension].column).values
 
+    def unit_of(self, table: str, column: str) -> str:
+        """That of the metrics that add up or average just this column, if they agree."""
+        units = {
+            metric.unit
+            for metric in self.metrics.values()
+            if metric.table == table and metric.unit and not metric.aggregate.startswith("count")
+            if str(metric.value).casefold() in (column.casefold(), f"{table}.{column}".casefold())
+        }
+        return units.pop() if len(units) == 1 else ""
+
     def time_of(self, metric: Metric) -> str | None:
         """As `table.column`: the one that the metric names, or else its table's only time."""
         if metric.time:

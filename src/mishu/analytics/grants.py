@@ -26,6 +26,10 @@ _ALL = "all"
 _NAME_DIGITS = 4
 
 
+def source_grant(name: str) -> str:
+    return f"{PREFIX}{name}:source::"
+
+
 async def grants_of(source: Source, asker: Principal, plan: Plan, sql: str | None) -> list[str]:
     found = ["source::", *([f"template:{plan.template.name}:"] if plan.template else [])]
     try:

@@ -11,7 +11,7 @@ from mishu.analytics.errors import QueryRefused
 from mishu.analytics.reading import Meaning
 from mishu.analytics.sentence import Sentence, by_phrase
 from mishu.analytics.source import Result, Source
-from mishu.analytics.sql import Views
+from mishu.analytics.sql import View, Views
 from mishu.analytics.values import RecordLookup
 from mishu.core import Forbidden
 from mishu.text import normalise
@@ -56,10 +56,17 @@ async def record_in(source: Source, views: Views, table: str, sentence: Sentence
     return None
 
 
+def record_columns(view: View, dictionary: Dictionary) -> list[str]:
+    """Those by which the asker may find one row: the table's `record`, and its key if that is one column."""
+    table = dictionary.tables[view.name]
+    key = table.key or view.shape.primary
+    by = [*table.record, *(key if len(key) == 1 and (table.record or dictionary.model_sql) else ())]
+    return [name for name in dict.fromkeys(map(view.shape.column, by)) if view.columns.get(name, True) is None]
+
+
 async def fetch_record(source: Source, views: Views, wanted: RecordLookup) -> Result:
     view = views.require(wanted.table)
-    by = {name.casefold() for name in source.dictionary.tables[view.name].record}
-    if not (names := [name for name, mask in view.columns.items() if name.casefold() in by and not mask]):
+    if not (names := record_columns(view, source.dictionary)):
         raise QueryRefused(f"The table `{view.name}` has no `record` column that you may search.")
     matches = [_folded(name).eq(exp.Lower(this=exp.Placeholder(this="name"))) for name in names]
     select = exp.select("*").from_(view.table()).where(exp.or_(*matches))

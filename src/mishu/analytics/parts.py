@@ -1,19 +1,19 @@
 """A workspace's data sources, as the rest of Mishu uses them."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from mishu.analytics.answering import Answering, asking
-from mishu.analytics.briefing import Briefer, readable_metrics
-from mishu.analytics.consulting import Consulting
+from mishu.analytics.answering import Answer, Answering
+from mishu.analytics.catalogue import Catalogue
 from mishu.analytics.crosscheck import crosscheck
 from mishu.analytics.dictionary import Dictionary
 from mishu.analytics.errors import QueryRefused, Unanswerable
-from mishu.analytics.grants import PREFIX, grants_of, held
+from mishu.analytics.grants import PREFIX, grants_of, held, source_grant
+from mishu.analytics.prompt import Count, Overview, Prompts
 from mishu.analytics.reading import Reader
 from mishu.analytics.source import Source
 from mishu.analytics.telling import Teller
@@ -21,8 +21,6 @@ from mishu.analytics.understanding import Question, Understanding, understand
 from mishu.analytics.values import Plan
 from mishu.core import (
     Forbidden,
-    Message,
-    ModelUnavailable,
     NotFound,
     Notice,
     Principal,
@@ -33,13 +31,12 @@ from mishu.core import (
     Value,
     storable,
 )
-from mishu.models import ChatModel, Embedder
+from mishu.models import Embedder
 from mishu.wording import Wording
 
 logger = logging.getLogger(__name__)
 
-_BRIEFING_TOKENS = 6000
-_PROMPT_TOKENS = 2200
+_CATALOGUES = 500
 
 
 class SourceView(Value):
@@ -74,8 +71,10 @@ class Analytics:
     ) -> None:
         self.sources = {name: Source(name, one, workspace, zone) for name, one in dictionaries.items()}
         self._readers = {name: Reader(one) for name, one in dictionaries.items()}
-        self._wording = wording
-        self._briefer = Briefer(embedder)
+        self.zone = zone
+        self.wording = wording
+        self.prompts = Prompts(embedder)
+        self._catalogues: dict[object, Catalogue] = {}
         for source in self.sources.values():
             for name, metric in source.dictionary.metrics.items():
                 other = dictionaries.get(metric.check.source) if metric.check else None
@@ -84,7 +83,7 @@ class Analytics:
 
     async def close(self) -> None:
         for source in self.sources.values():
-            await source.database.close()
+            await source.close()
 
     async def check(self) -> None:
         """A database that is down does not stop Mishu. It is checked when it is next asked."""
@@ -97,48 +96,60 @@ class Analytics:
     def available(self, asker: Principal) -> list[Source]:
         return [source for source in self.sources.values() if source.admits(asker)]
 
+    def usable(self, asker: Principal) -> list[Source]:
+        """Those of which they may read a table. One that is down counts, or an outage would withdraw old replies."""
+        return [one for one in self.available(asker) if not (known := self._known(one, asker)) or known.tables]
+
+    async def catalogue(self, source: Source, asker: Principal) -> Catalogue:
+        await source.check()
+        known = self._known(source, asker)
+        assert known
+        return known
+
+    async def catalogues(self, asker: Principal) -> list[Catalogue]:
+        """Of the usable sources, without waiting for one that is down."""
+        known = [self._known(source, asker) for source in self.available(asker) if await source.is_ready()]
+        return [one for one in known if one and one.tables]
+
+    async def overview(self, principal: Principal, about: str, budget: int, count: Count) -> Overview:
+        """What this person may ask, for a turn's prompt. Its two parts together take at most `budget` tokens."""
+        return await self.prompts.overview(await self.catalogues(principal), about, budget, count)
+
     async def described(self, asker: Principal) -> list[SourceView]:
         found = []
         for source in self.available(asker):
             with suppress(Unavailable):
-                views, dictionary = await source.views(asker), source.dictionary
-                found.append(
-                    SourceView(
-                        name=source.name,
-                        label=dictionary.label,
-                        description=dictionary.description,
-                        dialect=views.dialect,
-                        tables={name: list(view.columns) for name in dictionary.tables if (view := views.get(name))},
-                        metrics=readable_metrics(views),
-                        dimensions=[name for name, one in dictionary.dimensions.items() if views.may_read(one.column)],
-                        examples=[example.question for example in dictionary.examples],
-                    )
-                )
+                found.append(self.view_of(await self.catalogue(source, asker)))
         return found
 
-    async def sql(self, asker: Principal, name: str, text: str, by_model: bool = False) -> Rows:
+    def view_of(self, catalogue: Catalogue) -> SourceView:
+        return SourceView(
+            name=catalogue.source,
+            label=catalogue.dictionary.label,
+            description=catalogue.dictionary.description,
+            dialect=self.sources[catalogue.source].database.dialect,
+            tables=catalogue.tables,
+            metrics=catalogue.metrics,
+            dimensions=catalogue.dimensions,
+            examples=catalogue.questions,
+        )
+
+    async def sql(self, asker: Principal, name: str, text: str) -> Rows:
         if not (source := self.sources.get(name)) or asker.tenant not in source.dictionary.tenants:
             raise NotFound(f"There is no data source '{storable(name[:80])}'. GET /v1/data lists them.")
         if not source.admits(asker):
             raise Forbidden(f"The data source '{name}' is for other roles.")
-        run = source.run_for_model if by_model else source.run
-        return (await run(await source.views(asker), text)).rows
-
-    async def grants(self, principal: Principal, reply: Reply) -> list[str]:
-        """What this person's access gave to a reply. Nothing, if it is not about data."""
-        plan = Plan.model_validate(reply.plan) if reply.plan else None
-        source = self.sources.get(plan.source) if plan else None
-        return await grants_of(source, principal, plan, reply.sql) if plan and source else []
+        return (await source.run(await source.views(asker), text)).rows
 
     def withdrawn(self, principal: Principal, grants: Iterable[str]) -> set[str]:
         """The grants of data that this person no longer has. Others are passed over, and no database is asked."""
         asked = {grant for grant in grants if grant.startswith(PREFIX)}
         return asked.difference(*(held(source, principal, asked) for source in self.sources.values() if asked))
 
-    async def understand(self, question: Question) -> Understanding | None:
+    async def understand(self, question: Question, only: str | None = None) -> Understanding | None:
         """The best reading by rules. A source that is closed or down is read too, so that the asker can be told."""
         found = []
-        for source in self.sources.values():
+        for source in [self.sources[only]] if only else self.sources.values():
             if source.admits(question.asker):
                 with suppress(Unavailable, SettingsError):
                     found.append(await understand(source, self._readers[source.name], question))
@@ -157,127 +168,102 @@ class Analytics:
             default=None,
         )
 
-    async def answer(
-        self,
-        question: Question,
-        understood: Understanding | None,
-        model: ChatModel | None,
-        history: Sequence[Message] = (),
-    ) -> Finding:
-        sources = [self.sources[understood.plan.source]] if understood else self.available(question.asker)
-        teller = Teller(
-            sources[0].dictionary if sources else Dictionary.model_construct(), self._wording, question.language
-        )
-        asked = (
-            teller.asked(understood.plan.query)
-            if understood and understood.is_whole and understood.plan.query
-            else question.text[:200]
-        )
+    async def run(self, question: Question, plan: Plan) -> Answer:
+        """The plan's rows under the asker's permissions, checked against a second source where a metric has one."""
+        source, asker = self.sources[plan.source], question.asker
+        if not source.admits(asker):
+            raise Forbidden("That data is for other roles.")
+        teller = Teller(source.dictionary, self.wording, question.language)
+        answer = await Answering(source, await source.views(asker), teller, question.now).answer(plan)
+        answer = replace(answer, grants=await grants_of(source, asker, plan, answer.result.sql))
+        for verdict in await crosscheck(self.sources, source, asker, plan.query) if plan.query else ():
+            key = {True: "data_confirmed", None: "figure_unchecked", False: "figure_disputed"}[verdict.agrees]
+            message = teller.say(key, name=teller.called(verdict.metric), source=verdict.source)
+            if verdict.agrees:
+                answer = answer.with_result(definitions=[*answer.result.definitions, message])
+                continue
+            notices = [*answer.notices, Notice.model_validate({"type": key, "message": message})]
+            answer = replace(answer, notices=notices, summary=teller.joined([answer.summary, message]))
+            if verdict.agrees is False:
+                queries = f"{source.name}: {answer.result.sql}\n{verdict.source}: {verdict.sql}"
+                answer = replace(answer, dispute=f"{message}\n{queries}")
+        return answer
+
+    async def answer(self, question: Question, understood: Understanding | None) -> Finding:
+        """With no model. Only a question that rules have read in full is run."""
+        source = self.sources[understood.plan.source] if understood else next(iter(self.usable(question.asker)), None)
+        teller = Teller(source.dictionary if source else Dictionary.model_construct(), self.wording, question.language)
+        plan = understood.plan if understood and understood.is_whole else None
+        asked = teller.asked(plan.query) if plan and plan.query else question.text[:200]
         try:
-            if not sources or not sources[0].admits(question.asker):
+            if not source or not source.admits(question.asker):
                 raise Forbidden
-            return await self._checked(question, await self._reply(sources, question, understood, model, history))
+            if understood and (plan or (understood.plan.record and not understood.unclear)):
+                return _found(await self.run(question, understood.plan))
+            return self._asked_back(await self.catalogue(source, question.asker), teller, question, understood)
         except Forbidden as error:
             answer = teller.say("data_forbidden", asked=asked, reason=str(error).partition("query: ")[2])
         except Unanswerable as error:
-            values = {name: teller.called(str(value)) for name, value in error.values.items()}
-            answer = teller.joined([teller.lead(asked), teller.say(error.key, **values)])
-            return Finding(asking(answer, understood.plan if understood and "period" in error.key else None))
+            said = teller.say(error.key, **{name: teller.called(str(value)) for name, value in error.values.items()})
+            if error.key == "data_needs":
+                return _asking(said, source, plan)
+            return _asking(teller.joined([teller.lead(asked), said]), source, plan if "period" in error.key else None)
         except QueryRefused as error:
             answer = teller.say("data_refused", asked=asked, problem=error)
         except (Unavailable, SettingsError) as error:
             logger.warning("%s", error)
             notice = Notice(type="source_unavailable", message=teller.say("source_unavailable", asked=asked))
-            return Finding(Reply(business_type="text", answer=notice.message, degraded=True, notices=[notice]))
-        return Finding(Reply(business_type="text", answer=answer))
-
-    async def _reply(
-        self,
-        sources: list[Source],
-        question: Question,
-        understood: Understanding | None,
-        model: ChatModel | None,
-        history: Sequence[Message],
-    ) -> Reply:
-        is_whole, options = bool(understood and understood.is_whole), []
-        for source in sources:
-            views, teller = (
-                await source.views(question.asker),
-                Teller(source.dictionary, self._wording, question.language),
-            )
-            options.append(Answering(source, views, teller, question.text, question.now))
-        answering = options[0]
-        notice = Notice(type="no_model", message=answering.teller.say("no_model"))
-        if model and not is_whole:
-            budget = min(
-                _BRIEFING_TOKENS, model.settings.prompt_tokens - _PROMPT_TOKENS - sum(map(model.tokens.of, history))
-            )
-            about = " ".join([*(turn.content for turn in history if turn.role == "user"), question.text])[-1000:]
-            briefed = [
-                (await self._briefer.brief(one.views, about, max(budget, 300), model.tokens.of_text), one)
-                for one in options
-            ]
-            briefing, answering = max(briefed, key=lambda pair: pair[0].relevance)
-            try:
-                consulting = Consulting(model, answering, question)
-                return await consulting.summarised(await consulting.reply(briefing, understood, history))
-            except ModelUnavailable as error:
-                notice = Notice(
-                    type="model_unavailable", message=answering.teller.say("model_unavailable", problem=error)
-                )
-        if understood and (is_whole or understood.plan.record):
-            reply = await answering.reply(understood.plan)
-            if model and is_whole:
-                return await Consulting(model, answering, question).summarised(reply)
-        else:
-            reply = _asked_back(answering, understood)
-        return reply.model_copy(update={"degraded": True, "notices": [notice, *reply.notices]})
-
-    async def _checked(self, question: Question, reply: Reply) -> Finding:
-        plan = Plan.model_validate(reply.plan) if reply.plan and reply.table else None
-        if not plan or not plan.query:
+            reply = Reply(business_type="text", answer=notice.message, degraded=True, notices=[notice], rests_on=[])
             return Finding(reply)
-        source, dispute = self.sources[plan.source], None
-        teller = Teller(source.dictionary, self._wording, question.language)
-        for verdict in await crosscheck(self.sources, source, question.asker, plan.query):
-            key = (
-                "data_confirmed"
-                if verdict.agrees
-                else "figure_unchecked"
-                if verdict.agrees is None
-                else "figure_disputed"
-            )
-            message = teller.say(key, name=teller.called(verdict.metric), source=verdict.source)
-            if verdict.agrees:
-                reply = reply.model_copy(update={"definitions": [*reply.definitions, message]})
-                continue
-            notices = [*reply.notices, Notice.model_validate({"type": key, "message": message})]
-            reply = reply.model_copy(update={"notices": notices, "answer": teller.joined([reply.answer, message])})
-            if verdict.agrees is False:
-                dispute = f"{message}\n{source.name}: {reply.sql}\n{verdict.source}: {verdict.sql}"
-        return Finding(reply, dispute)
+        return Finding(Reply(business_type="text", answer=answer, rests_on=[]))
 
-
-def _asked_back(answering: Answering, understood: Understanding | None) -> Reply:
-    """A word that was not understood may be a condition, and a figure without it would be wrong."""
-    teller, dictionary = answering.teller, answering.source.dictionary
-    if understood and understood.unclear:
-        phrase, names = next(iter(understood.unclear.items()))
-        return asking(
-            teller.say("data_unclear", phrase=phrase, choices=teller.listed(list(map(teller.called, names)))), None
+    def _asked_back(
+        self, catalogue: Catalogue, teller: Teller, question: Question, understood: Understanding | None
+    ) -> Finding:
+        """A word that was not understood may be a condition, and a figure without it would be wrong."""
+        source = self.sources[catalogue.source]
+        if understood and understood.unclear:
+            phrase, names = next(iter(understood.unclear.items()))
+            choices = teller.listed(list(map(teller.called, names)))
+            return _asking(teller.say("data_unclear", phrase=phrase, choices=choices), source, None)
+        offered = [*catalogue.metrics, *catalogue.templates]
+        offer = teller.say(
+            "data_offer",
+            metrics=teller.listed([*map(teller.called, offered[:12])]),
+            dimensions=teller.listed([*map(teller.called, catalogue.dimensions[:12])]) or "-",
         )
-    offered = [
-        *readable_metrics(answering.views),
-        *(name for name, one in dictionary.templates.items() if not one.roles),
-    ]
-    groups = [name for name, one in dictionary.dimensions.items() if answering.views.may_read(one.column)]
-    offer = teller.say(
-        "data_offer",
-        metrics=teller.listed([*map(teller.called, offered[:12])]),
-        dimensions=teller.listed([*map(teller.called, groups[:12])]) or "-",
+        lead = teller.say("data_unread", words=" ".join(understood.unread)) if understood else teller.say("data_which")
+        if understood or not offered:
+            return _asking(teller.joined([lead, offer if offered else ""]), source, None)
+        query = self._readers[source.name].read(question.text, question.now).query
+        return _asking(teller.joined([lead, offer]), source, Plan(source=source.name, query=query))
+
+    def _known(self, source: Source, asker: Principal) -> Catalogue | None:
+        """None until the source has been checked."""
+        has = frozenset(name for name, value in asker.attributes.items() if value not in (None, []))
+        if (key := (source.name, frozenset(asker.roles), has)) not in self._catalogues:
+            if not (views := source.known_views(asker)):
+                return None
+            if len(self._catalogues) >= _CATALOGUES:
+                del self._catalogues[next(iter(self._catalogues))]
+            self._catalogues[key] = Catalogue(source, views)
+        return self._catalogues[key]
+
+
+def _found(answer: Answer) -> Finding:
+    reply = Reply(
+        business_type="data_form",
+        answer=answer.summary,
+        notices=answer.notices,
+        results=[answer.result],
+        rests_on=answer.grants,
+        **{name: value for name, value in answer.result if name in Reply.model_fields},
     )
-    lead = teller.say("data_unread", words=" ".join(understood.unread)) if understood else teller.say("data_which")
-    if understood or not offered:
-        return asking(teller.joined([lead, offer if offered else ""]), None)
-    query = Reader(dictionary).read(answering.question, answering.now).query
-    return asking(teller.joined([lead, offer]), Plan(source=answering.source.name, query=query))
+    return Finding(reply, answer.dispute)
+
+
+def _asking(answer: str, source: Source | None, plan: Plan | None) -> Finding:
+    """A question back, whose answer will change `plan`."""
+    kept = plan.model_dump(mode="json", exclude_defaults=True) | {"pending": True} if plan else None
+    grants = [source_grant(source.name)] if source else []
+    return Finding(Reply(business_type="text", answer=answer, plan=kept, rests_on=grants))

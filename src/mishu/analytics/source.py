@@ -1,6 +1,8 @@
 """One data source: its dictionary, its database, and the guard between them."""
 
 import asyncio
+import logging
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +15,13 @@ from mishu.analytics.errors import QueryRefused
 from mishu.analytics.lineage import Lineage
 from mishu.analytics.sql import Guarded, Views, doubts_about, guard
 from mishu.analytics.validation import check_against, check_names, trials
-from mishu.core import InvalidInput, Principal, Rows, SettingsError
+from mishu.core import InvalidInput, Principal, Rows, SettingsError, Unavailable, cancel_all
 from mishu.telemetry import span
+
+logger = logging.getLogger(__name__)
+
+_FIRST_SECONDS = 2
+_RETRY_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,8 @@ class Source:
         self._shapes: dict[str, Shape] | None = None
         self.lineage: Lineage | None = None
         self._checking = asyncio.Lock()
+        self._trying: asyncio.Task[None] | None = None
+        self._tried_at: float | None = None
         try:
             self.database = BusinessDatabase(name, dictionary, workspace, zone)
             check_names(dictionary, self.database.dialect)
@@ -47,6 +56,7 @@ class Source:
         """Compare the dictionary with the database, once. Nothing is run until they agree."""
         async with self._checking:
             if self._shapes is None:
+                self._tried_at = time.monotonic()
                 shapes, place = await self.database.shapes(self.dictionary.tables), ""
                 try:
                     check_against(self.dictionary, shapes)
@@ -57,6 +67,26 @@ class Source:
                 self.lineage = Lineage(self.dictionary, shapes, await self.database.links(shapes))
                 self._shapes = shapes
         return self._shapes
+
+    async def is_ready(self) -> bool:
+        """Whether it has been checked. Only the very first try is waited for; later ones go on in the background."""
+        is_first = self._tried_at is None
+        is_due = self._tried_at is None or time.monotonic() - self._tried_at > _RETRY_SECONDS
+        if self._shapes is None and is_due and not self._checking.locked():
+            self._tried_at, self._trying = time.monotonic(), asyncio.create_task(self._try())
+            if is_first:
+                await asyncio.wait([self._trying], timeout=_FIRST_SECONDS)
+        return self._shapes is not None
+
+    async def close(self) -> None:
+        await cancel_all([self._trying])
+        await self.database.close()
+
+    async def _try(self) -> None:
+        try:
+            await self.check()
+        except (Unavailable, SettingsError) as error:
+            logger.warning("%s", error)
 
     async def views(self, asker: Principal) -> Views:
         await self.check()

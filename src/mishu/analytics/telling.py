@@ -64,8 +64,7 @@ class Teller:
 
     def summary(self, query: MetricQuery, found: Measured) -> str:
         rows, groups = found.rows.rows, found.groups
-        units = ["" if query.aggregate == "count" else self.dictionary.metrics[name].unit for name in query.metrics]
-        parts = [self.lead(self.asked(query))]
+        units, parts = self.units(query), [self.lead(self.asked(query))]
         if len(rows) == 1:
             figures = [
                 self._figure(rows[0], groups + at * (3 if found.earlier else 1), unit, found)
@@ -78,7 +77,7 @@ class Teller:
             parts.append(self.say("data_truncated", count=len(rows)))
         elif ranked := sorted((row for row in rows if is_number(row[groups])), key=lambda row: float(str(row[groups]))):
             if self.adds_up(query, found):
-                parts.append(self.say("data_total", total=_with_unit(total([row[groups] for row in rows]), units[0])))
+                parts.append(self.say("data_total", total=with_unit(total([row[groups] for row in rows]), units[0])))
             low, high = (
                 f"{' '.join(map(shown, row[:groups]))} {self._figure(row, groups, units[0], found)}"
                 for row in (ranked[0], ranked[-1])
@@ -86,11 +85,33 @@ class Teller:
             parts.append(self.say("data_ends", highest=high, lowest=low))
         return self.joined(parts + [self.say("data_overlaps")] * found.overlaps)
 
+    def units(self, query: MetricQuery) -> list[str]:
+        counts = str(query.aggregate).startswith("count")
+        return ["" if counts else self.dictionary.metrics[name].unit for name in query.metrics]
+
+    def totals(self, query: MetricQuery, found: Measured) -> list[str]:
+        """Of the columns that add up, besides the first, which the summary has."""
+        rows, width = found.rows.rows, 3 if found.earlier else 1
+        # Rows that are chosen by this period leave out a part of the earlier one.
+        has_earlier = found.earlier and not query.grain and all(one.on == "rows" for one in query.filters)
+        places = [
+            (found.groups + at * width + more, unit)
+            for at, unit in enumerate(self.units(query))
+            if len(rows) > 1 and self.adds_up(query, found, at)
+            for more in range(2 if has_earlier else 1)
+        ]
+        return [
+            f"{self.lead(found.rows.columns[at])} "
+            + self.say("data_total", total=with_unit(total([row[at] for row in rows]), unit))
+            for at, unit in places
+            if at > found.groups
+        ]
+
     def joined(self, sentences: list[str]) -> str:
         return ("" if self.language == "zh" else " ").join(filter(None, sentences))
 
-    def adds_up(self, query: MetricQuery, found: Measured) -> bool:
-        metric = self.dictionary.metrics[query.metrics[0]]
+    def adds_up(self, query: MetricQuery, found: Measured, at: int = 0) -> bool:
+        metric = self.dictionary.metrics[query.metrics[at]]
         is_whole = not (found.overlaps or found.rows.truncated or query.limit)
         return is_whole and not metric.formula and (query.aggregate or metric.aggregate) in ("sum", "count")
 
@@ -128,12 +149,12 @@ class Teller:
         return f"{self.called(one.field)} {sign} {values}"
 
     def _figure(self, row: list[JsonValue], at: int, unit: str, found: Measured) -> str:
-        figure = _with_unit(row[at], unit)
+        figure = with_unit(row[at], unit)
         if not found.earlier:
             return figure
         change = f"{row[at + 2]:+}%" if is_number(row[at + 2]) else shown(None)
-        return self.say("data_against", figure=figure, change=change, before=_with_unit(row[at + 1], unit))
+        return self.say("data_against", figure=figure, change=change, before=with_unit(row[at + 1], unit))
 
 
-def _with_unit(value: JsonValue, unit: str) -> str:
+def with_unit(value: JsonValue, unit: str) -> str:
     return shown(value) if value is None or not unit else f"{shown(value)}{' ' * (unit != '%')}{unit}"

@@ -5,7 +5,8 @@ from typing import Literal, Self
 
 from pydantic import Field, NaiveDatetime, model_validator
 
-from mishu.analytics.dictionary import Aggregate, Scalar
+from mishu.analytics.dictionary import Aggregate, Dictionary, Scalar
+from mishu.analytics.errors import QueryRefused
 from mishu.core import Value
 
 Grain = Literal["day", "week", "month", "quarter", "year"]
@@ -48,6 +49,22 @@ class MetricQuery(Value):
     compare: Comparison | None = Field(default=None, description="同比 is year_before, 环比 is period_before.")
     order: Literal["highest", "lowest"] | None = Field(default=None, description="By the first metric.")
     limit: int | None = Field(default=None, ge=1, le=100_000)
+
+    def check(self, dictionary: Dictionary) -> None:
+        metrics, dimensions = dictionary.metrics, dictionary.dimensions
+        if not self.metrics or len({*self.metrics, *self.dimensions}) < len(self.metrics) + len(self.dimensions):
+            raise QueryRefused("Name at least one metric, and nothing twice.")
+        unknown = [name for name in self.metrics if name not in metrics]
+        unknown += [name for name in self.dimensions if name not in dimensions]
+        unknown += [
+            one.field
+            for one in self.filters
+            if one.field not in metrics and (one.on == "totals" or one.field not in dimensions)
+        ]
+        if unknown:
+            raise QueryRefused(f"`{unknown[0][:80]}` is not a metric or dimension that can stand there.")
+        if self.aggregate and (len(self.metrics) > 1 or metrics[self.metrics[0]].formula):
+            raise QueryRefused("`aggregate` applies only to a single metric without a formula.")
 
 
 class TemplateCall(Value):

@@ -21,7 +21,7 @@ from mishu.app.storage_checks import check_disk, check_originals, check_redis, c
 from mishu.app.wiring import open_services
 from mishu.app.workspace import state_folder
 from mishu.connectors import ConnectorSettings, open_connector
-from mishu.core import Message, MishuError, ModelUnavailable
+from mishu.core import Message, MishuError, ModelUnavailable, ToolSpec, ToolsRefused
 from mishu.models import ChatModel, Embedder, EmbedderSettings, LlmSettings
 from mishu.telemetry import Observer, TelemetrySettings, secrets_in
 from mishu.text import read_yaml
@@ -30,6 +30,22 @@ from mishu.wording import Wording
 _SECRET_VARIABLE = re.compile("KEY|SECRET|TOKEN|PASSWORD", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _NO_MODEL = "None is set, so replies only quote. Set MISHU_LLM_BASE_URL, MISHU_LLM_MODEL and MISHU_LLM_API_KEY."
+_NEED_NO_TOOLS = ("small_llm", "second_llm")
+_PING = ToolSpec(
+    name="ping",
+    description="Sends a word to the operator.",
+    parameters={"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]},
+)
+_WITHOUT_TOOLS = (
+    "Mishu still answers from the passages and memories that it fetches beforehand, but the model cannot search "
+    "again, query data or call your tools."
+)
+_BY_RULES = "Forms and declared metrics work by rules."
+_TOOL_FLAGS = (
+    "Start vLLM with --enable-auto-tool-choice and --tool-call-parser, or llama.cpp with --jinja, or choose a model "
+    "that supports tools."
+)
+_TURN_TOKENS = 7000
 
 
 class Doctor:
@@ -91,20 +107,22 @@ class Doctor:
         file = self._workspace / "mishu.yaml"
         return f"{file} is valid." if file.exists() else f"There is no {file}, so the defaults hold."
 
-    async def _model(self, name: str, settings: LlmSettings) -> str | list[Finding]:
+    async def _model(self, name: str, settings: LlmSettings) -> list[Finding]:
         """With a client of its own, so that no fallback can answer in its place."""
         if not settings.model:
             return [Finding("warning", name, _NO_MODEL)] if name == "llm" else []
         model = ChatModel(settings, Wording())
         try:
-            await model.complete([Message(role="user", content="Reply with the one word OK.")])
+            finding = await (_answer(model, name) if name in _NEED_NO_TOOLS else _call_tool(model, name))
         except ModelUnavailable as error:
-            variable = f"(MISHU_{name.upper()}_\\1)" if name.isidentifier() else ""
-            text = re.sub(r"\(MISHU_LLM_(\w+)\)", variable, str(error))
-            return [Finding("broken", name, re.sub(r"`llm(?=[.`])", lambda _: f"`{name}", text))]
+            finding = Finding("broken", name, str(error))
         finally:
             await model.close()
-        return f"'{settings.model}' answered."
+        if finding.level != "broken":
+            finding = _with_window(finding, settings, model.settings)
+        variable = f"(MISHU_{name.upper()}_\\1)" if name.isidentifier() else ""
+        text = re.sub(r"\(MISHU_LLM_(\w+)\)", variable, finding.text)
+        return [replace(finding, text=re.sub(r"`llm(?=[.`])", lambda _: f"`{name}", text))]
 
     async def _embedder(self, settings: EmbedderSettings) -> str:
         if settings.provider == "none":
@@ -153,6 +171,34 @@ class Doctor:
         declared = validated(kind, expanded(read_yaml(file), os.environ, file), lambda _: file)
         self._secrets.keep_secret(secrets_in(declared))
         return declared
+
+
+async def _answer(model: ChatModel, name: str) -> Finding:
+    await model.complete([Message(role="user", content="Reply with the one word OK.")])
+    return Finding("ok", name, f"'{model.settings.model}' answered.")
+
+
+async def _call_tool(model: ChatModel, name: str) -> Finding:
+    ask = Message(role="user", content="Call the tool `ping` with the word OK.")
+    try:
+        completion = await model.complete([ask], tools=[_PING])
+    except ToolsRefused as error:
+        await _answer(model, name)
+        return Finding("warning", name, f"{error} {_WITHOUT_TOOLS} {_BY_RULES} {_TOOL_FLAGS}")
+    if completion.message.tool_calls:
+        return Finding("ok", name, f"'{model.settings.model}' answered and called a tool.")
+    ignores = f"'{model.settings.model}' answered, but ignores tools: it did not call the one that it was told to."
+    return Finding("warning", name, f"{ignores} {_WITHOUT_TOOLS} Nor can it fill in forms. {_TOOL_FLAGS}")
+
+
+def _with_window(finding: Finding, given: LlmSettings, real: LlmSettings) -> Finding:
+    text = f"{finding.text} Prompts are built for a window of {real.context_window} tokens."
+    if real.context_window < given.context_window:
+        text += " That is all that Ollama is known to give this model."
+    if real.prompt_tokens >= _TURN_TOKENS or finding.subject in _NEED_NO_TOOLS:
+        return replace(finding, text=text)
+    fix = "Choose a model with 16384 or more, and set `llm.context_window` to what its server gives."
+    return Finding("warning", finding.subject, f"{text} A turn's prompt can need {_TURN_TOKENS}. {fix}")
 
 
 def _models(value: object, name: str = "") -> Iterator[tuple[str, LlmSettings]]:

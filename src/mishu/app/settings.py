@@ -7,7 +7,7 @@ from pydantic import SecretStr, model_validator
 from mishu.app.cluster_settings import ClusterSettings
 from mishu.app.limits import Limits
 from mishu.app.retention import RetentionSettings
-from mishu.chat import ReviewSettings
+from mishu.chat import ChatSettings, ReviewSettings
 from mishu.core import Name, Offer, Value
 from mishu.core.fields import Zone
 from mishu.directory import SsoSettings
@@ -49,6 +49,7 @@ class Settings(Value):
     memory: MemorySettings = MemorySettings()
     search: SearchSettings = SearchSettings()
     knowledge: KnowledgeSettings = KnowledgeSettings()
+    chat: ChatSettings = ChatSettings()
     intents: dict[Name, IntentSettings] = {}
     limits: Limits = Limits()
     quotas: Quotas = Quotas()

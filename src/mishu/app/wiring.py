@@ -10,9 +10,8 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from mishu.agents import Agents, Means
-from mishu.analytics import Analytics, Dictionary
+from mishu.analytics import Analytics, Dictionary, data_tools
 from mishu.app.background import start_background
-from mishu.app.builtin_tools import builtin_tools
 from mishu.app.configurations import settle
 from mishu.app.destinations import intents_of, read_processes
 from mishu.app.extensions import add_connectors, declared, python_tools, read_agents
@@ -24,41 +23,21 @@ from mishu.app.models import Models, open_models
 from mishu.app.settings import Settings
 from mishu.app.storing import look_after, open_bucket, open_store
 from mishu.app.teams import add_teams
+from mishu.app.turns import build_turns, tool_owners
 from mishu.app.workspace import read_words, state_folder
-from mishu.chat import (
-    LEEWAY,
-    Chat,
-    Contexts,
-    DataTalk,
-    Delegation,
-    Destinations,
-    Enquiry,
-    Forgetting,
-    FormTalk,
-    Gatherer,
-    Grounder,
-    Oversight,
-    Reflection,
-    Replier,
-    Reviews,
-    Router,
-    Turns,
-    Voice,
-    tell,
-)
+from mishu.chat import LEEWAY, Chat, Contexts, Destinations, Gatherer, Oversight, Reviews, Toolset, Voice, tell
 from mishu.core import ModelUnavailable, Principal
 from mishu.directory import AuditLog, Keys, Users
-from mishu.guards import Support
-from mishu.knowledge import BucketFolder, Knowledge, KnowledgeModels, with_restrictions
-from mishu.memory import Memory, MemoryModels
+from mishu.knowledge import BucketFolder, Knowledge, KnowledgeModels, knowledge_tools, with_restrictions
+from mishu.memory import Memory, MemoryModels, memory_tools
 from mishu.models import Accounts, ChatModel, Embedder, OwnModels, Senses
-from mishu.processes import Processes
+from mishu.processes import Processes, form_tools
 from mishu.runtime import Desk, Runtime
 from mishu.search import Index
 from mishu.skills import Skills
 from mishu.store import Database, Files, Redis
 from mishu.telemetry import Observer, secrets_in
-from mishu.tools import Toolbox
+from mishu.tools import Toolbox, calculate, date_tools, from_function
 from mishu.wording import Wording
 
 
@@ -169,10 +148,11 @@ async def open_services(
         runtime.withdrawn = Grants(knowledge, analytics, toolbox).withdrawn
         gatherer = Gatherer(memory, knowledge, runtime.withdrawn, voice, settings.search.passages)
         skills = Skills(workspace / "skills")
-        for tool in (
-            *builtin_tools(memory, knowledge, analytics, model, zone),
-            *skills.tools(list(skills.descriptions)),
-        ):
+        exact = [
+            from_function(tool, effect="read", tenants=None, trusted=True) for tool in (calculate, *date_tools(zone))
+        ]
+        toolbox.add_built_in([*knowledge_tools(knowledge), *data_tools(analytics), *memory_tools(memory, zone), *exact])
+        for tool in skills.tools(list(skills.descriptions)):
             toolbox.add(tool)
         stack.enter_context(python_tools(workspace / "tools", toolbox))
         connectors = add_connectors(workspace, toolbox)
@@ -183,36 +163,38 @@ async def open_services(
             skills.descriptions,
             skills.tools,
             voice.wording,
+            zone,
             voice.agent_rules,
             gatherer.profile,
             memory.facts.conclusion,
         )
-        agents = Agents(runtime, means, read_agents(workspace, toolbox, skills))
-
-        support = Support(reranker if settings.knowledge.rerank else None, embedder)
-        grounder = Grounder(settings.knowledge, settings.search, support, models.second)
         users = Users(database)
         reviews = Reviews(runtime, memory, knowledge, users, voice, settings.review)
         oversight = Oversight(settings.moderation, reviews, model)
-        reflection = Reflection(memory)
         processes = Processes(
             read_processes(workspace, toolbox), runtime, toolbox, voice.wording, zone, partial(tell, memory.transcript)
         )
+        toolbox.add_built_in(form_tools(processes, runtime, oversight.form_values))
+        agents = Agents(runtime, means, read_agents(workspace, toolbox, skills))
         desk, destinations = Desk(database, runtime, oversight.outgoing.censor), Destinations(embedder)
-        delegation = Delegation(runtime, desk, agents, memory)
-        data, forms = DataTalk(analytics, reviews), FormTalk(processes, runtime, desk, memory)
-        router = Router(small, delegation, reflection, data, forms, destinations, settings.search.min_confidence)
-        replier = Replier(memory, reflection, grounder, reviews)
-        turns = Turns(
-            memory.transcript,
-            knowledge.attachments,
-            Forgetting(memory, runtime, voice),
-            Enquiry(gatherer, settings.search),
-            router,
-            replier,
-            oversight,
-            model,
+        toolset = Toolset(toolbox, settings.chat, destinations, embedder)
+        toolbox.check([one for one in settings.chat.tools if one != "*"], "mishu.yaml: `chat.tools`")
+        turns = build_turns(
+            settings,
+            models,
+            means,
             voice,
+            runtime,
+            desk,
+            memory,
+            knowledge,
+            analytics,
+            processes,
+            agents,
+            gatherer,
+            reviews,
+            oversight,
+            toolset,
         )
         chat, agents.admit = Chat(runtime, turns, knowledge, models.admit), partial(_admitted, models, oversight)
         dictionaries = [source.dictionary for source in analytics.sources.values()]
@@ -249,6 +231,7 @@ async def open_services(
         )
         add_teams(services, stack)
         add_graphs(services, stack)
+        toolset.owners.extend(tool_owners(workspace, agents.offers, processes.definitions, skills))
         destinations.learn(intents_of(settings, processes.definitions, agents, analytics))
         await start_background(services, stack, recover)
         yield services

@@ -1,23 +1,17 @@
-"""One turn: hear the message, gather evidence, choose a handler, reply."""
+"""One turn: a tool loop around prefetched evidence, and a small path for when there is no model."""
 
 from mishu.chat.contexts import Context, ContextRequest, Contexts
-from mishu.chat.data import DataTalk
-from mishu.chat.delegation import Delegation, decision_in
+from mishu.chat.delegation import decision_in
 from mishu.chat.destinations import Classified, Destination, Destinations
-from mishu.chat.enquiry import Enquiry
-from mishu.chat.evidence import Gatherer
-from mishu.chat.forgetting import Forgetting, orders_erasure
-from mishu.chat.forms import FormTalk
-from mishu.chat.grounding import LEEWAY, Grounder
+from mishu.chat.evidence import LEEWAY, Gatherer
+from mishu.chat.forgetting import orders_erasure
 from mishu.chat.oversight import Oversight
-from mishu.chat.reflection import Reflection
-from mishu.chat.replying import Replier
 from mishu.chat.request import ChatRequest
 from mishu.chat.reviews import Case, Reviews, ReviewSettings, draft_is_readable, leaned_on
-from mishu.chat.routing import Router
 from mishu.chat.service import Chat, ChatEvent
+from mishu.chat.settings import ChatSettings
 from mishu.chat.telling import tell
-from mishu.chat.turn import Turns
+from mishu.chat.toolset import Owner, Toolset
 from mishu.chat.voice import Voice
 
 __all__ = [
@@ -26,26 +20,19 @@ __all__ = [
     "Chat",
     "ChatEvent",
     "ChatRequest",
+    "ChatSettings",
     "Classified",
     "Context",
     "ContextRequest",
     "Contexts",
-    "DataTalk",
-    "Delegation",
     "Destination",
     "Destinations",
-    "Enquiry",
-    "Forgetting",
-    "FormTalk",
     "Gatherer",
-    "Grounder",
     "Oversight",
-    "Reflection",
-    "Replier",
+    "Owner",
     "ReviewSettings",
     "Reviews",
-    "Router",
-    "Turns",
+    "Toolset",
     "Voice",
     "decision_in",
     "draft_is_readable",

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -9,11 +10,14 @@ from typing import Any, cast
 from pydantic import BaseModel, JsonValue
 
 from mishu.agents import Agents, Assignment
-from mishu.chat.cues import is_editing
-from mishu.chat.evidence import Evidence
+from mishu.chat.calls import FLOW as CALL
+from mishu.chat.evidence import has_outside_text
 from mishu.chat.forgetting import FLOW as ERASURE
-from mishu.chat.forms import form_reply
+from mishu.chat.form_replies import form_reply
+from mishu.chat.phrases import is_editing
+from mishu.chat.replies import joined
 from mishu.chat.request import ChatRequest, Turn
+from mishu.chat.situation import TurnContext
 from mishu.chat.voice import Voice
 from mishu.core import WITHDRAWN, Citation, Conflict, InvalidInput, NotFound, Pause, Principal, Reply
 from mishu.memory import Memory, StoredMessage
@@ -70,15 +74,16 @@ class Delegation:
         mention = _MENTION.match(request.text)
         return request.agent or (mention[1] if mention and mention[1] in self.agents.available(run.principal) else None)
 
-    async def start(self, run: Run, agent: str, text: str, evidence: Evidence) -> str:
+    async def start(self, turn: TurnContext, agent: str, text: str, grants: Sequence[str] | None = None) -> str:
+        """A task that a model has worded comes with the `grants` of all that it had read."""
+        run, evidence = turn.run, turn.evidence
         history = evidence.history[-_HISTORY:]
         while history and history[0].role != "user":
             history = history[1:]
-        # Any reply may repeat a document or a tool's result, which could carry an outsider's instructions.
         assignment = Assignment(
             task=text.strip().removeprefix(f"@{agent}").strip() or text,
             history=history,
-            tainted=bool(history) and await self._has_outside_text(run),
+            tainted=grants is not None or (bool(history) and await self._has_outside_text(run)),
         )
         child_id = f"run_{digest([run.id, agent])[:27]}"
         return await self.agents.assign(
@@ -86,8 +91,8 @@ class Delegation:
             agent,
             assignment,
             child_id,
-            sources=[run_source(run.id), *evidence.sources] if history else [run_source(run.id)],
-            grants=evidence.history_grants if history else (),
+            sources=[run_source(run.id), *evidence.sources] if history or grants is not None else [run_source(run.id)],
+            grants=grants or (evidence.history_grants if history else ()),
         )
 
     async def decide(self, run: Run, request: ChatRequest, approved: bool) -> str | None:
@@ -136,24 +141,29 @@ class Delegation:
         if decided == [None]:
             return None
         flows = {str(id): (await self.runtime.state(str(id))).flow for id in decided}
-        return [id for id, flow in flows.items() if flow != ERASURE and not flow.startswith(PREFIX)]
+        return [id for id, flow in flows.items() if flow not in (ERASURE, CALL) and not flow.startswith(PREFIX)]
 
-    async def clarify(self, run: Run, pause: Pause, text: str) -> str:
-        run_id = await self.runtime.run_asking(run.principal, pause.id)
+    async def clarify(self, principal: Principal, pause: Pause, text: str) -> str:
+        run_id = await self.runtime.run_asking(principal, pause.id)
         with suppress(Conflict):
-            await self.runtime.answer(run_id, pause.id, run.principal, text)
+            await self.runtime.answer(run_id, pause.id, principal, text)
         return run_id
 
-    async def report(self, principal: Principal, run_id: str, voice: Voice) -> Reply:
-        state = await self.desk.outcome(principal, run_id)
+    async def report(self, principal: Principal, run_id: str, voice: Voice, wait: bool = True) -> Reply:
+        state = await self.desk.outcome(principal, run_id, wait)
         grants = await self.runtime.readable_grants(principal, run_id)
-        return self._worded(state, voice).model_copy(update={"rests_on": grants or []})
+        reply = self._worded(state, voice).model_copy(update={"rests_on": grants or []})
+        if isinstance(state.output, dict) and (form := state.output.get("form_run_id")):
+            return joined(reply, await self.report(principal, str(form), voice, wait))
+        return reply
 
     def _worded(self, state: RunState, voice: Voice) -> Reply:
         run_id = state.id
         if form := form_reply(state, voice):
             return form
         reply = Reply(business_type="text", answer="", agent_run_id=run_id)
+        if state.erased or state.status == "running":
+            return reply.model_copy(update={"answer": voice.say("erase_lapsed" if state.erased else "still_working")})
         if state.pauses:
             pause = min(state.pauses, key=lambda pause: bool(pause.role))
             return reply.model_copy(update={"answer": _asking(pause, run_id, voice), "pause": pause})
@@ -191,10 +201,7 @@ class Delegation:
             return []
 
     async def _has_outside_text(self, run: Run) -> bool:
-        replies = [turn.reply for turn in await self._earlier(run, 200) if turn.role != "user"]
-        return any(
-            not reply or reply.citations or reply.agent_run_id or reply.memories or reply.table for reply in replies
-        )
+        return any(map(has_outside_text, await self._earlier(run, 200)))
 
     async def _last_shown(self, run: Run, explicit: bool) -> Pause | None:
         """What the last reply asked for or settled. One shown after this message was sent is unseen.
@@ -221,9 +228,13 @@ def _is_worded(reply: Reply) -> bool:
     return bool(reply.process_id) or (isinstance(question, dict) and "message" in question)
 
 
+def is_erasure(pause: Pause | None) -> bool:
+    return bool(pause and isinstance(pause.question, dict) and isinstance(pause.question.get("erase"), dict))
+
+
 def _erases_all(pause: Pause | None) -> bool:
     question: Any = pause and pause.question
-    return isinstance(question, dict) and isinstance(question.get("erase"), dict) and question["erase"]["all"]
+    return is_erasure(pause) and bool(question["erase"]["all"])
 
 
 def _fields_of(pause: Pause) -> set[str]:

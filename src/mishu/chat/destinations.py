@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from mishu.chat.voice import Voice
-from mishu.core import Offer, Principal, Reply, Value
+from mishu.core import Offer, Principal, Reply, Route, Value
 from mishu.intents import FITS, Classifier, Intent, Match
 from mishu.models import Embedder
 from mishu.text import in_language
@@ -53,8 +53,22 @@ class Destinations:
         self._classifier = Classifier(intents, self._embedder)
 
     async def rank(self, principal: Principal, text: str) -> list[Match]:
-        allowed = {name for name, one in self.by_intent.items() if all(offer.allows(principal) for offer in one.offers)}
+        allowed = {name for name in self.by_intent if self._allows(name, principal)}
         return await self._classifier.rank(text, allowed) if allowed else []
+
+    def declared(self, principal: Principal, text: str) -> Route | None:
+        """Where a keyword or a pattern that an admin has declared sends the text."""
+        allowed = (name for name in self._classifier.declared(text) if self._allows(name, principal))
+        return next((self.route(name, "rule", 1) for name in allowed), None)
+
+    def route(self, intent: str, by: str, score: float | None) -> Route:
+        one = self.by_intent[intent]
+        return Route.model_validate(
+            {"handler": one.handler, "name": one.name, "by": by, "intent": intent, "score": score and round(score, 3)}
+        )
+
+    def _allows(self, intent: str, principal: Principal) -> bool:
+        return all(offer.allows(principal) for offer in self.by_intent[intent].offers)
 
     async def classify(self, principal: Principal, text: str) -> Classified:
         matches = await self.rank(principal, text)

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mishu.chat.cues import asks_for_a_reading, is_follow_up, is_personal, looks_back
+from mishu.chat.phrases import is_personal, looks_back
 from mishu.chat.voice import Voice
 from mishu.context import Snippet
 from mishu.core import (
-    Citation,
+    DataResult,
     Message,
     Principal,
     Recollection,
@@ -21,11 +21,16 @@ from mishu.core import (
     role_grant,
     version_grants,
 )
-from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved, Trend, own_base, trends
+from mishu.guards import Numbering
+from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved, own_base, stands_alone
 from mishu.memory import Fact, Memory, MemoryHit, MemoryQuery, Situation, Standing, StoredMessage, holds_in, weight
-from mishu.search import excerpt
-from mishu.text import asks, known_numbers, stated_numbers
+from mishu.text import asks
 
+# A model can judge evidence that is too doubtful to quote, down to this share of `search.min_confidence`.
+LEEWAY = 0.5
+
+_FOLLOW_UP_CHARACTERS = 120
+_SHOWN_ROWS = 12
 _MEMORIES = 6
 _PROFILE = 20
 _ATTACHED = 0.5
@@ -33,23 +38,27 @@ _RELATED = 0.2
 
 
 class Evidence(Value):
+    """`quoted`, `shown_results` and `begun` are what the session's replies have cited, shown and left waiting."""
+
     query: str
     history: list[Message]
     memories: list[MemoryHit]
     passages: list[KnowledgeHit]
-    has_documents: bool
     problem: str | None
     sources: list[str]
     background: list[Snippet] = []
-    parts: list[tuple[str, KnowledgeHit]] = []
-    trends: list[Trend] = []
-    ask_back: str | None = None
+    quoted: list[str] = []
+    shown_results: list[DataResult] = []
+    begun: list[str] = []
+    has_outside_text: bool = False
     last_reply: Reply | None = None
     history_grants: list[str] = []
 
     @property
     def grants(self) -> list[str]:
-        passages = [*self.passages, *(passage for _, passage in self.parts)]
+        return self.grants_with(self.passages)
+
+    def grants_with(self, passages: Sequence[KnowledgeHit]) -> list[str]:
         return [*self.history_grants, *shared_by(self.memories), *document_grants(passages)]
 
     @property
@@ -87,7 +96,7 @@ class Gatherer:
         earlier, summaries = await self._session(asking)
         evidence = await self._search(asking, asking.text)
         previous = next((turn for turn in reversed(earlier) if turn.role == "user"), None)
-        if previous and is_follow_up(asking.text):
+        if previous and len(asking.text) < _FOLLOW_UP_CHARACTERS and not stands_alone(asking.text, after_others=True):
             # The question may well stand on its own, so the one before it is added only where that finds more.
             joined = await self._search(asking, f"{asking.text}\n{previous.content[:200]}")
             if max(evidence.passage_confidence, evidence.memory_confidence) < joined.passage_confidence - 0.1:
@@ -108,18 +117,26 @@ class Gatherer:
         for turn in earlier:
             # A reply tends to repeat what it answers, so it shares that message's mark.
             mark = standing.marks.get(turn.seq) if turn.role == "user" else mark
-            content = f"{turn.content} {self._voice.say(f'mark_{mark.status}')}" if mark else turn.content
+            # Its markers named that turn's sources, and would be taken for this one's.
+            content = Numbering().add(turn.content, []) if turn.reply and turn.reply.citations else turn.content
+            content = f"{content} {self._voice.say(f'mark_{mark.status}')}" if mark else content
             content = self._voice.say("mark_withdrawn") if turn.reply and turn.seq not in grants else content
             history.append(Message.model_validate({"role": turn.role, "content": content}))
-        found, last = await self._trends(asking), earlier[-1].reply if earlier and earlier[-1].seq in grants else None
+        last = earlier[-1].reply if earlier and earlier[-1].seq in grants else None
+        replies = [turn.reply for turn in earlier if turn.reply and turn.seq in grants]
+        tables = next((reply.results for reply in reversed(replies[-3:]) if reply.results), [])
         sources = [*evidence.sources, *(turn.source for turn in earlier), *(snippet.id for snippet in background)]
-        sources += [one.document_id for trend in found for one in (trend.earlier, trend.later) if one]
         return evidence.model_copy(
             update={
                 "history": history,
                 "background": background,
                 "sources": sources,
-                "trends": found,
+                "quoted": [one.quote for reply in replies[-3:] for one in reply.citations if one.kb != "@"],
+                "shown_results": list(map(_head, tables[:2])),
+                "begun": list(
+                    dict.fromkeys(str(one.agent_run_id) for one in replies if one.agent_run_id and one.pause)
+                ),
+                "has_outside_text": any(has_outside_text(turn) for turn in earlier),
                 "last_reply": last,
                 "history_grants": sorted(set().union(*grants.values())),
             }
@@ -164,13 +181,6 @@ class Gatherer:
         own = [hit.model_copy(update={"confidence": max(hit.confidence, _ATTACHED)}) for hit in own]
         return found.model_copy(update={"results": own + [hit for hit in found.results if not owned([hit])][:2]})
 
-    async def _trends(self, asking: Asking) -> list[Trend]:
-        if not asking.documents or not (
-            asking.attachments or (is_personal(asking.text) and asks_for_a_reading(asking.text))
-        ):
-            return []
-        return trends(asking.text, await self._knowledge.attachments.readings(asking.principal))
-
     async def _session(self, asking: Asking) -> tuple[list[StoredMessage], list[Snippet]]:
         """The window of recent messages, and the summaries of what lies outside it."""
         sessions, id, window = self._memory.sessions, asking.situation.session_id, self._memory.settings.window_messages
@@ -204,10 +214,24 @@ class Gatherer:
             history=[],
             memories=memories,
             passages=retrieved.results,
-            has_documents=bool(retrieved.results) or not await self._knowledge.catalogue.is_empty(principal.tenant),
             problem=retrieved.problem or recalled.problem,
             sources=[memory.source for memory in memories] + owned(retrieved.results) + ([own.source] if own else []),
         )
+
+
+def has_outside_text(message: StoredMessage) -> bool:
+    """Whether it may repeat a document or a tool's result, which could carry an outsider's instructions."""
+    if not (reply := message.reply):
+        return message.role != "user"
+    return bool(reply.citations or reply.agent_run_id or reply.memories or reply.table or reply.steps or reply.rests_on)
+
+
+def _head(result: DataResult) -> DataResult:
+    rows = result.table.rows
+    table = result.table.model_copy(
+        update={"rows": rows[:_SHOWN_ROWS], "truncated": result.table.truncated or len(rows) > _SHOWN_ROWS}
+    )
+    return result.model_copy(update={"table": table, "chart": None})
 
 
 def shared_by(memories: Sequence[MemoryHit | Fact]) -> list[str]:
@@ -245,15 +269,6 @@ def snippet(hit: MemoryHit | KnowledgeHit, voice: Voice) -> Snippet:
     ]
     mark = "" if hit.status == "active" else f" {voice.say(f'mark_{hit.status}')}"
     return Snippet(kind="memory", label=", ".join(filter(None, label)), text=hit.text + mark, id=hit.id)
-
-
-def citation(n: int, passage: KnowledgeHit, about: str) -> Citation:
-    """The text around a passage is quoted only for a figure that the passage itself lacks."""
-    place = passage.model_dump(include={"kb", "document_id", "document", "version", "page", "section", "bbox"})
-    lacking = passage.context and (stated_numbers(about) & known_numbers(passage.context)) - known_numbers(passage.text)
-    return Citation(
-        n=n, quote=excerpt(passage.context if lacking and passage.context else passage.text, about), **place
-    )
 
 
 def recollection(memory: MemoryHit) -> Recollection:

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from mishu.chat.voice import Voice
 from mishu.core import Principal, Reply, Value, now
-from mishu.memory import Memory, Preview, Selection
+from mishu.memory import Erasure, Memory, Preview, Selection
 from mishu.runtime import Flow, Run, Runtime, digest
 from mishu.text import Language, asks, normalise, query_terms, sentences, terms
 
@@ -81,6 +81,18 @@ class Forgetting:
 
         chosen = await asyncio.to_thread(choose)
         return None if may_be_a_mishap and not chosen.ids else chosen
+
+    async def narrowed(self, principal: Principal, what: Erasure, order_id: str) -> Selection | None:
+        """By ids, so that the run that waits holds no words. The order goes too, since it may repeat them."""
+        if what.all or what.session_id:
+            return what.selection
+        said = [one for one in await self._memory.sessions.everything(principal) if not one.reply]
+        facts = await self._memory.facts.all(principal.model_copy(update={"roles": ()}))
+        covers = what.selection.covers
+        ids = [one.id for one in said if one.id != order_id and covers(one.id, None, one.content)]
+        drawn = [one for one in facts if any(source.id != order_id for source in one.sources) or not one.sources]
+        ids += [one.id for one in drawn if covers(one.id, None, one.text)]
+        return Selection(ids=[*ids, order_id]) if ids else None
 
     async def propose(self, turn: Run, what: Selection, voice: Voice) -> Reply:
         """Starts the run that waits for the yes."""

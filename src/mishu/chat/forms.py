@@ -1,22 +1,30 @@
-"""Forms in a conversation. A form's run is its own, so the person can ask something else and come back."""
+"""Finding a conversation's open form, and filling one in without a model.
+
+A form's run is its own, so the person can ask something else and come back.
+"""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from pydantic import JsonValue
 
-from mishu.chat.cues import cue_of, is_editing, is_personal
-from mishu.chat.situation import Moment
-from mishu.chat.voice import Voice
-from mishu.core import Conflict, InvalidInput, ModelUnavailable, Notice, Pause, Reply, Value, storable
+from mishu.chat.delegation import Delegation, decision_in
+from mishu.chat.destinations import Destinations
+from mishu.chat.evidence import Evidence
+from mishu.chat.phrases import is_editing, is_personal, kind_of
+from mishu.chat.request import Turn
+from mishu.chat.situation import TurnContext
+from mishu.core import Conflict, InvalidInput, Reply, Route, storable
+from mishu.intents import FITS
 from mishu.memory import Memory
-from mishu.models import ChatModel
-from mishu.processes import PREFIX, Application, Drawn, Form, Outcome, Processes, ask_model, read_values
-from mishu.runtime import AlreadyAnswered, Desk, RunState, Runtime, digest, run_source
+from mishu.processes import PREFIX, Application, Drawn, Form, OpenForm, Processes, read_values
+from mishu.runtime import AlreadyAnswered, Run, Runtime, digest, run_source
 from mishu.text import asks, estimate_tokens, normalise, terms
 
 _LOOK_BACK = 60
+_FORMS = 3
+_ANOTHER = re.compile(r"还[要想]|再[请报]|另[外一]|\b(?:another|also)\b")
 _RESUMING = re.compile(
     r"\W*(?:好的?,?)?(?:继续|接着|回到)[^,去]{0,8}"
     r"|\W*(?:let['’]s |please )?(?:continue|resume|(?:go )?back to)\b.{0,30}"
@@ -29,65 +37,73 @@ _NAME_TOKENS = 10
 _BARE_CHARACTERS = 60
 
 
-class OpenForm(Value):
-    """`is_last` if nothing else has been said since it was shown."""
-
-    run_id: str
-    pause_id: str
-    form: Form
-    is_last: bool
-
-
-class Filled(Value):
-    """The run that a message started or changed."""
-
-    run_id: str
-    notices: list[Notice] = []
-
-
 @dataclass(frozen=True)
 class FormTalk:
     processes: Processes
     runtime: Runtime
-    desk: Desk
     memory: Memory
+    delegation: Delegation
+    destinations: Destinations
 
-    async def open_form(self, moment: Moment) -> OpenForm | None:
+    async def open_form(self, run: Run, request: Turn, evidence: Evidence) -> OpenForm | None:
         """The one that `pause_id` names, or this session's latest, or one that the person asks to go on with."""
-        run, request = moment.run, moment.request
+        me = run.principal
         if not self.processes.definitions:
             return None
         if request.pause_id:
-            ids = [await self.runtime.run_asking(run.principal, request.pause_id)]
+            ids = [await self.runtime.run_asking(me, request.pause_id)]
         else:
-            turns = await self.memory.sessions.history(run.principal, str(run.session_id), _LOOK_BACK)
-            ids = [
-                turn.reply.agent_run_id
-                for turn in turns
-                if turn.reply and turn.reply.process_id and turn.reply.agent_run_id
-            ][-1:]
-        if not request.pause_id and self.is_resuming(moment.text):
-            ids += [
-                one.id
-                for one in await self.desk.all(run.principal, "paused", 50)
-                if one.user_id == run.principal.user_id
-            ]
+            earlier = (
+                await self.memory.sessions.history(me, str(run.session_id), _LOOK_BACK) if evidence.history else []
+            )
+            replies = [one.reply for one in reversed(earlier) if one.reply and one.reply.process_id]
+            ids = list(dict.fromkeys(str(reply.agent_run_id) for reply in replies))[:_FORMS]
+            if self.is_resuming(request.text):
+                ids += [one.id for one in await self.runtime.latest(me, PREFIX, 50) if one.status == "paused"]
         for id in ids:
-            state = await self.runtime.wait(id)
-            if pause := next((pause for pause in state.pauses if pause.kind == "form"), None):
-                form, is_last = Form.model_validate(pause.question), bool(moment.last and moment.last.pause == pause)
-                if form.process_id in self.processes.available(run.principal):
-                    return OpenForm(run_id=id, pause_id=request.pause_id or pause.id, form=form, is_last=is_last)
-        if request.pause_id:
+            if opened := await self.processes.open_form(me, id):
+                shown = evidence.last_reply and evidence.last_reply.pause
+                is_last = bool(shown and shown.id == opened.pause_id)
+                return opened.model_copy(update={"pause_id": request.pause_id or opened.pause_id, "is_last": is_last})
+        if request.pause_id and decision_in(request) is None:
             raise Conflict(f"The pause '{request.pause_id}' is not an open form's. Use the id in the latest reply.")
         return None
+
+    async def reply(self, turn: TurnContext, by: str, name: str | None = None, text: str | None = None) -> Reply:
+        """Fills in the named form, or else the open one or the likeliest, from `form_data` and by rules."""
+        opened, me = turn.known.form, turn.run.principal
+        if not (name := name or await self._likeliest(turn)):
+            usable = self.processes.available(me)
+            intents = [
+                i for i, one in self.destinations.by_intent.items() if one.handler == "process" and one.name in usable
+            ]
+            asked = self.destinations.question(intents[:9], turn.voice)
+            return asked.model_copy(update={"routes": [Route(handler="ask", by="request")]})
+        is_another = by == "similarity" and _ANOTHER.search(turn.text)
+        is_same = opened and opened.form.process_id == name and not is_another
+        run_id = await self._fill(turn, name, opened if is_same else None, text)
+        reply = await self.delegation.report(me, run_id, turn.voice)
+        return reply.model_copy(
+            update={"routes": [Route.model_validate({"handler": "process", "name": name, "by": by})]}
+        )
+
+    async def _likeliest(self, turn: TurnContext) -> str | None:
+        request, opened, names = turn.request, turn.known.form, list(self.processes.available(turn.run.principal))
+        if opened and (request.form_data or request.action or not request.business_type):
+            return opened.form.process_id
+        if not names or not request.content:
+            raise Conflict("There is no open form, and none to start. Say what you want to apply for.")
+        matches = [one for one in await self.destinations.rank(turn.run.principal, turn.text) if one.score >= FITS]
+        led_to = (self.destinations.by_intent[one.intent] for one in matches)
+        best = next((one.name for one in led_to if one.handler == "process"), None)
+        return best or (opened.form.process_id if opened else names[0] if len(names) == 1 else None)
 
     def is_resuming(self, text: str) -> bool:
         return bool(_RESUMING.fullmatch(normalise(text[:_BARE_CHARACTERS])))
 
-    def by_rules(self, moment: Moment, name: str, opened: OpenForm | None, bare: bool = True) -> Drawn:
+    def by_rules(self, turn: TurnContext, name: str, opened: OpenForm | None, bare: bool = True) -> Drawn:
         """A bare answer counts only straight after the form."""
-        text, form = moment.request.content and moment.text, opened.form if opened else Form(process_id=name)
+        text, form = turn.request.content and turn.text, opened.form if opened else Form(process_id=name)
         process, first = self.processes.definitions[name], form.missing_params[:1]
         if not text or (opened and asks(text) and not is_editing(text)):
             return Drawn({}, 0)
@@ -100,7 +116,7 @@ class FormTalk:
         is_bare = (
             bare
             and is_short
-            and cue_of(text) in ("keywords", "statement", "trouble")
+            and kind_of(text) in ("keywords", "statement", "trouble")
             and not _NO_ANSWER.search(normalise(text))
         )
         asked = (
@@ -108,106 +124,35 @@ class FormTalk:
             if opened and opened.is_last and is_bare
             else []
         )
-        return read_values(process, text, self._now(moment), form.form_data, [] if self.is_resuming(text) else asked)
+        return read_values(process, text, self._now(turn), form.form_data, [] if self.is_resuming(text) else asked)
 
-    def is_an_edit(self, moment: Moment, opened: OpenForm, bare: bool) -> bool:
+    def is_an_edit(self, turn: TurnContext, opened: OpenForm, bare: bool) -> bool:
         """A remark that happens to hold a date is none. It must ask for a change, or be little more than its values."""
-        drawn = self.by_rules(moment, opened.form.process_id, opened, bare)
+        drawn = self.by_rules(turn, opened.form.process_id, opened, bare)
         only_adds = drawn.values.keys() <= set(opened.form.missing_params)
         is_bare = (only_adds or opened.is_last) and drawn.spare <= 2 * (only_adds and opened.is_last)
-        return bool(drawn.values) and (is_editing(moment.text) or is_bare)
+        return self.is_resuming(turn.text) or (bool(drawn.values) and (is_editing(turn.text) or is_bare))
 
-    async def fill(self, moment: Moment, name: str, opened: OpenForm | None, model: ChatModel | None) -> Filled:
-        run, voice, process = moment.run, moment.voice, self.processes.definitions[name]
-        given = moment.request.form_data or {}
-        if unknown := given.keys() - process.fields.keys():
-            raise InvalidInput(f"form_data: '{storable(min(unknown)[:80])}' is not one of {', '.join(process.fields)}.")
-        edits, old = self.by_rules(moment, name, opened).values, opened.form if opened else Form(process_id=name)
-        notices = [] if model else [voice.notice("no_model")]
-        lacking = [
-            one
-            for one, field in process.fields.items()
-            if not field.is_derived and one not in edits | old.form_data | given
-        ]
-        if model and moment.request.content and (lacking or not edits):
-            try:
-                drawn = await ask_model(
-                    model,
-                    voice.wording,
-                    voice.language,
-                    process,
-                    moment.text,
-                    self._now(moment),
-                    old.form_data,
-                    old.missing_params,
-                )
-                # Code reads times and numbers better than a model, and a model reads prose better.
-                edits = drawn | {
-                    one: value
-                    for one, value in edits.items()
-                    if one not in drawn or process.fields[one].type != "string" or process.fields[one].enum
-                }
-            except ModelUnavailable as error:
-                notices = [voice.notice("model_unavailable", problem=error)]
+    async def _fill(self, turn: TurnContext, name: str, opened: OpenForm | None, text: str | None) -> str:
+        run, request, fields = turn.run, turn.request, self.processes.definitions[name].fields
+        given = request.form_data or {}
+        if unknown := given.keys() - fields.keys():
+            raise InvalidInput(f"form_data: '{storable(min(unknown)[:80])}' is not one of {', '.join(fields)}.")
+        said = replace(turn, request=request.model_copy(update={"content": text})) if text else turn
+        values = self.by_rules(said, name, opened).values | given
         if not opened:
-            application = Application(form_data=edits | given, language=voice.language, session_id=run.session_id)
+            application = Application(form_data=values, language=turn.voice.language, session_id=run.session_id)
             id = f"run_{digest([run.id, name])[:27]}"
-            return Filled(
-                run_id=await self.processes.start(run.principal, name, application, id, [run_source(run.id)]),
-                notices=notices,
-            )
-        if edits or given:
-            language = (
-                voice.language if len(terms(moment.request.content or "")) > 2 else None
-            )  # a bare name has no language
+            return await self.processes.start(run.principal, name, application, id, [run_source(run.id)])
+        if values:
+            has_language = len(terms(request.content or "")) > 2  # a bare name has none
+            edit: JsonValue = {"form_data": values, "language": turn.voice.language if has_language else None}
             try:
-                await self.runtime.answer(
-                    opened.run_id, opened.pause_id, run.principal, {"form_data": edits | given, "language": language}
-                )
+                await self.runtime.answer(opened.run_id, opened.pause_id, run.principal, edit)
             except Conflict as error:
-                if moment.request.pause_id and not (isinstance(error, AlreadyAnswered) and error.alike and run.resumed):
+                if request.pause_id and not (isinstance(error, AlreadyAnswered) and error.alike and run.resumed):
                     raise
-        return Filled(run_id=opened.run_id, notices=notices)
+        return opened.run_id
 
-    def _now(self, moment: Moment) -> datetime:
-        return moment.now.astimezone(self.processes.zone_of(moment.run.principal))
-
-
-def form_reply(state: RunState, voice: Voice) -> Reply | None:
-    """None unless it is a process's run that has a form to show."""
-    if not state.flow.startswith(PREFIX):
-        return None
-    pause: Pause | None = state.pauses[0] if state.pauses else None
-    if pause and pause.kind == "form":
-        form = Form.model_validate(pause.question)
-        return _reply(state, form, form.message, pause=pause)
-    if pause and pause.kind == "approval" and isinstance(pause.question, dict):
-        form = Form.model_validate(
-            {**{k: v for k, v in pause.question.items() if k != "applicant"}, "is_complete": True}
-        )
-        return _reply(state, form, voice.say("process_awaits", role=pause.role), pause=pause)
-    if pause and isinstance(pause.question, dict) and isinstance(sent := pause.question["arguments"], dict):
-        form = Form.model_validate({"process_id": sent["process"], "form_data": sent["fields"], "is_complete": True})
-        return _reply(state, form, voice.say("process_in_doubt", run=state.id), pause=pause)
-    if state.status != "done":
-        return None
-    outcome = Outcome.model_validate(state.result())
-    if outcome.status == "cancelled":
-        return Reply(business_type="text", answer=outcome.answer, agent_run_id=state.id)
-    return _reply(state, outcome.form, outcome.answer, receipt=outcome.receipt)
-
-
-def _reply(state: RunState, form: Form, answer: str, pause: Pause | None = None, receipt: JsonValue = None) -> Reply:
-    return Reply(
-        business_type="process_form",
-        answer=answer,
-        agent_run_id=state.id,
-        process_id=form.process_id,
-        form_data={name: value for name, value in form.form_data.items() if value is not None},
-        form_schema=form.form_schema,
-        missing_params=form.missing_params,
-        problems=form.problems,
-        is_complete="1" if form.is_complete else "0",
-        pause=pause,
-        receipt=receipt,
-    )
+    def _now(self, turn: TurnContext) -> datetime:
+        return turn.now.astimezone(self.processes.zone_of(turn.run.principal))

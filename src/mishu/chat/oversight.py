@@ -1,25 +1,19 @@
 """Moderating what comes in and what goes out, and handing a message over to a person."""
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from mishu.chat.request import ChatRequest
 from mishu.chat.reviews import Reviews
-from mishu.chat.situation import Moment
+from mishu.chat.situation import TurnContext
 from mishu.core import InvalidInput, Message, ModelUnavailable, Reply
 from mishu.guards import ModerationSettings, Moderator, fenced
 from mishu.models import ChatModel
-from mishu.text import normalise
 
-_WANTS_A_PERSON = re.compile(
-    r"\W*(?:请|我要|帮我)?(?:转|找)人工(?:客服|服务)?\W*"
-    r"|\W*(?:i want to |let me )?(?:talk|speak) to a (?:person|human)\W*"
-)
-_TEXTS = {"citations", "memories", "table", "chart"}
+_TEXTS = {"citations", "memories", "table", "chart", "results", "steps"}
 
 
 class Screening(BaseModel):
@@ -50,6 +44,15 @@ class Oversight:
             raise InvalidInput(f"{field}: a moderation rule of this server refuses it.")
         return judged.text
 
+    def form_values(self, values: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        """What a model would put into a form, with the masks of both directions."""
+        for moderator in (self.incoming, self.outgoing):
+            judged = {name: moderator.judge(str(value)) for name, value in values.items()}
+            if any(one.action in ("block", "review") for one in judged.values()):
+                raise InvalidInput("A moderation rule of this server refuses these values.")
+            values = values | {name: one.text for name, one in judged.items() if one.action}
+        return values
+
     async def is_unsafe(self, text: str, rules: str) -> bool:
         """With the model down the message passes, since code still guards actions and permissions."""
         with suppress(ModelUnavailable):
@@ -62,9 +65,9 @@ class Oversight:
     def screens(self) -> bool:
         return self._screen is not None
 
-    async def released(self, moment: Moment, reply: Reply) -> Reply:
+    async def released(self, turn: TurnContext, reply: Reply) -> Reply:
         """The reply as it may be shown."""
-        voice, actions, flagged = moment.voice, set(), set[str]()
+        voice, actions, flagged = turn.voice, set(), set[str]()
 
         def masked(value: Any) -> Any:
             if isinstance(value, str):
@@ -73,50 +76,51 @@ class Oversight:
                 return judged.text
             if isinstance(value, dict):
                 return {
-                    key: part if key in ("id", "document_id", "at") else masked(part) for key, part in value.items()
+                    key: part if key in ("id", "document_id", "at", "plan", "source", "tool") else masked(part)
+                    for key, part in value.items()
                 }
             return list(map(masked, value)) if isinstance(value, list) else value
 
-        # A form must show exactly what will be sent, and its values were moderated on their way in.
-        if self.outgoing.reach and not reply.process_id:
-            shown = Reply.model_validate(
-                dict(reply) | masked(reply.model_dump(mode="json", include={"answer", "form_data", *_TEXTS}))
+        if self.outgoing.reach:
+            # A form must show exactly what will be sent, and its values were moderated on their way in.
+            question = reply.pause.question if reply.pause and reply.process_id else None
+            form = str(question.get("message", "")) if isinstance(question, dict) else ""
+            words, found, rest = (
+                reply.answer.rpartition(form) if form and form in reply.answer else (reply.answer, "", "")
             )
+            names = _TEXTS if reply.process_id else {"form_data", *_TEXTS}
+            texts = masked(reply.model_dump(mode="json", include=names))
+            shown = Reply.model_validate(dict(reply) | texts | {"answer": masked(words) + found + masked(rest)})
             if "block" in actions or "review" in actions:
                 if "block" not in actions:
                     await self._reviews.send(
-                        moment,
+                        turn,
                         "moderation",
                         self._reviews.role,
                         shown,
                         voice.say("flagged_output", words=", ".join(sorted(flagged))),
                     )
-                return self.withheld(moment, "block" if "block" in actions else "review")
+                return self.withheld(turn, "block" if "block" in actions else "review")
             reply = shown
         is_stuck = any(notice.type == "model_unavailable" for notice in reply.notices) and reply.confidence == 0
         if is_stuck and self._reviews.hands_over:
-            await self._reviews.send(moment, "handover", self._reviews.role)
+            await self._reviews.send(turn, "handover", self._reviews.role)
             return reply.model_copy(update={"answer": f"{reply.answer}\n\n{voice.say('handed_over')}"})
         return reply
 
-    def withheld(self, moment: Moment, action: str) -> Reply:
+    def withheld(self, turn: TurnContext, action: str) -> Reply:
         return Reply(
             business_type="text",
-            answer=moment.voice.say(f"moderation_{action}"),
-            notices=[moment.voice.notice("moderated")],
+            answer=turn.voice.say(f"moderation_{action}"),
+            notices=[turn.voice.notice("moderated")],
         )
 
-    async def hold(self, moment: Moment, action: str) -> Reply:
+    async def hold(self, turn: TurnContext, action: str) -> Reply:
         """The reply to a message that is not served."""
         if action == "handover":
-            asked = next(
-                (turn.content for turn in reversed(moment.evidence.history) if turn.role == "user"), moment.text
-            )
-            await self._reviews.send(moment, "handover", self._reviews.role, question=asked)
-            return Reply(business_type="text", answer=moment.voice.say("handed_over"))
+            asked = next((one.content for one in reversed(turn.evidence.history) if one.role == "user"), turn.text)
+            await self._reviews.send(turn, "handover", self._reviews.role, question=asked)
+            return Reply(business_type="text", answer=turn.voice.say("handed_over"))
         if action == "review":
-            await self._reviews.send(moment, "moderation", self._reviews.role)
-        return self.withheld(moment, action)
-
-    def wants_a_person(self, text: str) -> bool:
-        return len(text) < 40 and bool(_WANTS_A_PERSON.fullmatch(normalise(text)))
+            await self._reviews.send(turn, "moderation", self._reviews.role)
+        return self.withheld(turn, action)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from mishu.chat.cues import Cue, asks_for_a_rule, is_personal
-from mishu.chat.evidence import Evidence, citation, recollection
+from mishu.agents import cite
+from mishu.chat.evidence import Evidence, recollection
+from mishu.chat.phrases import Kind, asks_for_a_rule, is_personal
 from mishu.chat.voice import Voice
 from mishu.core import Citation, Reply
-from mishu.knowledge import Located, Trend
+from mishu.knowledge import Located, Trend, found_passage
 from mishu.search import excerpt, highlights
 from mishu.text import query_terms, terms
 
@@ -16,21 +17,21 @@ _NEAR = 0.8
 _PERSONAL_LEAD = 0.15
 
 
-def reply_to(cue: Cue, business_type: str | None, evidence: Evidence, voice: Voice, enough: float) -> Reply:
-    if business_type == "text_chat":
+def reply_to(kind: Kind, handler: str | None, evidence: Evidence, voice: Voice, enough: float) -> Reply:
+    if handler == "chat":
         evidence = evidence.model_copy(update={"passages": []})
-    if cue == "trouble" and evidence.passage_confidence >= enough:
+    if kind == "trouble" and evidence.passage_confidence >= enough:
         return _quote_passage(evidence, voice, enough)
-    if cue == "keywords":
+    if kind == "keywords":
         wanted = set(query_terms(evidence.query))
         named = [memory for memory in evidence.memories if wanted <= set(terms(memory.text))]
         evidence = evidence.model_copy(update={"memories": named})
-    if business_type == "rag_qa" or cue in ("question", "keywords"):
+    if handler == "lookup" or kind in ("question", "keywords"):
         reply = quote(evidence, voice, enough)
-        if reply.confidence or business_type != "text_chat":
+        if reply.confidence or handler != "chat":
             return reply
     key = {"greeting": "greeting", "thanks": "welcome", "statement": "noted", "trouble": "noted"}.get(
-        cue, "needs_model"
+        kind, "needs_model"
     )
     return Reply(business_type="text", answer=voice.say(key))
 
@@ -56,17 +57,9 @@ def quote(evidence: Evidence, voice: Voice, enough: float) -> Reply:
 
 
 def _quote_passage(evidence: Evidence, voice: Voice, enough: float) -> Reply:
-    if len(parts := [(asked, hit) for asked, hit in evidence.parts if hit.confidence >= enough]) > 1:
-        cited = list({one.quote: one for one in (citation(0, hit, asked) for asked, hit in parts)}.values())
-        cited = [one.model_copy(update={"n": n}) for n, one in enumerate(cited, 1)]
-        return _citing(
-            "\n\n".join(voice.say("quoted", quote=one.quote, n=one.n) for one in cited),
-            cited,
-            evidence.passage_confidence,
-        )
     best = evidence.passages[0]
     near = [passage for passage in evidence.passages if passage.score >= _NEAR * best.score or passage is best]
-    citations = [citation(n, passage, evidence.query) for n, passage in enumerate(near[:_MOST], 1)]
+    citations = [cite(found_passage(passage), n, evidence.query) for n, passage in enumerate(near[:_MOST], 1)]
     shown, quoted = highlights(best.text, evidence.query)
     if citations[0].quote in best.text:
         citations[0] = citations[0].model_copy(update={"quote": quoted})
@@ -77,16 +70,14 @@ def _quote_passage(evidence: Evidence, voice: Voice, enough: float) -> Reply:
     return reply.model_copy(update={"notices": [voice.notice("doubtful_figure")]}) if doubtful else reply
 
 
-def settled(evidence: Evidence, voice: Voice) -> Reply | None:
-    """What needs no model: a curated answer as it was written, a comparison of readings, or a question back."""
-    if evidence.trends:
-        return _compare(evidence.trends, voice)
+def curated(evidence: Evidence) -> Reply | None:
+    """The answer to this very question, as it was written."""
     if evidence.passages and (best := evidence.passages[0]).route == "curated":
-        return _citing(best.text, [citation(1, best, best.text)], 1)
-    return Reply(business_type="text", answer=evidence.ask_back) if evidence.ask_back else None
+        return _citing(best.text, [cite(found_passage(best), 1, best.text)], 1)
+    return None
 
 
-def _compare(trends: Sequence[Trend], voice: Voice) -> Reply:
+def compare(trends: Sequence[Trend], voice: Voice) -> Reply:
     citations: list[Citation] = []
 
     def shown(reading: Located) -> str:

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 from mishu.chat.evidence import shared_by
+from mishu.chat.situation import TurnContext
 from mishu.chat.voice import Voice
-from mishu.core import Principal, Recollection, Reply
+from mishu.core import Principal, Recollection, Reply, Route
 from mishu.memory import Fact, Memory, MemoryQuery
 from mishu.text import normalise
 
@@ -18,9 +19,6 @@ _WHY = re.compile(
     r"\W*(?:你(?:为什么|凭什么|怎么会?)(?:认为|觉得|知道|说)|(?:why|how) do you (?:think|believe|know"
     r"|say)(?: that)? )(.+)"
 )
-_CHOICE = re.compile(
-    r"\W*(?:(?P<first>1|第一[个条]?|前者|(the )?first( one)?)|(2|第二[个条]?|后者|(the )?second( one)?))\W*"
-)
 _SHOWN = 30
 
 
@@ -28,18 +26,13 @@ _SHOWN = 30
 class Reflection:
     memory: Memory
 
-    def is_about_memory(self, text: str, may_choose: bool = True) -> bool:
+    async def reply(self, principal: Principal, text: str, voice: Voice) -> Reply | None:
+        """To the set phrases that work with no model."""
         plain = normalise(text[:300])
-        if _CHOICE.fullmatch(plain):
-            return may_choose
-        return any(pattern.fullmatch(plain) for pattern in (_LIST, _EXPORT, _WHY))
-
-    async def reply(self, principal: Principal, session_id: str, text: str, voice: Voice) -> Reply | None:
-        plain = normalise(text)
-        if choice := _CHOICE.fullmatch(plain):
-            return await self._settle(principal, session_id, 0 if choice["first"] else 1, voice)
         if why := _WHY.fullmatch(plain):
             return await self._explain(principal, why[1], voice)
+        if not _LIST.fullmatch(plain) and not _EXPORT.fullmatch(plain):
+            return None
         facts = [fact for fact in await self.memory.facts.all(principal) if fact.status in ("active", "conflicted")]
         shown = facts if _EXPORT.fullmatch(plain) else facts[-_SHOWN:]
         lines = "\n".join(f"- {fact.text} ({voice.date(fact.at)})" for fact in shown)
@@ -64,23 +57,27 @@ class Reflection:
             rests_on=shared_by([hit]),
         )
 
-    async def _settle(self, principal: Principal, session_id: str, place: int, voice: Voice) -> Reply | None:
-        last = next(
-            (
-                turn.reply
-                for turn in reversed(await self.memory.sessions.history(principal, session_id, 2))
-                if turn.reply
-            ),
-            None,
-        )
-        if not last or not last.conflict:
-            return None
-        fact = await self.memory.facts.confirm(principal, last.conflict[place])
+    async def with_conflict(self, turn: TurnContext, reply: Reply) -> Reply:
+        """Asks which of two facts holds, unless the reply already waits for an answer."""
+        if reply.pause or reply.choices or not (pair := await self.memory.facts.raise_conflict(turn.run.principal)):
+            return reply
+        question = turn.voice.say("conflict", first=pair[0].text, second=pair[1].text)
+        shown: dict[str, object] = {
+            "answer": f"{reply.answer}\n\n{question}",
+            "memories": [*reply.memories, *map(recollection_of, pair)],
+            "conflict": [fact.id for fact in pair],
+            "rests_on": [*(reply.rests_on or ()), *shared_by(pair)],
+        }
+        return reply.model_copy(update=shown)
+
+    async def settle(self, turn: TurnContext, fact_id: str) -> Reply:
+        fact = await self.memory.facts.confirm(turn.run.principal, fact_id)
         return Reply(
             business_type="text",
-            answer=voice.say("settled", fact=fact.text),
+            answer=turn.voice.say("settled", fact=fact.text),
             memories=[recollection_of(fact)],
             rests_on=shared_by([fact]),
+            routes=[Route(handler="chat", by="pending")],
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
-from mishu.chat.situation import Moment
+from mishu.chat.situation import TurnContext
 from mishu.chat.telling import deliver
 from mishu.chat.voice import Voice
 from mishu.core import (
@@ -91,30 +91,36 @@ class Reviews:
         self._voice = voice
         runtime.register(Flow("review", "1", self._review, question_for=self._question_for))
 
-    async def doubt(self, moment: Moment, draft: Reply) -> None:
+    async def doubt(self, turn: TurnContext, draft: Reply) -> None:
         bases = (self._knowledge.settings.of(cited.kb) for cited in draft.citations)
         role = next(base.reviewer for base in bases if base.on_doubt == "review" and base.reviewer)
-        await self.send(moment, "doubtful_answer", role, draft)
+        await self.send(turn, "doubtful_answer", role, draft)
 
     async def send(
-        self, moment: Moment, reason: Reason, role: str, draft: Reply | None = None, note: str = "", question: str = ""
+        self,
+        turn: TurnContext,
+        reason: Reason,
+        role: str,
+        draft: Reply | None = None,
+        note: str = "",
+        question: str = "",
     ) -> None:
         """Unless the asker sent it, reviewers see a draft only if their role may read all that it rests on."""
-        run, hidden = moment.run, False
+        run, hidden = turn.run, False
         if draft and reason != "feedback":
             reviewer = Principal(tenant=run.principal.tenant, user_id=run.id, roles=(role,))
             hidden = not await draft_is_readable(self._runtime.withdrawn, reviewer, draft)
-        before = [turn.content for turn in moment.evidence.history if turn.role == "user"]
+        before = [one.content for one in turn.evidence.history if one.role == "user"]
         case = Case(
             session_id=str(run.session_id),
-            question=question or moment.text,
+            question=question or turn.text,
             role=role,
             draft=draft,
             reason=reason,
-            note=f"{note} {moment.voice.say('draft_hidden')}".strip() if hidden else note,
+            note=f"{note} {turn.voice.say('draft_hidden')}".strip() if hidden else note,
             hidden=hidden,
             asker=run.principal,
-            earlier=leaned_on(question or moment.text, before[:-1] if question else before),
+            earlier=leaned_on(question or turn.text, before[:-1] if question else before),
         )
         # A run's owner can read it, so a reply that is withheld from the asker waits in a run that is nobody's.
         nobody = Principal(tenant=run.principal.tenant, user_id=new_id("review"))

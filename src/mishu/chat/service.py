@@ -11,7 +11,7 @@ from mishu.chat.delegation import decision_in
 from mishu.chat.forgetting import confirms_erasing_all
 from mishu.chat.request import ChatRequest
 from mishu.chat.turn import Turns
-from mishu.core import Principal, Reply, Value, new_id
+from mishu.core import Principal, Reply, TurnStep, Value, new_id
 from mishu.knowledge import Knowledge
 from mishu.runtime import Runtime
 from mishu.text import language_of
@@ -21,6 +21,7 @@ class ChatEvent(Value):
     type: Literal["status", "delta", "reply"]
     status: str | None = Field(default=None, description="After `restart`, discard the deltas so far.")
     text: str = ""
+    step: TurnStep | None = Field(default=None, description="With the status `step`: a tool call that has begun.")
     seq: int | None = Field(default=None, description="Its place in the run's log.")
     run_id: str
     session_id: str
@@ -36,9 +37,10 @@ class Chat:
         self._attachments = knowledge.attachments
         self._runtime = runtime
         self._flow = turns.flow.name
-        self._delegation = turns.router.delegation
-        self._agents = turns.router.delegation.agents
-        self._forgetting = turns.forgetting
+        self._delegation = turns.delegation
+        self._agents = turns.delegation.agents
+        self._forgetting = turns.offline.forgetting
+        self._has_model = bool(turns.prefetcher.model)
         self._voice = turns.voice
         runtime.register(turns.flow)
 
@@ -52,7 +54,9 @@ class Chat:
         input = request.model_dump(mode="json", include=set(ChatRequest.model_fields)) | self._oversight.admitted(
             request
         )
-        if not input["held"] and (what := await self._forgetting.select(principal, request.text)):
+        # With a model, its tool finds what an order to forget means.
+        is_read = not input["held"] and (not self._has_model or confirms_erasing_all(request.text))
+        if is_read and (what := await self._forgetting.select(principal, request.text)):
             input["content"] = self._voice.wording.say("forget_order", language_of(request.text))
             input |= {"forget": what.model_dump(mode="json"), "confirms_erasure": confirms_erasing_all(request.text)}
         return await self._runtime.start(self._flow, principal, input, request.session_id or new_id("session"), run_id)

@@ -1,4 +1,4 @@
-"""What every handler of a turn is given."""
+"""What is known of a turn before anything answers it."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,19 +6,42 @@ from datetime import datetime
 from mishu.chat.evidence import Evidence
 from mishu.chat.request import Turn
 from mishu.chat.voice import Voice
-from mishu.core import Reply
+from mishu.core import Reply, Route, Value
+from mishu.processes import OpenForm
 from mishu.runtime import Run
 
 
-@dataclass(frozen=True)
-class Moment:
-    """`text` is the message, or the part of it that is being served."""
+class Prefetched(Value):
+    """`declared` is where the request, or an admin's keyword or pattern, sends the message.
 
+    `begun` has the session's forms and other work, each with words for where it stands now.
+    """
+
+    evidence: Evidence
+    form: OpenForm | None
+    begun: dict[str, str]
+    begun_grants: list[str]
+    files: list[tuple[str, str]]
+    declared: Route | None
+    has_model: bool
+    has_tools: bool
+
+
+@dataclass(frozen=True)
+class TurnContext:
     run: Run
     request: Turn
-    text: str
-    evidence: Evidence
+    message_id: str
+    known: Prefetched
     voice: Voice
+
+    @property
+    def text(self) -> str:
+        return self.request.text
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.known.evidence
 
     @property
     def now(self) -> datetime:

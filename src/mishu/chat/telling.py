@@ -19,12 +19,20 @@ async def deliver(transcript: Transcript, run: Run, to: Principal, key: str, ses
     await run.write(key, lambda: asyncio.sleep(0, store), str)
 
 
-async def tell(transcript: Transcript, run: Run, key: str, session_id: str, words: str, receipt: JsonValue) -> None:
+async def tell(
+    transcript: Transcript,
+    run: Run,
+    key: str,
+    session_id: str,
+    words: str,
+    receipt: JsonValue,
+    grants: list[str] | None = None,
+) -> None:
     await deliver(
         transcript,
         run,
         run.principal,
         key,
         session_id,
-        Reply(business_type="text", answer=words, agent_run_id=run.id, receipt=receipt),
+        Reply(business_type="text", answer=words, agent_run_id=run.id, receipt=receipt, rests_on=grants),
     )

@@ -19,12 +19,9 @@ class Voice:
     def say(self, key: str, **values: object) -> str:
         return self.wording.say(key, self.language, **values)
 
-    def rules(self, key: str, time: datetime, **values: object) -> str:
-        today = f"{time.astimezone(self.zone):%Y-%m-%d (%A)}"
-        return self.say(key, persona=self.persona or self.say("persona"), today=today, **values)
-
     def agent_rules(self, language: Language, time: datetime) -> str:
-        return replace(self, language=language).rules("agent_rules", time)
+        say, today = replace(self, language=language).say, f"{time.astimezone(self.zone):%Y-%m-%d (%A)}"
+        return say("agent_rules", persona=self.persona or say("persona"), today=today)
 
     def notice(self, type: NoticeType, **values: object) -> Notice:
         return Notice(type=type, message=self.say(type, **values))

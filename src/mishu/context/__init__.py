@@ -5,4 +5,15 @@ from mishu.context.compaction import compact, record_of
 from mishu.context.cutting import ends_of
 from mishu.context.policies import Phase
 
-__all__ = ["Entry", "Phase", "Prompt", "Record", "Snippet", "assemble", "compact", "ends_of", "record_of", "source_block"]
+__all__ = [
+    "Entry",
+    "Phase",
+    "Prompt",
+    "Record",
+    "Snippet",
+    "assemble",
+    "compact",
+    "ends_of",
+    "record_of",
+    "source_block",
+]

@@ -19,6 +19,7 @@ from mishu.core.conversation import (
 from mishu.core.errors import (
     BadModelOutput,
     Conflict,
+    ContentRefused,
     DatabaseUnavailable,
     Forbidden,
     InvalidInput,
@@ -72,6 +73,7 @@ __all__ = [
     "BadModelOutput",
     "Citation",
     "Conflict",
+    "ContentRefused",
     "DataResult",
     "DatabaseUnavailable",
     "Forbidden",

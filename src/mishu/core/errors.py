@@ -91,6 +91,10 @@ class ToldFailure(ModelUnavailable):
     plain = None
 
 
+class ContentRefused(ToldFailure):
+    """The provider's content filter refused this request or its answer. The model itself is well."""
+
+
 class ToolsRefused(ModelUnavailable):
     """The endpoint refused a request because of its tools. The same request without them may work."""
 

@@ -1,38 +1,26 @@
-"""Letting an answer through sentence by sentence, as far as its evidence bears it out."""
+"""Letting an answer through sentence by sentence, as far as its sources bear it out."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from functools import cache
-from typing import Literal
 
-from mishu.guards.dates import borrows_from_a_date, has_its_dates
-from mishu.text import known_numbers, query_terms, sentence_ends, stated_numbers, terms
+from mishu.guards import claims
+from mishu.guards.actions import Deeds, asks_to_act
+from mishu.guards.evidence import Evidence, Finding, Stated
+from mishu.guards.figures import Figure, fold
+from mishu.guards.markdown import Piece, Splitter, Writer
+from mishu.guards.markers import MARKERS, replace_markers, with_markers
+from mishu.guards.sources import Source
+from mishu.guards.units import NAME, family
+from mishu.text import is_mostly_chinese
 
 NO_ANSWER = "NO_ANSWER"
 
-_MARK = r"[ \t]?[\[【［]\^?\s*(\d{1,3}(?:\s*[,，、–-]\s*\d{1,3})*)\s*[\]】］]"
-_MARKER = re.compile(_MARK)
-_MARKERS = re.compile(f"(?:{_MARK})*")
-_MARKER_BEGUN = re.compile(r"\s*(?:[\[【［][\^\d\s,，、–-]*)?")
-_LIST_ITEM = re.compile(r"[\s#*>(（-]*(\d{1,2})[.、)）](?!\d)")
-_SUM = re.compile(r"\{\{=([^{}]{1,200})\}\}")
-_PLAIN_FACTOR = re.compile(r"(?<=[*/]) *100(?![\d.])|(?<=\() *1(?= *[+-])")
-_NO_CLAIM = re.compile(
-    r"[:：?？]\W*$|(?:没有?|未)(?:[提说找写给]|规定|明确|相关)|无法|不清楚"
-    r"|(?:not|n['’]t) (?:say|mention|cover|specif|state|find|know|give)|\bno (?:information|mention)"
-)
-_SHARED_TO_ATTRIBUTE = 0.5
-
-
-@dataclass(frozen=True)
-class Source:
-    text: str
-    label: str = ""
-    kind: Literal["document", "memory", "result", "calculation", "said", "context"] = "document"
-    n: int | None = None
+_DECLINING = re.compile(rf"[*`]{{0,2}}{NO_ANSWER}[*`]{{0,2}}[ .:,。：，—-]*")
+_SUM = re.compile(r"\{\{ ?=([^{}]{1,200})\}\}")
+_AFTER_THE_STOP = re.compile(rf"([.!?。！？])({MARKERS.pattern})\Z")
 
 
 @dataclass(frozen=True)
@@ -41,10 +29,16 @@ class Refusal:
     reason: str
 
 
-class AnswerCheck:
-    """A marker must name a source and a number must occur in one. Nothing is shown until a sentence has a source.
+class _RefusedError(Exception):
+    """Its message is the reason."""
 
-    Markers are renumbered in order of first use. Whether a sentence means what its source says is not checked.
+
+class AnswerCheck:
+    """A claim's figures must stand, its markers must name sources, and it may tell of no deed that was not done.
+
+    With `strict`, a figure is a claim unless its sentence calls itself general knowledge or advice, or is part of a
+    draft. With `every_figure` there is no such exception, and if no source has a number, markers are left as they are.
+    Whether a sentence means what its source says is not checked.
     """
 
     def __init__(
@@ -53,119 +47,199 @@ class AnswerCheck:
         sources: Sequence[Source],
         *,
         strict: bool = False,
+        every_figure: bool = False,
         has_acted: bool = False,
         today: date | None = None,
         calculate: Callable[[str], str | None] = lambda _: None,
     ) -> None:
         self.answer = ""
         self.uses: dict[int, str] = {}
+        """The sentences that rest on each source, by its place in `sources`."""
         self.numbers: dict[int, int] = {}
+        """The marker shown for each document."""
         self.refused: list[Refusal] = []
-        self.general = False
+        self.verdicts: list[tuple[str, str | None]] = []
+        """Every sentence as it was written, with the reason if it was refused."""
         self.declined = False
+        self.general = False
+        """Whether a figure passed as general knowledge, with no source."""
         self._sources = sources
-        self._asked = known_numbers(question)
-        self._known = cache(lambda at: known_numbers(f"{sources[at].label}\n{sources[at].text}"))
-        self._terms = [set(terms(source.text)) for source in sources]
-        self._question = question
+        self._places = {source.n: at for at, source in enumerate(sources) if source.n is not None}
+        self._strict, self._every_figure, self._has_acted = strict, every_figure, has_acted
         self._calculate = calculate
-        self._unread = ""
-        self._held = ""
-        self._items = 0
-        self._strict = strict
+        self._evidence = Evidence(question, sources, today)
+        self._deeds = Deeds(self._evidence.sources)
+        self._splitter, self._writer = Splitter(), Writer()
+        asked = fold(question if len(question) <= 1000 else f"{question[:500]}\n{question[-500:]}")
+        self._wants_draft, self._wants_deed = claims.asks_for_a_draft(asked), asks_to_act(asked)
+        self._asks_about_us = claims.is_about_us(asked)
+        self._in_letter = False
+        self._lead_in = ""
 
     def feed(self, delta: str) -> str:
         """Takes more of the model's text, and returns what may now be shown."""
-        self._unread += delta
-        shown = ""
-        while (end := self._sentence_end()) is not None:
-            sentence, self._unread = self._unread[:end], self._unread[end:]
-            shown += self._check(sentence)
-        return shown
+        return self._show(self._splitter.feed(delta))
 
     def finish(self, whole: bool = True) -> str:
         """The last sentence of a reply that was cut off is dropped, since it may end inside a number."""
-        rest, self._unread = self._unread, ""
-        ended = _MARKER.sub("", rest).rstrip().endswith(tuple("。！？!?"))
-        return self._check(rest) if whole or ended else ""
+        return self._show(self._splitter.finish(whole))
 
     def whole(self, text: str) -> str:
-        """For a writer that saw no numbered sources: code adds the markers, and only invented numbers are removed."""
         self.feed(text)
         self.finish()
-        return (self.answer + self._held).strip()
+        return self.answer
 
-    def _sentence_end(self) -> int | None:
-        for end in sentence_ends(self._unread):
-            if markers := _MARKERS.match(self._unread, end):
-                end = markers.end()
-            # Markers may follow the full stop, so a sentence is over only when something else has begun.
-            return None if _MARKER_BEGUN.fullmatch(self._unread, end) else end
-        return None
-
-    def _check(self, sentence: str) -> str:
-        if NO_ANSWER in sentence:
-            self.declined = True
-            sentence = sentence.replace(NO_ANSWER, "")
-        plain = _MARKER.sub("", sentence)
-        places = {source.n: at for at, source in enumerate(self._sources)}
-        marked = [places.get(int(n), -1) for marker in _MARKER.findall(sentence) for n in re.findall(r"\d+", marker)]
-        # A sum's operands are checked like any other figures, and only then does code put in its result.
-        operands = _SUM.sub(lambda found: _PLAIN_FACTOR.sub(" ", f" {found[1]} "), plain)
-        support = self._support(operands, [at for at in dict.fromkeys(marked) if 0 <= at < len(self._sources)])
-        results = [self._calculate(expression) for expression in _SUM.findall(plain)]
-        evidence = "\n".join(f"{self._sources[at].label}\n{self._sources[at].text}" for at in support or ())
-        if (
-            support is None
-            or ((marked or results) and not support)
-            or None in results
-            or not has_its_dates(plain, evidence, self._question)
-            or borrows_from_a_date(operands, f"{evidence}\n{self._question}")
-        ):
-            if self._strict or marked or results:
-                self.refused.append(Refusal(sentence.strip(), "no source has its figure"))
-                return ""
-            support = []
-        plain = _SUM.sub(lambda _: str(results.pop(0)), plain)
-        for at in support or ():
-            self.uses[at] = f"{self.uses.get(at, '')} {plain}"
-            if self._sources[at].kind == "document":
-                self.numbers.setdefault(at, len(self.numbers) + 1)
-        self._held += _with_markers(plain, [self.numbers[at] for at in support if at in self.numbers])
-        shown, self._held = self._held if self.answer else self._held.lstrip(), ""
+    def _show(self, pieces: Sequence[Piece]) -> str:
+        shown = "".join(self._writer.write(piece, self._judged(piece)) for piece in pieces)
         self.answer += shown
         return shown
 
-    def _support(self, sentence: str, cited: list[int]) -> list[int] | None:
-        """The sources that a sentence rests on, with those that the model forgot. None if it invents a number."""
-        wanted = set(query_terms(sentence))
-        shares = [len(wanted & own) / max(len(wanted), 1) for own in self._terms]
-        nearest = sorted(range(len(shares)), key=lambda at: -shares[at])
-        support = cited or [at for at in nearest[:1] if shares[at] >= _SHARED_TO_ATTRIBUTE]
-        stated = stated_numbers(sentence)
-        if item := _LIST_ITEM.match(sentence):
-            if int(item[1]) <= self._items + 1:
-                self._items = int(item[1])
-            else:  # it does not continue a list, so it is a figure
-                stated.add(Decimal(item[1]))
-        # A number may come from a source that the model did not name only if the sentence reads like that source.
-        least = max([_SHARED_TO_ATTRIBUTE, *(shares[at] for at in cited)]) if cited else 0
-        others = [at for at in nearest if shares[at] >= least]
-        sourced = False
-        for number in sorted(stated):
-            holder = next((at for at in (*support, *others) if number in self._known(at)), None)
-            if holder is None and number not in self._asked:
+    def _judged(self, piece: Piece) -> str | None:
+        """The piece's text as it may be shown, if at all."""
+        text = piece.text
+        if piece.kind == "code" or not text.strip():
+            return text
+        if NO_ANSWER in text:
+            self.declined = True
+            if not (text := _DECLINING.sub("", text)).strip():
                 return None
-            sourced = sourced or holder is not None
-            if holder is not None and holder not in support and number not in self._asked:
-                support = [*support, holder]
-        # The asker's own figure may stand beside one from a source, but cannot be confirmed on its own.
-        return support if sourced or not stated else None
+        try:
+            shown = self._checked(text, piece)
+        except _RefusedError as refusal:
+            self.refused.append(Refusal(text.strip(), str(refusal)))
+            self.verdicts.append((text.strip(), str(refusal)))
+            return None
+        self.verdicts.append((text.strip(), None))
+        return shown
+
+    def _checked(self, text: str, piece: Piece) -> str:
+        marked: list[int] = []
+
+        def note(numbers: list[int]) -> list[int]:
+            marked.extend(numbers)
+            return []
+
+        replace_markers(text, self._places, note)
+        keeps_markers = self._every_figure and not self._places
+        cited = list(dict.fromkeys(self._places[n] for n in marked if n in self._places))
+        if marked and not cited and not keeps_markers:
+            raise _RefusedError(f"there is no source [{marked[0]}]")
+        text, summed = self._with_sums(text, cited)
+        plain = replace_markers(text, self._places, lambda _: [])
+        finding = self._evidence.examine(self._splitter.without_numbering(plain, piece), cited)
+        words = finding.reading.text
+        self._in_letter |= self._wants_draft and claims.opens_a_letter(words)
+        is_quoted_draft = piece.is_quoted and (
+            not self._strict or self._wants_draft or claims.announces_a_draft(self._lead_in)
+        )
+        is_draft = (is_quoted_draft or self._wants_draft) and not self._every_figure
+        may_tell_of_deeds = is_quoted_draft or self._in_letter or (self._wants_draft and not self._wants_deed)
+        if not (self._has_acted or may_tell_of_deeds) and self._deeds.is_claimed(words):
+            raise _RefusedError("it says that something was or will be done, but no tool has done it")
+        is_general = claims.is_general(words) or (piece.is_item and claims.is_general(self._lead_in))
+        if not (piece.is_quoted or piece.is_item):
+            self._lead_in = words if words.rstrip(" *").endswith(":") or not claims.is_general(words) else ""
+        is_claim = self._is_claim(finding, is_draft, is_general)
+        self._require_figures(finding, plain, is_claim, is_draft)
+        self._evidence.keep(finding)
+        used = [*cited, *summed, *self._unmarked_basis(finding, is_claim, is_draft)]
+        return text if keeps_markers else self._with_markers(text, plain, list(dict.fromkeys(used)), cited)
+
+    def _with_sums(self, text: str, cited: list[int]) -> tuple[str, list[int]]:
+        used: list[int] = []
+
+        def worked_out(found: re.Match[str]) -> str:
+            if (result := self._calculate(found[1])) is None:
+                raise _RefusedError(f"{found[0]} cannot be worked out")
+            if isinstance(basis := self._evidence.calculated(found[1], result, cited), str):
+                raise _RefusedError(f"no source has the operand {basis}")
+            used.extend(basis)
+            return _rounded(result)
+
+        return _SUM.sub(worked_out, text), used
+
+    def _is_claim(self, finding: Finding, is_draft: bool, is_general: bool) -> bool:
+        if finding.cited or self._every_figure:
+            return True
+        if is_draft or is_general:
+            return False
+        return self._strict or self._asks_about_us or claims.is_about_us(finding.reading.text)
+
+    def _require_figures(self, finding: Finding, sentence: str, is_claim: bool, is_draft: bool) -> None:
+        # A mail that is written from a query's rows may propose a day, but may not make up an amount.
+        reports = is_draft and self._strict and any(source.kind == "result" for source in self._sources)
+        for one in finding.lacking:
+            is_amount = isinstance(one, Figure) and (family(one.unit) in ("money", "percent") or one.scale > 1)
+            if is_claim or (reports and is_amount):
+                raise _RefusedError(
+                    f'no source has "{_words(one, sentence)}", and it does not follow from figures that stand'
+                )
+            if self._evidence.contradicts(one, finding, 0.7 if is_draft else 0.5):
+                raise _RefusedError(f'a source gives another figure than "{_words(one, sentence)}"')
+        for one in finding.only_asked:
+            if self._confirms(one, finding, is_claim):
+                raise _RefusedError(f'only the asker gave "{_words(one, sentence)}", and no source confirms it')
+        self.general |= bool(finding.lacking) and not is_draft and "`" not in sentence
+
+    def _confirms(self, one: Stated, finding: Finding, is_claim: bool) -> bool:
+        """Whether the sentence gives the asker's own figure as what a document says."""
+        role = claims.role_of(finding.reading.text, one.start, one.end)
+        if role == "theirs" or (isinstance(one, Figure) and (one.is_year or one.unit == NAME)):
+            return False
+        if any(self._sources[at].kind == "document" for at in finding.cited):
+            has_others = len(finding.standing) > len(finding.only_asked)
+            return not self._evidence.follows(one, finding) and (role == "asserted" or not has_others)
+        if is_claim and claims.agrees(finding.reading.text) and role == "asserted":
+            return not self._evidence.follows(one, finding)
+        is_insistent = role == "asserted" or claims.agrees(finding.reading.text)
+        return (
+            is_claim
+            and is_insistent
+            and (self._strict or self._every_figure)
+            and self._evidence.contradicts(one, finding)
+        )
+
+    def _unmarked_basis(self, finding: Finding, is_claim: bool, is_draft: bool) -> list[int]:
+        if is_claim and finding.standing:
+            return finding.basis
+        if finding.cited or finding.lacking or is_draft:
+            return []
+        # General knowledge may share a figure with a source by chance.
+        basis = [at for at in finding.basis if self._sources[at].kind != "document"]
+        is_long = len(finding.topic) >= (8 if is_mostly_chinese(finding.reading.text) else 3)
+        if finding.standing or (is_long and not finding.reading.text.rstrip().endswith(("?", ":"))):
+            repeated = self._evidence.repeated(finding, 0.5 if finding.standing else 0.7)
+            if repeated is not None and (not finding.standing or repeated in finding.basis):
+                return [*basis, repeated]
+        return basis
+
+    def _with_markers(self, text: str, plain: str, used: list[int], cited: list[int]) -> str:
+        for at in used:
+            self.uses[at] = f"{self.uses.get(at, '')} {plain.strip()}".lstrip()
+            if self._sources[at].kind == "document":
+                self.numbers.setdefault(at, len(self.numbers) + 1)
+
+        def shown(numbers: list[int]) -> list[int]:
+            return [self.numbers[at] for n in numbers if (at := self._places.get(n, -1)) in self.numbers]
+
+        text = replace_markers(text, self._places, shown)
+        if cited and (late := _AFTER_THE_STOP.search(text)):
+            text = with_markers(text[: late.end(1)], map(int, re.findall(r"\d+", late[2])))
+        return with_markers(text, [self.numbers[at] for at in used if at in self.numbers and at not in cited])
 
 
-def _with_markers(sentence: str, numbers: list[int]) -> str:
-    if not numbers:
-        return sentence
-    body = sentence.rstrip().rstrip(".!?。！？")
-    gap = " " if body[-1:].isascii() and sentence[len(body) : len(body) + 1].isascii() else ""
-    return f"{body}{gap}{''.join(f'[{number}]' for number in numbers)}{sentence[len(body) :]}"
+def without_new_figures(text: str, given: str) -> str:
+    """The sentences whose every figure is in what their writer was given, or follows from it."""
+    return AnswerCheck("", [Source(given, kind="context")], every_figure=True, has_acted=True).whole(text)
+
+
+def _words(one: Stated, sentence: str) -> str:
+    return sentence[one.start : one.end].strip()
+
+
+def _rounded(result: str) -> str:
+    """A quotient that does not end is cut to two decimals, or to four digits if it is small."""
+    if not re.fullmatch(r"-?\d{1,20}\.\d{7,}", result):
+        return result
+    value = Decimal(result)
+    return f"{round(value, 2 if abs(value) >= 1 else min(3 - value.adjusted(), 20)).normalize():f}"

@@ -25,6 +25,11 @@ class Classifier:
         self._examples: Examples | None = None
         self._space: Space | None = None
 
+    def declared(self, text: str) -> list[str]:
+        """The intents whose keyword or pattern the text has, in the order in which they were declared."""
+        ruled = self._rules.matching(text[:CHARACTERS])
+        return [intent.name for intent in self._intents if intent.name in ruled]
+
     async def rank(self, text: str, among: Collection[str] | None = None) -> list[Match]:
         """The best few, best first. They include intents that do not fit, so compare each score with FITS."""
         ruled = self._rules.matching(text)

@@ -27,8 +27,6 @@ from mishu.knowledge.values import (
 
 __all__ = [
     "OWN_FILES",
-    "found_passage",
-    "knowledge_tools",
     "Access",
     "Amendment",
     "Attachments",
@@ -58,6 +56,8 @@ __all__ = [
     "Version",
     "check_base_name",
     "files_in",
+    "found_passage",
+    "knowledge_tools",
     "own_base",
     "read_file",
     "repeats",

@@ -12,9 +12,17 @@ from mishu.knowledge.governance import Governance
 from mishu.knowledge.ingestion import Ingestion
 from mishu.knowledge.trends import Located
 from mishu.knowledge.values import Document, Origin, Upload
-from mishu.store import Database, insert_new
+from mishu.store import Database, by, insert_new
 from mishu.store.tables import attached_files, documents, readings
 from mishu.store.tables import document_versions as versions
+
+_LATEST = (
+    sa.select(documents.c.id, documents.c.name)
+    .join(versions)
+    .where(by(documents, "tenant", "kb"))
+    .order_by(versions.c.created_at.desc())
+    .limit(100)
+)
 
 
 class Attachments:
@@ -37,6 +45,13 @@ class Attachments:
 
     async def all(self, principal: Principal) -> list[Document]:
         return await self._catalogue.documents(principal, own_base(principal))
+
+    async def latest(self, principal: Principal, ids: Sequence[str], more: int) -> list[tuple[str, str]]:
+        """The id and name of each of these files, and of the person's latest few."""
+        own = {"_tenant": principal.tenant, "_kb": own_base(principal)}
+        rows = await self._database.glance(lambda connection: connection.execute(_LATEST, own).all())
+        named = {one.id: one.name for one in await self.named(principal, ids)}
+        return list((named | {row.id: row.name for row in rows[:more]}).items())
 
     async def named(self, principal: Principal, ids: Sequence[str]) -> list[Document]:
         own = {document.id: document for document in await self.all(principal)} if ids else {}

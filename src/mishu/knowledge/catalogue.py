@@ -7,8 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mishu.text import normalise
-from mishu.core import InvalidInput, Forbidden, NotFound, Principal, Value, storable
+from mishu.core import Forbidden, InvalidInput, NotFound, Principal, Value, storable
 from mishu.knowledge.access import IN_SEARCH, Access, admits, is_in_search, own_base
 from mishu.knowledge.publishing import version_of
 from mishu.knowledge.settings import KnowledgeSettings
@@ -17,6 +16,7 @@ from mishu.search import Index, Passage
 from mishu.store import Database, Files, batches
 from mishu.store.tables import document_versions as versions
 from mishu.store.tables import documents
+from mishu.text import normalise
 
 _OTHERS = versions.alias()
 _LATEST = (
@@ -194,10 +194,6 @@ class Catalogue:
             ]
 
         return await self._database.glance(read) if ids else []
-
-    async def is_empty(self, tenant: str) -> bool:
-        query = sa.select(documents.c.id).where(documents.c.tenant == tenant, ~documents.c.kb.startswith("@")).limit(1)
-        return not await self._database.read(lambda connection: connection.scalar(query))
 
     async def described(self, ids: Sequence[str]) -> list[Document]:
         queries = [_CURRENT.where(documents.c.id.in_(batch)) for batch in batches(ids)]

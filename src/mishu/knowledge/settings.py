@@ -40,6 +40,11 @@ class BaseSettings(Value):
     on_doubt: Literal["quote", "decline", "review"] = "quote"
     reviewer: Name | None = None
 
+    @property
+    def is_strict(self) -> bool:
+        """Whether an answer from it may still be overruled once it is written."""
+        return self.samples > 1 or self.second_opinion or self.on_doubt != "quote"
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if self.on_doubt == "review" and not self.reviewer:

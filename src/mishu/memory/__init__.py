@@ -16,7 +16,6 @@ from mishu.memory.values import MAX_CHARACTERS, NewMessage, NewMessages, StoredM
 from mishu.memory.visibility import holds_in
 
 __all__ = [
-    "memory_tools",
     "MAX_CHARACTERS",
     "Consolidation",
     "Erased",
@@ -43,5 +42,6 @@ __all__ = [
     "StoredMessage",
     "Transcript",
     "holds_in",
+    "memory_tools",
     "weight",
 ]

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.core import Message, ModelUnavailable, NotFound, Principal, new_id, now, storable
-from mishu.guards import fenced
+from mishu.guards import fenced, without_new_figures
 from mishu.memory import gate
 from mishu.memory.marks import read_marks
 from mishu.memory.settings import MemorySettings
@@ -20,7 +20,7 @@ from mishu.runtime import lock_erasure
 from mishu.store import Database
 from mishu.store.tables import messages, rule_queue, sessions
 from mishu.telemetry import acting
-from mishu.text import estimate_tokens, known_numbers, language_of, sentences, stated_numbers
+from mishu.text import estimate_tokens, language_of, sentences
 from mishu.wording import Wording
 
 _SUMMARY_TOKENS = 500
@@ -114,8 +114,7 @@ class Summaries:
             )
             with suppress(ModelUnavailable):
                 completion = await self._model.complete([Message(role="user", content=request)])
-                known = known_numbers("\n".join([earlier, *lines]))
-                sound = [one for one in sentences(completion.message.content) if stated_numbers(one) <= known]
+                sound = sentences(without_new_figures(completion.message.content, "\n".join([earlier, *lines])))
                 if sound and not completion.cut_short:
                     return _latest(sound)
         return _latest([*earlier.split("\n"), *(one for message in new for one in gate.statements(message))])

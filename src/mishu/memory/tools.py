@@ -30,7 +30,9 @@ def memory_tools(memory: Memory, zone: tzinfo) -> list[Tool]:
         found: list[Any]
         if query.strip():
             # Outside a run, as over MCP, the person sees all of their memory and not only what a prompt may have.
-            recalled = await memory.search(me, checked(MemoryQuery, query=query, k=k), situation if context.run_id else None)
+            recalled = await memory.search(
+                me, checked(MemoryQuery, query=query, k=k), situation if context.run_id else None
+            )
             found = [hit for hit in recalled.results if hit.message_ids != [here.message_id]]
         else:
             held = [fact for fact in await memory.facts.all(me) if fact.status in ("active", "conflicted")]

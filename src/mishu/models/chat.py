@@ -11,6 +11,7 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from mishu.core import (
     BadModelOutput,
+    ContentRefused,
     Message,
     MishuError,
     ModelUnavailable,
@@ -27,6 +28,7 @@ from mishu.models.settings import LlmSettings
 from mishu.models.thinking import ThinkingFilter
 from mishu.models.values import Completion, Usage
 from mishu.telemetry import current, span
+from mishu.text import language_of
 from mishu.wording import Wording
 
 M = TypeVar("M", bound=BaseModel)
@@ -103,7 +105,7 @@ class ChatModel:
         self._record = record
 
     async def load(self) -> None:
-        await self._endpoints[0].load()
+        await (await self._endpoints[0].load()).prepare()
 
     async def close(self) -> None:
         for endpoint in self._small + self._endpoints:
@@ -132,6 +134,11 @@ class ChatModel:
                 if failures and listener:
                     await listener.restart()
                 return await self._accounted(endpoint, messages, listener, tools)
+            except ContentRefused as error:  # a fallback is for outages, and no way round a filter
+                logger.warning("%s", error)
+                asked = next((one.content for one in reversed(messages) if one.role == "user"), "")
+                told = ContentRefused(self._wording.say("content_refused", language_of(asked[-2000:])))
+                raise await self._reported(told) from None
             except ModelUnavailable as error:
                 failures.append(error)
         # A model that only refused the tools can still answer, which is of more use than another's outage.
@@ -177,6 +184,8 @@ class ChatModel:
                     }
         if not completion.message.content and not completion.message.tool_calls:
             fix = "Raise `llm.max_output_tokens`." if completion.cut_short else "Try again, or choose another model."
+            if completion.cut_short and completion.message.provider:
+                fix = "Its reasoning used up the output limit. Raise `llm.max_output_tokens`, or turn reasoning down."
             raise BadModelOutput(f"The model '{settings.model}' gave no answer. {fix}")
         return completion
 

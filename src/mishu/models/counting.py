@@ -3,6 +3,7 @@
 import math
 import string
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from mishu.core import Message, SettingsError, ToolSpec
@@ -10,6 +11,7 @@ from mishu.models.privacy import silence_libraries
 
 _OVERHEAD = 8
 _MOST_CORRECTION = 3
+_TOOLS_REMEMBERED = 512
 _ONE_EACH = (string.digits + string.punctuation + "\n").encode()
 
 
@@ -19,6 +21,7 @@ class Tokens:
     def __init__(self, encode: Callable[[str], int] | None = None) -> None:
         self._encode = encode
         self._correction = 1.0
+        self._of_tool = lru_cache(_TOOLS_REMEMBERED)(self._uncorrected)
 
     @classmethod
     def load(cls, name: str | None, workspace: Path) -> "Tokens":
@@ -39,16 +42,19 @@ class Tokens:
         return cls(lambda text: len(tokenizer.encode_batch([text], padding=None, truncation=None)[0].ids))
 
     def of_text(self, text: str) -> int:
+        return math.ceil(self._uncorrected(text) * self._correction)
+
+    def _uncorrected(self, text: str) -> float:
         if self._encode:
             return self._encode(text)
         plain = text.encode("ascii", "ignore")
         letters, other = len(plain.translate(None, _ONE_EACH)), len(text.encode()) - len(plain)
         # Half a token a byte is 1.5 for a Chinese character and 2 for an emoji.
-        return math.ceil((letters / 3.6 + len(plain) - letters + other / 2) * self._correction)
+        return letters / 3.6 + len(plain) - letters + other / 2
 
     def of(self, part: Message | ToolSpec) -> int:
         if isinstance(part, ToolSpec):
-            return self.of_text(part.model_dump_json()) + _OVERHEAD
+            return math.ceil(self._of_tool(part.model_dump_json()) * self._correction) + _OVERHEAD
         extras = part.model_dump_json(include={"tool_calls", "provider"}) if part.tool_calls or part.provider else ""
         return self.of_text(part.content + extras) + _OVERHEAD
 

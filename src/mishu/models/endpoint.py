@@ -22,7 +22,7 @@ _SECONDS_WITHOUT_TOOLS = 300
 
 class Endpoint:
     def __init__(self, settings: LlmSettings, is_own: bool = False) -> None:
-        self.settings = settings
+        self._given = settings
         self.is_own = is_own
         self._wire: Wire | None = None
         self._loading = asyncio.Lock()
@@ -33,6 +33,10 @@ class Endpoint:
         self._took_tools = False
         self._no_tools_until = 0.0
         self._tools_problem = ""
+
+    @property
+    def settings(self) -> LlmSettings:
+        return self._wire.settings if self._wire else self._given
 
     async def load(self) -> "Wire":
         """Import the client library, which takes seconds, off the event loop."""

@@ -5,44 +5,68 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from pydantic_ai import exceptions as ai
+from pydantic_ai.messages import ModelResponse
 
-from mishu.core import ModelUnavailable, ToolsRefused, now, storable
+from mishu.core import BadModelOutput, ContentRefused, ModelUnavailable, ToolsRefused, now, storable
 from mishu.models.settings import LlmSettings, shown
 from mishu.models.values import NoToolSupport, Outage
 
 _ADDRESS = "`llm.base_url` (MISHU_LLM_BASE_URL)"
+_MODEL = "`llm.model` (MISHU_LLM_MODEL)"
+_KEY = "`llm.api_key` (MISHU_LLM_API_KEY)"
 _NO_TOOLS = re.compile(
     r"enable-auto-tool-choice|--jinja|support(s|ing)? (tool|function)"
     r"|(tool|function)s?([ _](use|call\w*|choice))?\W? (is |are )?(not |un)(supported|enabled)",
     re.IGNORECASE,
 )
 _NAMES_TOOLS = re.compile(r"(?<![a-z])(tool|function)s?(?![a-z])", re.IGNORECASE)
+_FILTERED = re.compile(
+    r"content[ _](filter|policy|management policy|exists risk)|data_?inspection_?failed|inappropriate content"
+    r"|(was|been) flagged|sensitive[ _](words|content)|敏感",
+    re.IGNORECASE,
+)
+_NO_QUOTA = re.compile(r"quota|arrearage|balance|credits|billing|key limit|额度|余额|欠费", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"exceeds the (available )?context|range of input length|request too large|longer than the context", re.IGNORECASE
+)
+_UNREADABLE_CALL = re.compile(r"pars(e|ing) tool call|tool_use_failed", re.IGNORECASE)
+_BROKE_OFF = ("insufficient_system_resource", "abort", "aborted", "error", "network_error")
 
 
 def explain(error: Exception, settings: LlmSettings, with_tools: bool) -> ModelUnavailable:
-    where = f"The model '{settings.model}' at {shown(settings.endpoint)}"
+    """Only an `Outage` counts towards a rest, so what one request brought about is none, whatever its status."""
     status = error.status_code if isinstance(error, ai.ModelHTTPError) else 0
-    if with_tools and isinstance(error, ai.ModelHTTPError) and _is_about_tools(error):
-        kind = NoToolSupport if _NO_TOOLS.search(str(error.body)) else ToolsRefused
-        return kind(f"{where} refuses tools (HTTP {status}: {_said(error, settings)}).")
-    if status in (401, 403):
-        problem = f"refused the key (HTTP {status}). Check `llm.api_key` (MISHU_LLM_API_KEY)."
+    where, words = _where(settings), said(error)
+    quoted = _quoted(error, settings)
+    if _FILTERED.search(words):
+        return ContentRefused(f"{where} refused a request by its content filter: {quoted}.")
+    if isinstance(error, ai.ModelContextWindowExceededError) or _TOO_LONG.search(words):
+        fix = "Set `llm.context_window` to what the model and the account take"
+        return ModelUnavailable(f"{where} found the prompt too long. {fix} (now {settings.context_window}).")
+    if _UNREADABLE_CALL.search(words):
+        return BadModelOutput(f"{where} wrote a tool call that cannot be read. Try again, or choose another model.")
+    if with_tools and _NO_TOOLS.search(words):
+        return NoToolSupport(f"{where} refuses tools (HTTP {status}: {quoted}).")
+    if status in (402, 429) or (status in (400, 403) and _NO_QUOTA.search(words)):
+        problem = f"is over its rate limit or quota (HTTP {status}: {quoted}). Wait, or check the account."
+    elif with_tools and status in (400, 422) and _NAMES_TOOLS.search(f"{words} {_parameter(error)}"):
+        return ToolsRefused(f"{where} refuses tools (HTTP {status}: {quoted}).")
+    elif status == 401:
+        problem = f"refused the key (HTTP 401). Check {_KEY}."
+    elif status == 403:
+        problem = f"refused access (HTTP 403: {quoted}). Check {_KEY}, and what that key may use."
     elif status == 404:
-        problem = (
-            f"was not found (HTTP 404). Check `llm.model` (MISHU_LLM_MODEL) and {_ADDRESS}, which often ends in /v1."
-        )
-    elif status in (402, 429):
-        problem = f"is over its rate limit or quota (HTTP {status}). Wait, or check the account."
-    elif isinstance(error, ai.ModelContextWindowExceededError):
-        problem = "found the prompt too long. Lower `llm.context_window` to the model's own."
-    elif isinstance(error, ai.ModelHTTPError):
-        problem = (
-            f"answered HTTP {status}: {_said(error, settings)}. Check the model server's log and the `llm` settings."
-        )
+        problem = f"was not found (HTTP 404). Check {_MODEL} and {_ADDRESS}, which often ends in /v1."
+    elif status == 400 and re.search(r"model not exist|supported API model names", words, re.IGNORECASE):
+        problem = f"was not found (HTTP 400: {quoted}). Check {_MODEL}."
+    elif status:
+        problem = f"answered HTTP {status}: {quoted}. Check the model server's log and the `llm` settings."
     elif isinstance(error, ai.ModelTimeoutError):
         problem = f"did not answer in time. Check {_ADDRESS}, or raise `llm.timeout` (now {settings.timeout:g} s)."
     elif isinstance(error, ai.ModelConnectionError):
         problem = f"cannot be reached, or its reply broke off. Start it, check its log, or correct {_ADDRESS}."
+    elif isinstance(error, ai.ModelRequestRejectedError):
+        return ModelUnavailable(f"{where} refused the request: {quoted}. Check the `llm` settings.")
     else:
         problem = (
             f"sent a reply that broke off or cannot be read ({type(error).__name__}). Try again, and check {_ADDRESS}."
@@ -52,11 +76,37 @@ def explain(error: Exception, settings: LlmSettings, with_tools: bool) -> ModelU
     return Outage(f"{where} {problem}", _wait(error), isinstance(error, ai.ModelTimeoutError))
 
 
-def _is_about_tools(error: ai.ModelHTTPError) -> bool:
-    if isinstance(error, ai.ModelContextWindowExceededError):
-        return False
-    body = str(error.body)
-    return bool(_NO_TOOLS.search(body) or (error.status_code in (400, 422) and _NAMES_TOOLS.search(body)))
+def require_finished(response: ModelResponse, settings: LlmSettings) -> None:
+    """A server can answer 200 and then give up. What it wrote until then is no answer."""
+    reason = (response.provider_details or {}).get("finish_reason")
+    if response.finish_reason == "content_filter" or reason == "sensitive":
+        raise ContentRefused(f"{_where(settings)} refused a request by its content filter.")
+    if response.finish_reason == "error" or reason in _BROKE_OFF:
+        raise Outage(f"{_where(settings)} broke off its reply ({reason or 'error'}). Try again later.")
+
+
+def said(error: Exception) -> str:
+    """The server's message and code, without the rest of the body, which may repeat what a person wrote."""
+    if not isinstance(error, ai.ModelAPIError):
+        return ""
+    body = error.body if isinstance(error, ai.ModelHTTPError) else error.message
+    while isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
+        body = inner
+    if isinstance(body, list):
+        body = "; ".join(
+            f"{one.get('loc', '')} {one.get('msg', one)}" if isinstance(one, dict) else str(one) for one in body
+        )
+    code = error.provider_error_code
+    return " ".join(str(body).split()) + (f" [{code}]" if code and not str(code).isdigit() else "")
+
+
+def _parameter(error: Exception) -> object:
+    body = getattr(error, "body", None)
+    return body.get("param") if isinstance(body, dict) else None
+
+
+def _where(settings: LlmSettings) -> str:
+    return f"The model '{settings.model}' at {shown(settings.endpoint)}"
 
 
 def _wait(error: Exception) -> float | None:
@@ -70,11 +120,8 @@ def _wait(error: Exception) -> float | None:
     return None
 
 
-def _said(error: ai.ModelHTTPError, settings: LlmSettings) -> str:
-    body = error.body
-    while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
-        body = inner
-    text = " ".join(str(body).split())
+def _quoted(error: Exception, settings: LlmSettings) -> str:
+    text = said(error)
     if key := settings.api_key.get_secret_value():
         text = text.replace(key, "***")
     return storable(text[:200]).rstrip(".")

@@ -7,16 +7,9 @@ import httpx
 from pydantic import AfterValidator, Field, JsonValue, SecretStr, model_validator
 
 from mishu.core import Value
+from mishu.models.vendors import Vendor, recognise
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-
-_ENDPOINTS = {
-    "openai": "https://api.openai.com/v1",
-    "deepseek": "https://api.deepseek.com",
-    "qwen": "https://dashscope.aliyuncs.com/compatible-mode/v1",
-    "ollama": "http://127.0.0.1:11434/v1",
-    "anthropic": "https://api.anthropic.com",
-}
 
 
 def _check_url(text: str) -> str:
@@ -46,7 +39,7 @@ def shown(url: str) -> str:
 
 
 class LlmSettings(Value):
-    provider: Literal["openai", "deepseek", "qwen", "ollama", "anthropic"] | None = None
+    provider: Literal["openai", "azure", "deepseek", "qwen", "ollama", "anthropic"] | None = None
     base_url: Url | None = None
     model: str | None = None
     api_key: Key = SecretStr("")
@@ -69,11 +62,17 @@ class LlmSettings(Value):
             raise ValueError(
                 "does not say where the model is; set `llm.base_url` (MISHU_LLM_BASE_URL) or `llm.provider`"
             )
+        if self.provider and not self.endpoint:
+            raise ValueError(f"needs `llm.base_url` (MISHU_LLM_BASE_URL) for the provider `{self.provider}`")
         return self
 
     @property
+    def vendor(self) -> Vendor:
+        return recognise(self.provider, self.base_url)
+
+    @property
     def endpoint(self) -> str:
-        return self.base_url or _ENDPOINTS[self.provider or "openai"]
+        return self.base_url or self.vendor.address or ""
 
     @property
     def output_tokens(self) -> int:

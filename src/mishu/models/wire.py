@@ -3,38 +3,77 @@
 import json
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic_ai import exceptions
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.settings import ModelSettings
+from pydantic_ai.profiles import JsonSchemaTransformer, ModelProfile
 from pydantic_ai.tools import ToolDefinition
 
 from mishu.core import Message, MishuError, ToolCall, ToolSpec, new_id, storable
-from mishu.models.failures import explain
+from mishu.models.counting import Tokens
+from mishu.models.failures import explain, require_finished, said
 from mishu.models.objects import read_object
-from mishu.models.providers import connect
+from mishu.models.ollama import DEFAULT_WINDOW, FoundOllama, Ollama
+from mishu.models.providers import connect, model_for
 from mishu.models.settings import LlmSettings
 from mishu.models.values import Completion, Usage
+from mishu.models.vendors import VENDORS, Vendor, as_demanded
 
 _TEMPLATE_MARK = re.compile(r"<(?=[|｜][^<>\n]{1,40}[|｜]>|/?(?:tool_(?:call|response)|(?:start|end)_of_turn)>)")
-_THINKING = TypeAdapter(list[ai.ThinkingPart])
+_KEPT = TypeAdapter(list[ai.ThinkingPart | ai.ToolCallPart])
+_TOOLS_REMEMBERED = 512
+_CACHE_POINTS = {"anthropic_cache_tool_definitions": True, "anthropic_cache_messages": True}
 
 
 class Wire:
+    """Its `settings` have the window that the server really gives, once that is known."""
+
     def __init__(self, settings: LlmSettings) -> None:
-        self._settings = settings
-        self._model, self._client = connect(settings)
-        self._options = ModelSettings(max_tokens=settings.output_tokens)
-        if settings.temperature is not None:
-            self._options["temperature"] = settings.temperature
-        if settings.extra_body:
-            self._options["extra_body"] = settings.extra_body
+        self.settings = settings
+        self._client = connect(settings)
+        self._ollama: Ollama | None = None
+        self._speaks_ollama: bool | None = None
+        self._definition = lru_cache(_TOOLS_REMEMBERED)(self._convert)
+        self._use(settings.vendor)
+
+    def _use(self, vendor: Vendor) -> None:
+        settings, name = self.settings, str(self.settings.model)
+        profile = model_for(name, vendor, self._client, ModelProfile()).profile
+        # The library would rewrite every tool's schema at every call. `_convert` does it once.
+        self._transformer: type[JsonSchemaTransformer] | None = profile.get("json_schema_transformer")
+        self._model = model_for(name, vendor, self._client, ModelProfile(json_schema_transformer=None))
+        self._vendor = vendor
+        reasons = profile.get("thinking_enabled_by_default") or profile.get("thinking_always_enabled")
+        self._reasoning_tokens = vendor.reasoning_tokens if reasons or vendor.responses_api else 0
+        if vendor.name == "ollama":
+            self._ollama = self._ollama or Ollama(settings)
 
     async def close(self) -> None:
         await self._client.close()
+        if self._ollama:
+            await self._ollama.close()
+
+    async def prepare(self) -> None:
+        """Learns the window before a prompt is built for it. If the server is down, the first request tells why."""
+        with suppress(exceptions.ModelAPIError, ValueError):
+            await self._learn_window()
+
+    async def _learn_window(self) -> None:
+        if self._ollama and self._speaks_ollama is None:
+            window = await self._ollama.window(self.settings.context_window)
+            self._speaks_ollama = window is not None
+            if window:
+                self.settings = self.settings.model_copy(update={"context_window": window})
+        is_stated = "context_window" in self.settings.model_fields_set
+        if self._vendor.cuts_prompts and not self._speaks_ollama and not is_stated:
+            self.settings = self.settings.model_copy(update={"context_window": DEFAULT_WINDOW})
 
     async def request(
         self,
@@ -43,30 +82,69 @@ class Wire:
         receive: Callable[[str], Awaitable[None]],
         stream: bool,
     ) -> Completion:
-        """The reply's text goes to `receive`, and the rest is returned."""
-        turns = _outgoing(messages)
-        offered = [
-            ToolDefinition(
-                name=tool.name, description=tool.description, parameters_json_schema=tool.parameters, strict=False
-            )
-            for tool in tools
-        ]
+        """The reply's text goes to `receive`, and the rest is returned. A refusal that names its cure is obeyed."""
+        while True:
+            tried = self._vendor
+            try:
+                response = await self._request(messages, tools, receive, stream)
+            except MishuError:
+                raise
+            except Exception as error:  # a server may send anything, and the clients fail on it in many ways
+                if _learned(tried, error) == tried:
+                    raise explain(error, self.settings, bool(tools)) from error
+                self._use(_learned(self._vendor, error))
+            else:
+                require_finished(response, self.settings)
+                return _incoming(response)
+
+    async def _request(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSpec],
+        receive: Callable[[str], Awaitable[None]],
+        stream: bool,
+    ) -> ai.ModelResponse:
+        await self._learn_window()
+        if self._speaks_ollama or self._vendor.cuts_prompts:
+            self._require_room([*messages, *tools])
+        turns, offered = _outgoing(messages), [self._definition(tool.model_dump_json()) for tool in tools]
+        if self._ollama and self._speaks_ollama:
+            return await self._ollama.request(self.settings, turns, offered, receive)
         options: dict[str, Any] = {
-            "model_settings": self._options,
+            "model_settings": self._options(bool(tools)),
             "model_request_parameters": ModelRequestParameters(function_tools=offered),
             "instrument": False,
         }
-        try:
-            if stream:
-                response = await self._stream(turns, options, receive)
-            else:
-                response = await model_request(self._model, turns, **options)
-                await receive("".join(part.content for part in response.parts if isinstance(part, ai.TextPart)))
-        except MishuError:
-            raise
-        except Exception as error:  # a server may send anything, and the clients fail on it in many ways
-            raise explain(error, self._settings, bool(tools)) from error
-        return _incoming(response)
+        if stream or self._vendor.always_streams:
+            return await self._stream(turns, options, receive)
+        response = await model_request(self._model, turns, **options)
+        require_finished(response, self.settings)  # before any text is passed on, so that it can be tried again
+        await receive("".join(part.content for part in response.parts if isinstance(part, ai.TextPart)))
+        return response
+
+    def _require_room(self, prompt: Sequence[Message | ToolSpec]) -> None:
+        """An older Ollama cuts a prompt even when it is told not to."""
+        if sum(map(Tokens().of, prompt)) > self.settings.context_window:
+            raise exceptions.ModelContextWindowExceededError(str(self.settings.model), "The prompt is too long.")
+
+    def _options(self, with_tools: bool) -> dict[str, Any]:
+        settings = self.settings
+        options: dict[str, Any] = {"max_tokens": settings.output_tokens + self._reasoning_tokens}
+        if settings.temperature is not None:
+            options["temperature"] = settings.temperature
+        if settings.extra_body:
+            options["extra_body"] = settings.extra_body
+        if self._vendor.name == "anthropic":
+            # Writing to the cache costs extra, and only a call with tools is followed by one that begins the same.
+            options |= {"anthropic_cache_instructions": True, **(_CACHE_POINTS if with_tools else {})}
+        return options
+
+    def _convert(self, spec: str) -> ToolDefinition:
+        tool = json.loads(spec)
+        schema = self._transformer(tool["parameters"], strict=False).walk() if self._transformer else tool["parameters"]
+        return ToolDefinition(
+            name=tool["name"], description=tool["description"], parameters_json_schema=schema, strict=False
+        )
 
     async def _stream(
         self, turns: list[ai.ModelMessage], options: dict[str, Any], receive: Callable[[str], Awaitable[None]]
@@ -77,9 +155,18 @@ class Wire:
                     await receive(event.part.content)
                 elif isinstance(event, ai.PartDeltaEvent) and isinstance(event.delta, ai.TextPartDelta):
                     await receive(event.delta.content_delta)
-            if not events.finish_reason and self._settings.provider == "anthropic":
-                raise EOFError  # the other clients notice this themselves
-            return events.get()
+            response = events.get()
+        if not response.finish_reason and not (response.provider_details or {}).get("finish_reason"):
+            raise EOFError
+        return response
+
+
+def _learned(vendor: Vendor, error: Exception) -> Vendor:
+    if isinstance(error, FoundOllama):
+        return replace(VENDORS["ollama"], cuts_prompts=True)
+    if isinstance(error, exceptions.ModelHTTPError) and error.status_code in (400, 404) and not error.in_stream:
+        return as_demanded(vendor, said(error))
+    return vendor
 
 
 def _inert(text: str) -> str:
@@ -100,23 +187,35 @@ def _outgoing(messages: Sequence[Message]) -> list[ai.ModelMessage]:
                 ai.ModelRequest([ai.ToolReturnPart(names[message.call_id], _inert(message.content), message.call_id)])
             )
         else:
-            text = [ai.TextPart(message.content)] if message.content else []
-            calls = [ai.ToolCallPart(call.name, dict(call.arguments), call.id) for call in message.tool_calls]
-            turns.append(ai.ModelResponse([*_THINKING.validate_python(message.provider or []), *text, *calls]))
+            turns.append(_earlier_reply(message))
     return turns
 
 
+def _earlier_reply(message: Message) -> ai.ModelResponse:
+    kept = _KEPT.validate_python(message.provider or [])
+    signed = {part.tool_call_id: part for part in kept if isinstance(part, ai.ToolCallPart)}
+    thinking = [part for part in kept if isinstance(part, ai.ThinkingPart)]
+    text = [ai.TextPart(message.content)] if message.content else []
+    calls = [
+        replace(signed.get(call.id) or ai.ToolCallPart(call.name, None, call.id), args=dict(call.arguments))
+        for call in message.tool_calls
+    ]
+    return ai.ModelResponse([*thinking, *text, *calls], provider_name=kept[0].provider_name if kept else None)
+
+
 def _incoming(response: ai.ModelResponse) -> Completion:
-    thinking = [part for part in response.parts if isinstance(part, ai.ThinkingPart)]
-    for part in thinking:
-        part.content = storable(part.content)
-    cut_short = response.finish_reason in ("length", "content_filter", "error")
+    kept: list[ai.ThinkingPart | ai.ToolCallPart] = [
+        replace(part, content=storable(part.content)) for part in response.parts if isinstance(part, ai.ThinkingPart)
+    ]
+    cut_short = response.finish_reason == "length"
     calls: dict[str, ToolCall] = {}
-    for part_ in response.tool_calls:
+    for part in response.tool_calls:
         # Some servers give every call the same id.
-        id = storable(part_.tool_call_id) if part_.tool_call_id not in calls else new_id("call")
-        calls[id] = _call(id, part_, cut_short)
-    provider = _THINKING.dump_python(thinking, mode="json") or None
+        id = storable(part.tool_call_id) if part.tool_call_id not in calls else new_id("call")
+        calls[id] = _call(id, part, cut_short)
+        if part.id or part.provider_details:  # such as Gemini's signature, without which it refuses the next round
+            kept.append(replace(part, tool_name=calls[id].name, args=None, tool_call_id=id))
+    provider = _KEPT.dump_python(kept, mode="json") or None
     return Completion(
         message=Message(role="assistant", content="", tool_calls=list(calls.values()), provider=provider),
         usage=Usage(input_tokens=response.usage.input_tokens, output_tokens=response.usage.output_tokens),

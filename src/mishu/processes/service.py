@@ -130,9 +130,13 @@ class Processes:
         outcome = Outcome.model_validate(state.output) if state.status == "done" else None
         last = next((event for event in reversed(events) if event.kind in ("answered", "effect")), None)
         was_refused = bool(last and not str(last.key).endswith("/form"))
-        status: Any = {"form": "rejected" if was_refused else "draft", "in_doubt": "in_doubt"}.get(pause.kind if pause else "", "waiting")
+        status: Any = {"form": "rejected" if was_refused else "draft", "in_doubt": "in_doubt"}.get(
+            pause.kind if pause else "", "waiting"
+        )
         if outcome or state.status in ("cancelled", "failed"):
-            status = "submitted" if outcome and outcome.status == "submitted" else "failed" if state.error else "withdrawn"
+            status = (
+                "submitted" if outcome and outcome.status == "submitted" else "failed" if state.error else "withdrawn"
+            )
         return Request(
             id=state.id,
             process=state.flow.removeprefix(PREFIX),

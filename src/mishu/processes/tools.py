@@ -40,7 +40,9 @@ def form_tools(processes: Processes, runtime: Runtime, moderated: Callable[[Valu
         def known_fields(arguments: Arguments) -> Arguments:
             """Values are checked by the form itself, which tells the person what is wrong with one."""
             if unknown := arguments.keys() - properties.keys():
-                raise InvalidInput(f"'{storable(min(unknown)[:80])}' is not one of its fields: {', '.join(properties)}.")
+                raise InvalidInput(
+                    f"'{storable(min(unknown)[:80])}' is not one of its fields: {', '.join(properties)}."
+                )
             return arguments
 
         async def fill(context: ToolContext, arguments: Arguments) -> Findings:
@@ -110,7 +112,9 @@ def form_tools(processes: Processes, runtime: Runtime, moderated: Callable[[Valu
 
     return [
         *(form_tool(name, process) for name, process in processes.definitions.items()),
-        replace(from_function(form_cancel, effect="read", trusted=True, tenants=None), offered=has_forms, proposes=True),
+        replace(
+            from_function(form_cancel, effect="read", trusted=True, tenants=None), offered=has_forms, proposes=True
+        ),
         replace(from_function(request_list, effect="read", tenants=None), offered=has_forms),
     ]
 

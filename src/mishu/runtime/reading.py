@@ -105,4 +105,7 @@ def earlier_steps(
 def latest_of(connection: sa.Connection, principal: Principal, flow_prefix: str, limit: int) -> list[RunState]:
     own = (runs.c.tenant == principal.tenant, runs.c.user_id == principal.user_id)
     query = sa.select(runs.c.id).where(*own, runs.c.flow.startswith(flow_prefix, autoescape=True))
-    return [read_state(connection, id) for id in connection.scalars(query.order_by(runs.c.created_at.desc()).limit(limit)).all()]
+    return [
+        read_state(connection, id)
+        for id in connection.scalars(query.order_by(runs.c.created_at.desc()).limit(limit)).all()
+    ]

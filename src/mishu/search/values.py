@@ -22,7 +22,7 @@ class SearchSettings(Value):
     fusion: Literal["sum", "rrf"] = "sum"
     vector_weight: float = Field(default=0.5, ge=0, le=1)
     min_support: float = Field(default=0.35, ge=0, le=1)
-    retries: int = Field(default=1, ge=0, le=3)
+    retries: int = Field(default=10, ge=0, description="Searches that the model may add in one turn.")
     candidates: int = Field(default=20, ge=1, le=1000)
     passages: int = Field(default=5, ge=1, le=50)
     min_confidence: float = Field(default=0.5, ge=0, le=1)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pydantic import JsonValue
 
 from mishu.core import Citation, Value
+from mishu.guards import Numbering
 from mishu.teams.board import Board, Job
-from mishu.teams.evidence import Numbering
 from mishu.teams.values import Assignment, Result
 
 Say = Callable[..., str]

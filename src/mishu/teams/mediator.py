@@ -8,13 +8,13 @@ from typing import Any
 from pydantic import JsonValue, ValidationError
 
 from mishu.core import Forbidden, Offer, Principal, Value, describe_errors
+from mishu.guards import Numbering, without_new_figures
 from mishu.models import Usage
 from mishu.runtime import Flow, Run, RunState, Runtime, digest
 from mishu.teams import report
 from mishu.teams.board import Board, Job
 from mishu.teams.briefing import MAX_ASKS, Briefing, brief, need_in
 from mishu.teams.definition import Need, TeamDefinition
-from mishu.teams.evidence import Numbering, without_new_figures
 from mishu.teams.remote import remote_name
 from mishu.teams.store import ResultStore
 from mishu.teams.values import Assignment, FaultKind, MemberReport, Result

@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from mishu.core import Citation, ModelUnavailable, RunFailed, ToldFailure, Value
+from mishu.guards import Numbering
 from mishu.models import Usage
 from mishu.teams.board import Board, Job
 from mishu.teams.briefing import Say
-from mishu.teams.evidence import Numbering
 from mishu.teams.values import Fault
 
 

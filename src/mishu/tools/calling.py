@@ -50,7 +50,8 @@ class Verdict(Value):
 class Caller:
     """For one run. `own` tools exist only in it, or narrow the toolbox's tool of the same name.
 
-    `admit` may refuse a call by raising. `hand_off` takes the calls that act or must wait, if this run cannot pause.
+    `admit` may refuse a call by raising, and so may `approved` after a pause.
+    `hand_off` takes the calls that act or must wait, if this run cannot pause.
     """
 
     run: Run
@@ -63,6 +64,8 @@ class Caller:
     conversation: Callable[[], Conversation] = Conversation
     admit: Callable[[Tool, Arguments], Awaitable[None]] | None = None
     hand_off: Callable[[str, str, Arguments], Awaitable[Outcome]] | None = None
+    approved: Callable[[], Awaitable[None]] | None = None
+    asked_another: bool = False
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def tainted(self) -> bool:
@@ -84,9 +87,12 @@ class Caller:
             role = verdict.approval if isinstance(verdict.approval, str) else None
             answer = await self.run.ask(f"{key}/approval", "approval", question, role)
             assert isinstance(answer.value, dict)
+            self.asked_another |= answer.by != self.run.principal.user_id
             if not answer.value["approved"]:
                 text = f"{answer.by} declined this call, so it was not made. {answer.value['comment']}"
                 return Outcome(tool=call.name, status="declined", text=text.strip())
+            if self.approved:
+                await self.approved()
         if verdict.go == "read":
             read = partial(self._read, key, call.name, verdict.arguments)
             return await self.run.step(f"{key}/read", read, Outcome, _sources, _grants)
@@ -137,7 +143,7 @@ class Caller:
             return "You have made this very call already. Use its result, or try something else." if again else None
         for key in (key for key, verdict in earlier.items() if verdict.digest == same):
             if not (outcome := self.run.outcome(f"{key.removesuffix('/verdict')}/effect")):
-                return "This very call has been declined or is still waiting, or was made just now, so it was not made again."
+                return "You have asked for this very call already, so it was not made again."
             if outcome.data["ok"]:
                 return f"This very call has been made, and was not made again. It gave: {as_text(outcome.content)}"
         return None

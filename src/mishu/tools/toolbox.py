@@ -198,7 +198,8 @@ def audited_objects(found: Findings) -> list[str]:
     for one in found.passages:
         shared = [f"document:{one.document_id}", f"document:{one.kb}/{one.document}"]
         names += [f"file:{one.document_id}"] if one.kb == "@" else shared
-    return list(dict.fromkeys(names))
+    names += [f"{'fact' if one.id.startswith('fact_') else 'message'}:{one.id}" for one in found.memories]
+    return list(dict.fromkeys([*names, *[f"run:{found.run_id}"] * bool(found.run_id)]))
 
 
 def require_allowed(tool: Tool, principal: Principal) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from mishu.analytics.errors import QueryRefused
+from mishu.analytics.errors import ColumnUnreadable, QueryRefused
 from mishu.analytics.sql.views import View, Views
 
 
@@ -176,7 +176,7 @@ class Names:
             return False
         if table and not any(one.alias == table for level in scope.outwards() for one in level.relations):
             raise QueryRefused(f"`{column.sql()[:80]}` names no table of the query.")
-        raise QueryRefused(f"There is no column `{column.sql()[:80]}` that can be read.")
+        raise ColumnUnreadable(f"There is no column `{column.sql()[:80]}` that can be read.")
 
 
 def _named(outputs: _Outputs, names: list[str]) -> _Outputs:

@@ -9,11 +9,11 @@ from sqlglot import exp
 from mishu.analytics.database import Link, Shape
 from mishu.analytics.dictionary import Dictionary, Mask, Table
 from mishu.analytics.engines import Dialect
-from mishu.analytics.errors import QueryRefused
+from mishu.analytics.errors import QueryRefused, TableForbidden
 from mishu.analytics.lineage import Lineage, states
 from mishu.analytics.sql.access import Access
 from mishu.analytics.sql.syntax import parse_expression
-from mishu.core import Forbidden, Principal
+from mishu.core import Principal
 
 # A database may test the query's own conditions before the row rule, and an error or a delay would then tell of a
 # forbidden row. None of the three moves a condition past a limit.
@@ -69,7 +69,7 @@ class Views(Access):
     ) -> None:
         super().__init__(dictionary, dialect, asker)
         self.lineage = lineage
-        self._shapes = shapes
+        self.shapes = shapes
         self._views: dict[str, View | None] = {}
 
     def get(self, name: str) -> View | None:
@@ -90,7 +90,7 @@ class Views(Access):
         if not name:
             raise QueryRefused(f"There is no table `{written[:80]}` that can be read.")
         if not (view := self.get(name)):
-            raise Forbidden(f"You may not read the table `{name}`.")
+            raise TableForbidden(f"You may not read the table `{name}`.")
         return view
 
     def _view(self, name: str, table: Table) -> View | None:
@@ -99,7 +99,7 @@ class Views(Access):
         ways = count()
         if (rows := self._rows((name,), ways)) is False or next(ways) > _MOST_WAYS:
             return None
-        shape, rule = self._shapes[name], None if rows is True else rows
+        shape, rule = self.shapes[name], None if rows is True else rows
         columns = self.columns(table, shape.columns)
         is_whole = not rule and not table.only_listed and columns == dict.fromkeys(shape.columns)
         return View(name, shape, columns, rule, is_whole)

@@ -6,8 +6,8 @@
 # The language model. With none, Mishu still searches, quotes and remembers.
 # llm:
 #   base_url: https://api.deepseek.com    # any OpenAI-compatible endpoint
-#   model: deepseek-chat                  # keep its key in MISHU_LLM_API_KEY
-#   provider: deepseek                    # openai, deepseek, qwen, ollama or anthropic; stands in for base_url
+#   model: deepseek-flash                 # keep its key in MISHU_LLM_API_KEY
+#   provider: deepseek                    # openai, azure, deepseek, qwen, ollama or anthropic; stands in for base_url
 #   context_window: 32768
 
 # Turns text into vectors, for search by meaning. The default runs on this machine and is downloaded on first use.

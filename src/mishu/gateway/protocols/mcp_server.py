@@ -21,7 +21,7 @@ from mishu.app import Services
 from mishu.core import MishuError, Principal, Unavailable, new_id, now
 from mishu.directory import Access, AuditLog
 from mishu.gateway.auditing import tidied
-from mishu.gateway.protocols.mcp_tools import tools_for
+from mishu.gateway.protocols.mcp_tools import call_tool, tools_for
 from mishu.telemetry import acting
 from mishu.text import decode
 from mishu.tools import ToolContext, as_text
@@ -49,7 +49,8 @@ class _Handlers:
                     description=tool.description,
                     input_schema=tool.parameters,
                     annotations=types.ToolAnnotations(
-                        read_only_hint=tool.effect == "read", destructive_hint=tool.effect == "once"
+                        read_only_hint=tool.effect == "read" and not tool.proposes,
+                        destructive_hint=tool.effect == "once",
                     ),
                 )
                 for tool in tools_for(self._services, self._me, self._touch)
@@ -60,9 +61,8 @@ class _Handlers:
         me = self._me
         if not (tool := {one.name: one for one in tools_for(self._services, me, self._touch)}.get(params.name)):
             raise MCPError(types.INVALID_PARAMS, f"There is no tool '{params.name[:80]}' that you may use.")
-        self._touch(f"tool:{tool.name}")
         try:
-            result: Any = await tool.call(ToolContext(me, "", new_id("call")), tool.checked(params.arguments or {}))
+            result = await call_tool(tool, me, params.arguments or {}, self._touch)
         except MishuError as error:
             return types.CallToolResult(content=[types.TextContent(text=error.told_to(me.is_admin))], is_error=True)
         return types.CallToolResult(

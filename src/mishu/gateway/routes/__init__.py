@@ -1,6 +1,7 @@
 """One module for each group of routes."""
 
 from mishu.gateway.routes import (
+    answers,
     audit,
     chat,
     data,
@@ -20,6 +21,7 @@ ROUTERS = [
     part.router
     for part in (
         chat,
+        answers,
         sessions,
         memory,
         knowledge,

@@ -71,5 +71,9 @@ async def _events(call: Call, run_id: str, after: int) -> AsyncGenerator[ServerE
                 call.outcome, call.unfinished = event.reply.model_dump(mode="json"), None
                 yield ServerEvent("reply", ChatResponse(data=event.reply).model_dump(mode="json"))
             else:
-                fields = {"text"} if event.type == "delta" else {"status", "run_id", "session_id", *["step"] * bool(event.step)}
+                fields = (
+                    {"text"}
+                    if event.type == "delta"
+                    else {"status", "run_id", "session_id", *["step"] * bool(event.step)}
+                )
                 yield ServerEvent(event.type, event.model_dump(include=fields), event.seq)

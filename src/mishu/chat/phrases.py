@@ -1,11 +1,11 @@
-"""The few kinds of message that rules can tell. Everything else is the model's to judge."""
+"""The set phrases that code reads: a few commands, and the kinds of message that it must tell with no model."""
 
 import re
 from typing import Literal
 
 from mishu.text import asks, estimate_tokens, normalise
 
-Cue = Literal["greeting", "thanks", "text_work", "question", "statement", "trouble", "keywords"]
+Kind = Literal["greeting", "thanks", "text_work", "question", "statement", "trouble", "keywords"]
 
 _GREETING = re.compile(
     r"(\W*(hi|hello|hey|there|mishu|good (morning|afternoon|evening)|how are you"
@@ -38,15 +38,6 @@ _LOOKS_BACK = re.compile(
     r"上一?[次回]|那[次回]|之前|以前|当时|\b(last|that|previous) (time|trip|conversation)\b"
     r"|\b(earlier|was my|did (i|we))\b"
 )
-_FOLLOW_UP = re.compile(
-    r"^(那|还有|另外)|呢\W*$|[它他她]|[这那](个|些|样|项)|^\W*(and|what about|how about|why\W*$)"
-    r"|\b(it|its|they|them|their|he|she|his|her|those)\b|\b(that|this|there|then)\W*$",
-    re.IGNORECASE,
-)
-_EMPTY_WORDS = re.compile(
-    r"\b(what|how|why|when|where|who|which|is|are|do|does|can|i|it|that|this|one|about|much|many|long|and|s|work)\b"
-    r"|请问|怎么[办样弄做]?|为?什么|多[少久]钱?|可以|如何|[这那它哪]个?|[是吗呢啊行能要该我]|\W"
-)
 _READING = re.compile(
     r"变化|趋势|相比|对比|比较|[升降高低]了|多少|报告|\b(chang|trend|compar|differ|report|what (is|was)|how (is|was))"
 )
@@ -57,22 +48,25 @@ _EDITING = re.compile(
 _REQUEST = re.compile(
     r"帮我|替我|给我(?:申请|提交|订|报)|\b(?:can|could|would|will) you (?!tell|explain)|\bplease (?!tell|explain)"
 )
-_NEXT_REQUEST = re.compile(
-    r"(?<=[。？?！!；;])\s*|(?<=[a-z]\.) +|(?<=[吗呢])[，,]\s*|[，,]\s*(?:另外|顺便|还有|然后|同时|再)[，,]?"
-    r"|,? and (?:also|then) "
-    r"|,? and (?=(?:what|how|I|please|show|tell|book|file)\b)"
-)
 _SUPPOSING = re.compile(r"如果|假如|要是|什么|\b(?:if|what|would)\b")
 _NO_APPLICATION = re.compile(
     r"(?:标准|流程|规定|政策|制度|办法|条件|余额)\W*$|\b(?:polic(?:y|ies)|rules?|procedure|limits?)\W*$"
     r"|不想|不要|取消|撤[回销]|同事|[他她]|[请休报提]了|\b(?:don['’]t|cancel|withdraw|took|he|she|colleague)\b"
 )
 _ORDINALS = ("1|一|第一个?|前者|(the )?first( one)?", "2|二|第二个?|后者|(the )?second( one)?", *"3456789")
-_FOLLOW_UP_TOKENS = 24
+_WANTS_A_PERSON = re.compile(
+    r"\W*(?:请|我要|帮我)?(?:转|找)人工(?:客服|服务)?\W*"
+    r"|\W*(?:i want to |let me )?(?:talk|speak) to a (?:person|human)\W*"
+)
+_REVIEW = re.compile(
+    r"\W*(?:请|麻烦|帮我|please |can |could )*(?:(?:找人|人工)?复核|人工(?:审核|核对|核实)|(?:a )?human review"
+    r"|(?:send|submit) \w+ for review|(?:someone|a person) (?:check|review))"
+    r"(?:一下| it| this| that)?(?:这个\w{0,2})?吧?\W*"
+)
 _KEYWORD_TOKENS = 14
 
 
-def cue_of(text: str) -> Cue:
+def kind_of(text: str) -> Kind:
     opening = normalise(text[:200]).strip()
     if len(text) < 60 and _GREETING.fullmatch(opening):
         return "greeting"
@@ -99,21 +93,8 @@ def asks_for_a_rule(text: str) -> bool:
     return not is_personal(text) or bool(_MODAL.search(normalise(text)))
 
 
-def is_an_order(text: str) -> bool:
-    return bool(_ORDER.search(normalise(text[:200])))
-
-
 def looks_back(text: str) -> bool:
     return bool(_LOOKS_BACK.search(normalise(text[:500])))
-
-
-def is_follow_up(text: str) -> bool:
-    return estimate_tokens(text) <= _FOLLOW_UP_TOKENS and bool(_FOLLOW_UP.search(text))
-
-
-def is_vague(text: str) -> bool:
-    """Whether a question names nothing to look for."""
-    return len(text) < 60 and not _EMPTY_WORDS.sub("", normalise(text))
 
 
 def asks_for_a_reading(text: str) -> bool:
@@ -129,12 +110,6 @@ def is_a_request(text: str) -> bool:
     return bool(_REQUEST.search(normalise(text[:300])))
 
 
-def requests_in(text: str) -> list[str]:
-    """The parts of a short message that may each ask for something."""
-    parts = [part.strip() for part in _NEXT_REQUEST.split(text) if part.strip()] if len(text) < 400 else []
-    return parts if len(parts) <= 4 and cue_of(text) != "text_work" else []
-
-
 def ordinal_in(text: str) -> int | None:
     plain = normalise(text[:30]).strip(" .。")
     return next((place for place, words in enumerate(_ORDINALS, 1) if re.fullmatch(words, plain)), None)
@@ -143,3 +118,11 @@ def ordinal_in(text: str) -> int | None:
 def is_no_application(text: str) -> bool:
     """A topic, a refusal, or what someone has done, however like a request its words are."""
     return bool(_NO_APPLICATION.search(normalise(text[:300]))) and not is_a_request(text)
+
+
+def wants_a_person(text: str) -> bool:
+    return len(text) < 40 and bool(_WANTS_A_PERSON.fullmatch(normalise(text)))
+
+
+def asks_for_review(text: str) -> bool:
+    return len(text) < 60 and bool(_REVIEW.fullmatch(normalise(text)))

@@ -1,36 +1,31 @@
 """Showing a reply while it is written."""
 
-import time
+from collections.abc import Callable
 
-from mishu.guards import Moderator
+from mishu.guards import AnswerCheck, Moderator
 from mishu.runtime import Run
 
-_PACE = 0.2
 
+class Stream:
+    """Each piece is stored as an event, so pieces are sentences and not tokens."""
 
-class Speaker:
-    """Each piece is stored as an event, so pieces come at a bounded pace and not token by token."""
-
-    def __init__(self, run: Run, moderator: Moderator, muted: bool = False) -> None:
+    def __init__(self, run: Run, moderator: Moderator) -> None:
         self._run = run
         self._moderator = moderator
-        self._muted = muted
         self._written = ""
         self._shown = ""
-        self._last = 0.0
         # An attempt that was interrupted may have shown something.
         self._stale = run.resumed
 
     async def text(self, delta: str) -> None:
         self._written += delta
-        if time.monotonic() - self._last >= _PACE:
-            await self.flush()
+        await self._flush()
 
     async def restart(self) -> None:
         self._stale = self._stale or bool(self._shown)
         self._shown = self._written = ""
 
-    async def flush(self) -> None:
+    async def _flush(self) -> None:
         """The end is held back for as long as a moderation rule might yet match there."""
         if (judged := self._moderator.judge(self._written)).action in (None, "mask"):
             await self._show(judged.text[: max(len(judged.text) - self._moderator.reach, 0)])
@@ -43,9 +38,27 @@ class Speaker:
 
     async def _show(self, whole: str) -> None:
         # Trailing space waits for more, since the final answer has none.
-        if self._muted or not (text := whole[len(self._shown) :].rstrip()):
+        if not (text := whole[len(self._shown) :].rstrip()):
             return
         if self._stale:
             await self._run.emit("status", {"status": "restart"})
         await self._run.emit("delta", {"text": text})
-        self._shown, self._last, self._stale = self._shown + text, time.monotonic(), False
+        self._shown, self._stale = self._shown + text, False
+
+
+class CheckedStream:
+    """Stands between the model and the person, and lets each sentence through once it has been checked."""
+
+    def __init__(self, stream: Stream | None, new_check: Callable[[], AnswerCheck]) -> None:
+        self._stream = stream
+        self._new_check = new_check
+        self.check = new_check()
+
+    async def text(self, delta: str) -> None:
+        if (checked := self.check.feed(delta)) and self._stream:
+            await self._stream.text(checked)
+
+    async def restart(self) -> None:
+        self.check = self._new_check()
+        if self._stream:
+            await self._stream.restart()

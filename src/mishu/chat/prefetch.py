@@ -1,0 +1,70 @@
+"""All that is fetched before the model is asked, so that a plain question costs one call."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from mishu.chat.delegation import Delegation
+from mishu.chat.destinations import Destinations
+from mishu.chat.evidence import Asking, Gatherer
+from mishu.chat.forms import FormTalk
+from mishu.chat.phrases import is_a_request
+from mishu.chat.request import Turn
+from mishu.chat.situation import Prefetched
+from mishu.chat.voice import Voice
+from mishu.core import Route
+from mishu.knowledge import Attachments
+from mishu.memory import Situation, StoredMessage
+from mishu.models import ChatModel
+from mishu.runtime import Run
+from mishu.text import asks, language_of
+
+_FILES = 10
+_BEGUN = 3
+_STANDING_CHARACTERS = 1200
+_HANDLERS = {"text_chat": "chat", "rag_qa": "lookup", "data_query": "data", "process_init": "process"}
+
+
+@dataclass(frozen=True)
+class Prefetcher:
+    gatherer: Gatherer
+    attachments: Attachments
+    forms: FormTalk
+    delegation: Delegation
+    destinations: Destinations
+    model: ChatModel | None
+    voice: Voice
+
+    async def prefetch(self, run: Run, request: Turn, message: StoredMessage) -> Prefetched:
+        situation = Situation(session_id=run.session_id, **request.model_dump(include={"task", "workspace"}))
+        reads_documents = request.business_type != "text_chat" or bool(request.attachments)
+        asking = Asking(run.principal, request.text, situation, message, reads_documents, request.attachments)
+        evidence, files = await asyncio.gather(
+            self.gatherer.gather(asking), self.attachments.latest(run.principal, request.attachments, _FILES)
+        )
+        form = await self.forms.open_form(run, request, evidence)
+        voice, begun, grants = replace(self.voice, language=language_of(request.text[:2000])), {}, []
+        for run_id in evidence.begun[-_BEGUN:]:
+            if run_id != (form and form.run_id):
+                standing = await self.delegation.report(run.principal, run_id, voice, wait=False)
+                begun[run_id] = f"{standing.process_id or ''} {standing.answer[:_STANDING_CHARACTERS]}".strip()
+                grants += standing.rests_on or ()
+        return Prefetched(
+            evidence=evidence,
+            form=form,
+            begun=begun,
+            begun_grants=grants,
+            files=files,
+            declared=self._declared(run, request),
+            has_model=bool(self.model),
+            has_tools=bool(self.model and self.model.takes_tools),
+        )
+
+    def _declared(self, run: Run, request: Turn) -> Route | None:
+        if agent := self.delegation.named(run, request):
+            return Route(handler="agent", name=agent, by="request")
+        if request.business_type:
+            return Route.model_validate({"handler": _HANDLERS[request.business_type], "by": "request"})
+        route = self.destinations.declared(run.principal, request.text)
+        # A question about how to claim has the word "claim" too, and belongs to the documents.
+        is_about = asks(request.text) and not is_a_request(request.text)
+        return None if route and route.handler in ("process", "agent") and is_about else route

@@ -1,0 +1,87 @@
+"""Which tools a person is offered in chat."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from mishu.chat.destinations import Destinations
+from mishu.chat.settings import ChatSettings
+from mishu.chat.situation import TurnContext
+from mishu.core import Offer, Principal
+from mishu.models import Embedder
+from mishu.processes import form_tool_name
+from mishu.tools import Tool, Toolbox, fitting
+
+_EVERYDAY = ("calculate", "date_*", "memory_*", "knowledge_read", "compare_readings")
+_FOR_HANDLER = {
+    "chat": _EVERYDAY,
+    "lookup": (*_EVERYDAY, "knowledge_*"),
+    "data": (*_EVERYDAY, "knowledge_*", "data_*"),
+    "process": (*_EVERYDAY, "knowledge_*", "form_*", "request_list"),
+}
+
+
+@dataclass(frozen=True)
+class Owner:
+    """An agent, a form or a graph that names tools. With `keeps_effects`, it alone may call those that act."""
+
+    offer: Offer
+    patterns: Sequence[str]
+    keeps_effects: bool
+
+    def names(self, tool: Tool) -> bool:
+        return any(fnmatchcase(tool.name, one) or tool.name.startswith(f"{one}_") for one in self.patterns)
+
+
+@dataclass(frozen=True)
+class Toolset:
+    toolbox: Toolbox
+    settings: ChatSettings
+    destinations: Destinations
+    embedder: Embedder | None
+    owners: list[Owner] = field(default_factory=list)
+
+    def may_call(self, principal: Principal, tool: Tool) -> bool:
+        """A tool that was written for an agent, a form or a graph is no way around that one's roles and approvals."""
+        if not tool.allows(principal):
+            return False
+        if tool.name in self.toolbox.built_in or tool.name in self.settings.tools:
+            return True
+        if not Owner(Offer(), self.settings.tools, False).names(tool):
+            return False
+        owners = [owner for owner in self.owners if owner.names(tool)]
+        if tool.effect != "read" and any(owner.keeps_effects for owner in owners):
+            return False
+        return not owners or any(owner.offer.allows(principal) for owner in owners)
+
+    async def usable(self, turn: TurnContext) -> list[Tool]:
+        """In a fixed order, so that providers can cache the start of the prompt."""
+        me, declared = turn.run.principal, turn.known.declared
+        tools = [tool for tool in await self.toolbox.reachable() if self.may_call(me, tool)]
+        if not turn.known.files:
+            is_plain = declared and declared.handler == "chat"
+            tools = [tool for tool in tools if tool.name not in ("compare_readings", is_plain and "knowledge_read")]
+        if not declared:
+            return tools
+        patterns = _FOR_HANDLER[declared.handler]
+        return [
+            one
+            for one in tools
+            if one.name in self.toolbox.built_in and any(fnmatchcase(one.name, p) for p in patterns)
+        ]
+
+    async def ranked(self, turn: TurnContext, tools: Sequence[Tool]) -> list[str]:
+        """Their names, the likeliest to be needed first, for when not all can be offered."""
+        matches = await self.destinations.rank(turn.run.principal, turn.text[:2000])
+        led_to = [self.destinations.by_intent[match.intent] for match in matches[:2]]
+        forms = [turn.known.form.form.process_id] if turn.known.form else []
+        forms += [str(one.name) for one in led_to if one.handler == "process"]
+        specs = await fitting(turn.text, [tool.spec for tool in tools], len(tools) - 1, self.embedder)
+        known = [tool.name for tool in tools]
+        first = [name for name in map(form_tool_name, forms) if name in known]
+        return list(dict.fromkeys([*first, *(spec.name for spec in specs), *known]))
+
+    def optional(self, tools: Sequence[Tool]) -> Collection[str]:
+        """Forms and the workspace's own tools, of which there can be any number."""
+        built_in: Mapping[str, Tool] = self.toolbox.built_in
+        return {one.name for one in tools if one.name not in built_in or (one.proposes and one.name != "form_cancel")}

@@ -1,0 +1,125 @@
+"""The tools that only a turn has, since they need its conversation, and the words for any call that it makes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from mishu.chat.commands import awaited_words
+from mishu.chat.delegation import Delegation
+from mishu.chat.forgetting import Forgetting
+from mishu.chat.situation import TurnContext
+from mishu.core import checked
+from mishu.memory import Erasure
+from mishu.processes import Processes, form_tool_name
+from mishu.runtime import run_source
+from mishu.text import in_language
+from mishu.tools import Arguments, Findings, Tool, ToolError, from_function
+
+_TOLD_CHARACTERS = 4000
+_WORDED = (
+    "knowledge_search",
+    "knowledge_read",
+    "compare_readings",
+    "data_sources",
+    "data_query",
+    "data_sql",
+    "memory_search",
+    "memory_add",
+    "memory_erase",
+    "form_cancel",
+    "request_list",
+    "calculate",
+    "pass_answer",
+)
+
+
+@dataclass(frozen=True)
+class TurnTools:
+    delegation: Delegation
+    forgetting: Forgetting
+    processes: Processes
+
+    def of(self, turn: TurnContext, grants: Callable[[], list[str]]) -> list[Tool]:
+        """`grants` gives those of all that the model has read so far."""
+        me, agents = turn.run.principal, self.delegation.agents.available(turn.run.principal)
+
+        async def memory_erase(
+            containing: Annotated[str | None, Field(description="Exact words, as the person said them.")] = None,
+            id: Annotated[str | None, Field(description="As memory_search gave it.")] = None,
+            session_id: Annotated[str | None, Field(description='"this" is the present conversation.')] = None,
+            all: bool = False,
+        ) -> Findings:
+            """Show what would be erased, if the person asks you to forget something of theirs. Give one argument."""
+            session_id = turn.run.session_id if session_id == "this" else session_id
+            what = checked(Erasure, id=id, containing=containing, session_id=session_id, all=all or None)
+            if not (selection := await self.forgetting.narrowed(me, what, turn.message_id)):
+                raise ToolError("No memory matches. Look with memory_search, and use its id or its exact words.")
+            proposal = await self.forgetting.propose(turn.run, selection, turn.voice)
+            if not proposal.pause:
+                raise ToolError(proposal.answer)
+            return Findings(
+                text=f"Nothing has been erased yet. The person is shown this, and must confirm it:\n{proposal.answer}",
+                shown=proposal.answer,
+                memories=proposal.memories,
+                run_id=proposal.agent_run_id,
+                waits=True,
+            )
+
+        async def hand_over(
+            agent: str, task: Annotated[str, Field(description="Whole, in the person's language.")]
+        ) -> Findings:
+            return await self._reported(turn, await self.delegation.start(turn, agent, task, grants()))
+
+        async def pass_answer() -> Findings:
+            """Pass the person's message on, as their answer to the question that the last reply put to them."""
+            assert pause
+            return await self._reported(turn, await self.delegation.clarify(me, pause, turn.text))
+
+        tools = [_proposing(memory_erase)]
+        if agents and not turn.known.declared:
+            tool, listed = _proposing(hand_over), "\n".join(f"- {name}: {one.summary}" for name, one in agents.items())
+            tool.parameters["properties"]["agent"]["enum"] = list(agents)
+            about = "Give a task to one of these agents, if it is what they are for and your own tools cannot do it."
+            tools.append(replace(tool, description=f"{about} The person is shown its answer in full.\n{listed}"))
+        if pause := awaited_words(turn):
+            tools.append(_proposing(pass_answer))
+        return tools
+
+    def words_for(self, turn: TurnContext, tool: str, arguments: Arguments) -> str:
+        """They hold no query and no value, which an erasure would have to find."""
+        say, me = turn.voice.say, turn.run.principal
+        forms = {form_tool_name(name): one for name, one in self.processes.available(me).items()}
+        name = str(arguments.get("document") or arguments.get("kb") or "")[:80]
+        is_own = arguments.get("kb") == "@" or any(name and name in file for _, file in turn.known.files)
+        if tool in forms:
+            return say("step_form", title=in_language(forms[tool].title, turn.voice.language))
+        if tool.startswith("knowledge_") and (name or is_own):
+            return say(
+                "step_search_in" if tool == "knowledge_search" else "step_read",
+                name=say("step_own_files") if is_own else name,
+            )
+        if tool == "hand_over":
+            return say("step_hand_over", agent=str(arguments.get("agent"))[:80])
+        return (
+            say(f"step_{tool}")
+            if tool in _WORDED
+            else say("step_dates" if tool.startswith("date_") else "step_tool", tool=tool)
+        )
+
+    async def _reported(self, turn: TurnContext, run_id: str) -> Findings:
+        reply = await self.delegation.report(turn.run.principal, run_id, turn.voice)
+        opening = reply.answer[:_TOLD_CHARACTERS]
+        return Findings(
+            text=f"The person is shown all of this after your reply, so do not repeat it:\n{opening}",
+            run_id=run_id,
+            waits=bool(reply.pause),
+            sources=[run_source(run_id)],
+            grants=reply.rests_on or [],
+        )
+
+
+def _proposing(function: Any) -> Tool:
+    """The turn's own budget of time bounds it."""
+    return replace(from_function(function, effect="read", tenants=None, timeout=10**8), proposes=True)

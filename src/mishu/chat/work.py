@@ -1,0 +1,290 @@
+"""An agent's work, fitted to a turn: it opens with prefetched evidence, streams checked sentences and never pauses."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from mishu.agents import AgentDefinition, Brief, Budget, Draft, Means, Work
+from mishu.analytics import Analytics
+from mishu.chat.calls import CallRequest, Calls
+from mishu.chat.evidence import LEEWAY, recollection, snippet
+from mishu.chat.prompt import notes_for, person_of, request_of, rules_for
+from mishu.chat.settings import ChatSettings
+from mishu.chat.situation import TurnContext
+from mishu.chat.streaming import CheckedStream, Stream
+from mishu.chat.toolset import Toolset
+from mishu.chat.turn_tools import TurnTools
+from mishu.context import Snippet, assemble, compact, record_of
+from mishu.core import Conflict, Message, TooLarge, ToolSpec, TurnStep
+from mishu.guards import AnswerCheck, Source
+from mishu.knowledge import KnowledgeHit, KnowledgeSettings, found_passage
+from mishu.models import ChatModel
+from mishu.search import SearchSettings
+from mishu.text import asks, query_terms, stated_numbers, terms
+from mishu.tools import Arguments, Conversation, Outcome, Tool
+
+_DICTIONARY_TOKENS = 3500
+_TOOLS_SHARE = 0.4
+_OPENING_SHARE = 0.7
+_OWN_WORDS = 0.7
+_REFUSALS_SHOWN = 6
+_FIRST_TOOLS = ("knowledge_search", "data_sql", "data_query", "knowledge_read")
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """What all turns share."""
+
+    means: Means
+    settings: ChatSettings
+    search: SearchSettings
+    knowledge: KnowledgeSettings
+    toolset: Toolset
+    turn_tools: TurnTools
+    calls: Calls
+    analytics: Analytics
+
+    async def prepare(self, turn: TurnContext, stream: Stream, has_tools: bool) -> "TurnWork":
+        model, me = self.means.model, turn.run.principal
+        own = self.turn_tools.of(turn, lambda: work.grants) if has_tools else []
+        tools = {tool.name: tool for tool in (*(await self.toolset.usable(turn) if has_tools else ()), *own)}
+        stable = relevant = ""
+        if model and "data_query" in tools:
+            asked = [one.content for one in turn.evidence.history if one.role == "user"][-1:]
+            budget = min(_DICTIONARY_TOKENS, model.settings.prompt_tokens // 6)
+            about = " ".join([*asked, turn.text[:1000]])[-1000:]
+            overview = await self.analytics.overview(me, about, budget, model.tokens.of_text)
+            stable, relevant = overview.stable, overview.relevant
+        seconds = self.settings.seconds or 3 * (model.settings.max_seconds if model else 1)
+        limits = Budget(seconds=seconds, **self.settings.model_dump(include={"steps", "tool_calls", "tokens"}))
+        brief = Brief(
+            definition=AgentDefinition(budget=limits),
+            language=turn.voice.language,
+            rules=rules_for(turn, has_tools, stable),
+            tools=[tool.spec for tool in tools.values()],
+            reads=[tool.name for tool in tools.values() if tool.effect == "read" and not tool.proposes],
+            skills=[],
+            tainted=False,
+            sources=[],
+        )
+        work = TurnWork(self, turn, stream, brief, list(tools.values()), own, request_of(turn, relevant))
+        return work
+
+
+class TurnWork(Work):
+    def __init__(
+        self,
+        bench: Workbench,
+        turn: TurnContext,
+        stream: Stream,
+        brief: Brief,
+        tools: list[Tool],
+        own_tools: list[Tool],
+        request: str,
+    ) -> None:
+        super().__init__(turn.run, bench.means, brief, own_tools)
+        self.turn = turn
+        self.drafts: list[Draft] = []
+        self.has_tools = bool(tools)
+        self._bench = bench
+        self._stream = stream
+        self._usable = tools
+        self._request = request
+        self._checks: dict[str, AnswerCheck] = {}
+        self._arguments: dict[str, Arguments] = {}
+        self._snippets = self._prefetched()
+        self._caller.admit, self._caller.hand_off = self._admit, self._hand_off
+
+    @property
+    def has_something_to_show(self) -> bool:
+        return any(outcome.result or outcome.run_id or outcome.acted for outcome in self.outcomes.values())
+
+    @property
+    def grants(self) -> list[str]:
+        """Of all that the model has been shown."""
+        read = [grant for outcome in self.outcomes.values() for grant in outcome.grants]
+        return [*self.turn.evidence.grants_with(self._passages), *self.turn.known.begun_grants, *read]
+
+    @property
+    def steps(self) -> list[TurnStep]:
+        return [
+            self._step(outcome.tool, self._arguments[key], outcome.status in ("ok", "waiting"))
+            for key, outcome in sorted(self.outcomes.items(), key=lambda item: _place(item[0]))
+            if outcome.status != "repeated" and any(tool.name == outcome.tool for tool in self.tools)
+        ]
+
+    @property
+    def handed_to(self) -> list[str]:
+        handed = [key for key, one in self.outcomes.items() if one.tool == "hand_over" and one.run_id]
+        return [str(self._arguments[key]["agent"]) for key in handed]
+
+    def plain_prompt(self, model: ChatModel) -> list[Message]:
+        """The question with all that has been read, for a model that is given no tools."""
+        read = [Snippet(kind="document", label=one.label, text=one.text, n=one.n) for one in self.sources.all if one.n]
+        evidence, rules = self.turn.evidence, rules_for(self.turn, False, "")
+        room = model.settings.prompt_tokens
+        return assemble(
+            rules, evidence.history, [*read, *evidence.background], self._request, room, "lookup", model.tokens
+        ).messages
+
+    def check(self, text: str, is_whole: bool = True) -> AnswerCheck:
+        if text not in self._checks:
+            check = self._checks[text] = self._new_check()
+            check.feed(text)
+            check.finish(is_whole)
+        return self._checks[text]
+
+    async def offer(self, key: str, task: str) -> list[ToolSpec]:
+        """All of them if they are few and fit. Otherwise the likeliest, and one with which to find the others."""
+        bench, model, specs = self._bench, self._means.model, {tool.name: tool for tool in self.tools}
+        if not model or not specs:
+            return []
+        count, room = model.tokens.of, model.settings.prompt_tokens
+        taken = model.tokens.of_text(self.rules) + model.tokens.of_text(self._request) + 200
+        room, optional = min(int(room * _TOOLS_SHARE), room - taken), bench.toolset.optional(self._usable)
+        if len(optional) <= bench.settings.max_tools and sum(map(count, self.tools)) <= room:
+            return self.tools
+        ranked = await bench.toolset.ranked(self.turn, self._usable)
+        likely = [name for name in ranked if name in optional][: bench.settings.max_tools]
+        order = [
+            *_FIRST_TOOLS[:1],
+            *likely[:2],
+            *_FIRST_TOOLS,
+            *(name for name in ranked if name not in optional),
+            *likely,
+        ]
+        chosen, room = set(), room - count(self.shelf.finder)
+        for name in dict.fromkeys(name for name in order if name in specs):
+            if count(specs[name]) <= room:
+                chosen.add(name)
+                room -= count(specs[name])
+        return [tool for tool in self.tools if tool.name in chosen] + [self.shelf.finder] * bool(chosen)
+
+    async def think(self, key: str, turns: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Draft:
+        draft = await super().think(key, turns, tools)
+        if not draft.tool_calls:
+            self.drafts.append(draft)
+        self._arguments |= {f"{key}/{at}": call.arguments for at, call in enumerate(draft.tool_calls, 1)}
+        return draft
+
+    async def _write(self, model: ChatModel, turns: Sequence[Message], tools: Sequence[ToolSpec]) -> Draft:
+        steps_left = self.definition.budget.steps - len(self.run.recorded("/model", dict)) - 1
+        if not steps_left and tools and len(turns) > 1:
+            turns = [*turns, Message(role="user", content=self.say("turn_last_round"))]
+        prompt = self._prompt(model, turns, model.settings.prompt_tokens - sum(map(model.tokens.of, tools)))
+        await self.run.emit("status", {"status": "writing"})
+        # A repair is not shown while it is written, and nor is what a base may still overrule.
+        is_shown = not self.drafts and not any(
+            self._bench.knowledge.of(one.kb).is_strict for one in self.sources.passages.values()
+        )
+        listener = CheckedStream(self._stream if is_shown else None, self._new_check)
+        completion = await model.complete(prompt, listener, tools)
+        draft = Draft(**dict(completion.message), cut_short=completion.cut_short)
+        if draft.tool_calls:
+            await listener.restart()
+            return draft
+        check = self._checks[draft.content] = listener.check
+        check.finish(whole=not draft.cut_short)
+        if not check.refused or self.drafts or draft.cut_short or not steps_left:
+            return draft
+        faults = "\n".join(f"- {one.text} ({one.reason})" for one in check.refused[:_REFUSALS_SHOWN])
+        return draft.model_copy(update={"objection": self.say("repair", sentences=faults)})
+
+    def _prompt(self, model: ChatModel, turns: Sequence[Message], room: int) -> list[Message]:
+        """The loop's first message stands for the history, the evidence and the person's words."""
+        evidence = self.turn.evidence
+        phase = "recall" if evidence.memory_confidence > evidence.passage_confidence else "lookup"
+        parts = (self.rules, evidence.history, [*self._snippets, *evidence.background], self._request)
+        opening = None
+        with suppress(TooLarge):
+            opening = assemble(*parts, int(room * _OPENING_SHARE), phase if self._passages else "chat", model.tokens)
+        opening = opening or assemble(*parts, room, "chat", model.tokens)
+        if len(turns) == 1:
+            model.note(opening.record.model_dump(mode="json"))
+            return opening.messages
+        whole = [*opening.messages, *turns[1:]]
+        kept = compact(whole, room, model.tokens, is_brief=True)
+        model.note(record_of(whole, kept, room, model.tokens).model_dump(mode="json"))
+        return kept
+
+    @cached_property
+    def _passages(self) -> list[KnowledgeHit]:
+        evidence = self.turn.evidence
+        is_usable = evidence.passage_confidence >= self._bench.search.min_confidence * LEEWAY
+        return [hit for hit in evidence.passages if is_usable or hit.route == "pinned"]
+
+    def _prefetched(self) -> list[Snippet]:
+        """Passages are numbered first. All that the prompt says of the person and the conversation is a source too."""
+        turn, sources = self.turn, self.sources
+        snippets = [sources.add_passage(found_passage(hit)) for hit in self._passages]
+        snippets += [sources.add_memory(recollection(hit), snippet(hit, turn.voice)) for hit in turn.evidence.memories]
+        sources.all += [
+            Source(one.content, kind="said" if one.role == "user" else "context") for one in turn.evidence.history
+        ]
+        texts = [person_of(turn), turn.voice.persona, *notes_for(turn), *turn.evidence.quoted]
+        texts += [one.text for one in turn.evidence.background]
+        sources.all += [Source(text, kind="context") for text in texts if text]
+        return snippets
+
+    def _new_check(self) -> AnswerCheck:
+        turn, declared = self.turn, self.turn.known.declared
+        is_matched = turn.evidence.passage_confidence >= self._bench.search.min_confidence and asks(turn.text[:2000])
+        has_read = any(one.findings and not one.run_id for one in self.outcomes.values())
+        is_strict = is_matched or has_read or bool(declared and declared.handler in ("lookup", "data"))
+        return self.sources.check(turn.text, turn.now.date(), is_strict, self.has_acted)
+
+    def _conversation(self) -> Conversation:
+        turn, here = self.turn, super()._conversation()
+        opened = [turn.known.form.run_id] if turn.known.form else []
+        place = {"session_id": self.run.session_id, "message_id": turn.message_id, "open_runs": opened + here.open_runs}
+        return here.model_copy(update=place | turn.request.model_dump(include={"task", "workspace"}))
+
+    async def _admit(self, tool: Tool, arguments: Arguments) -> None:
+        """A yes can answer only one question, so a reply may ask only one."""
+        latest = {outcome.run_id: outcome for outcome in self.outcomes.values() if outcome.run_id}
+        waiting = [outcome.tool for outcome in latest.values() if outcome.waits]
+        may_wait = tool.proposes or tool.approval or tool.effect != "read"
+        is_about_the_form = tool.name.startswith("form_") and tool.name in (*waiting, "form_cancel")
+        if waiting and may_wait and not is_about_the_form and tool.name != "memory_add":
+            raise Conflict(f"{waiting[0]} waits for the person's answer. Tell them that this can follow after it.")
+        searches = sum(outcome.tool == "knowledge_search" for outcome in self.outcomes.values())
+        if tool.name == "knowledge_search" and searches >= self._bench.search.retries:
+            raise Conflict("No more searches are allowed in this turn.")
+        if waiting and tool.name == "memory_add" and self._needs_a_yes(tool.name, arguments):
+            raise Conflict("Only the person's own words can be remembered just now.")
+        await self.run.emit("status", {"status": "step", "step": self._step(tool.name, arguments, None).model_dump()})
+
+    async def _hand_off(self, key: str, tool: str, arguments: Arguments) -> Outcome:
+        turn = self.turn
+        if tool == "memory_add" and turn.request.workspace:
+            arguments = arguments | {"workspace": turn.request.workspace}
+        request = CallRequest(
+            tool=tool,
+            arguments=arguments,
+            tainted=self._needs_a_yes(tool, arguments),
+            language=turn.voice.language,
+            session_id=str(self.run.session_id),
+        )
+        return await self._bench.calls.make(self.run, key, request, self.grants)
+
+    def _needs_a_yes(self, tool: str, arguments: Arguments) -> bool:
+        """Whether an outsider's words could be behind a call. The person's own may always be remembered."""
+        turn = self.turn
+        if tool == "memory_add":
+            said = " ".join([*(one.content for one in turn.evidence.history[-4:] if one.role == "user"), turn.text])
+            wanted = set(query_terms(text := str(arguments.get("text"))))
+            return len(wanted & set(terms(said))) < _OWN_WORDS * len(wanted) or not stated_numbers(
+                text
+            ) <= stated_numbers(said)
+        read_outside = any(
+            not one.trusted for one in self._usable if one.name in {o.tool for o in self.outcomes.values()}
+        )
+        return bool(self._snippets or turn.known.files or turn.evidence.has_outside_text or read_outside)
+
+    def _step(self, tool: str, arguments: Arguments, ok: bool | None) -> TurnStep:
+        return TurnStep(tool=tool, text=self._bench.turn_tools.words_for(self.turn, tool, arguments), ok=ok)
+
+
+def _place(key: str) -> list[int]:
+    return [int(part) for part in key.split("/")[1:]]
