@@ -107,7 +107,7 @@ async def test_output_rules_cover_an_agents_own_run(office, model, stack, action
 
 
 async def test_an_employee_gets_plain_words_for_a_model_failure_and_an_admin_the_cause(office, model, stack):
-    model.otherwise, model.route = Fails(401), None
+    model.otherwise = Fails(401)
     office.workspace.write("knowledge/hr/pay.md", "Salaries are paid monthly.")
     failed = await office.run()
     api = await stack.enter_async_context(serving(office.app._services))

@@ -75,14 +75,12 @@ async def test_r1_confirming_again_after_a_model_failure_and_a_restart_changes_n
     assert ([reply.answer for reply in again], len(both_offices.ledger)) == ([first.answer] * 2, 1)
 
 
-async def test_routing_reaches_an_agent_and_a_yes_answers_only_the_last_reply(office, model):
-    model.route = {"handler": "agent", "agent": "clerk"}
-    model.says(calls("send", to="bob"))
+async def test_the_model_hands_over_to_an_agent_and_a_yes_answers_only_the_last_reply(office, model):
+    model.says(calls("hand_over", agent="clerk", task="Write to Bob."), calls("send", to="bob"))
     async with office.workspace.open() as app:
         ann = app.user("ann")
         asked = await ann.chat("Please post a letter to Bob.", session_id="s1")
-        assert '"bob"' in asked.answer and "clerk: Do office work." in model.prompts[0]
-        model.route = "chat"
+        assert '"bob"' in asked.answer and "clerk: Do office work." in str(model.requests[0]["tools"])
         for message in ("Hello", "yes"):
             await ann.chat(message, session_id="s1")
         with pytest.raises(RunFailed, match="no pause"):
@@ -160,7 +158,6 @@ async def test_a_run_whose_agent_is_gone_fails_and_frees_the_session(office, mod
 
 @pytest.mark.parametrize("words", ["don't cancel", "不要取消", "please", "ok?"])
 async def test_doubtful_words_decide_nothing(office, model, words):
-    model.route = "chat"
     model.says(calls("send", to="bob"))
     async with office.workspace.open() as app:
         asked = await app.user("ann").chat("@clerk write to bob", session_id="s1")

@@ -107,7 +107,6 @@ async def test_nothing_is_kept_of_a_request_that_names_nobody(api, portal):
 
 
 async def test_a_guests_own_messages_are_its_context_and_the_service_pays(llm, api, portal, model):
-    model.route = "chat"
     await say(portal, "My cat is called Miso.", "A fine name.", "Write a line about her")
     assert "Miso" in model.prompts[-1] and await stored(api) == []
     payers = sa.select(tables.model_calls.c.user_id).distinct()

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.model_server import Says
+from tests.support.model_server import Says, calls
 from tests.support.serving import error_of, ok
 
 HOTEL = {"travel.md": "The hotel limit is 450 yuan a night from 3 March 2026. It is reviewed on 9 June."}
@@ -56,19 +56,11 @@ async def test_a_hit_brings_its_table_or_its_neighbours(library, model):
     assert (await ann.knowledge.search("middle", neighbours=1))[0].context == "First.\n\nMiddle.\n\nLast."
 
 
-async def test_without_a_model_compound_questions_are_split_and_vague_ones_asked_back(library):
-    ann = await library({**HOTEL, "meals.md": "The meal allowance is 80 yuan."}, llm=False)
-    assert sorted((await ann.chat(f"{QUESTION} What is the meal allowance?")).sources) == ["meals.md", "travel.md"]
-    assert "哪方面" in (await ann.chat("这个怎么办？")).answer
-
-
-async def test_the_model_searches_again_within_its_budget_or_asks_back(library, model):
-    ann = await library(HOTEL)
-    model.searches.script += [{"queries": ["hotel limit"]}, {"queries": ["nothing"]}, {"ask_back": "Which trip?"}]
-    model.says("450 yuan [1].")
-    answers = [(await ann.chat(question)).answer for question in ("Lodging cap?", "Who won?", "Is mine covered?")]
-    assert (answers[0], answers[1][:12], answers[2]) == ("450 yuan [1].", "I don't know", "Which trip?")
-    assert len(model.searches.requests) == 3
+async def test_the_model_searches_again_within_its_budget(library, model):
+    ann = await library(HOTEL, search={"retries": 1})
+    model.says(calls("knowledge_search", query="hotel limit"), calls("knowledge_search", query="cap"), "450 yuan [1].")
+    assert (await ann.chat("Lodging cap?")).answer == "450 yuan [1]."
+    assert "No more searches" in model.prompts[-1]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +74,6 @@ async def test_the_model_searches_again_within_its_budget_or_asks_back(library, 
         "The limit is reviewed in October [1].",
         "上限是伍佰元[1]。",
         "上限是六百八[1]。",
-        "Directors may bring their families along.",
     ],
 )
 async def test_what_fails_is_repaired_once_also_when_streaming(library, model, wrong):
@@ -157,7 +148,7 @@ EARLY = """体检日期：2026年3月2日
     ],
 )
 async def test_readings_in_ones_own_files_are_compared_by_code(library, model, plain_workspace, line, said):
-    ann = await library({})
+    ann = await library({}, llm=False)
     await ann.attach(
         plain_workspace.write("b/report.md", f"Date of birth: 1990-01-05\n\nCollected 2026-09-08\n\n{line}")
     )
@@ -165,6 +156,15 @@ async def test_readings_in_ones_own_files_are_compared_by_code(library, model, p
     reply = await ann.chat("How did my blood sugar change between my last two reports?")
     assert said in reply.answer and "2026-03-02: 5.4 mmol/L (reference 3.9-6.1)" in reply.answer and not model.requests
     assert (reply.sources, reply.citations[1].quote) == (["report (2).md", "report.md"], line)
+
+
+async def test_a_model_compares_readings_with_a_tool(library, model, plain_workspace):
+    ann = await library({})
+    await ann.attach(plain_workspace.write("a/report.md", EARLY))
+    await ann.attach(plain_workspace.write("b/late.md", "Collected 2026-09-08\n\nFasting glucose 6.3 mmol/L"))
+    model.says(calls("compare_readings", indicator="fasting glucose"), "It rose by 0.9 mmol/L, to 6.3 mmol/L.")
+    reply = await ann.chat("Is my sugar worse?")
+    assert "+0.9 mmol/L" in model.prompts[-1] and "rose by 0.9" in reply.answer and reply.sources == ["late.md"]
 
 
 async def test_an_attachment_is_private_and_erasable(api, workspace, services):

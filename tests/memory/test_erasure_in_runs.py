@@ -13,7 +13,6 @@ ALLERGY = "I'm allergic to peanuts."
 
 @pytest.fixture
 def office(workspace, llm, stack):
-    llm.route = "chat"
     return Office(workspace, stack)
 
 

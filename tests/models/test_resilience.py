@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from mishu.app import create_demo, open_services
-from tests.support.model_server import Fails, ModelServer, Says
+from tests.support.model_server import calls, Fails, ModelServer, Says
 from tests.support.serving import error_of, ok, serving, until
 
 POLICY = "The hotel limit is 450 yuan."
@@ -39,8 +39,7 @@ async def test_every_kind_of_request_is_served_while_the_model_is_down_and_it_re
     (plain_workspace.path / "mishu.yaml").unlink()
     create_demo(plain_workspace.path)
     plain_workspace.configure(llm=settings, memory={"extract": False})
-    model.route = None
-    model.otherwise = model.searches.otherwise = {
+    model.otherwise = {
         "hanging": Says([threading.Event()]),
         "limiting": Fails(429),
         "html": Fails(200, "<html>Sign in</html>"),
@@ -80,16 +79,16 @@ async def test_a_long_retry_after_is_kept_without_waiting_for_it(open_with, mode
 
 async def test_a_question_that_rules_cannot_answer_is_handed_to_a_person(open_with, model):
     app = await open_with(review={"role": "desk", "hand_over": True})
-    model.otherwise, model.route = Fails(500), None
+    model.otherwise = Fails(500)
     assert "passed your question" in (await app.user("ann").chat("Who signs off on sabbaticals?")).answer
     assert "passed" not in (await app.user("ann").chat(QUESTION)).answer
 
 
-async def test_the_small_model_routes_and_the_large_one_answers(open_with, model, other):
-    me = (await open_with(small_llm=other.settings)).user("ann")
-    other.route = "chat"
+async def test_the_small_model_screens_and_the_large_one_answers(open_with, model, other):
+    me = (await open_with(small_llm=other.settings, moderation={"screen": True})).user("ann")
+    other.says({"unsafe": False})
     await me.chat("Who wrote Hamlet?")
-    assert [['"handler"' in prompt for prompt in one.prompts] for one in (other, model)] == [[True], [False]]
+    assert [['"unsafe"' in prompt for prompt in one.prompts] for one in (other, model)] == [[True], [False]]
 
 
 @pytest.fixture
@@ -120,7 +119,7 @@ async def test_a_spent_quota_gets_429_and_usage_shows_why(served, quota):
 
 async def test_a_request_stops_calling_at_its_cap(open_with, model):
     me = (await open_with(quotas={"tokens_per_request": 10})).user("ann")
-    model.route = "chat"
+    model.says(calls("knowledge_search", query="Hamlet"))
     reply = await me.chat("Who wrote Hamlet?")
     assert "tokens_per_request" in reply.notices[0].message and len(model.requests) == 1
 

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from mishu import MishuError
+from tests.support.model_server import calls
 from tests.support.model_server import Fails
 
 WHOLE = "我要请假，2027-01-11 去西安，三天"
@@ -129,22 +130,12 @@ async def test_another_person_approves_and_the_applicant_is_told(desk, office):
     assert (await ann.history("s1"))[-1].reply.receipt == {"id": 1}
 
 
-async def test_the_model_adds_only_what_the_message_bears_out(desk, model):
+async def test_a_models_value_that_breaks_a_rule_is_left_out_and_a_derived_field_is_not_its_to_set(desk, model):
     ann = (await desk(llm=True)).user("ann")
-    model.route = {"handler": "process", "process": "leave"}
-    model.says(
-        {
-            "values": {
-                "location": "Lijiang",
-                "days": 9,
-                "start_time": "2031-01-01",
-                "leave_type": "病假",
-                "end_time": "x",
-            }
-        }
-    )
+    model.says(calls("form_leave", end_time="2031-01-01"), calls("form_leave", location="Lijiang", days=-9), "Here.")
     form = await ann.chat("I'm unwell and need some days off; Lijiang is where I will be.")
-    assert form.form_data == {"location": "Lijiang", "leave_type": "病假"} and not form.degraded
+    assert form.form_data["location"] == "Lijiang" and not form.form_data.keys() & {"days", "end_time"}
+    assert form.problems and not form.degraded
 
 
 async def test_times_are_in_the_persons_own_zone(desk):

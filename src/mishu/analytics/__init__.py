@@ -5,6 +5,7 @@ from mishu.analytics.dictionary import Dictionary
 from mishu.analytics.drafting import draft
 from mishu.analytics.errors import QueryRefused
 from mishu.analytics.exports import Format, exported
+from mishu.analytics.grants import source_grant
 from mishu.analytics.outline import Outline, inherited_in, outline_of
 from mishu.analytics.parts import Analytics, Finding, SourceView
 from mishu.analytics.prompt import Overview
@@ -30,4 +31,5 @@ __all__ = [
     "exported",
     "inherited_in",
     "outline_of",
+    "source_grant",
 ]

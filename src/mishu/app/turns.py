@@ -66,7 +66,7 @@ def build_turns(
         attachments=attachments,
         oversight=oversight,
         delegation=delegation,
-        prefetcher=Prefetcher(gatherer, attachments, forms, delegation, destinations, models.chat, voice),
+        prefetcher=Prefetcher(gatherer, attachments, analytics, forms, delegation, destinations, models.chat, voice),
         commands=Commands(oversight, delegation, forms, forgetting, reflection, reviews, analytics),
         workbench=Workbench(means, settings.chat, search, settings.knowledge, toolset, own_tools, calls, analytics),
         answers=Answers(

@@ -41,7 +41,7 @@ class Commands:
             return partial(self._forget, turn)
         if declared and declared.handler == "agent":
             return partial(self._hand_over, turn, declared)
-        if request.form_data or (request.action and turn.known.form and not turn.known.has_tools):
+        if request.form_data:
             return partial(self.forms.reply, turn, "request")
         if last and last.conflict and (place := ordinal_in(turn.text)) in (1, 2):
             return partial(self.reflection.settle, turn, last.conflict[place - 1])
@@ -49,13 +49,7 @@ class Commands:
             return partial(self._send_for_review, turn, last)
         if declared and declared.by == "request" and declared.handler != "lookup":
             return None
-        if (pause := awaited_words(turn)) and not asks(turn.text) and not turn.known.has_tools:
-            return partial(self.clarify, turn, pause)
         return partial(self._curated, turn) if quoting.curated(turn.evidence) and not request.attachments else None
-
-    async def clarify(self, turn: TurnContext, pause: Pause) -> Reply:
-        run_id = await self.delegation.clarify(turn.run.principal, pause, turn.text)
-        return await self._report(turn, run_id, Route(handler="agent", by="pending"))
 
     async def _hand_over(self, turn: TurnContext, route: Route) -> Reply:
         return await self._report(turn, await self.delegation.start(turn, str(route.name), turn.text), route)
@@ -87,9 +81,3 @@ class Commands:
         reply = quoting.curated(turn.evidence)
         assert reply
         return reply.model_copy(update={"routes": [Route(handler="lookup", by="rule")]})
-
-
-def awaited_words(turn: TurnContext) -> Pause | None:
-    """A question that a graph or a team has just put to the person, and that takes words for an answer."""
-    pause = turn.last and turn.last.pause
-    return pause if pause and pause.kind == "clarification" and not pause.role else None

@@ -12,7 +12,7 @@ from mishu.chat.phrases import asks_for_a_reading, is_a_request, is_no_applicati
 from mishu.chat.reflection import Reflection
 from mishu.chat.reviews import Reviews
 from mishu.chat.situation import TurnContext
-from mishu.core import Notice, Reply, Route
+from mishu.core import Notice, Pause, Reply, Route
 from mishu.intents import CLOSE, FITS, SURE
 from mishu.knowledge import Attachments, stands_alone, trends
 from mishu.text import asks
@@ -37,6 +37,8 @@ class Offline:
 
     async def reply(self, turn: TurnContext, why: Notice) -> Reply:
         reply = await self.act(turn) or await self._quote(turn)
+        if reply.routes and reply.routes[0].handler == "agent":  # which says for itself whether it lacked a model
+            return reply
         notices = [why, *self.search_notices(turn), *reply.notices]
         reply = reply.model_copy(update={"degraded": True, "notices": notices})
         return await self.reflection.with_conflict(turn, reply)
@@ -56,6 +58,10 @@ class Offline:
             return None
         if turn.request.attachments and not declared:
             return None
+        if turn.request.action and turn.known.form:
+            return await self.forms.reply(turn, "request")
+        if turn.awaited and not declared and not asks(turn.text):
+            return await self._by_intent(turn, "process") or await self._pass_on(turn, turn.awaited)
         understood = await self.analytics.understand(question := self._question(turn))
         if (understood and understood.is_whole) or (declared and not is_sure):
             return await self._query(turn, question, understood)
@@ -116,7 +122,7 @@ class Offline:
         is_recalled = understood.plan.record and turn.evidence.memory_confidence >= self.enough and asks(turn.text)
         return turn.evidence.passage_confidence < least and not is_recalled
 
-    async def _by_intent(self, turn: TurnContext) -> Reply | None:
+    async def _by_intent(self, turn: TurnContext, only: str | None = None) -> Reply | None:
         """A form or a graph that the message asks for. Two that are as likely are put to the person."""
         text, choices, known = turn.text, turn.last.choices if turn.last else [], self.destinations.by_intent
         if choices and (place := ordinal_in(text)) and place <= len(choices) and choices[place - 1] in known:
@@ -139,7 +145,7 @@ class Offline:
                 if (one.handler == "process" and not asks(text)) or (is_a_request(text) and one.handler == "process")
                 else SURE
             )
-            if match.score >= needed and not is_about:
+            if match.score >= (SURE if only else needed) and not is_about and only in (None, one.handler):
                 likely.append(match)
         if not likely:
             return None
@@ -152,6 +158,11 @@ class Offline:
         if (opened := turn.known.form) and opened.form.process_id == best.name and likely[0].score < SURE:
             return None
         return await self._begin(turn, self.destinations.route(likely[0].intent, "similarity", likely[0].score), text)
+
+    async def _pass_on(self, turn: TurnContext, pause: Pause) -> Reply:
+        run_id = await self.delegation.clarify(turn.run.principal, pause, turn.text)
+        reply = await self.delegation.report(turn.run.principal, run_id, turn.voice)
+        return reply.model_copy(update={"routes": [Route(handler="agent", by="pending")]})
 
     async def _begin(self, turn: TurnContext, route: Route, text: str) -> Reply:
         if route.handler == "process":

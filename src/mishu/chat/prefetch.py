@@ -1,17 +1,19 @@
 """All that is fetched before the model is asked, so that a plain question costs one call."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from mishu.analytics import Analytics, source_grant
 from mishu.chat.delegation import Delegation
 from mishu.chat.destinations import Destinations
 from mishu.chat.evidence import Asking, Gatherer
 from mishu.chat.forms import FormTalk
 from mishu.chat.phrases import is_a_request
 from mishu.chat.request import Turn
-from mishu.chat.situation import Prefetched
+from mishu.chat.situation import OwnFile, Prefetched
 from mishu.chat.voice import Voice
-from mishu.core import Route
+from mishu.core import NotFound, Route
 from mishu.knowledge import Attachments
 from mishu.memory import Situation, StoredMessage
 from mishu.models import ChatModel
@@ -28,6 +30,7 @@ _HANDLERS = {"text_chat": "chat", "rag_qa": "lookup", "data_query": "data", "pro
 class Prefetcher:
     gatherer: Gatherer
     attachments: Attachments
+    analytics: Analytics
     forms: FormTalk
     delegation: Delegation
     destinations: Destinations
@@ -44,19 +47,22 @@ class Prefetcher:
         form = await self.forms.open_form(run, request, evidence)
         voice, begun, grants = replace(self.voice, language=language_of(request.text[:2000])), {}, []
         for run_id in evidence.begun[-_BEGUN:]:
-            if run_id != (form and form.run_id):
-                standing = await self.delegation.report(run.principal, run_id, voice, wait=False)
-                begun[run_id] = f"{standing.process_id or ''} {standing.answer[:_STANDING_CHARACTERS]}".strip()
-                grants += standing.rests_on or ()
+            with suppress(NotFound):  # its log may have passed its time
+                if run_id != (form and form.run_id) and not (await self.delegation.runtime.state(run_id)).erased:
+                    standing = await self.delegation.report(run.principal, run_id, voice, wait=False)
+                    begun[run_id] = f"{standing.process_id or ''} {standing.answer[:_STANDING_CHARACTERS]}".strip()
+                    grants += standing.rests_on or ()
+        has_tools = bool(self.model and self.model.takes_tools)
         return Prefetched(
             evidence=evidence,
             form=form,
             begun=begun,
             begun_grants=grants,
-            files=files,
+            dictionary_grants=[source_grant(one.name) for one in self.analytics.usable(run.principal) if has_tools],
+            files=[OwnFile(document_id=id, document=name) for id, name in files],
             declared=self._declared(run, request),
             has_model=bool(self.model),
-            has_tools=bool(self.model and self.model.takes_tools),
+            has_tools=has_tools,
         )
 
     def _declared(self, run: Run, request: Turn) -> Route | None:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 
-from mishu.chat.commands import awaited_words
 from mishu.chat.situation import TurnContext
 from mishu.core import DataResult
 from mishu.guards import NO_ANSWER, fenced
@@ -37,13 +36,13 @@ def person_of(turn: TurnContext) -> str:
 def notes_for(turn: TurnContext) -> Iterator[str]:
     """Where things stand in this conversation now, which may not be what its earlier replies say."""
     voice, known = turn.voice, turn.known
-    for id, name in known.files:
-        yield voice.say("turn_attached" if id in turn.request.attachments else "turn_file", name=name)
+    for one in known.files:
+        yield voice.say("turn_attached" if one.document_id in turn.request.attachments else "turn_file", name=one.document)
     if known.form:
         yield described_form(known.form.form)
     for standing in known.begun.values():
         yield voice.say("turn_begun", standing=standing)
-    if awaited_words(turn) and known.has_tools:
+    if turn.awaited and known.has_tools:
         yield voice.say("turn_awaited")
     for result in turn.evidence.shown_results:
         yield voice.say("turn_shown", table=shown_table(result))

@@ -6,9 +6,14 @@ from datetime import datetime
 from mishu.chat.evidence import Evidence
 from mishu.chat.request import Turn
 from mishu.chat.voice import Voice
-from mishu.core import Reply, Route, Value
+from mishu.core import Pause, Reply, Route, Value
 from mishu.processes import OpenForm
 from mishu.runtime import Run
+
+
+class OwnFile(Value):
+    document_id: str
+    document: str
 
 
 class Prefetched(Value):
@@ -21,7 +26,8 @@ class Prefetched(Value):
     form: OpenForm | None
     begun: dict[str, str]
     begun_grants: list[str]
-    files: list[tuple[str, str]]
+    dictionary_grants: list[str]
+    files: list[OwnFile]
     declared: Route | None
     has_model: bool
     has_tools: bool
@@ -46,6 +52,12 @@ class TurnContext:
     @property
     def now(self) -> datetime:
         return self.run.started_at.astimezone(self.voice.zone)
+
+    @property
+    def awaited(self) -> Pause | None:
+        """A question that a graph or a team has just put to the person, and that takes words for an answer."""
+        pause = self.last and self.last.pause
+        return pause if pause and pause.kind == "clarification" and not pause.role else None
 
     @property
     def last(self) -> Reply | None:

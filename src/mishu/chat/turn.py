@@ -138,11 +138,11 @@ class Turns:
 
 
 def _prefetched_sources(known: Prefetched) -> list[str]:
-    return [*known.evidence.sources, *map(run_source, known.begun), *(id for id, _ in known.files)]
+    return [*known.evidence.sources, *map(run_source, known.begun), *(one.document_id for one in known.files)]
 
 
 def _prefetched_grants(known: Prefetched) -> list[str]:
-    return [*known.evidence.grants, *known.begun_grants]
+    return [*known.evidence.grants, *known.begun_grants, *known.dictionary_grants]
 
 
 def _reply_sources(reply: Reply) -> list[str]:

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from mishu.chat.commands import awaited_words
 from mishu.chat.delegation import Delegation
 from mishu.chat.forgetting import Forgetting
 from mishu.chat.situation import TurnContext
@@ -68,9 +67,12 @@ class TurnTools:
             )
 
         async def hand_over(
-            agent: str, task: Annotated[str, Field(description="Whole, in the person's language.")]
+            agent: str,
+            task: Annotated[str, Field(description="Leave it out to pass the person's message on as it is.")] = "",
         ) -> Findings:
-            return await self._reported(turn, await self.delegation.start(turn, agent, task, grants()))
+            is_own = task.strip() in ("", turn.text.strip())
+            run_id = await self.delegation.start(turn, agent, task or turn.text, None if is_own else grants())
+            return await self._reported(turn, run_id)
 
         async def pass_answer() -> Findings:
             """Pass the person's message on, as their answer to the question that the last reply put to them."""
@@ -83,7 +85,7 @@ class TurnTools:
             tool.parameters["properties"]["agent"]["enum"] = list(agents)
             about = "Give a task to one of these agents, if it is what they are for and your own tools cannot do it."
             tools.append(replace(tool, description=f"{about} The person is shown its answer in full.\n{listed}"))
-        if pause := awaited_words(turn):
+        if pause := turn.awaited:
             tools.append(_proposing(pass_answer))
         return tools
 
@@ -92,7 +94,7 @@ class TurnTools:
         say, me = turn.voice.say, turn.run.principal
         forms = {form_tool_name(name): one for name, one in self.processes.available(me).items()}
         name = str(arguments.get("document") or arguments.get("kb") or "")[:80]
-        is_own = arguments.get("kb") == "@" or any(name and name in file for _, file in turn.known.files)
+        is_own = arguments.get("kb") == "@" or any(name and name in one.document for one in turn.known.files)
         if tool in forms:
             return say("step_form", title=in_language(forms[tool].title, turn.voice.language))
         if tool.startswith("knowledge_") and (name or is_own):
