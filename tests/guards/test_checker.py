@@ -107,7 +107,7 @@ def test_a_wrong_figure_unit_scale_or_date_is_refused():
         Claims are due within 450 days [1].
         Claims are due within 30 days [1].
         Claims are due within 5 months [1].
-        Claims are due within one day [1].
+        Give one week's notice [2].
         5% needs no receipt [1].
         You may bring five guests [1].
         The limit is eight hundred yuan [1].
@@ -154,8 +154,8 @@ def test_what_code_can_recompute_stands():
         I stay 3 nights. => You can claim up to 1,350 yuan (3 × 450) [1].
         I stay 3 nights. => The hotel limit is 450 yuan [1]. That makes 1,350 yuan in all.
         3 nights and 4 days of meals? => 3 nights at 450 yuan and 4 days at 380 yuan come to 2,870 yuan [1].
-        I paid 600 yuan a night for 3 nights. => Your 600 yuan is 150 yuan over the limit of 450 yuan [1]. You pay 450 yuan.
-        I paid 620 yuan a night for 3 nights. => At 620 yuan against 450 yuan for 3 nights, you pay 510 yuan yourself [1].
+        3 nights at 600 yuan? => Your 600 yuan is 150 yuan over the limit of 450 yuan [1]. You pay 450 yuan.
+        3 nights at 620 yuan? => At 620 yuan against 450 yuan for 3 nights, you pay 510 yuan yourself [1].
         I have taken 4 days. => Of your 10 days [2], 6 days are left.
         30% of 380 yuan is 114 yuan [1].
         It rose by $204 million, from $1,373 million to $1,577 million, or 14.9% [4].
@@ -425,7 +425,8 @@ def test_a_source_is_not_read_until_a_sentence_needs_it():
 
 
 def test_any_split_into_deltas_gives_the_same_answer():
-    parts = "年假|3天|450 yuan|7777 yuan|。|. |.|!|[1]| [3]|[99]|[|]|(|)|,|\n|\n\n|- |1. |2|> |**|`|```| |No|”|{{=380*0.3}}|NO_ANSWER"
+    parts = "年假|3天|450 yuan|7777 yuan|。|. |.|!|[1]| [3]|[99]|[|]|(|)|,"
+    parts += "|\n|\n\n|- |1. |2|> |**|`|```| |No|”|{{=380*0.3}}|NO_ANSWER"
     chance = random.Random(7)
     for _ in range(250):
         text = "".join(chance.choices([*parts.split("|"), "|"], k=chance.randint(1, 16)))

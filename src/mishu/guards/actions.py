@@ -30,7 +30,8 @@ _DEEDS = [
     ),
     (
         "remind|ping|alert|schedule|set (?:up )?a reminder",
-        r"scheduled|(?:set(?: up)?|created|added) (?:an? |the |your )?(?:\w+ )?(?:reminder|meeting|ticket)|reminder\b.{0,30}\bset",
+        r"scheduled|(?:set(?: up)?|created|added) (?:an? |the |your )?(?:\w+ )?(?:reminder|meeting|ticket)"
+        r"|reminder\b.{0,30}\bset",
         "提醒|安排|设[置好]了?.{0,12}提醒|创建了?.{0,6}(?:工单|日程|会议)",
     ),
     (
@@ -52,20 +53,25 @@ _WITHIN = "[^、;。不没未]"
 @cache
 def _forms(do: str, done: str, chinese: str) -> tuple[re.Pattern[str], ...]:
     did = (
-        rf"\bi(?:'ve| have)? {_FILLER}(?:{done})\b|(?:我(?:已经?|刚刚?)|已经?(?:成功)?{_FOR_YOU}|已经?[把将]){_WITHIN}{{0,20}}?(?:{chinese})"
+        rf"\bi(?:'ve| have)? {_FILLER}(?:{done})\b|(?:我(?:已经?|刚刚?)|已经?(?:成功)?{_FOR_YOU}"
+        rf"|已经?[把将]){_WITHIN}{{0,20}}?(?:{chinese})"
         rf"|{_FOR_YOU}{_WITHIN}{{0,12}}?(?:{chinese})(?:{_WITHIN}{{0,12}}了|(?<=[好了]))|我(?:{chinese})了"
     )
     is_done = (
-        rf"(?:\byour [^,;]{{1,50}}?|\b(?:it|that|they|everything)(?! was| were)|\b(?:the|a|this) (?:\w+ ){{0,2}}(?:{_THINGS})\b[^,;]{{0,40}}?)"
+        rf"(?:\byour [^,;]{{1,50}}?|\b(?:it|that|they|everything)(?! was| were)|\b(?:the|a"
+        rf"|this) (?:\w+ ){{0,2}}(?:{_THINGS})\b[^,;]{{0,40}}?)"
         rf"(?:(?: has| have|'s) {_FILLER}been| was| were| (?:is|are) now) {_FILLER}(?:{done})\b"
         rf"|\byour (?:\w+ ){{0,2}}(?:{_THINGS}) is (?:{done})(?=[.!]|$)"
         rf"|^\W*(?:done\W+)?(?:(?:{_THINGS}) ){{0,2}}(?:successfully )?(?:{done})(?: successfully)?[.!]*$"
-        rf"|(?:^\W*|、|[您你]的{_WITHIN}{{1,20}}?|(?:申请|邮件|消息|订单|单|记忆|记录|会议室?|信息))(?:均|都)?已经?(?:成功|被|全部)?(?:{chinese})(?!的)"
+        rf"|(?:^\W*|、|[您你]的{_WITHIN}{{1,20}}?|(?:申请|邮件|消息|订单|单|记忆|记录|会议室?|信息))(?:均"
+        rf"|都)?已经?(?:成功|被|全部)?(?:{chinese})(?!的)"
         rf"|(?:{chinese})成功(?![后的时])"
     )
     will = (
-        rf"\bi(?:'ll| will|'m going to| am going to) (?:(?:also|now|then|be sure to|make sure to|go ahead and) )*(?:{do})\b"
-        rf"|(?:我(?:将|会|稍后|马上|这就|到时候?)|(?:到时候?|届时|稍后)会?(?={_FOR_YOU}|提醒|通知)){_WITHIN}{{0,20}}?(?:{chinese})"
+        rf"\bi(?:'ll| will|'m going to| am going to) (?:(?:also|now|then|be sure to|make sure to"
+        rf"|go ahead and) )*(?:{do})\b"
+        rf"|(?:我(?:将|会|稍后|马上|这就|到时候?)|(?:到时候?|届时|稍后)会?(?={_FOR_YOU}|提醒"
+        rf"|通知)){_WITHIN}{{0,20}}?(?:{chinese})"
     )
     denials = (
         "be",
@@ -80,7 +86,8 @@ def _forms(do: str, done: str, chinese: str) -> tuple[re.Pattern[str], ...]:
         "it is",
     )
     recorded = (
-        rf"(?<![a-z_])(?=(?:{done})\b){''.join(f'(?<!{denial} )' for denial in denials)}(?:{done})\b(?!\W+(?:false|no)\b)"
+        rf"(?<![a-z_])(?=(?:{done})\b){''.join(f'(?<!{denial} )' for denial in denials)}(?:{done})\b(?!\W+(?:false"
+        rf"|no)\b)"
         rf"|已经?{_WITHIN}{{0,4}}(?:{chinese})"
     )
     return re.compile(did), re.compile(is_done), re.compile(will), re.compile(recorded)
@@ -88,18 +95,23 @@ def _forms(do: str, done: str, chinese: str) -> tuple[re.Pattern[str], ...]:
 
 _MAY_BE_ONE = re.compile("|".join(words for deed in _DEEDS for words in deed))
 _CONDITION = re.compile(
-    r"\b(?:if|once|after|when|whether|until|unless|before|as soon as|says?|states?|shows?|means?|cannot|can't|not|nothing"
+    r"\b(?:if|once|after|when|whether|until|unless|before|as soon as|says?|states?|shows?|means?|cannot|can't|not"
+    r"|nothing"
     r"|never|check|ensure|make sure)\b|如果|若|一旦|是否|假如|无法|不能|没有|并未|显示|确[认保]"
 )
 _OFFER = re.compile(
-    r"\b(?:if|once|when|after|as soon as) you\b|\b(?:confirm|tell me|give me|let me know|say|reply|send me)\b.*\bi(?:'ll| will)"
+    r"\b(?:if|once|when|after|as soon as) you\b|\b(?:confirm|tell me|give me|let me know|say|reply"
+    r"|send me)\b.*\bi(?:'ll| will)"
     r"|如果|如需|若|的话|确认|告诉我|提供|回复"
 )
 _IN_THE_CHAT = re.compile(
     r"\b(?:removed|deleted|cleared|cancell?ed|ordered|raised|put in|reset|forgotten|call|scheduled)\b.{0,30}"
-    r"\b(?:form|draft|field|paragraph|sentence|line|word|list|table|rows?|results?|amount|dates?|duplicates?|below|above)\b"
-    r"|\bcall (?:you|it|this|that)\b(?! (?:on|at|back|later|tomorrow))|(?:删[除掉]|取消|清[除空]|安排).{0,10}(?:表单|草稿|段|句|字段|如下)"
-    r"|(?:表单|草稿).{0,6}(?:删[除掉]|取消|清[除空])|填[好写入]|了解|解答|说明|介绍|起草|拟好|写好|整理|准备|查[询到找]|[找列][到出]|记[下住]"
+    r"\b(?:form|draft|field|paragraph|sentence|line|word|list|table|rows?|results?|amount|dates?|duplicates?|below"
+    r"|above)\b"
+    r"|\bcall (?:you|it|this|that)\b(?! (?:on|at|back|later|tomorrow))|(?:删[除掉]|取消|清[除空]|安排).{0,10}(?:表单"
+    r"|草稿|段|句|字段|如下)"
+    r"|(?:表单|草稿).{0,6}(?:删[除掉]|取消|清[除空])|填[好写入]|了解|解答|说明|介绍|起草|拟好|写好|整理|准备"
+    r"|查[询到找]|[找列][到出]|记[下住]"
 )
 _AND_MORE = re.compile(r"\b(?:submitted|sent)\b|(?:并|且|已经?)(?:提交|发送)")
 _ASKS_TO_ACT = re.compile(r"\b(?:send|submit|book|remind|forward|file)\b|发[给送出]|提交|提醒我")

@@ -8,8 +8,9 @@ from decimal import Decimal
 
 from mishu.guards import claims
 from mishu.guards.actions import Deeds, asks_to_act
-from mishu.guards.evidence import Evidence, Finding, Stated
+from mishu.guards.evidence import Evidence
 from mishu.guards.figures import Figure, fold
+from mishu.guards.finding import Finding, Stated
 from mishu.guards.markdown import Piece, Splitter, Writer
 from mishu.guards.markers import MARKERS, replace_markers, with_markers
 from mishu.guards.sources import Source
@@ -141,7 +142,7 @@ class AnswerCheck:
             self._lead_in = words if words.rstrip(" *").endswith(":") or not claims.is_general(words) else ""
         is_claim = self._is_claim(finding, is_draft, is_general)
         self._require_figures(finding, plain, is_claim, is_draft)
-        self._evidence.keep(finding)
+        self._evidence.derivations.keep(finding)
         used = [*cited, *summed, *self._unmarked_basis(finding, is_claim, is_draft)]
         return text if keeps_markers else self._with_markers(text, plain, list(dict.fromkeys(used)), cited)
 
@@ -188,9 +189,9 @@ class AnswerCheck:
             return False
         if any(self._sources[at].kind == "document" for at in finding.cited):
             has_others = len(finding.standing) > len(finding.only_asked)
-            return not self._evidence.follows(one, finding) and (role == "asserted" or not has_others)
+            return not self._evidence.derivations.follows(one, finding) and (role == "asserted" or not has_others)
         if is_claim and claims.agrees(finding.reading.text) and role == "asserted":
-            return not self._evidence.follows(one, finding)
+            return not self._evidence.derivations.follows(one, finding)
         is_insistent = role == "asserted" or claims.agrees(finding.reading.text)
         return (
             is_claim

@@ -47,7 +47,8 @@ _DATES = [
 _MORE_YEARS = re.compile(r"(?:[\s,|]|and){1,12}(?:19|20)\d\d(?!\d)")
 _BEFORE_A_MONTH = re.compile(r"\b(?:in|by|of|to|from|until|since|and|for|early|late|last|next|through) \Z")
 _CLOCK = re.compile(
-    r"(?P<part>[上中下]午|[早晚]上|凌晨|傍晚)? ?(?<![\d.])(?<!\d:)(?P<hour>2[0-4]|[01]?\d|[一二两三四五六七八九十]{1,3})"
+    r"(?P<part>[上中下]午|[早晚]上|凌晨|傍晚)? ?(?<![\d.])(?<!\d:)(?P<hour>2[0-4]|[01]?\d"
+    r"|[一二两三四五六七八九十]{1,3})"
     r"(?::(?P<minute>[0-5]\d)(?::[0-5]\d(?:\.\d+)?)?(?!\d)|(?= ?[ap]\.?m\b)| ?o'clock"
     r"| ?[点时](?:(?P<past>半|[0-5]?\d(?!\d))分?|(?(part)|(?<!一点)(?=[钟整前后至到]|[以之][前后]|[上下]班))))"
     r"(?: ?(?P<half>[ap])\.?m\b)?",
@@ -185,3 +186,7 @@ def shifted(starts: Iterable[date], count: int, unit: str) -> Iterator[date]:
                 if unit in ("day", "day:working") and 0 < days <= 60:
                     ahead = (start + timedelta(sign * step) for step in range(1, 2 * days + 3))
                     yield from [start, *(one for one in ahead if one.weekday() < 5)][days - (sign > 0) : days + 1]
+
+
+def is_one_of(day: Day, dates: Iterable[date]) -> bool:
+    return any(day.month == one.month and day.day in (None, one.day) and day.year in (None, one.year) for one in dates)

@@ -12,7 +12,8 @@ _DIGITS = re.compile(
     r"(?:\d{1,3}(?:,\d{3}(?!\d)){1,8}|\d{1,30})(?:\.\d{1,45}(?:e[+-]?\d\d?)?)?|(?<![\w.])\.\d{1,30}", re.ASCII
 )
 _SCALE = re.compile(
-    r"\)?(?:[ -]?[多余]?(万亿|[十百千]万|十亿|[万亿]|[百千](?![米克瓦分])|(?:hundred|thousand|million|billion|trillion)(?=s?\b))s?"
+    r"\)?(?:[ -]?[多余]?(万亿|[十百千]万|十亿|[万亿]|[百千](?![米克瓦分])|(?:hundred|thousand|million|billion"
+    r"|trillion)(?=s?\b))s?"
     r"|(k|bn|mn)(?![a-z])| ?(mm|m|b|bn|mn)(?![a-z]))?[多余+]?"
 )
 _PHRASE = re.compile(
@@ -20,7 +21,8 @@ _PHRASE = re.compile(
     r"|\ba (?P<scale>hundred|thousand|million|billion|dozen)\b"
 )
 _HAS_WORDS = re.compile(
-    r"[一二两三四五六七八九十]|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thir|fif|twenty|forty)"
+    r"[一二两三四五六七八九十]|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thir|fif|twenty"
+    r"|forty)"
 )
 _AND_A_HALF = re.compile(r"个半(?=月|小时)| and a half")
 _RANGE = re.compile(r" ?(?:[-–—~至到或]|to(?: under)?|or|and) ?")

@@ -145,7 +145,11 @@ class ReadSource:
 
     @cached_property
     def minutes(self) -> set[int]:
-        return {minute for clock in self.reading.clocks for minute in clock.minutes}
+        """Beside 18:00, 9:00 is in the morning."""
+        times = [clock.minutes for clock in self.reading.clocks]
+        if re.search(r"(?<![\d:])(?:1[3-9]|2[0-3]):\d\d", self.reading.text):
+            return set(map(min, times))
+        return set[int]().union(*times)
 
     def years_of(self, day: Day) -> set[int | None]:
         return self.days.get((day.month, day.day), set())
