@@ -2,12 +2,14 @@
 
 usage: python benchmarks/spider.py DATA guard
        python benchmarks/spider.py DATA fanout
+       python benchmarks/spider.py DATA sources [--budget TOKENS]
        python benchmarks/spider.py DATA model [--every N]
 
 DATA holds NAME.sqlite files and questions.jsonl (db, question, question_zh, sql).
 
 guard: every table gets a row rule. Each gold query must pass, and give what a copy with only the allowed rows gives.
 fanout: how many gold queries would be refused if a model wrote them, because a join repeats rows in a figure.
+sources: with every database present and too small a budget for all, how often the right one is shown to the model.
 model: execution accuracy of the model in MISHU_LLM_*, over dictionaries that `mishu datasource add` drafts, unmasked.
 """
 
@@ -17,7 +19,9 @@ import json
 import os
 import re
 import shutil
+import statistics
 import tempfile
+import time
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -28,6 +32,9 @@ import yaml
 import mishu
 from mishu.app import add_datasource, open_services
 from mishu.core import Principal
+from mishu.models import embedding_once
+from mishu.text import estimate_tokens
+from mishu.tools import ToolContext
 
 RULE = "rowid % 3 <> 0"
 
@@ -83,11 +90,14 @@ async def guard(file, questions, workspace, counts):
 async def fanout(file, questions, workspace, counts):
     await unmasked(file, workspace)
     async with open_services(workspace) as services:
+        tool = await services.toolbox.get("data_sql")
         for question in questions:
             is_at_risk = re.search(r"(?is)(?=.*\bjoin\b).*(count|sum|avg) *\(", question["sql"])
             counts["with a join and a sum, mean or count"] += bool(is_at_risk)
             try:
-                await services.analytics.sql(Principal(user_id="asker"), "db", question["sql"], by_model=True)
+                await tool.call(
+                    ToolContext(Principal(user_id="asker"), "", ""), {"source": "db", "sql": question["sql"]}
+                )
                 counts["answered"] += 1
             except mishu.InvalidInput as error:
                 counts["refused"] += 1
@@ -125,17 +135,42 @@ async def model(file, questions, workspace, counts):
                     counts[f"{language}, model unavailable"] += reply.degraded
 
 
+async def sources(folder, questions, workspace, counts, budget):
+    for file in sorted(folder.glob("*.sqlite")):
+        await add_datasource(workspace, str(file), file.stem)
+    async with open_services(workspace) as services:
+        asker, seconds = Principal(user_id="asker", roles=("admin",)), []
+        for question in questions:
+            for language, text in (("English", question["question"]), ("Chinese", question["question_zh"])):
+                if text:
+                    with embedding_once():  # as in a turn, which embeds the question for its searches anyway
+                        overview = await services.analytics.overview(asker, text, budget, estimate_tokens)
+                        began = time.perf_counter()
+                        await services.analytics.overview(asker, text, budget, estimate_tokens)
+                        seconds.append(time.perf_counter() - began)
+                    shown = re.findall(r"(?m)^source (\w+)", overview.relevant or overview.stable)
+                    counts[f"{language}, asked"] += 1
+                    counts[f"{language}, right"] += question["db"] in shown
+                    counts[f"{language}, shown first"] += [question["db"]] == shown[:1]
+        print(f"A warm overview takes {statistics.median(seconds) * 1000:.2f} ms at the median.")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("what", choices=["guard", "fanout", "model"])
+    parser.add_argument("what", choices=["guard", "fanout", "sources", "model"])
+    parser.add_argument("--budget", type=int, default=1800, help="tokens for the overview")
     parser.add_argument("--every", type=int, default=1, help="take every Nth question")
     arguments = parser.parse_args()
     if arguments.what == "model" and not os.environ.get("MISHU_LLM_MODEL"):
         parser.error("set MISHU_LLM_BASE_URL, MISHU_LLM_MODEL and MISHU_LLM_API_KEY")
     lines = (arguments.data / "questions.jsonl").read_text(encoding="utf-8").splitlines()
     questions, counts = [json.loads(line) for line in lines][:: arguments.every], Counter()
-    for name in sorted({question["db"] for question in questions}):
+    if arguments.what == "sources":
+        with tempfile.TemporaryDirectory() as scratch:
+            Path(scratch, "mishu.yaml").write_text("memory: {extract: false}")
+            asyncio.run(sources(arguments.data, questions, Path(scratch), counts, arguments.budget))
+    for name in sorted({question["db"] for question in questions if arguments.what != "sources"}):
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "mishu.yaml").write_text("embedder: {provider: none}\nmemory: {extract: false}")
             file, own = (arguments.data / f"{name}.sqlite").absolute(), [one for one in questions if one["db"] == name]

@@ -8,10 +8,12 @@ import pytest
 import sqlalchemy as sa
 import yaml
 
-from mishu.analytics import Analytics, Dictionary, Question
+from mishu.analytics import Analytics, Dictionary, Question, data_tools
 from mishu.analytics.cells import cell
-from mishu.core import Principal
-from mishu.text import language_of
+from mishu.core import MishuError, Principal
+from mishu.text import estimate_tokens, language_of
+from mishu.tools import ToolContext
+from mishu.tools.values import Conversation
 from mishu.wording import Wording
 
 ZONE = ZoneInfo("Asia/Shanghai")
@@ -79,23 +81,37 @@ def business(new_business):
 
 class Opened:
     def __init__(self, analytics):
-        self.analytics, self.last = analytics, None
+        self.analytics = analytics
 
     async def sql(self, text, user="m1", *roles, **attributes):
         return await self.analytics.sql(Principal(user_id=user, roles=roles, attributes=attributes), "bank", text)
 
     async def ask(self, text, user="m1", *roles):
         question = Question(Principal(user_id=user, roles=roles), text, NOW, language_of(text))
-        return (await self.analytics.answer(question, await self.analytics.understand(question), None)).reply
+        return (await self.analytics.answer(question, await self.analytics.understand(question))).reply
+
+    async def call(self, name, *roles, language="en", room=6000, **arguments):
+        """A tool's findings for the user m1, or the message of its refusal."""
+        [tool] = [one for one in data_tools(self.analytics) if one.name == name]
+        conversation = Conversation(language=language, result_tokens=room)
+        try:
+            context = ToolContext(Principal(user_id="m1", roles=roles), "run", "key", conversation)
+            return await tool.call(context, tool.checked(arguments))
+        except MishuError as error:
+            return str(error)
+
+    async def overview(self, *roles, about="", budget=3500):
+        return await self.analytics.overview(Principal(user_id="m1", roles=roles), about, budget, estimate_tokens)
 
 
 @pytest.fixture
 def source(business, tmp_path, stack):
-    """Opens `business` with a dictionary given as YAML."""
+    """Opens `business` with a dictionary given as YAML, and any `others` by name."""
 
-    def open(text, **more):
-        dictionary = Dictionary.model_validate({"url": business.url, **yaml.safe_load(text), **more})
-        analytics = Analytics({"bank": dictionary}, tmp_path, ZONE, Wording(), None)
+    def open(text, others=None, embedder=None, **more):
+        texts = {"bank": yaml.safe_load(text) | more} | {n: yaml.safe_load(t) for n, t in (others or {}).items()}
+        dictionaries = {name: Dictionary.model_validate({"url": business.url, **said}) for name, said in texts.items()}
+        analytics = Analytics(dictionaries, tmp_path, ZONE, Wording(), embedder)
         stack.push_async_callback(analytics.close)
         return Opened(analytics)
 
@@ -103,12 +119,11 @@ def source(business, tmp_path, stack):
 
 
 @pytest.fixture
-def talk(business, plain_workspace, stack, model):
+def talk(business, plain_workspace, stack):
     """Opens a whole workspace over `business`."""
 
-    async def open(text, llm=False):
+    async def open(text):
         plain_workspace.write("datasources/bank.yaml", f"url: {business.url}\n{text}")
-        plain_workspace.configure(llm=model.settings if llm else None)
         return await stack.enter_async_context(plain_workspace.open())
 
     return open

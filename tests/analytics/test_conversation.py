@@ -202,7 +202,7 @@ async def test_a_drafted_dictionary_needs_only_roles_and_metrics(business, plain
     file, drafted, _ = await add_datasource(plain_workspace.path, business.url, "shop")
     assert drafted["tables"]["customer"]["columns"] == {
         "id": {},
-        "city": {},
+        "city": {"values": ["Lyon", "Oslo"]},
         "phone": {"mask": True},
         "contact": {"mask": True},
         "password": {"hidden": True},

@@ -3,12 +3,12 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from mishu import InvalidInput
 from mishu.app import open_services
-from mishu.core import Principal, Reply
+from mishu.core import Reply
 from tests.support.serving import ok, serving
 
 BANK = """
+model_sql: true
 tables:
   loan: {columns: {issued: {time: iso}}}
   repayment: {rows: {"*": "paid < 1000"}, columns: {day: {time: iso}}}
@@ -98,10 +98,7 @@ def bank(business, source):
 
 
 async def by_model(bank, sql):
-    try:
-        return await bank.analytics.sql(Principal(user_id="m1"), "bank", sql, by_model=True)
-    except InvalidInput as error:
-        return str(error)
+    return await bank.call("data_sql", source="bank", sql=sql)
 
 
 async def test_a_models_figure_that_a_join_inflates_is_refused_and_a_persons_is_not(bank):

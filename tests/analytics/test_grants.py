@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from mishu.analytics import Question
-from mishu.core import Principal, Reply
+from mishu.core import Principal
 from tests.analytics.conftest import NOW
 
 BANK = """
@@ -44,9 +44,9 @@ def bank(business, source):
 
 async def grants(analytics, text):
     question = Question(person(), text, NOW, "en")
-    reply = (await analytics.answer(question, await analytics.understand(question), None)).reply
+    reply = (await analytics.answer(question, await analytics.understand(question))).reply
     assert reply.table.rows
-    return await analytics.grants(person(), reply)
+    return reply.rests_on
 
 
 async def test_a_reply_is_withdrawn_by_losing_what_it_needed_and_by_nothing_else(bank):
@@ -62,7 +62,6 @@ async def test_a_reply_is_withdrawn_by_losing_what_it_needed_and_by_nothing_else
     ]:
         assert [own for own in (lent, record, template) if bank.withdrawn(who, own)] == lost, who
     assert all(one.startswith("data:") and len(one) < 80 and "north" not in one for one in (*lent, *record))
-    assert await bank.grants(person(), Reply(business_type="text", answer="Hello")) == []
     assert bank.withdrawn(person(), ["data:gone:source::", "document:1"]) == {"data:gone:source::"}
 
 

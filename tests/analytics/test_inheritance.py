@@ -103,7 +103,7 @@ async def test_a_view_or_a_partition_is_no_way_around_a_rule(bank, source):
 
 
 @pytest.mark.parametrize("dialect", ["sqlite"])
-async def test_the_model_is_told_nothing_of_a_child_that_is_closed(bank, talk, model):
+async def test_the_model_is_told_nothing_of_a_child_that_is_closed(bank, source):
     child(bank, "lawsuit", "loan", [(1, 1)])
     text = """
 model_sql: true
@@ -112,8 +112,8 @@ metrics: {sued: {table: lawsuit, aggregate: count}}
 templates: {lawsuits: {sql: SELECT id FROM lawsuit}}
 examples: [{question: How many, sql: SELECT COUNT(*) FROM lawsuit}]
 """
-    await (await talk(text, llm=True)).user("m1").chat("How are things?", business_type="data_query")
-    assert "table branch" in model.prompts[0] and "lawsuit" not in model.prompts[0]
+    told = (await source(text).overview()).stable
+    assert "table branch" in told and "lawsuit" not in told
 
 
 @pytest.mark.parametrize("dialect", ["sqlite"])

@@ -39,7 +39,7 @@ def loans(business):
 
 async def test_q1_joins_to_many_inflate_no_sum(loans, source):
     opened = source(LOANS)
-    assert (await opened.ask("lent for cash and firm")).table.rows == [[200]]
+    assert (await opened.ask("lent for cash with firm")).table.rows == [[200]]
     assert (await opened.ask("lent, repaid and share by kind")).table.rows == [["firm", 200, 35, 17.5]]
     reply = await opened.ask("lent by channel")
     assert reply.table.rows == [["cash", 200], ["card", 100]] and "300" not in reply.answer and "add up" in reply.answer

@@ -141,6 +141,11 @@ class BusinessDatabase:
         return Rows(columns=columns, rows=rows)
 
 
+def views_in(inspector: sa.Inspector, schema: str | None) -> list[str]:
+    stored = inspector.get_materialized_view_names(schema) if inspector.dialect.name == "postgresql" else []
+    return [*inspector.get_view_names(schema), *stored]
+
+
 def shapes_of(inspector: sa.Inspector, names: Iterable[str]) -> dict[str, Shape]:
     found = {}
     present: dict[str | None, list[str]] = {}
@@ -148,7 +153,7 @@ def shapes_of(inspector: sa.Inspector, names: Iterable[str]) -> dict[str, Shape]
         schema, _, own = name.rpartition(".")
         where = schema or None
         if where not in present:
-            present[where] = [*inspector.get_table_names(where), *inspector.get_view_names(where)]
+            present[where] = [*inspector.get_table_names(where), *views_in(inspector, where)]
         alike = [one for one in present[where] if one.casefold() == own.casefold()]
         if not alike:
             continue
@@ -199,7 +204,7 @@ def _beneath(
     connection: sa.Connection, inspector: sa.Inspector, shape: Shape, dialect: Dialect
 ) -> list[tuple[str, str | None]]:
     """The tables that a view may read, or that a partition is a part of, each with its schema."""
-    if shape.name not in inspector.get_view_names(shape.schema):
+    if shape.name not in views_in(inspector, shape.schema):
         place = {"name": shape.name, "schema": shape.schema or inspector.default_schema_name}
         return [(row[0], row[1]) for row in connection.execute(_PARTITION_OF, place)] if dialect == "postgres" else []
     text = inspector.get_view_definition(shape.name, shape.schema)

@@ -6,10 +6,19 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mishu.analytics.database import Shape, shapes_of
+from mishu.analytics.database import Shape, shapes_of, views_in
+from mishu.analytics.dictionary import column_of, table_of
 
 _SAMPLE = 500
+_SCANNED = 1_000_000
 _FEW_VALUES = 30
+_READABLE = sa.text("""
+    SELECT nspname, relname, nspname = current_schema()
+    FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'v', 'm') AND relispopulated AND nspname !~ '^pg_' AND nspname <> 'information_schema'
+    AND has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(pg_class.oid, 'SELECT')
+    ORDER BY 3 DESC, 1, 2
+""")
 _PRIVATE_NAME = re.compile(
     r"phone|mobile|\btel\b|\bfax\b|passport|\bssn\b|\bid ?(card|no|number)\b|national id|card (no|number)|e ?mail"
     r"|电话|手机|身份证|证件号|护照|卡号|邮箱"
@@ -21,6 +30,10 @@ _OWN_NAME = re.compile(r"(full )?name|姓名|名称")
 _PLACE_OR_KIND = re.compile(
     r"\b(city|country|state|province|region|type|kind|status|category|gender|sex)\b|[城省地状类性]"
 )
+_CATEGORY = re.compile(
+    r"\b(nationality|language|currency|level|class|stage|result|district|department|channel|format|colou?r|flag)\b"
+    r"|^(is|if|has) |级别|等级|部门|渠道|币种|是否"
+)
 _TIME_VALUES = {
     "iso": r"\d{4}-\d\d-\d\d([ T]\d\d:.*)?",
     "%Y/%m/%d": r"\d{4}/\d\d/\d\d",
@@ -31,22 +44,24 @@ _TIME_VALUES = {
 
 
 def draft(connection: sa.Connection) -> dict[str, Any]:
-    """Values are listed only for columns whose few values repeat, and never for a private one."""
+    """Values are listed only for columns that look like categories, and never for a private one."""
     inspector = sa.inspect(connection)
-    shapes = shapes_of(
-        inspector, [n for n in (*inspector.get_table_names(), *inspector.get_view_names()) if "." not in n]
-    )
+    shapes = shapes_of(inspector, _readable_tables(connection, inspector))
     tables, joins, dimensions = dict[str, Any](), list[dict[str, Any]](), dict[str, Any]()
     with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):
         for name, shape in shapes.items():
-            joins += filter(None, (_join(shape, key, shapes) for key in inspector.get_foreign_keys(name)))
-            comments = {column["name"]: column.get("comment") for column in inspector.get_columns(name)}
-            sample = connection.execute(sa.select(sa.table(name, *map(sa.column, shape.columns))).limit(_SAMPLE)).all()
-            columns = {
-                own: _column(own, kind, [row[at] for row in sample if row[at] is not None], comments[own])
-                for at, (own, kind) in enumerate(shape.columns.items())
-            }
-            tables[name] = {"synonyms": [_words(name)]} if _words(name) != name.lower() else {}
+            keys = inspector.get_foreign_keys(shape.name, shape.schema)
+            joins += filter(None, (_join(name, key, shapes, inspector.default_schema_name) for key in keys))
+            comments = {one["name"]: one.get("comment") for one in inspector.get_columns(shape.name, shape.schema)}
+            table = sa.table(shape.name, *map(sa.column, shape.columns), schema=shape.schema)
+            sample, columns = connection.execute(sa.select(table).limit(_SAMPLE)).all(), dict[str, Any]()
+            for at, (own, kind) in enumerate(shape.columns.items()):
+                texts = [str(row[at]) for row in sample if row[at] is not None]
+                said = columns[own] = _column(own, kind, texts, comments[own])
+                if _is_text(kind) and not said.keys() & {"mask", "hidden", "time"} and _is_category(own, texts):
+                    values = texts if len(sample) < _SAMPLE else _all_values(connection, table, own)
+                    said |= {"values": sorted({text for text in values if text.strip()})} if _are_few(values) else {}
+            tables[name] = {"synonyms": [_words(shape.name)]} if _words(shape.name) != name.lower() else {}
             # Nobody has read over a column that the table gains later.
             tables[name] |= {"only_listed": True, "columns": {own: columns[own] for own in columns if _is_plain(own)}}
             if named := [own for own in columns if _OWN_NAME.fullmatch(_words(own))] or _other_name(columns):
@@ -61,8 +76,19 @@ def draft(connection: sa.Connection) -> dict[str, Any]:
     return {"tables": tables, "joins": joins, "dimensions": dimensions}
 
 
-def _column(name: str, kind: str, sample: list[Any], comment: str | None) -> dict[str, Any]:
-    said, words, texts = {"description": comment} if comment else dict[str, Any](), _words(name), list(map(str, sample))
+def _readable_tables(connection: sa.Connection, inspector: sa.Inspector) -> list[str]:
+    """On PostgreSQL, of every schema. One outside the default schema is named `schema.table`."""
+    if connection.dialect.name != "postgresql":
+        return [name for name in (*inspector.get_table_names(), *views_in(inspector, None)) if "." not in name]
+    return [
+        name if is_default else f"{schema}.{name}"
+        for schema, name, is_default in connection.execute(_READABLE)
+        if "." not in schema + name
+    ]
+
+
+def _column(name: str, kind: str, texts: list[str], comment: str | None) -> dict[str, Any]:
+    said, words = {"description": comment} if comment else dict[str, Any](), _words(name)
     if _SECRET_NAME.search(words):
         return said | {"hidden": True}
     if _PRIVATE_NAME.search(words) or 2 * sum(bool(_PRIVATE_VALUE.fullmatch(text)) for text in texts) > len(texts):
@@ -72,15 +98,26 @@ def _column(name: str, kind: str, sample: list[Any], comment: str | None) -> dic
             return said | {"time": form}
     if re.match("DATE|TIMESTAMP", kind) and not texts:
         return said | {"time": "iso"}
-    values = sorted({text for text in texts if text.strip()})
-    if (
-        _is_text(kind)
-        and 0 < len(values) <= min(_FEW_VALUES, len(texts) / 3)
-        and len(sample) < _SAMPLE
-        and max(map(len, values)) <= 30
-    ):
-        return said | {"values": values} if "${" not in "".join(values) else said
     return said
+
+
+def _is_category(name: str, sample: list[str]) -> bool:
+    """Its values repeat, or its name says so, as it must in a small table."""
+    is_named_so = _PLACE_OR_KIND.search(_words(name)) or _CATEGORY.search(_words(name))
+    return _are_few(sample) and bool(is_named_so or len(set(sample)) <= len(sample) / 3)
+
+
+def _are_few(texts: list[str]) -> bool:
+    values = {text for text in texts if text.strip()}
+    return 0 < len(values) <= _FEW_VALUES and max(map(len, values)) <= 30 and "${" not in "".join(values)
+
+
+def _all_values(connection: sa.Connection, table: sa.TableClause, column: str) -> list[str]:
+    """Nothing if the table is too long to read through, since a list that lacks a value misleads."""
+    rows = sa.select(table.c[column].label("value")).limit(_SCANNED).subquery()
+    counts = connection.execute(sa.select(rows.c.value, sa.func.count()).group_by(rows.c.value).limit(_SAMPLE)).all()
+    is_whole = sum(count for _, count in counts) < _SCANNED
+    return [str(value) for value, _ in counts if value is not None and is_whole]
 
 
 def _is_plain(column: str) -> bool:
@@ -93,17 +130,19 @@ def _other_name(columns: dict[str, Any]) -> list[str]:
     return [] if any("name" in own.lower() for own in columns) else [own for own in columns if own.lower() == "title"]
 
 
-def _join(shape: Shape, key: Any, shapes: dict[str, Shape]) -> dict[str, Any] | None:
-    other = next((one for name, one in shapes.items() if name.casefold() == key["referred_table"].casefold()), None)
-    if not other or key["referred_schema"]:
+def _join(name: str, key: Any, shapes: dict[str, Shape], default: str | None) -> dict[str, Any] | None:
+    schema = key["referred_schema"]
+    written = key["referred_table"] if schema in (None, default) else f"{schema}.{key['referred_table']}"
+    if not (parent := next((own for own in shapes if own.casefold() == written.casefold()), None)):
         return None
+    shape, other = shapes[name], shapes[parent]
     own, theirs = key["constrained_columns"], key["referred_columns"] or next(iter(other.unique), [])
     if len(own) != len(theirs) or not {c.casefold() for c in theirs} <= {c.casefold() for c in other.columns}:
         return None
     sides = [
         "one" if any(_folded(k) <= _folded(c) for k in s.unique) else "many" for s, c in ((shape, own), (other, theirs))
     ]
-    ends = [[f"{table.name}.{column}" for column in columns] for table, columns in ((shape, own), (other, theirs))]
+    ends = [[f"{table}.{column}" for column in columns] for table, columns in ((name, own), (parent, theirs))]
     first, second = (end[0] if len(end) == 1 else end for end in ends)
     return {"from": first, "to": second, "cardinality": "_to_".join(sides)}
 
@@ -112,14 +151,13 @@ def _dimensions(
     table: str, column: str, is_name: bool, joins: list[dict[str, Any]], taken: dict[str, Any]
 ) -> dict[str, Any]:
     """A table that another has two keys to gets a dimension for each, as origin and destination."""
-    keys = [join["from"] for join in joins if isinstance(join["to"], str) and join["to"].startswith(f"{table}.")]
-    twice = [key for key in keys if sum(other.split(".")[0] == key.split(".")[0] for other in keys) > 1]
-    own, whole = _words(column), _words(table) if is_name else f"{_words(table)} {_words(column)}"
+    keys = [join["from"] for join in joins if isinstance(join["to"], str) and table_of(join["to"]) == table]
+    twice = [key for key in keys if sum(table_of(other) == table_of(key) for other in keys) > 1]
+    own, title = _words(column), " ".join(map(_words, table.split(".")))
+    whole = title if is_name else f"{title} {own}"
     found: dict[str, Any] = {}
     for key in twice or [""]:
-        words = (
-            f"{_words(key.partition('.')[2]).removesuffix(' id')} {'' if is_name else own}".strip() if key else whole
-        )
+        words = f"{_words(column_of(key)).removesuffix(' id')} {'' if is_name else own}".strip() if key else whole
         short = [] if is_name or key else list(dict.fromkeys([own, own.split()[-1]]))
         said = {"column": f"{table}.{column}", "via": key, "synonyms": short}
         if (name := words.replace(" ", "_")) not in taken:

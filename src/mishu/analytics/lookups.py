@@ -20,6 +20,7 @@ _MOST_DIMENSIONS = 40
 _RECORD = (
     r"(?:基本|详细|个人)?(?:信息|资料|详情|档案)|联系方式|是谁|\b(?:who is|details?|info(?:rmation)?|profile|record)\b"
 )
+_NUMBER = r"(?:编号|序号|号码|\b(?:id|number|no)\b\.?|#)[为是:]?"
 
 
 async def values_in(source: Source, views: Views, sentence: Sentence) -> list[Meaning]:
@@ -54,6 +55,24 @@ async def record_in(source: Source, views: Views, table: str, sentence: Sentence
             if found and all(found.start() <= start and end <= found.end() for start, end in sentence.left_over()):
                 return RecordLookup(table=table, value=str(value))
     return None
+
+
+def numbered_records(views: Views, text: str) -> list[RecordLookup]:
+    """Each record that a question such as 查编号2的信息 may mean. A table that it does not name must have `record`."""
+    found = []
+    for name, table in views.dictionary.tables.items():
+        sentence, key = Sentence(text), table.key or views.shapes[name].primary
+        labels = by_phrase((one.phrases(own), own) for own, one in table.columns.items())
+        mentions = sentence.take_phrases(labels | by_phrase([(table.phrases(name), "")]))
+        named = {own for mention in mentions for own in mention.meanings}
+        has_cue = sentence.take(_RECORD)
+        is_asked = has_cue or mentions or re.search(r"查|\b(?:show|find|look|get)\b", sentence.whole)
+        is_number = sentence.take(rf"{_NUMBER}|(?<=\d)号") or named & set(key) or (has_cue and "" in named)
+        numbers = sentence.take(r"(?:[a-z]+-?)?\d[a-z\d-]*")
+        is_all = is_number and len(numbers) == 1 and ("" in named or table.record) and not sentence.left_over()
+        if is_asked and is_all and (view := views.get(name)) and record_columns(view, views.dictionary):
+            found.append(RecordLookup(table=name, value=sentence.as_written(numbers[0].span())))
+    return found
 
 
 def record_columns(view: View, dictionary: Dictionary) -> list[str]:

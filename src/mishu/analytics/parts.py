@@ -82,6 +82,7 @@ class Analytics:
                     raise SettingsError(f"{source.file}: `metrics.{name}.check` names no metric of another source.")
 
     async def close(self) -> None:
+        await self.prompts.close()
         for source in self.sources.values():
             await source.close()
 
@@ -155,9 +156,18 @@ class Analytics:
                     found.append(await understand(source, self._readers[source.name], question))
                     continue
             if question.asker.tenant in source.dictionary.tenants:
-                reading = self._readers[source.name].read(question.text, question.now)
-                if reading.names_metric and not reading.unread:
+                reader = self._readers[source.name]
+                reading = reader.read(question.text, question.now)
+                if reading.names_metric and not reading.unread and not reader.asks_for_an_explanation(question.text):
                     found.append(Understanding(plan=Plan(source=source.name, query=reading.query)))
+        records = [(one, one.plan.record) for one in found if one and one.plan.record and not one.unread]
+        if len(records) > 1 and any(map(str.isdigit, records[0][1].value)):  # a number may be a row's in any of them
+            choices = [
+                self.sources[one.plan.source].dictionary.tables[table].called(table, question.language)
+                for one, record in records
+                for table in one.unclear.get(record.value, [record.table])
+            ]
+            return records[0][0].model_copy(update={"unclear": {records[0][1].value: choices}})
         return min(
             filter(None, found),
             key=lambda one: (

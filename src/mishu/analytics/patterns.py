@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from mishu.analytics.dictionary import Aggregate
-from mishu.analytics.sentence import Sentence
+from mishu.analytics.sentence import TAKEN, Sentence
 from mishu.analytics.values import Comparison, Grain, Operator
 from mishu.text import Span
 
@@ -42,6 +42,22 @@ _HIGHEST = (
 )
 _LOWEST = r"最[低少小]|从[低小]到[高大]|升序|倒数|\b(?:lowest|least|fewest|smallest|min(?:imum)?|bottom)\b"
 RANKS = f"{_HIGHEST}|{_LOWEST}|[前后]"
+# Words that stand before a year as well as before an amount.
+_OR_A_TIME = re.compile("over|up to")
+_NAME = f"{TAKEN}+(?: {TAKEN}+)*"
+_EXPLAIN = re.compile(
+    r"\bhow (?:do|does|can|could|should|would|shall|to)\b(?!.*\b(?:compare|look)\b)"
+    r"|\bhow did (?:we|you|they)\b(?! do\b)|\bhow (?:is|are|was|were)\b.*(?:ed|done|made|worked out)\W*$"
+    rf"|\bwhat(?: is|'s| are) an? {_NAME}\W*$|\bwhat (?:do|does)\b.*\b(?:mean|stand for|include|cover)\b"
+    r"|\b(?:why|meaning|meant|define[ds]?|definition|explain)\b|\b(?:who|where|when) (?:can|may|do|does)\b"
+    rf"|^\W*(?:can|could|may|do|does|should|did) (?:we|i|you|they) {TAKEN}|(?:可以|能否?|可否){TAKEN}+吗"
+    rf"|(?:如何|怎么(?!样)|怎样)(?![了呢啊吗]|变化|分布)[\w{TAKEN}]"
+    r"|什么[是叫]|[什啥]么?意思|指的?是?什么|何[为谓]|含义|定义|口径|为[什啥]么?|为何|解释"
+)
+_EXPLAIN_A_NAME = re.compile(
+    rf"\W*(?:what(?: is|'s| are) {_NAME}|tell me about {_NAME}"
+    rf"|who {_NAME}|(?:请问)?{TAKEN}+是(?:什么|啥)|(?:我[们行司])?[在有]?{TAKEN}+[了]?吗|谁[在来]?{TAKEN}+)\W*"
+)
 _ALL_RANKED = re.compile("[序排到]|rank")
 
 
@@ -58,18 +74,30 @@ class Ranking:
     limit: int | None
 
 
+def asks_for_an_explanation(sentence: Sentence, is_bare: bool) -> bool:
+    """The dictionary's names have been taken. With `is_bare` there was no dimension or value among them."""
+    return bool(_EXPLAIN.search(sentence.rest) or (is_bare and _EXPLAIN_A_NAME.fullmatch(sentence.rest)))
+
+
 def take_comparison(sentence: Sentence) -> Comparison | None:
+    """In 今年的房贷和去年的消费贷, 和去年 starts a second item and compares nothing."""
+    if re.search(f"{TAKEN}[与和][去上]一?个?[年月期](?:同期)?的?{TAKEN}", sentence.rest):
+        return None
     return next((kind for kind, pattern in _COMPARISONS.items() if sentence.take(pattern)), None)
 
 
 def take_grain(sentence: Sentence) -> Grain | None:
-    found = [
-        grain
-        for grain, (chinese, adjective) in _GRAINS.items()
-        if sentence.take(rf"[按每各逐分哪]个?{chinese}|\b(?:by|per|each|every|which) {grain}\b|{adjective}")
-    ]
+    """A second one is left over."""
+    found = next(
+        (
+            grain
+            for grain, (chinese, adjective) in _GRAINS.items()
+            if sentence.take(rf"[按每各逐分哪]个?{chinese}|\b(?:by|per|each|every|which) {grain}\b|{adjective}")
+        ),
+        None,
+    )
     trend = sentence.take(r"(?:变化)?[趋走]势|\btrends?\b|\bover time\b")
-    return found[0] if found else "month" if trend else None
+    return found or ("month" if trend else None)
 
 
 def take_aggregates(sentence: Sentence) -> list[Aggregate]:
@@ -80,7 +108,12 @@ def take_thresholds(sentence: Sentence) -> list[Threshold]:
     found, amounts = [], sentence.amounts()
     for ((start, end), low), ((first, last), high) in pairwise(amounts):
         opening, ending = re.search("between $", sentence.rest[:start]), re.match(f"{_UNIT}之间", sentence.rest[last:])
-        if (opening or ending) and re.fullmatch(f"{_UNIT}(?:[到至和~-]|and) ?", sentence.rest[end:first]):
+        are_years = sentence.is_year((start, end)) and sentence.is_year((first, last))
+        if (
+            (opening or ending)
+            and not are_years
+            and re.fullmatch(f"{_UNIT}(?:[到至和~-]|and) ?", sentence.rest[end:first])
+        ):
             # The first end of 50到100万 borrows the second's 万.
             low *= (
                 10_000
@@ -92,6 +125,10 @@ def take_thresholds(sentence: Sentence) -> list[Threshold]:
     for (start, end), value in sentence.amounts():
         for op, pattern in _BEFORE.items():
             if before := re.search(f"(?:{pattern}) ?[$¥]?$", sentence.rest[:start]):
+                if sentence.is_year((start, end)) and (
+                    _OR_A_TIME.match(before[0]) or sentence.rest[end:].startswith("年")
+                ):
+                    break
                 unit = re.match(_UNIT, sentence.rest[end:])
                 found.append(Threshold((before.start(), end + (unit.end() if unit else 0)), op, value))
                 break

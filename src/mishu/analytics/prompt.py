@@ -1,6 +1,8 @@
 """What a model is told of the sources: what the asker may read, the most relevant first, within a budget."""
 
+import asyncio
 import math
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,7 +14,7 @@ import numpy as np
 
 from mishu.analytics.catalogue import Catalogue, Entry
 from mishu.analytics.joins import paths
-from mishu.core import ModelUnavailable
+from mishu.core import ModelUnavailable, cancel_all
 from mishu.models import Embedder, Vectors
 from mishu.text import query_terms, terms
 
@@ -20,6 +22,9 @@ Count = Callable[[str], int]
 
 _ABOUT = 1000
 _TOPIC = 300
+_PHRASES = 600
+_BATCH = 32
+_EMBEDDING_SECONDS = 15
 # Of the budget, the most that the list of sources takes when their dictionaries do not all fit.
 _LIST_SHARE = 0.4
 _PARTIAL = "(Not all is shown. data_sources with `source` and `about` gives more.)"
@@ -47,11 +52,13 @@ class _Index:
             for weight, text in ((0.5, " ".join(own[1:])), (1, " ".join(own[:1]))):
                 for term in terms(text):
                     self.places.setdefault(term, {})[at] = weight
+        # Each column is matched on its own, unless there are too many to embed.
+        most = None if sum(map(len, topics)) <= _PHRASES else 1
         phrases = [
             (at, text[:_TOPIC])
             for at, own in enumerate(topics)
             if own
-            for text in dict.fromkeys([own[0], " ".join(own), *(f"{own[0]} {one}" for one in own[1:])])
+            for text in dict.fromkeys([own[0], " ".join(own), *(f"{own[0]} {one}" for one in own[1:most])])
         ]
         self.owners = np.array([at for at, _ in phrases])
         self.phrases = [text for _, text in phrases]
@@ -62,9 +69,14 @@ class Prompts:
     def __init__(self, embedder: Embedder | None) -> None:
         self._embedder = embedder
         self._vectors: dict[str, Vectors] = {}
+        self._embedding: asyncio.Task[None] | None = None
+        self._wait_until = 0.0
         self._indexes = WeakKeyDictionary[Catalogue, _Index]()
         self._size: Callable[[Count, str], int] = lru_cache(20_000)(lambda count, text: count(text) + 1)
         self.listing: Callable[[tuple[Catalogue, ...], int, Count], str] = lru_cache(256)(_listing)
+
+    async def close(self) -> None:
+        await cancel_all([self._embedding])
 
     async def overview(self, catalogues: Sequence[Catalogue], about: str, budget: int, count: Count) -> Overview:
         if sum(self._size(count, one.text) for one in catalogues) <= budget:
@@ -129,17 +141,28 @@ class Prompts:
     async def _by_meaning(self, indexes: list[_Index], about: str) -> list[Vectors]:
         """Finds an English schema's tables for a Chinese question."""
         found = [np.zeros(index.size, np.float32) for index in indexes]
+        if not self._embedder or not about.strip():
+            return found
+        if cold := [index for index in indexes if index.vectors is None]:
+            if not self._embedding or self._embedding.done():
+                self._embedding = asyncio.create_task(self._embed(self._embedder, cold))
+                self._wait_until = time.monotonic() + _EMBEDDING_SECONDS
+            # A very large dictionary is matched by words alone until it is ready.
+            await asyncio.wait([self._embedding], timeout=max(self._wait_until - time.monotonic(), 0))
         with suppress(ModelUnavailable):
-            if self._embedder and about.strip():
-                for index in (one for one in indexes if one.vectors is None):
-                    if new := [text for text in dict.fromkeys(index.phrases) if text not in self._vectors]:
-                        self._vectors |= dict(zip(new, await self._embedder.passages(new), strict=True))
-                    index.vectors = np.stack([self._vectors[text] for text in index.phrases])
-                question = await self._embedder.query(about)
-                for index, scores in zip(indexes, found, strict=True):
-                    assert index.vectors is not None
+            question = await self._embedder.query(about)
+            for index, scores in zip(indexes, found, strict=True):
+                if index.vectors is not None:
                     np.maximum.at(scores, index.owners, index.vectors @ question)
         return found
+
+    async def _embed(self, embedder: Embedder, indexes: list[_Index]) -> None:
+        with suppress(ModelUnavailable):
+            for index in indexes:
+                new = [text for text in dict.fromkeys(index.phrases) if text not in self._vectors]
+                for texts in (new[at : at + _BATCH] for at in range(0, len(new), _BATCH)):
+                    self._vectors |= dict(zip(texts, await embedder.passages(texts), strict=True))
+                index.vectors = np.stack([self._vectors[text] for text in index.phrases])
 
 
 def _listing(catalogues: tuple[Catalogue, ...], budget: int, count: Count) -> str:

@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import combinations
 from typing import Any, Literal
 
 from mishu.analytics import patterns
+from mishu.analytics.combining import APART, EXCEPT, Part, tangle_in
 from mishu.analytics.compiler import parts_of
 from mishu.analytics.dictionary import Dictionary, Scalar, table_of
 from mishu.analytics.joins import paths
 from mishu.analytics.sentence import Mention, Sentence, by_phrase
 from mishu.analytics.shaping import Shaper
 from mishu.analytics.values import Filter, MetricQuery
-
-_EXCEPT = r"(?:除了?|不含|不包括|排除|剔除|\b(?:except|excluding|other than|outside)(?: for| in)?) ?$"
+from mishu.text import Span
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,17 @@ class Meaning:
 
 @dataclass(frozen=True)
 class Reading:
-    """`unclear` has each phrase that could mean several things, with their names."""
+    """`unclear` has each phrase that could mean several things, with their names. `tangle` is what no query can say."""
 
     query: MetricQuery
     sentence: Sentence
     names_metric: bool
     unclear: dict[str, list[str]] = field(default_factory=dict)
+    tangle: Span | None = None
 
     @property
     def unread(self) -> list[str]:
-        return [self.sentence.as_written(span) for span in self.sentence.left_over()]
+        return [self.sentence.as_written(span) for span in self.sentence.left_over() or filter(None, [self.tangle])]
 
 
 class Reader:
@@ -61,12 +63,15 @@ class Reader:
         said: dict[str, Any] = {"compare": patterns.take_comparison(sentence), "grain": patterns.take_grain(sentence)}
         thresholds, ranking = patterns.take_thresholds(sentence), patterns.take_ranking(sentence)
         said["period"], aggregates = sentence.take_period(now), patterns.take_aggregates(sentence)
+        parts = [Part(one.span, "threshold", (one.op, one.value)) for one in thresholds]
+        parts += [Part(span, "period") for span in filter(None, [sentence.period_span])]
         sentence.take(r"我(?![们行司想要])(?:名下)?|\b(?:my|i)\b" if own_rows else "$^")
 
         metrics = list(dict.fromkeys(self._metrics(mentions, "count" in aggregates or "多少" in sentence.whole)))
         said["metrics"], base = metrics, last or MetricQuery()
         table = self.table_of((metrics or base.metrics or [""])[0])
         meant, unclear = self._settled(mentions, table, sentence)
+        tangle = tangle_in([*parts, *_parts(meant)], sentence.rest)
         filters = self._value_filters(meant, sentence)
         said["dimensions"] = self._groups(meant, filters, sentence)
         query = base.model_copy(update={name: value for name, value in said.items() if value})
@@ -78,7 +83,10 @@ class Reader:
                 sentence,
                 *([(span, m.name) for span, m in meant if m.kind == kind] for kind in ("metric", "dimension")),
             )
-            filters += [shaper.filter(one, query) for one in thresholds]
+            limits = [shaper.filter(one, query) for one in thresholds]
+            if any(_is_either(*pair) for pair in combinations(limits, 2)):
+                tangle = (min(one.span for one in thresholds)[0], max(one.span for one in thresholds)[1])
+            filters += limits
             query = shaper.shaped(query, aggregates, ranking, bool(thresholds))
         # A follow-up's 上海 also replaces an earlier branch of Beijing.
         tables = {self._dimension_table(one.field) for one in filters} - {table, None}
@@ -87,7 +95,14 @@ class Reader:
             one for one in base.filters if one.field not in replaced and self._dimension_table(one.field) not in tables
         ]
         self._give_back_tables(meant, query, sentence)
-        return Reading(query.model_copy(update={"filters": kept + filters}), sentence, bool(metrics), unclear)
+        return Reading(query.model_copy(update={"filters": kept + filters}), sentence, bool(metrics), unclear, tangle)
+
+    def asks_for_an_explanation(self, text: str) -> bool:
+        """How something works or what a word means, which no figure answers."""
+        sentence = Sentence(text)
+        names = sentence.take_phrases(self._phrases)
+        is_bare = all(any(one.kind in ("metric", "table") for one in name.meanings) for name in names)
+        return patterns.asks_for_an_explanation(sentence, is_bare)
 
     def table_of(self, metric: str) -> str | None:
         metrics = self._dictionary.metrics
@@ -159,10 +174,10 @@ class Reader:
         for (start, end), meaning in meant:
             if meaning.kind == "value":
                 values.setdefault(meaning.name, []).append(meaning.value)
-                if len(values[meaning.name]) == 1 and (word := re.search(_EXCEPT, sentence.rest[:start])):
+                if len(values[meaning.name]) == 1 and (word := re.search(EXCEPT, sentence.rest[:start])):
                     sentence.use(word.span())
                     excluded.add(meaning.name)
-                if word := re.compile("[以之]?外").match(sentence.rest, end):
+                if word := APART.match(sentence.rest, end):
                     sentence.use(word.span())
                     excluded.add(meaning.name)
         return [
@@ -191,3 +206,21 @@ class Reader:
     def _dimension_table(self, name: str) -> str | None:
         dimension = self._dictionary.dimensions.get(name)
         return table_of(dimension.column) if dimension else None
+
+
+def _parts(meant: list[tuple[Span, Meaning]]) -> Iterator[Part]:
+    """The 地区 of 北京地区 is no part of its own."""
+    valued = {meaning.name for _, meaning in meant if meaning.kind == "value"}
+    for span, meaning in meant:
+        if meaning.kind == "value":
+            yield Part(span, f"value {meaning.name}", meaning.value)
+        elif meaning.name not in valued:
+            yield Part(span, "group" if meaning.kind == "dimension" else meaning.kind, meaning.name)
+
+
+def _is_either(first: Filter, second: Filter) -> bool:
+    """Two thresholds on one figure that make no range."""
+    if (first.field, first.on) != (second.field, second.on) or first == second:
+        return False
+    low, high = sorted((first, second), key=lambda one: float(one.values[0]))
+    return not (low.op.startswith(">") and high.op.startswith("<"))

@@ -37,6 +37,7 @@ class Sentence:
     def __init__(self, text: str) -> None:
         self.original = text[:MAX_CHARACTERS].replace(TAKEN, " ")
         self.whole = self.rest = normalise(self.original)
+        self.period_span: Span | None = None
         self._is_cut = len(text) > MAX_CHARACTERS
 
     def use(self, span: Span) -> None:
@@ -74,11 +75,19 @@ class Sentence:
             or re.search(r"(?:(?:before|after|until|up to|through|as of) |到|截[至止])$", self.rest[: spans[0].span[0]])
         ):
             return None
+        self.period_span = spans[0].span
         self.use(spans[0].span)
         return Period(start=spans[0].start.replace(tzinfo=None), end=spans[0].end.replace(tzinfo=None))
 
     def amounts(self) -> list[tuple[Span, int | float]]:
         return [(span, plain_number(value)) for span, value in find_amounts(self.rest) if value < 10**18]
+
+    def is_year(self, span: Span) -> bool:
+        """Whether an amount may as well be a year: it has four digits, and no unit or currency."""
+        has_unit = re.search("[$¥]$", self.rest[: span[0]]) or re.match(
+            r" ?(?:[元%笔个人天]|yuan|dollars|days)", self.rest[span[1] :]
+        )
+        return bool(re.fullmatch(r"(?:19|20)\d\d", self.rest[slice(*span)])) and not has_unit
 
     def left_over(self) -> list[Span]:
         rest = _FILLER.sub(lambda found: TAKEN * len(found[0]), _spaced(self.rest))

@@ -13,6 +13,7 @@ from mishu.text import Span
 
 _EACH_ROW = r"[单每]笔|\b(?:single|individual)\b"
 _EXTREME = r"最[大小]|\b(?:largest|biggest|smallest|max|min)"
+_AVERAGE = "平均|均值|average|mean|avg"
 _GROWTH = r"增[长幅减]|变化|growth|change"
 
 
@@ -64,6 +65,8 @@ class Shaper:
             and is_plain
             and (not groups or (in_each and re.search(f"{_EXTREME}|{_EACH_ROW}", whole)))
         ):
+            if "avg" in said:
+                give_back(_AVERAGE)
             said = ["min" if ranking.lowest else "max"]
         elif ranking and groups and not (ranking.limit and groups > 1):  # else it may be the best of each
             update |= {"order": "lowest" if ranking.lowest else "highest", "limit": ranking.limit}
@@ -79,8 +82,8 @@ class Shaper:
             give_back(re.escape(whole[slice(*self.metrics[0][0])]))  # as in "repayments of the loans issued"
         # A mean for each month, or of a count, is a mean of totals, which a metric query cannot express.
         of_totals = re.search("平均每[^笔]|average.* per ", whole) or (query.grain and not re.search(_EACH_ROW, whole))
-        if "avg" in said and metric.aggregate != "avg" and (not is_plain or of_totals):
-            give_back("平均|均值|average|mean|avg")
+        if "avg" in said and metric.aggregate != "avg" and (not is_plain or of_totals or len(said) > 1):
+            give_back(_AVERAGE)
         elif "count" in said and _is_plain(metric) and not (is_plain and re.search("[笔条]", whole)):
             give_back("多少.|几.|.数|数量|how many|number of|count")
         elif said and is_plain:

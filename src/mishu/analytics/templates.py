@@ -12,7 +12,7 @@ from mishu.analytics.dictionary import Parameter, Template
 from mishu.analytics.errors import QueryRefused
 from mishu.analytics.sentence import Sentence, by_phrase
 from mishu.analytics.values import Period, TemplateCall
-from mishu.text import query_terms, terms
+from mishu.text import parse_times, query_terms, terms
 
 _TYPES: dict[str, Any] = {"string": str, "integer": int, "number": float, "date": date, "period": Period}
 _ENOUGH = 0.6
@@ -97,9 +97,22 @@ def _take_values(template: Template, sentence: Sentence, now: datetime, last: Te
         if parameter.type in ("date", "period") and (period := sentence.take_period(now)):
             values[name] = period if parameter.type == "period" else period.start.date().isoformat()
     for name, parameter in parameters.items():
-        if parameter.type in ("integer", "number") and name not in values and (amounts := sentence.amounts()):
-            slot = _slot(template, name, sentence) or (0, 0)
-            span, values[name] = min(amounts, key=lambda amount: not slot[0] <= amount[0][0] < slot[1] + 9)
+        if parameter.type in ("integer", "number") and name not in values:
+            slot = _slot(template, name, sentence)
+            # A date's digits are a number only where an example has one, or where a number was asked for.
+            takes_times = name in lacking or re.search("year|month|[年月]", " ".join(parameter.phrases(name)))
+            times = [] if takes_times else [one.span for one in parse_times(sentence.rest, now)]
+            amounts = [
+                (span, value)
+                for span, value in sentence.amounts()
+                if takes_times
+                or (slot and sentence.rest[slice(*slot)].strip() == sentence.rest[slice(*span)])
+                or not (sentence.is_year(span) or any(start <= span[0] < end for start, end in times))
+            ]
+            if not amounts:
+                continue
+            opening, ending = slot or (0, 0)
+            span, values[name] = min(amounts, key=lambda amount: not opening <= amount[0][0] < ending + 9)
             sentence.use(span)
     return values
 

@@ -7,12 +7,14 @@ from mishu.analytics import lookups, templates
 from mishu.analytics.reading import Reader
 from mishu.analytics.sentence import TAKEN, Sentence
 from mishu.analytics.source import Source
-from mishu.analytics.values import Period, Plan, RecordLookup
+from mishu.analytics.values import Plan, RecordLookup
 from mishu.core import Principal, Value
-from mishu.text import Language, parse_times
+from mishu.text import Language
 
 # A follow-up with more unknown characters than this is about something else.
 _STRAY = 12
+# The longest question that asks for a record by its number, and the most tables that are searched for it.
+_NUMBERED, _TABLES = 80, 10
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,11 @@ class Question:
 
 
 class Understanding(Value):
-    """`period` is the one time that the question names."""
+    """`unread` has the words that were not accounted for, and `unclear` those that could mean several things."""
 
     plan: Plan
     unread: list[str] = []
     unclear: dict[str, list[str]] = {}
-    period: Period | None = None
 
     @property
     def is_whole(self) -> bool:
@@ -43,10 +44,18 @@ class Understanding(Value):
 async def understand(source: Source, reader: Reader, question: Question) -> Understanding | None:
     """The database is asked only about a question that already has a metric's name or a record's cue."""
     last = question.last if question.last and question.last.source == source.name else None
+    if reader.asks_for_an_explanation(question.text):  # unless a template's own example is worded so
+        template = await _as_template(source, reader, question, None)
+        examples = (
+            source.dictionary.templates[template.plan.template.name].examples
+            if template and template.plan.template
+            else []
+        )
+        return template if any(map(reader.asks_for_an_explanation, examples)) else None
     found = []
-    for attempt in (_as_metrics, _as_template, _as_record):
+    for attempt in (_as_metrics, _as_template, _as_numbered, _as_record):
         if one := await attempt(source, reader, question, last):
-            if one.is_whole:
+            if one.is_whole or (one.unclear and one.plan.record):
                 return one
             found.append(one)
     return min(found, key=lambda one: len("".join(one.unread)), default=None)
@@ -72,7 +81,6 @@ async def _as_metrics(source: Source, reader: Reader, question: Question, last: 
         plan=Plan(source=source.name, query=reading.query),
         unread=reading.unread,
         unclear=reading.unclear,
-        period=None if parse_times(reading.sentence.rest, now) else alone.query.period,
     )
 
 
@@ -83,6 +91,23 @@ async def _as_template(source: Source, _: Reader, question: Question, last: Plan
         if found := templates.match(name, template, question.text, question.now, earlier):
             matches.append(Understanding(plan=Plan(source=source.name, template=found.call), unread=found.unread))
     return min(matches, key=lambda one: len(one.unread), default=None)
+
+
+async def _as_numbered(source: Source, _: Reader, question: Question, last: Plan | None) -> Understanding | None:
+    """If several tables have a row of that number, the asker must say which."""
+    is_short = len(question.text) < _NUMBERED and any(map(str.isdigit, question.text))
+    if not is_short or not await source.is_ready():
+        return None
+    views = await source.views(question.asker)
+    if not (asked := lookups.numbered_records(views, question.text)):
+        return None
+    present = [one for one in asked[:_TABLES] if (await lookups.fetch_record(source, views, one)).rows.rows]
+    record = (present or asked)[0]
+    plan = Plan(source=source.name, record=record)
+    if len(present) > 1 or len(asked) > _TABLES:
+        choices = asked if len(asked) > _TABLES else present
+        return Understanding(plan=plan, unclear={record.value: [one.table for one in choices[:_TABLES]]})
+    return Understanding(plan=plan, unread=[] if present else [record.value])
 
 
 async def _as_record(source: Source, _: Reader, question: Question, last: Plan | None) -> Understanding | None:

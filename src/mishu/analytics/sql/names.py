@@ -124,7 +124,8 @@ class Names:
     def _item(self, item: exp.Expr, scope: _Scope, ctes: _Ctes) -> _Outputs:
         if isinstance(item, exp.Star) or (isinstance(item, exp.Column) and item.is_star):
             table = item.text("table").casefold()
-            if not (chosen := [relation for relation in scope.relations if table in ("", relation.alias)]):
+            chosen = [relation for relation in scope.relations if table in ("", relation.alias)]
+            if not chosen or item.text("db"):
                 raise QueryRefused(f"There is no table for `{item.sql()[:80]}`.")
             for relation in chosen:
                 relation.use(*relation.masked)
@@ -156,6 +157,11 @@ class Names:
     def _column(self, column: exp.Column, scope: _Scope) -> bool:
         """Whether it is masked."""
         name, table = column.name.casefold(), column.table.casefold()
+        if column.db:  # every table gets an alias, which has no schema
+            alike = [one.view for level in scope.outwards() for one in level.relations if one.alias == table]
+            if alike != [self._views.require(f"{column.db}.{column.table}")]:
+                raise QueryRefused(f"`{column.sql()[:80]}` names no one table of the query. Give each table an alias.")
+            column.set("db", None)
         for level in scope.outwards():
             if owners := [one for one in level.relations if name in one.masked and table in ("", one.alias)]:
                 for owner in owners:

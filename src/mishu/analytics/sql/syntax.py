@@ -26,7 +26,7 @@ _PARTS = {
     "CTE": "this alias materialized",
     "Table": "this db alias",
     "Join": "this on side kind using method",
-    "Column": "this table",
+    "Column": "this table db",
     "Star": "",
     "In": "this expressions query",
     "Limit": "expression offset",

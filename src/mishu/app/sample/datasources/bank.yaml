@@ -26,12 +26,18 @@ tables:
       manager_id: {label: 客户经理}
   t_account:
     label: 账户
+    columns:
+      kind: {label: 账户类型, values: {活期: current, 定期: fixed term}}
+      balance: {label: 余额}
   t_loan:
     label: 贷款
     synonyms: [loan, issued]
     rows: *own
     columns:
-      issued_at: {time: iso}
+      id: {label: 贷款号}
+      amount: {label: 金额}
+      issued_at: {label: 放款时间, time: iso}
+      overdue_days: {label: 逾期天数}
       product:
         values:
           个人房贷: [房贷, 个人住房贷款, 按揭, mortgage, home loan]
@@ -40,7 +46,8 @@ tables:
   t_repayment:
     label: 还款
     columns:
-      paid_at: {time: iso}
+      amount: {label: 还款金额}
+      paid_at: {label: 还款时间, time: iso}
 
 joins:
   - {from: t_loan.branch_id, to: t_branch.id, cardinality: many_to_one}
