@@ -201,11 +201,11 @@ class ChatModel:
             if listener and text:
                 await listener.text(text)
 
-        completion = await endpoint.request(messages, tools, receive, stream=listener is not None)
+        counted = sum(map(self.tokens.of, messages)) + sum(map(self.tokens.of, tools))
+        completion = await endpoint.request(messages, tools, receive, listener is not None, counted)
         if (rest := thinking.finish()) and listener:
             await listener.text(rest)
         message = completion.message.model_copy(update={"content": thinking.answer.rstrip()})
-        counted = sum(map(self.tokens.of, messages)) + sum(map(self.tokens.of, tools))
         self.tokens.correct(counted, completion.usage.input_tokens)
         # Some servers report no usage, and a budget must still run out.
         usage = Usage(

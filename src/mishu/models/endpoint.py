@@ -76,6 +76,7 @@ class Endpoint:
         tools: Sequence[ToolSpec],
         receive: Callable[[str], Awaitable[None]],
         stream: bool,
+        prompt_tokens: int,
     ) -> Completion:
         wire, begun = await self.load(), False
 
@@ -87,7 +88,7 @@ class Endpoint:
         async def attempt() -> Completion:
             try:
                 async with asyncio.timeout(self.settings.max_seconds):
-                    return await wire.request(messages, tools, pass_on, stream)
+                    return await wire.request(messages, tools, pass_on, stream, prompt_tokens)
             except TimeoutError:
                 raise Outage(
                     f"The model '{self.settings.model}' was still writing after `llm.max_seconds`.", silent=True

@@ -54,7 +54,7 @@ def _openai_model(name: str, vendor: Vendor, client: "AsyncOpenAI", overrides: M
 
     from mishu.models.chat_completions import ChatCompletionsModel
 
-    provider, profile = _provider(vendor, client), OpenAIModelProfile(**overrides)
+    provider, profile = _provider(vendor, client), cast(OpenAIModelProfile, dict(overrides))
     at_openai = OpenAIProvider.model_profile(name) or {} if vendor.name in ("openai", "azure") else {}
     if vendor.responses_api or at_openai.get("openai_chat_function_tools_require_reasoning_off"):
         # Nothing is stored there, so reasoning has to travel with the conversation.

@@ -17,7 +17,6 @@ from pydantic_ai.profiles import JsonSchemaTransformer, ModelProfile
 from pydantic_ai.tools import ToolDefinition
 
 from mishu.core import Message, MishuError, ToolCall, ToolSpec, new_id, storable
-from mishu.models.counting import Tokens
 from mishu.models.failures import explain, require_finished, said
 from mishu.models.objects import read_object
 from mishu.models.ollama import DEFAULT_WINDOW, FoundOllama, Ollama
@@ -81,12 +80,13 @@ class Wire:
         tools: Sequence[ToolSpec],
         receive: Callable[[str], Awaitable[None]],
         stream: bool,
+        prompt_tokens: int,
     ) -> Completion:
         """The reply's text goes to `receive`, and the rest is returned. A refusal that names its cure is obeyed."""
         while True:
             tried = self._vendor
             try:
-                response = await self._request(messages, tools, receive, stream)
+                response = await self._request(messages, tools, receive, stream, prompt_tokens)
             except MishuError:
                 raise
             except Exception as error:  # a server may send anything, and the clients fail on it in many ways
@@ -103,10 +103,12 @@ class Wire:
         tools: Sequence[ToolSpec],
         receive: Callable[[str], Awaitable[None]],
         stream: bool,
+        prompt_tokens: int,
     ) -> ai.ModelResponse:
         await self._learn_window()
-        if self._speaks_ollama or self._vendor.cuts_prompts:
-            self._require_room([*messages, *tools])
+        # An older Ollama cuts a prompt even when it is told not to.
+        if (self._speaks_ollama or self._vendor.cuts_prompts) and prompt_tokens > self.settings.context_window:
+            raise exceptions.ModelContextWindowExceededError(str(self.settings.model), "The prompt is too long.")
         turns, offered = _outgoing(messages), [self._definition(tool.model_dump_json()) for tool in tools]
         if self._ollama and self._speaks_ollama:
             return await self._ollama.request(self.settings, turns, offered, receive)
@@ -121,11 +123,6 @@ class Wire:
         require_finished(response, self.settings)  # before any text is passed on, so that it can be tried again
         await receive("".join(part.content for part in response.parts if isinstance(part, ai.TextPart)))
         return response
-
-    def _require_room(self, prompt: Sequence[Message | ToolSpec]) -> None:
-        """An older Ollama cuts a prompt even when it is told not to."""
-        if sum(map(Tokens().of, prompt)) > self.settings.context_window:
-            raise exceptions.ModelContextWindowExceededError(str(self.settings.model), "The prompt is too long.")
 
     def _options(self, with_tools: bool) -> dict[str, Any]:
         settings = self.settings
