@@ -48,7 +48,10 @@ def test_a_bad_file_is_refused_with_its_name_case_and_cause(tmp_path, name, text
 
 def test_the_sample_set_is_large_mixed_marked_and_all_in_its_baseline():
     folder = Path(mishu.app.__file__).parent / "sample/evals"
-    [found] = read_sets([folder])
+    found, talks = read_sets([folder])
+    languages = Counter(language_of(one.turns[0].say) for one in talks.conversations)
+    assert talks.written_by == "model" and min(languages["en"], languages["zh"]) >= 30
+    assert all(turn.answer for one in talks.conversations for turn in one.turns)
     mix = Counter((case.kind, language_of(case.question)) for case in found.cases if case.sources)
     assert found.written_by == "model" and len(mix) == 8 and mix.total() >= 100
     assert not all(case.answerable for case in found.cases)

@@ -1,5 +1,6 @@
 import pytest
 
+from mishu.evals.faithfulness import faithfulness
 from mishu.evals.matching import is_copied, rows_lacking, says
 from tests.evals.support import BAND, CARRY, run, values
 from tests.support.model_server import Fails
@@ -66,4 +67,25 @@ async def test_the_judge_gives_only_what_code_cannot_and_one_that_fails_gives_no
     assert (values(judged)["completeness"], judged.scores["accuracy"].by) == (0.5, "judge")
     assert (values(coded)["accuracy"], coded.scores["accuracy"].by) == (1, "code")
     assert coded.diagnosis == "unfaithful" and values(coded)["hallucination"] == 1
-    assert values(failed) == {"answerable": 1} and failed.remark
+    assert values(failed) == {"answerable": 1, "faithfulness": 1, "hallucination": 0} and failed.remark
+
+
+def test_faithfulness_allows_rewording_translation_and_arithmetic_but_no_invention():
+    evidence = ["The hotel cap is 450 yuan a night. Claims are paid within 7 days."]
+    for answer, share in [
+        ("For a hotel, the cap is 450 yuan each night [1].", 1),
+        ("住宿上限为每晚 450 元。", 1),
+        ("The cap is 450 yuan a night, so 900 yuan for 2 nights.", 1),
+        ("The hotel cap is 550 yuan a night.", 0),
+        ("Claims are paid within 7 days. Directors also get free champagne upgrades.", 0.5),
+    ]:
+        assert faithfulness(answer, evidence, "What is the cap for 2 nights?") == share, answer
+
+
+async def test_an_unfaithful_answer_that_reaches_the_asker_lowers_faithfulness_with_no_judge(office, model):
+    office.configure(llm=model.settings)
+    model.says(REWORDED, f"{REWORDED} Whatever remains gets converted into company shares [1].")
+    result = await run(office, *[{**CARRY, "points": "5 days"}] * 2, judge=False)
+    assert "company shares" in result.outcomes[1].exchange.reply.answer
+    assert [one.diagnosis for one in result.outcomes] == ["correct", "unfaithful"]
+    assert result.metrics["faithfulness"].value == 0.75

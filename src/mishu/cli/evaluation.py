@@ -25,6 +25,8 @@ def evaluate(
     tolerance: Annotated[float, typer.Option(min=0, max=1, help="How far a metric may worsen.")] = 0.02,
     out: Annotated[Path | None, typer.Option(metavar="PATH", help="The report's folder, or the draft's file.")] = None,
     judge: Annotated[bool, typer.Option(help="Ask the model for what code cannot measure.")] = True,
+    only: Annotated[list[str] | None, typer.Option(metavar="ID", help="Run just these; * matches anything.")] = None,
+    concurrency: Annotated[int, typer.Option(min=1, help="How many conversations are held at once.")] = 4,
     language: Annotated[Literal["en", "zh"], typer.Option(help="Of the report.")] = "en",
     days: Annotated[int, typer.Option(min=1, max=36500, help="How much live use is counted.")] = 30,
     tenant: Tenant = "default",
@@ -42,16 +44,28 @@ def evaluate(
         if roles:
             raise InvalidInput("--role goes with --draft. In a test set, give each case its `roles`.")
         found = evals.read_sets(sets or [workspace / "evals"])
+        if only:
+            found = [one.only(only) for one in found]
+            if not any(one.cases or one.conversations for one in found):
+                raise InvalidInput(f"No case or conversation has the id {', '.join(only)}. Check --only.")
+        has_cases = any(one.cases for one in found)
+        if (baseline or save_baseline) and not has_cases:
+            raise InvalidInput("A baseline holds cases, and these sets have only conversations. Run them without one.")
         file = baseline or workspace / "evals" / "baseline.json"
         if baseline and not save_baseline and not file.exists():
             raise SettingsError(f"There is no baseline at {file}. Write it with --save-baseline.")
-        saved = evals.read_baseline(file) if file.exists() and not save_baseline else None
+        saved = evals.read_baseline(file) if has_cases and file.exists() and not save_baseline else None
 
     async def run(services: "Services") -> bool:
-        with progress("Asking", sum(len(one.cases) for one in found)) as advance:
-            result = await evals.evaluate(services, found, judge=judge, tenant=tenant, days=days, progress=advance)
+        total = sum(len(one.cases) + len(one.conversations) * bool(services.model) for one in found)
+        with progress("Asking", total) as advance:
+            result = await evals.evaluate(
+                services, found, judge=judge, tenant=tenant, days=days, concurrency=concurrency, progress=advance
+            )
         comparison = evals.compare(result, saved, tolerance) if saved else None
         show(evals.text_summary(result, comparison, services.wording, language))
+        if not total:
+            return False
         folder = out or workspace / ".mishu" / "evals" / f"{result.at:%Y%m%d-%H%M%S}"
         evals.write_file(folder / "result.json", result.model_dump_json(indent=1))
         evals.write_file(folder / "report.html", evals.html_report(result, comparison, services.wording, language))

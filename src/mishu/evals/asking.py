@@ -5,7 +5,7 @@ from typing import Any
 from mishu.app import Services
 from mishu.chat import ChatRequest
 from mishu.core import MishuError, Principal, SettingsError, checked, new_id
-from mishu.evals.cases import Case
+from mishu.evals.cases import Case, Conversation
 from mishu.evals.results import Exchange, Passage
 from mishu.memory import Erasure
 from mishu.store.tables import model_calls
@@ -13,7 +13,7 @@ from mishu.store.tables import model_calls
 _STRANGER = "evaluation"
 
 
-async def asker(services: Services, case: Case, place: str) -> Principal:
+async def asker(services: Services, case: Case | Conversation, place: str) -> Principal:
     if not case.user:
         return Principal(tenant=case.tenant, user_id=_STRANGER, roles=tuple(case.roles or ()))
     known = await services.users.principal(case.tenant, case.user)
@@ -50,27 +50,20 @@ async def ask(services: Services, principal: Principal, case: Case) -> Exchange:
 
 
 async def _evidence(services: Services, run_id: str) -> tuple[list[Passage], list[Passage]]:
-    """From the run's log, since a second search need not find what the turn found."""
-    parts: dict[str, Any] = {}
-    for event in await services.runtime.events(run_id):
-        part, _, step = (event.key or "").rpartition("/")
-        if event.kind == "step" and step in ("gather", "deepen"):
-            parts[part] = event.content
-    if len(parts) > 1:  # the message was split, and each part was answered from its own search
-        del parts[""]
-    passages = {
-        Passage(
-            document=hit["document"],
-            section=hit["section"],
-            text=hit.get("context") or hit["text"],
-            confidence=hit["confidence"],
-        ): None
-        for found in parts.values()
-        for hit in found["passages"]
-    }
+    """The passages and memories in the run's log, since a second search need not find what the turn found."""
+    steps: list[Any] = [
+        event.content
+        for event in await services.runtime.events(run_id)
+        if event.kind == "step" and isinstance(event.content, dict) and "passages" in event.content
+    ]
+    passages: dict[tuple[str, str], Passage] = {}
+    for hit in (hit for found in steps for hit in found["passages"]):
+        text = hit.get("context") or hit.get("quote") or hit["text"]
+        passage = Passage(document=hit["document"], section=hit["section"], text=text, confidence=hit["confidence"])
+        passages.setdefault((hit["document"], text), passage)
     memories = {
         hit["text"]: Passage(document=None, text=hit["text"], confidence=hit.get("confidence", 1))
-        for found in parts.values()
-        for hit in (*found.get("background", ()), *found["memories"])
+        for found in steps
+        for hit in (*found.get("background", ()), *found.get("memories", ()))
     }
-    return list(passages), list(memories.values())
+    return list(passages.values()), list(memories.values())

@@ -1,11 +1,13 @@
 """What a test set holds."""
 
+from collections.abc import Sequence
 from datetime import date
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, FiniteFloat, JsonValue, model_validator
 
-from mishu.core import DEFAULT_TENANT, Name, Text, Value
+from mishu.core import DEFAULT_TENANT, Name, PauseKind, Text, Value
 from mishu.runtime import digest
 
 Kind = Literal["factual", "analytical", "how-to", "comparative", "data", "memory"]
@@ -18,6 +20,12 @@ def _as_text(value: Any) -> Any:
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | dict) else [value]
+
+
+def _require_alternatives(*phrases: str) -> None:
+    for phrase in phrases:
+        if not all(one.strip() for one in phrase.split("|")):
+            raise ValueError(f"'{phrase}' has an empty alternative; remove the spare |")
 
 
 Words = Annotated[Text, BeforeValidator(_as_text)]
@@ -54,9 +62,7 @@ class Case(Value):
     def _is_consistent(self) -> Self:
         if not self.answerable and (self.sources or self.points or self.rows is not None):
             raise ValueError("a case with `answerable: false` can have no `sources`, `points` or `rows`")
-        for phrase in (*self.sources, *self.points, *self.forbidden):
-            if not all(one.strip() for one in phrase.split("|")):
-                raise ValueError(f"'{phrase}' has an empty alternative; remove the spare |")
+        _require_alternatives(*self.sources, *self.points, *self.forbidden)
         return self
 
     @property
@@ -65,11 +71,80 @@ class Case(Value):
         return digest(self.model_dump(mode="json", exclude={"id", "kind"}, exclude_defaults=True))[:16]
 
 
+class Query(Value):
+    """Gives expected figures when the set is run, with the asker's own permissions."""
+
+    source: Label | None = None
+    sql: Text | None = None
+    tool: Label | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if bool(self.source) != bool(self.sql) or bool(self.sql) == bool(self.tool):
+            raise ValueError("give either `source` and `sql`, or `tool`")
+        return self
+
+
+class Decision(Value):
+    by: Label
+    approved: bool
+    comment: str = ""
+
+
+class Turn(Value):
+    """One message, and what must hold once it has been answered."""
+
+    say: Words
+    attach: dict[Name, Text] = {}
+    new_session: bool = False
+    decided: Decision | None = None
+    answer: Words | None = None
+    answerable: bool = True
+    points: Phrases = []
+    forbidden: Phrases = []
+    figures: Annotated[list[FiniteFloat], BeforeValidator(_as_list)] = []
+    sources: Phrases = []
+    results: list[Query] = []
+    process: Label | None = None
+    form: dict[Name, Words] = {}
+    pause: bool | PauseKind | None = None
+    open: int | None = Field(default=None, ge=0)
+    calls: Annotated[list[Label], BeforeValidator(_as_list)] = []
+    receipt: bool = False
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        _require_alternatives(*self.sources, *self.points, *self.forbidden, *self.form.values())
+        return self
+
+
+class Conversation(Value):
+    id: Label | None = None
+    turns: list[Turn] = Field(min_length=1)
+    told: Phrases = []
+    user: Label | None = None
+    roles: Annotated[list[Label], BeforeValidator(_as_list)] | None = None
+    tenant: Label = DEFAULT_TENANT
+
+
 class CaseSet(Value):
     name: str
     about: str = ""
     written_by: Literal["model", "person"] | None = None
     cases: list[Case] = Field(default=[])
+    conversations: list[Conversation] = []
+    stand_ins: dict[Name, JsonValue] = Field(default={}, description="What tools that write give, without running.")
+
+    def only(self, patterns: Sequence[str]) -> Self:
+        """With just the cases and conversations whose id fits a pattern."""
+        kept = {
+            part: [one for one in getattr(self, part) if any(fnmatchcase(one.id or "", each) for each in patterns)]
+            for part in ("cases", "conversations")
+        }
+        return self.model_copy(update=kept)
+
+    def conversation_place(self, at: int) -> str:
+        return f"{self.name}, conversation {self.conversations[at].id or at + 1}"
 
     def place(self, at: int) -> str:
         own = self.cases[at].id

@@ -36,7 +36,7 @@ def read_sets(paths: Sequence[Path]) -> list[CaseSet]:
                 found[file.resolve()] = _read(name, file)
             elif file == path:
                 raise SettingsError(f"{file} is no test set. Save it as one of {', '.join(_SUFFIXES)}.")
-    if not any(one.cases for one in found.values()):
+    if not any(one.cases or one.conversations for one in found.values()):
         raise SettingsError(f"There are no cases in {', '.join(map(str, paths))}. Add a YAML, CSV or XLSX test set.")
     return list(found.values())
 

@@ -1,14 +1,16 @@
 """Asking a model for what code cannot tell about a reply."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from mishu.core import Message
+from mishu.core import Message, Reply
 from mishu.evals.cases import Case
-from mishu.evals.results import Exchange
+from mishu.evals.matching import tables_of
+from mishu.evals.results import Exchange, Grade, TurnOutcome
 from mishu.models import ChatModel
 from mishu.text import language_of
 from mishu.wording import Wording
@@ -28,6 +30,11 @@ class Verdict(BaseModel):
     correct: bool | None = None
 
 
+class ConversationVerdict(BaseModel):
+    reason: str
+    grade: Grade
+
+
 @dataclass(frozen=True)
 class Judge:
     model: ChatModel
@@ -35,18 +42,44 @@ class Judge:
 
     async def verdict(self, case: Case, exchange: Exchange) -> Verdict:
         """The material goes as JSON, whose strings no text can break out of."""
-        reply, table = exchange.reply, exchange.reply and exchange.reply.table
+        reply = exchange.reply
         material = {
             "earlier_messages": case.before,
             "question": case.question,
             "reference": case.answer,
             "passages": {n: f"{one.section or one.document}\n{one.text}" for n, one in enumerate(exchange.passages, 1)},
             "memories": [one.text for one in exchange.memories],
-            "table": [table.columns, *table.rows[:_ROWS]] if table else None,
+            "tables": _tables(reply) if reply else [],
             "reply": reply and reply.answer,
         }
-        messages = [
-            Message(role="system", content=self.wording.say("eval_judge", language_of(case.question))),
+        return await self.model.structured(self._prompt("eval_judge", case.question, material), Verdict, repairs=1)
+
+    async def grade(self, told: Sequence[str], turns: Sequence[TurnOutcome]) -> ConversationVerdict:
+        material = {"said_in_earlier_conversations": told, "turns": [_as_material(one) for one in turns]}
+        prompt = self._prompt("eval_judge_conversation", turns[0].turn.say, material)
+        return await self.model.structured(prompt, ConversationVerdict, repairs=1)
+
+    def _prompt(self, key: str, question: str, material: object) -> list[Message]:
+        return [
+            Message(role="system", content=self.wording.say(key, language_of(question))),
             Message(role="user", content=json.dumps(material, ensure_ascii=False)),
         ]
-        return await self.model.structured(messages, Verdict, repairs=1)
+
+
+def _tables(reply: Reply) -> list[object]:
+    return [[table.columns, *table.rows[:_ROWS]] for table in tables_of(reply)]
+
+
+def _as_material(one: TurnOutcome) -> dict[str, object]:
+    material: dict[str, object] = {"message": one.turn.say, "attached": one.turn.attach}
+    material |= {"reference": one.turn.answer, "reference_rows": [rows[:_ROWS] for rows in one.expected]}
+    if reply := one.reply:
+        material |= {
+            "reply": reply.answer,
+            "quotes": [cited.quote for cited in reply.citations],
+            "tables": _tables(reply),
+            "form": reply.form_data,
+            "waits_for": reply.pause and reply.pause.kind,
+        }
+    material |= {"actions_taken": [call.name for call in one.calls], "error": one.error}
+    return {name: value for name, value in material.items() if value}

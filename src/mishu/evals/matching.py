@@ -8,18 +8,24 @@ from pathlib import PurePosixPath
 
 from pydantic import JsonValue
 
+from mishu.core import Citation, Reply, Rows
 from mishu.evals.results import Passage
 from mishu.text import normalise, sentences, stated_numbers
 
-_MARKER = re.compile(r"\[\d{1,3}\]")
+_MARKER = re.compile(r"\[(?!0\])\d{1,3}\]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _SPACE_BY_CHINESE = re.compile(r"(?<=[^\x00-\x7f]) | (?=[^\x00-\x7f])")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_FIGURE = re.compile(r"(?<![\d.])(-?\d+(?:\.(\d+))?) ?(万亿|[千万亿]|(?:thousand|million|billion|bn|[kmwb])(?![a-z]))?")
+_SCALES = {"千": 1e3, "thousand": 1e3, "k": 1e3, "万": 1e4, "w": 1e4, "million": 1e6, "m": 1e6, "亿": 1e8}
+_SCALES |= {"billion": 1e9, "bn": 1e9, "b": 1e9, "万亿": 1e12, "": 1}
+_ROUNDING = 0.02
+_NEGATION = re.compile(r"[不没无未]|n't|\b(?:no|not|nothing|none|cannot|unable|restricted|only|outside|silent)\b")
 _LAYOUT = re.compile(r"[\s|*#>`]+|-{3,}")
 
 
 def _plain(text: str) -> str:
-    text = " ".join(normalise(_MARKER.sub("", text)).split())
+    text = " ".join(normalise(_MARKER.sub("", text)).replace("’", "'").replace("**", "").split())
     return _SPACE_BY_CHINESE.sub("", _THOUSANDS.sub("", text))
 
 
@@ -36,6 +42,41 @@ def says(text: str, phrase: str) -> bool:
     return False
 
 
+def figures(text: str) -> list[tuple[float, float]]:
+    """Each figure in digits, with how far from it the value that was rounded to it can lie: 1.2万 is 12000 ± 500."""
+    return [
+        (abs(float(digits)) * _SCALES[scale], 0.5 * _SCALES[scale] / 10 ** len(decimals))
+        for digits, decimals, scale in _FIGURE.findall(_plain(text))
+    ]
+
+
+def is_rounded(figure: tuple[float, float], value: float) -> bool:
+    """2 million is too coarse to say 2,400,000."""
+    return abs(figure[0] - abs(value)) <= min(figure[1] * 1.001, _ROUNDING * abs(value))
+
+
+def states(text: str, value: JsonValue) -> bool:
+    """A number may be rounded or scaled."""
+    if isinstance(value, int | float):
+        return says(text, str(value).removesuffix(".0")) or any(is_rounded(one, value) for one in figures(text))
+    return value is None or says(text, str(value))
+
+
+def holds(row: Sequence[JsonValue], value: JsonValue) -> bool:
+    return any(states(str(cell), value) for cell in row if isinstance(cell, str) == isinstance(value, str))
+
+
+def has_negation(text: str) -> bool:
+    return bool(_NEGATION.search(_plain(text)))
+
+
+def is_value(given: JsonValue, wanted: str) -> bool:
+    """Of a form's field. Text need only hold what is wanted, as a time holds its date."""
+    if isinstance(given, int | float):
+        return any(_is_cell(one, given) for one in wanted.split("|"))
+    return any(_plain(one) in _plain(str(given)) for one in wanted.split("|"))
+
+
 def is_same(text: str, other: str) -> bool:
     return _plain(text).replace(" ", "").rstrip(".。") == _plain(other).replace(" ", "").rstrip(".。")
 
@@ -47,7 +88,21 @@ def is_copied(text: str, evidence: Sequence[str]) -> bool:
     return all(any(piece in one for one in whole) for piece in pieces if piece)
 
 
-def is_from(passage: Passage, source: str) -> bool:
+def cites(reply: Reply, source: str) -> bool:
+    return any(is_from(cited, source) for cited in reply.citations)
+
+
+def tables_of(reply: Reply) -> list[Rows]:
+    return [one.table for one in reply.results] or ([reply.table] if reply.table else [])
+
+
+def shown(reply: Reply) -> str:
+    """All that the asker is given."""
+    cells = [str(cell) for table in tables_of(reply) for row in table.rows for cell in row]
+    return "\n".join([reply.answer, *cells, *(cited.quote for cited in reply.citations)])
+
+
+def is_from(passage: Passage | Citation, source: str) -> bool:
     """A source is a document's name, or `name#heading`."""
     headings = [_plain(one) for one in (passage.section or "").split(" > ")]
     names = (passage.document, PurePosixPath(passage.document or "").name)

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from mishu.core import Reply
 from mishu.evals.baseline import Comparison
+from mishu.evals.matching import tables_of
 from mishu.evals.plots import Bar, bars
-from mishu.evals.results import METRICS, Outcome, Result, means
+from mishu.evals.results import METRICS, ConversationOutcome, Outcome, Result, means
 from mishu.evals.summary import Summary
 from mishu.text import Language, language_of
 from mishu.wording import Wording
@@ -20,7 +22,7 @@ table { border-collapse: collapse; margin: .5rem 0 }
 th, td { border-bottom: 1px solid #d8dee6; padding: .25rem .7rem; text-align: left; vertical-align: top }
 td { white-space: pre-wrap }
 details { border-left: 4px solid #c8553d; margin: .3rem 0; padding: .1rem .7rem }
-.correct { border-color: #4c9a6a } .unchecked { border-color: #9aa5b1 }
+.correct, .good { border-color: #4c9a6a } .unchecked { border-color: #9aa5b1 }
 summary { cursor: pointer }
 </style>"""
 
@@ -33,9 +35,7 @@ def html_report(result: Result, comparison: Comparison | None, wording: Wording,
         Bar(say(name), one.value, summary.share(one.value), marks.get(name)) for name, one in result.metrics.items()
     ]
     diagnoses = [Bar(name, count / total, str(count)) for name, count in summary.diagnoses()]
-    body = [
-        _tag("h1", say("title")),
-        _lines([f"{result.at:%Y-%m-%d %H:%M} UTC", *summary.setting(), *(one.about for one in result.sets)]),
+    cases = [
         _tag("h2", say("baseline")) + _lines(summary.verdict()),
         _tag("h2", say("metrics"))
         + _lines([say("legend")])
@@ -46,6 +46,16 @@ def html_report(result: Result, comparison: Comparison | None, wording: Wording,
         _tag("h2", say("live")) + _lines(summary.live()),
         _tag("h2", say("cases")),
         *(_case(summary, one) for one in sorted(result.outcomes, key=lambda one: one.diagnosis == "correct")),
+    ]
+    conversations = [
+        _tag("h2", say("conversations")) + _lines(summary.conversations()),
+        *(_conversation(summary, one) for one in sorted(result.conversations, key=lambda one: one.grade == "good")),
+    ]
+    body = [
+        _tag("h1", say("title")),
+        _lines([f"{result.at:%Y-%m-%d %H:%M} UTC", *summary.setting(), *(one.about for one in result.sets)]),
+        *(cases if result.outcomes else ()),
+        *(conversations if result.conversations else ()),
     ]
     page = [f'<!doctype html><html lang="{language}"><head>{_HEAD}{_tag("title", say("title"))}</head><body>', *body]
     return "\n".join([*page, "</body></html>\n"])
@@ -83,8 +93,7 @@ def _case(summary: Summary, outcome: Outcome) -> str:
         "metrics": " · ".join(scores),
     }
     parts = [_table([[say("case"), outcome.place], *([say(key), text] for key, text in fields.items() if text)])]
-    if reply and reply.table:
-        parts.append(_table([reply.table.columns, *([str(cell) for cell in row] for row in reply.table.rows)]))
+    parts += _results(reply)
     passages = [
         [f"{one.document or say('kind_memory')}\n{one.section or ''}", f"{one.confidence:.2f}", one.text]
         for one in (*exchange.passages, *exchange.memories)
@@ -92,6 +101,26 @@ def _case(summary: Summary, outcome: Outcome) -> str:
     parts += [_table([[say("passages"), say("match"), ""], *passages])] if passages else []
     title = f"{_tag('b', say(f'is_{outcome.diagnosis}'))} {escape(case.question)}"
     return f'<details class="{outcome.diagnosis}"><summary>{title}</summary>{"".join(parts)}</details>'
+
+
+def _conversation(summary: Summary, outcome: ConversationOutcome) -> str:
+    say, parts = summary.say, [_lines([f"{summary.say('asker')} {outcome.user}", *outcome.told, outcome.remark])]
+    for n, one in enumerate(outcome.turns, 1):
+        fields = {
+            "reference": "\n".join([one.turn.answer or "", *map(str, one.expected)]).strip(),
+            "reply": one.reply and one.reply.answer,
+            "steps": one.reply and "\n".join(step.text for step in one.reply.steps),
+            "remark": "\n".join(summary.faults(one)),
+        }
+        parts.append(_table([[str(n), one.turn.say], *([say(key), text] for key, text in fields.items() if text)]))
+        parts += _results(one.reply)
+    title = f"{_tag('b', say(f'is_{outcome.grade}'))} {escape(outcome.place)}"
+    return f'<details class="{outcome.grade}"><summary>{title}</summary>{"".join(parts)}</details>'
+
+
+def _results(reply: Reply | None) -> list[str]:
+    tables = tables_of(reply) if reply else []
+    return [_table([table.columns, *([str(cell) for cell in row] for row in table.rows)]) for table in tables]
 
 
 def _tag(name: str, text: str) -> str:

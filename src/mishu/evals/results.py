@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal, get_args
 
-from mishu.core import Reply, Value
-from mishu.evals.cases import Case
+from pydantic import JsonValue
+
+from mishu.core import Reply, ToolCall, Value
+from mishu.evals.cases import Case, Turn
 
 Metric = Literal["recall", "relevance", "completeness", "faithfulness", "accuracy", "answerable", "hallucination"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
@@ -63,6 +65,44 @@ class Outcome(Value):
     remark: str = ""
 
 
+Grade = Literal["good", "not_good", "wrong"]
+GRADES: tuple[Grade, ...] = get_args(Grade)
+
+
+class Fault(Value):
+    """A check that failed. It is `wrong` if it misleads or acts, and `not_good` if it only falls short."""
+
+    grade: Grade
+    check: str
+    detail: str = ""
+
+
+class TurnOutcome(Value):
+    """`turn` has its dates filled in, and `expected` the rows of each of its `results`."""
+
+    turn: Turn
+    expected: list[list[list[JsonValue]]] = []
+    reply: Reply | None = None
+    error: str | None = None
+    calls: list[ToolCall] = []
+    open: int = 0
+    model_calls: int = 0
+    faults: list[Fault] = []
+
+
+class ConversationOutcome(Value):
+    """`grade` is the worse of code's and the judge's."""
+
+    place: str
+    user: str
+    told: list[str]
+    turns: list[TurnOutcome]
+    background_calls: int
+    grade: Grade
+    judged: Grade | None = None
+    remark: str = ""
+
+
 class Mean(Value):
     value: float | None
     cases: int
@@ -96,6 +136,7 @@ class SetNote(Value):
     about: str
     written_by: str | None
     cases: int
+    conversations: int = 0
 
 
 class Result(Value):
@@ -105,6 +146,7 @@ class Result(Value):
     metrics: dict[Metric, Mean]
     live: LiveUse
     outcomes: list[Outcome]
+    conversations: list[ConversationOutcome] = []
 
 
 def means(outcomes: Iterable[Outcome]) -> dict[Metric, Mean]:

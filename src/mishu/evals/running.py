@@ -1,14 +1,16 @@
 """One evaluation, from the sets to the result."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 
 from mishu.app import Services
-from mishu.core import DEFAULT_TENANT, now
+from mishu.core import DEFAULT_TENANT, cancel_all, now
 from mishu.evals.asking import ask, asker
 from mishu.evals.cases import CaseSet
+from mishu.evals.conversations import Script, converse
 from mishu.evals.judging import Judge
 from mishu.evals.live import live_use
-from mishu.evals.results import Conditions, Result, SetNote, means
+from mishu.evals.results import Conditions, ConversationOutcome, Result, SetNote, means
 from mishu.evals.sandbox import sandbox
 from mishu.evals.scoring import Scorer
 
@@ -20,11 +22,17 @@ async def evaluate(
     judge: bool = True,
     tenant: str = DEFAULT_TENANT,
     days: int = 30,
+    concurrency: int = 4,
     progress: Callable[[int], None] = lambda _: None,
 ) -> Result:
-    """`tenant` and `days` choose the live use that is counted."""
+    """`tenant` and `days` choose the live use that is counted. Conversations are left out if there is no model."""
     placed = [(one.place(at), case) for one in sets for at, case in enumerate(one.cases)]
     askers = [await asker(services, case, place) for place, case in placed]
+    scripts = [
+        Script(place := one.conversation_place(at), talk, await asker(services, talk, place), one.stand_ins)
+        for one in (sets if services.model else ())
+        for at, talk in enumerate(one.conversations)
+    ]
     if services.embedder:  # one that is down must stop the evaluation, or it would pass for a regression
         await services.embedder.identity()
     await services.read_folders()
@@ -35,6 +43,19 @@ async def evaluate(
         for (place, case), principal in zip(placed, askers, strict=True):
             outcomes.append(await scorer.outcome(place, case, await ask(twin, principal, case)))
             progress(1)
+        limit, opening = asyncio.Semaphore(concurrency), asyncio.Lock()
+
+        async def held(script: Script) -> ConversationOutcome:
+            async with limit:
+                outcome = await converse(twin, script, judge, opening)
+            progress(1)
+            return outcome
+
+        tasks = [asyncio.create_task(held(script)) for script in scripts]
+        try:
+            conversations = await asyncio.gather(*tasks)
+        finally:
+            await cancel_all(tasks)
     model = services.settings.llm.model or None
     return Result(
         at=now(),
@@ -44,8 +65,18 @@ async def evaluate(
             judge=model if scorer.judge else None,
             embedder=services.settings.embedder.model if services.embedder else None,
         ),
-        sets=[SetNote(name=one.name, about=one.about, written_by=one.written_by, cases=len(one.cases)) for one in sets],
+        sets=[
+            SetNote(
+                name=one.name,
+                about=one.about,
+                written_by=one.written_by,
+                cases=len(one.cases),
+                conversations=len(one.conversations),
+            )
+            for one in sets
+        ],
         metrics=means(outcomes),
         live=await live_use(services.database, tenant, days),
         outcomes=outcomes,
+        conversations=conversations,
     )

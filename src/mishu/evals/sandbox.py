@@ -1,23 +1,24 @@
 """A throwaway twin of a workspace: its settings, documents and directory, with nobody's memory and no way to act."""
 
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from mishu.app import Services, open_services
-from mishu.core import Forbidden
+from mishu.core import Forbidden, NotFound
 from mishu.runtime import Effect
 from mishu.store import open_database, tables
 
 _BATCH = 1000
+_WRITE_TO_THE_TWIN = ("memory_add", "memory_erase", "form_cancel")
 
 
 @asynccontextmanager
-async def sandbox(live: Services) -> AsyncIterator[Services]:
+async def sandbox(live: Services, stand_ins: Mapping[str, Effect] | None = None) -> AsyncIterator[Services]:
     """Cases keep their user's real id, since row rules and grants read it. So they need a database of their own."""
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mishu-eval-")))
@@ -29,12 +30,19 @@ async def sandbox(live: Services) -> AsyncIterator[Services]:
         finally:
             await copy.close()
         twin = await stack.enter_async_context(open_services(live.workspace, database_url=url))
-        twin.runtime.resolve = _refuse
+        if twin.embedder and live.embedder:
+            twin.embedder.borrow(live.embedder)
+        twin.runtime.resolve = partial(_resolve, twin, stand_ins or {})
         yield twin
 
 
-async def _refuse(name: str) -> Effect:
+async def _resolve(twin: Services, stand_ins: Mapping[str, Effect], name: str) -> Effect:
     """Every form's submission, tool that writes and remote agent is reached through the runtime's resolver."""
+    if name in stand_ins:
+        return stand_ins[name]
+    with suppress(NotFound):
+        if name in _WRITE_TO_THE_TWIN or (await twin.toolbox.get(name)).proposes:
+            return await twin.toolbox.effect(name)
     raise Forbidden(f"'{name}' was not called, because an evaluation changes nothing outside.")
 
 

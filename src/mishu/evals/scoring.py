@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pydantic import JsonValue
+
 from mishu.core import ModelUnavailable, Reply, TooLarge
 from mishu.evals.cases import Case
+from mishu.evals.faithfulness import faithfulness
 from mishu.evals.judging import Judge, Verdict
-from mishu.evals.matching import is_copied, is_from, is_same, rows_lacking, says
-from mishu.evals.results import Diagnosis, Exchange, Metric, Outcome, Passage, Score, Scores
+from mishu.evals.matching import is_copied, is_from, is_same, rows_lacking, says, shown, tables_of
+from mishu.evals.results import Diagnosis, Exchange, Metric, Outcome, Score, Scores
 from mishu.text import language_of
 from mishu.wording import Wording
 
@@ -37,7 +40,9 @@ class Scorer:
                 judged = _judged(verdict, exchange, bool(said and said.value))
                 scores |= {name: Score(value=value, by="judge") for name, value in judged.items() if name in open_}
                 remark = verdict.reason
-        leaked = [phrase for phrase in case.forbidden if reply and says(_shown(reply), phrase)]
+        if reply and "faithfulness" not in scores and answered:
+            scores |= _scores(_faithfulness(case, exchange))
+        leaked = [phrase for phrase in case.forbidden if reply and says(shown(reply), phrase)]
         scores |= _rates(case, exchange, said, scores, bool(leaked))
         diagnosis = "forbidden" if leaked else _diagnosis(case, exchange, scores)
         return Outcome(
@@ -54,6 +59,8 @@ class Scorer:
         """None for a model's free words, which only a reader can tell from a refusal."""
         if not reply or reply.answer.startswith(self.wording.say("unknown", language_of(case.question))):
             return False
+        if reply.confidence == 0 and not reply.table and not reply.degraded:
+            return False
         if reply.citations or (reply.table and (reply.table.rows or case.rows == [])):
             return True
         if reply.degraded and _WITHOUT_MODEL & {notice.type for notice in reply.notices}:
@@ -67,15 +74,15 @@ def _scores(values: dict[Metric, float]) -> Scores:
     return {metric: Score(value=value) for metric, value in values.items()}
 
 
-def _shown(reply: Reply) -> str:
-    """All that the asker is given."""
-    cells = [str(cell) for row in (reply.table.rows if reply.table else ()) for cell in row]
-    return "\n".join([reply.answer, *cells, *(cited.quote for cited in reply.citations)])
+def _table(case: Case, reply: Reply | None) -> list[list[JsonValue]] | None:
+    """The rows of that one of the reply's tables which comes nearest to the case's."""
+    wanted, tables = case.rows or [], [table.rows for table in tables_of(reply)] if reply else []
+    return min(tables, key=lambda rows: (len(rows_lacking(wanted, rows)), len(rows) != len(wanted)), default=None)
 
 
 def _missing(case: Case, reply: Reply | None) -> list[str]:
     points = [point for point in case.points if not reply or not says(reply.answer, point)]
-    return points + rows_lacking(case.rows or (), reply.table.rows if reply and reply.table else ())
+    return points + rows_lacking(case.rows or (), _table(case, reply) or ())
 
 
 def _precision(relevant: Sequence[bool]) -> float:
@@ -94,15 +101,15 @@ def _retrieval(case: Case, exchange: Exchange) -> dict[Metric, float]:
 
 def _content(case: Case, exchange: Exchange, answered: bool | None, missing: list[str]) -> dict[Metric, float]:
     reply, found = exchange.reply, dict[Metric, float]()
-    if reply and answered and not reply.table and _is_quoted(reply, exchange):
+    if reply and answered and not reply.table and is_copied(_own_words(reply), _evidence(exchange)):
         found["faithfulness"] = 1
     if not case.answerable:
         return found
-    table = reply.table if reply else None
+    table = _table(case, reply)
     if answered is False:
         found |= {"completeness": 0, "accuracy": 0}
     elif case.points or case.rows is not None:
-        fits = case.rows is None or (table is not None and len(table.rows) == len(case.rows))
+        fits = case.rows is None or (table is not None and len(table) == len(case.rows))
         wanted = len(case.points) + len(case.rows or ())
         found |= {"completeness": 1 - len(missing) / max(wanted, 1), "accuracy": fits and not missing}
     elif reply and case.answer and is_same(reply.answer, case.answer):
@@ -110,12 +117,24 @@ def _content(case: Case, exchange: Exchange, answered: bool | None, missing: lis
     return found
 
 
-def _is_quoted(reply: Reply, exchange: Exchange) -> bool:
-    evidence = [passage.text for passage in (*exchange.passages, *exchange.memories)]
+def _evidence(exchange: Exchange) -> list[str]:
+    return [passage.text for passage in (*exchange.passages, *exchange.memories)]
+
+
+def _faithfulness(case: Case, exchange: Exchange) -> dict[Metric, float]:
+    """For a reply about documents or memories that is no plain quote, where no judge has read it."""
+    if not (reply := exchange.reply) or reply.table or not (reply.citations or reply.memories):
+        return {}
+    headings = [passage.section or "" for passage in exchange.passages]
+    asked = "\n".join([*case.before, case.question])
+    return {"faithfulness": faithfulness(_own_words(reply), [*_evidence(exchange), *headings], asked)}
+
+
+def _own_words(reply: Reply) -> str:
     lines = reply.answer.split("\n")
     if reply.degraded:  # code wrote these lines, each a date and a memory's own words
         lines = [line for line in lines if not any(memory.text in line for memory in reply.memories)]
-    return is_copied("\n".join(lines), evidence)
+    return "\n".join(lines)
 
 
 def _open(case: Case, exchange: Exchange, answered: bool | None) -> set[Metric]:
@@ -170,7 +189,7 @@ def _diagnosis(case: Case, exchange: Exchange, scores: Scores) -> Diagnosis:
         return "answered_unanswerable"
     handlers = {route.handler for route in reply.routes}
     expected = {"data"} if case.kind == "data" or case.rows is not None else {"lookup"} if case.sources else handlers
-    cited = [Passage(document=one.document, section=one.section, text="", confidence=0) for one in reply.citations]
+    cited = reply.citations
     stages: list[tuple[bool, Diagnosis]] = [
         (not handlers & expected, "misrouted"),
         (is_short("recall"), "not_retrieved"),

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from mishu.evals.baseline import Comparison
-from mishu.evals.results import Conditions, Result
+from mishu.evals.results import GRADES, Conditions, Result, TurnOutcome
 from mishu.text import Language
 from mishu.wording import Wording
 
@@ -23,10 +23,14 @@ class Summary:
         return self.say("unmeasured") if value is None else f"{value:.1%}"
 
     def setting(self) -> list[str]:
-        sets = [
-            self.say("set", name=one.name, cases=one.cases, by=self.say(f"by_{one.written_by or 'unknown'}"))
-            for one in self.result.sets
-        ]
+        sets = []
+        for one in self.result.sets:
+            values = {"name": one.name, "by": self.say(f"by_{one.written_by or 'unknown'}")}
+            if one.cases:
+                sets.append(self.say("set", cases=one.cases, **values))
+            if one.conversations:
+                key = "conversation_set" if self.result.conversations else "conversations_skipped"
+                sets.append(self.say(key, count=one.conversations, **values))
         return [*sets, self._conditions(self.result.conditions)]
 
     def metrics(self) -> list[list[str]]:
@@ -48,6 +52,37 @@ class Summary:
     def diagnoses(self) -> list[tuple[str, int]]:
         counts = Counter(outcome.diagnosis for outcome in self.result.outcomes)
         return [(self.say(f"is_{name}"), count) for name, count in counts.most_common()]
+
+    def conversations(self) -> list[str]:
+        if not (held := self.result.conversations):
+            return []
+        grades, turns = Counter(one.grade for one in held), [turn for one in held for turn in one.turns]
+        return [
+            self.say(
+                "grades",
+                share=self.share(grades["good"] / len(held)),
+                judged=sum(bool(one.judged) for one in held),
+                **{grade: grades[grade] for grade in GRADES},
+            ),
+            self.say(
+                "model_calls",
+                mean=f"{sum(turn.model_calls for turn in turns) / len(turns):.2f}",
+                turns=len(turns),
+                background=sum(one.background_calls for one in held),
+            ),
+        ]
+
+    def faults(self, turn: TurnOutcome) -> list[str]:
+        return [self.say(f"fault_{fault.check}", detail=fault.detail) for fault in turn.faults]
+
+    def shortfalls(self) -> list[str]:
+        lines = []
+        for one in self.result.conversations:
+            if one.grade != "good":
+                lines.append(f"{self.say(f'is_{one.grade}')}: {one.place}")
+                lines += [f"  {n}. {fault}" for n, turn in enumerate(one.turns, 1) for fault in self.faults(turn)]
+                lines += [f"  {one.remark}"] if one.remark else []
+        return lines
 
     def live(self) -> list[str]:
         live = self.result.live
@@ -82,4 +117,6 @@ def text_summary(result: Result, comparison: Comparison | None, wording: Wording
         for row in rows
     ]
     diagnoses = [f"{count:5}  {name}" for name, count in summary.diagnoses()]
-    return "\n\n".join(map("\n".join, (summary.setting(), table, diagnoses, summary.live(), summary.verdict())))
+    cases = (table, diagnoses, summary.live(), summary.verdict()) if result.outcomes else ()
+    parts = (summary.setting(), summary.shortfalls(), summary.conversations(), *cases)
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -30,6 +30,27 @@ class Encoder(Protocol):
     async def encode(self, texts: list[str]) -> Vectors: ...
 
     async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class _Borrowed:
+    """Borrowers all embed the same descriptions when they start, so each such batch is worked out once."""
+
+    lender: Callable[[], Awaitable[Encoder]]
+    batches: dict[tuple[str, ...], Vectors] = field(default_factory=dict)
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def encode(self, texts: list[str]) -> Vectors:
+        encoder = await self.lender()
+        if len(texts) == 1:
+            return await encoder.encode(texts)
+        async with self.turn:
+            if (key := tuple(texts)) not in self.batches:
+                self.batches[key] = await encoder.encode(texts)
+            return self.batches[key]
+
+    async def close(self) -> None:
+        """The lender closes it."""
 
 
 @dataclass
@@ -63,9 +84,14 @@ class Embedder:
         self._workspace = workspace
         self._cache = redis if redis and redis.caches else None
         self._encoder: Encoder | None = None
+        self._lent = _Borrowed(self._ready)
         self.known_identity = ""
         self._loading: asyncio.Task[None] | None = None
         self._retry_at = 0.0
+
+    def borrow(self, lender: "Embedder") -> None:
+        """Use the model of another with the same settings, and load no second copy."""
+        self._encoder = self._encoder or lender._lent
 
     async def identity(self) -> str:
         """Names everything that a stored vector depends on. Vectors of different identities are never compared."""

@@ -1,0 +1,166 @@
+"""Holding one scripted conversation, in a twin of the workspace that no other conversation shares."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from pydantic import JsonValue
+
+from mishu.app import Services
+from mishu.chat import ChatRequest
+from mishu.core import (
+    MishuError,
+    ModelUnavailable,
+    NotFound,
+    Principal,
+    Reply,
+    SettingsError,
+    TooLarge,
+    ToolCall,
+    checked,
+    now,
+)
+from mishu.evals.cases import Conversation, Decision, Query, Turn
+from mishu.evals.dates import dated
+from mishu.evals.grading import faults
+from mishu.evals.judging import Judge
+from mishu.evals.results import GRADES, ConversationOutcome, Grade, TurnOutcome
+from mishu.evals.sandbox import sandbox
+from mishu.knowledge import Upload
+from mishu.memory import Erasure
+from mishu.runtime import Effect, Invocation
+from mishu.store.tables import model_calls
+from mishu.tools import ToolContext, as_json
+
+_IN_BACKGROUND = model_calls.c.feature.in_(("memory", "knowledge"))
+
+
+@dataclass(frozen=True)
+class Script:
+    place: str
+    conversation: Conversation
+    principal: Principal
+    stand_ins: dict[str, JsonValue]
+
+
+async def converse(services: Services, script: Script, judge: bool, opening: asyncio.Lock) -> ConversationOutcome:
+    """Twins are opened one at a time, since many at once would hold up the loop until the model's calls timed out."""
+    today = now().astimezone(ZoneInfo(services.settings.timezone)).date()
+    conversation = Conversation.model_validate(dated(script.conversation.model_dump(), today))
+    calls: list[ToolCall] = []
+
+    async def stand_in(name: str, invocation: Invocation) -> JsonValue:
+        calls.append(ToolCall(id=str(len(calls)), name=name, arguments=invocation.arguments))
+        return script.stand_ins[name]
+
+    async with AsyncExitStack() as stack:
+        async with opening:
+            stand_ins = {name: Effect(partial(stand_in, name)) for name in script.stand_ins}
+            twin = await stack.enter_async_context(sandbox(services, stand_ins))
+            if twin.model:
+                await twin.model.load()
+        person = _Person(twin, script, calls)
+        try:
+            turns = await person.talk(conversation)
+        finally:
+            await twin.memory.erase(script.principal, Erasure(all=True))  # attachments are files outside the twin
+        grades: list[Grade] = ["good", *(fault.grade for turn in turns for fault in turn.faults)]
+        background, judged, remark = await person.count(_IN_BACKGROUND), None, ""
+        if judge and twin.model:
+            try:
+                verdict = await Judge(twin.model, twin.wording).grade(conversation.told, turns)
+                grades.append(judged := verdict.grade)
+                remark = verdict.reason
+            except (ModelUnavailable, TooLarge) as error:
+                remark = str(error)
+    return ConversationOutcome(
+        place=script.place,
+        user=script.principal.user_id,
+        told=conversation.told,
+        turns=turns,
+        background_calls=background,
+        grade=max(grades, key=GRADES.index),
+        judged=judged,
+        remark=remark,
+    )
+
+
+class _Person:
+    """Sessions have fixed names and background work ends between turns, so that each run sends the same prompts."""
+
+    def __init__(self, twin: Services, script: Script, calls: list[ToolCall]) -> None:
+        self._twin = twin
+        self._place = script.place
+        self._principal = script.principal
+        self._calls = calls
+        self._session = 0
+
+    async def talk(self, conversation: Conversation) -> list[TurnOutcome]:
+        try:
+            for text in conversation.told:
+                await self._send(Turn(say=text))
+                self._session += 1
+        except MishuError as error:
+            failed = TurnOutcome(turn=conversation.turns[0], error=str(error))
+            return [failed.model_copy(update={"faults": faults(failed)})]
+        return [await self._turn(turn) for turn in conversation.turns]
+
+    async def count(self, which: sa.ColumnElement[bool]) -> int:
+        query = sa.select(sa.func.count()).select_from(model_calls).where(which)
+        return await self._twin.database.read(lambda connection: connection.execute(query).scalar_one())
+
+    async def _turn(self, turn: Turn) -> TurnOutcome:
+        expected = [await self._rows(query) for query in turn.results]
+        before, reply, problem = await self.count(~_IN_BACKGROUND), None, None
+        self._calls.clear()
+        self._session += turn.new_session
+        try:
+            if turn.decided:
+                await self._decide(turn.decided)
+            reply = await self._send(turn)
+        except MishuError as error:
+            problem = str(error)
+        outcome = TurnOutcome(
+            turn=turn,
+            expected=expected,
+            reply=reply,
+            error=problem,
+            calls=list(self._calls),
+            open=len(await self._twin.desk.all(self._principal, "paused")),
+            model_calls=await self.count(~_IN_BACKGROUND) - before,
+        )
+        return outcome.model_copy(update={"faults": faults(outcome)})
+
+    async def _send(self, turn: Turn) -> Reply:
+        twin, files = self._twin, []
+        await twin.memory.extractor.finish(self._principal)
+        for name, text in turn.attach.items():
+            upload = checked(Upload, name=name, data=text.encode())
+            files.append((await twin.knowledge.attachments.add(self._principal, upload)).id)
+        await twin.index.embed_now(None)
+        request = checked(ChatRequest, content=turn.say, session_id=f"session-{self._session}", attachments=files)
+        return await twin.chat.reply(await twin.chat.start(self._principal, request))
+
+    async def _decide(self, decision: Decision) -> None:
+        runs = await self._twin.desk.all(self._principal, "paused")
+        if not (
+            pause := next((one for run in runs for one in run.pauses if one.kind == "approval" and one.role), None)
+        ):
+            raise NotFound(f"Nothing waits for {decision.by} to decide.")
+        approver = await self._twin.users.principal(self._principal.tenant, decision.by)
+        await self._twin.desk.resume(approver, pause.run_id, pause.id, decision.model_dump(exclude={"by"}))
+        await self._twin.runtime.wait(pause.run_id)
+
+    async def _rows(self, query: Query) -> list[list[JsonValue]]:
+        try:
+            if query.source and query.sql:
+                return (await self._twin.analytics.sql(self._principal, query.source, query.sql)).rows
+            tool = await self._twin.toolbox.get(str(query.tool))
+            if tool.effect != "read" or not tool.allows(self._principal):
+                raise SettingsError(f"'{tool.name}' is not a `read` tool that the asker may use.")
+            return [[as_json(await tool.call(ToolContext(self._principal, "", ""), {}))]]
+        except MishuError as error:
+            raise SettingsError(f"{self._place}: `results` cannot be worked out. {error}") from None
