@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.model_server import Fails
 from tests.support.serving import ok
 
 SECRET = "Remember that my locker code is zq48217."
@@ -100,3 +101,36 @@ async def test_a_proposal_that_was_cancelled_or_has_lapsed_cannot_be_confirmed(a
 
     assert "lapsed" in (await say("yes"))["answer"]
     assert ok(await ann.get("/v1/memory/facts"))["facts"]
+
+
+async def test_plain_orders_to_erase_show_what_they_name_or_say_how_to_name_it(plain_workspace):
+    async with plain_workspace.open() as app:
+        ann = app.user("ann")
+        await ann.chat("I live in Suzhou and I am allergic to peanuts.")
+        await ann.chat("我对海鲜过敏")
+        for order in (
+            "Delete everything you know about me",
+            "Delete my memories",
+            "删除关于我的所有记忆",
+            "清空我的记忆",
+        ):
+            assert (await ann.chat(order)).pause.question["erase"]["all"], order
+        for order, fact in [
+            ("Erase my address", "I live in Suzhou"),
+            ("Please forget where I live", "I live in Suzhou"),
+            ("把我的住址删掉", "I live in Suzhou"),
+            ("把过敏那条忘掉", "我对海鲜过敏"),
+        ]:
+            assert [one.text for one in (await ann.chat(order)).memories if one.id.startswith("fact_")] == [fact], order
+        assert "Name it with words" in (await ann.chat("Erase my phone number")).answer
+        assert (await ann.chat("Delete my leave request")).answer.startswith("I can't")
+        assert len(await held(ann)) == 3
+
+
+async def test_rules_read_the_order_while_the_model_is_down(app, llm):
+    llm.otherwise = Fails(400)
+    ann = app.user("ann")
+    await ann.chat(SECRET)
+    assert (await ann.chat("Erase my locker code", session_id="s1")).pause
+    await ann.chat("confirm", session_id="s1")
+    assert await held(ann) == []

@@ -64,6 +64,7 @@ def test_a_whole_question_stands_alone_after_other_turns(question):
     [
         ("What is the hotel limit?", "ｗｈａｔ＇ｓ the HOTEL limit, please", True),
         ("酒店的限额是多少？", "请问酒店限额是多少呢", True),
+        ("产假有多少天", "陪产假有多少天", False),
         ("When is the training?", "Where is the training?", False),
         ("男员工每年可以休多少天带薪育儿假", "女员工每年可以休多少天带薪育儿假", False),
     ],

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from mishu.app import create_demo, open_services
-from tests.support.model_server import calls, Fails, ModelServer, Says
+from tests.support.model_server import Fails, ModelServer, Says, calls
 from tests.support.serving import error_of, ok, serving, until
 
 POLICY = "The hotel limit is 450 yuan."

@@ -4,8 +4,7 @@ import json
 import pytest
 
 from mishu import MishuError
-from tests.support.model_server import calls
-from tests.support.model_server import Fails
+from tests.support.model_server import Fails, calls
 
 WHOLE = "我要请假，2027-01-11 去西安，三天"
 

@@ -62,11 +62,43 @@ def test_money_and_past_dates():
     expected = {"category": "住宿", "amount": 2500, "spent_on": "2027-01-01", "reason": "拜访客户"}
     assert read_values(EXPENSE, "报销周五的酒店两千五，因为拜访客户", NOW, {}).values == expected
     assert read_values(EXPENSE, "Taxi yesterday, ¥1,200.50", NOW, {}).values["amount"] == 1200.5
-    amounts = [
-        read_values(EXPENSE, text, NOW, {}).values.get("amount")
-        for text in ("86块5", "打车35元和午餐60元", "每晚400元")
-    ]
-    assert amounts == [86.5, None, None]
+
+
+def test_an_amount_is_taken_only_where_there_is_no_doubt():
+    for amount, texts in {
+        86.5: ["86块5"],
+        450: [
+            "hotel, 450 for 12 nights",
+            "住了3晚，酒店450元",
+            "invoice 88231, 450 yuan",
+            "不是400元，是450元",
+            "450 yuan in 2025",
+        ],
+        2000: ["报销2000"],
+        2025: ["2025 yuan"],
+        None: [
+            *(
+                "3 nights at 450 each",
+                "3 nights at 450",
+                "450 yuan a night",
+                "¥450/night",
+                "2 x 450",
+                "amount: 450 per day",
+            ),
+            *(
+                "每晚400元",
+                "住了三晚，450元一晚",
+                "人均80",
+                "打车35元和午餐60元",
+                "taxi 35 yuan and lunch 60",
+                "300到400元",
+            ),
+            *("about 300 yuan", "300元左右", "三百多", "sales for 2025", "2025的销售额", "20 laptops"),
+        ],
+    }.items():
+        for text in texts:
+            assert read_values(EXPENSE, text, NOW, {}).values.get("amount") == amount, text
+    assert read_values(EXPENSE, "450 each", NOW, {}, ["amount", "reason"]).values == {}
 
 
 def test_working_days_skip_weekends_and_a_countrys_holidays():

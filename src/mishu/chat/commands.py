@@ -14,8 +14,7 @@ from mishu.chat.phrases import asks_for_review, ordinal_in, wants_a_person
 from mishu.chat.reflection import Reflection
 from mishu.chat.reviews import Reviews
 from mishu.chat.situation import TurnContext
-from mishu.core import Pause, Reply, Route
-from mishu.text import asks
+from mishu.core import Reply, Route
 
 
 @dataclass(frozen=True)

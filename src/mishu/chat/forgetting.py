@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from mishu.chat.phrases import fact_key_in
 from mishu.chat.voice import Voice
 from mishu.core import Principal, Reply, Value, now
 from mishu.memory import Erasure, Memory, Preview, Selection
@@ -23,15 +24,33 @@ _POLITE = re.compile(
     r"^\W*(请你?|帮我|麻烦你?|你?能不能|please |(can|could|would) you )+"
     r"|\W*(谢谢|好吗|可以吗|吧|please|thanks|thank you)?\W*$"
 )
+_DELETE = "(?:删[掉除了]|抹[掉除]|清[空除掉])"
 _FORGET = re.compile(
-    r"(?:忘掉|(?P<mishap>忘[记了])(?=我)|忘[记了](?=关于))(?:关于)?(?P<a>.+?)(?:的[事记][情忆]?|这件事)?"
-    r"|把(?:关于)?(?P<b>.+?)(?:的[事记][情忆]?)?(?:忘掉|忘了|从记忆[里中]删[掉除])"
-    r"|(?:删[掉除]|抹[掉除])关于(?P<c>.+?)的记忆"
-    r"|(?:forget|erase (?:your|the) memory of) (?:(?:about |that )?(?=my |i |everything|all )|what i (?:said"
-    r"|told you) about )(?P<d>.+)"
-    r"|(?:delete|erase|remove) (?P<e>.+) from (?:your )?memory"
+    r"(?:忘掉|(?P<mishap>忘[记了])(?=我)|忘[记了](?=关于))(?P<a>.+)"
+    rf"|把(?P<b>.+?)(?:全部|全|都|给)*(?:忘掉|忘了|从记忆[里中]{_DELETE})"
+    r"|(?:forget|(?:delete|erase) (?:your|the) memor(?:y|ies) (?:of|about)) (?!it$|password)(?P<c>.+)"
+    r"|(?:delete|erase|remove) (?P<d>.+) from (?:your |my )?memor(?:y|ies)"
 )
-_EVERYTHING = re.compile(r"(我的?)?(所有|全部|一切)的?(记忆|事情?|信息)?|(everything|all)( you know)?( about me)?")
+# These verbs also serve for files and requests, so they must name the person or the memory.
+_DELETE_MINE = re.compile(
+    rf"{_DELETE}(?P<a>.+)|把(?P<b>.+?)(?:全部|全|都|给)*{_DELETE}|(?:delete|erase|remove|clear|wipe) (?P<c>.+)"
+)
+_MINE = re.compile(r"我|记忆|[那这]条|^(?:所有|全部|一切)$|\b(?:my|me|i|memor(?:y|ies))\b|^everything$")
+_NO_MEMORY = re.compile(
+    r"(?:申请|单|假|报销|会议|日程|文件|附件|邮件)$"
+    r"|\b(?:request|claim|form|application|booking|meeting|calendar|file|attachment)s?\b| from "
+)
+_AROUND = re.compile(
+    r"^(?:你(?:所?知道|记得|记住)的)?(?:关于|有关|对(?=我))?"
+    r"|的?(?:[那这][一]?[条件个](?:记忆|记录|事)?|的[事记][情忆录]?|的信息)$"
+    r"|^(?:(?:what|everything|all|anything) (?:that )?(?:i (?:said|told you)|you (?:know|remember|have)) (?:about|on) "
+    r"|(?:the |my |your )?(?:memory|memories|fact|note) (?:about|of|that) |about |that )"
+)
+_EVERYTHING = re.compile(
+    r"(?:我|你|的|关于|所有|全部|一切|记忆|事情?|(?:个人)?信息|数据)+"
+    r"|me|(?:everything|all)(?: (?:that )?(?:you (?:know|remember)|i(?: have|['’]ve)? (?:said|told you)))?(?: about me)?"
+    r"|(?:all )?(?:of )?(?:my |your )?(?:memory|memories|(?:personal )?(?:data|information))(?: (?:about|of) me)?"
+)
 _ERASE_ALL = re.compile(r"\W*(确认清空我的记忆|yes,? erase all my memories)\W*")
 
 
@@ -52,25 +71,34 @@ class Forgetting:
         runtime.register(Flow(FLOW, "1", self._erase))
 
     async def select(self, principal: Principal, text: str) -> Selection | None:
-        """What holds every word that an order to forget names. None if the text is no such order."""
+        """What holds every word that an order to forget names, and the facts whose key it names.
+
+        None if the text is no such order.
+        """
         plain = normalise(text) if len(text) < 300 else ""
         subject, may_be_a_mishap = _subject(plain)
         if _ERASE_ALL.fullmatch(plain) or _EVERYTHING.fullmatch(subject):
             return Selection(all=True)
-        if not (
-            wanted := {term for term in query_terms(subject) if len(term) == 1 or term.isascii()} - set("的了是过说")
-        ):
+        if not subject:
             return None
+        wanted = {term for term in query_terms(subject) if len(term) == 1 or term.isascii()} - set("的了是过说")
+        key = fact_key_in(subject)
         said = [one for one in await self._memory.sessions.everything(principal) if not one.reply]
         facts = await self._memory.facts.all(principal.model_copy(update={"roles": ()}))
 
+        def is_named(text: str) -> bool:
+            return bool(wanted) and wanted <= set(terms(text))
+
         def choose() -> Selection:
             placeholders = {self._wording.say("forget_order", language) for language in ("en", "zh")}
-            told = [one for one in said if wanted <= set(terms(one.content)) and one.content not in placeholders]
-            told = [one for one in told if not orders_erasure(one.content)]
-            ids = [one.id for one in told] + [fact.id for fact in facts if wanted <= set(terms(fact.text))]
-            about = [
-                one for message in told[:MOST_ERASED] for one in sentences(message.content) if wanted & set(terms(one))
+            named = [fact for fact in facts if (key and fact.key == key) or is_named(fact.text)]
+            quoted = [source for fact in named if key and fact.key == key for source in fact.sources]
+            told = [one for one in said if is_named(one.content) or any(one.id == source.id for source in quoted)]
+            told = [one for one in told if one.content not in placeholders and not orders_erasure(one.content)]
+            ids = [one.id for one in told] + [fact.id for fact in named]
+            worded = [one for one in told[:MOST_ERASED] if all(one.id != source.id for source in quoted)]
+            about = [source.quote for source in quoted] + [
+                one for message in worded for one in sentences(message.content) if wanted & set(terms(one))
             ]
             seqs = {message.seq for message in told}
             beside = [
@@ -155,11 +183,18 @@ def _opening(text: str) -> str:
 
 def _subject(plain: str) -> tuple[str, bool]:
     """What an order to forget names, and whether its words may instead report that the person forgot it."""
-    found = _FORGET.fullmatch(order := _POLITE.sub("", plain))
-    if not found or asks(order) or (found["a"] or "").endswith("了"):
+    order = _POLITE.sub("", plain)
+    found = _FORGET.fullmatch(order) or _DELETE_MINE.fullmatch(order)
+    if not found:
+        return "", False
+    named = found[str(found.lastgroup)].strip()
+    # "Where I live" and 我住在哪里 are inside the order, and ask nothing.
+    if (asks(order) and not fact_key_in(named)) or (found.lastgroup == "a" and named.endswith("了")):
+        return "", False
+    if found.re is _DELETE_MINE and (not _MINE.search(named) or _NO_MEMORY.search(named)):
         return "", False
     is_bare = not re.match(r"\W*(请|帮我|麻烦)", plain)
-    return next(filter(None, map(found.group, "abcde"))).strip(), bool(found["mishap"]) and is_bare
+    return _AROUND.sub("", named) or named, bool(found.groupdict().get("mishap")) and is_bare
 
 
 def confirms_erasing_all(text: str) -> bool:

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 from mishu.chat.delegation import Delegation, decision_in
 from mishu.chat.destinations import Destinations
 from mishu.chat.evidence import Evidence
-from mishu.chat.phrases import is_editing, is_personal, kind_of
+from mishu.chat.phrases import errand_in, is_editing, is_no_application, is_personal, is_to_remember, kind_of
 from mishu.chat.request import Turn
 from mishu.chat.situation import TurnContext
 from mishu.core import Conflict, InvalidInput, Reply, Route, storable
@@ -20,7 +20,7 @@ from mishu.intents import FITS
 from mishu.memory import Memory
 from mishu.processes import PREFIX, Application, Drawn, Form, OpenForm, Processes, read_values
 from mishu.runtime import AlreadyAnswered, Run, Runtime, digest, run_source
-from mishu.text import asks, estimate_tokens, normalise, terms
+from mishu.text import asks, estimate_tokens, in_language, normalise, terms
 
 _LOOK_BACK = 60
 _FORMS = 3
@@ -33,6 +33,7 @@ _PROSE = re.compile("reason|desc|事由|原因|说明")
 _NO_ANSWER = re.compile(
     r"[不没]|等[一等会]|稍等|随便|算了|\b(?:wait|hold on|whatever|no|not|never|dunno|sure)\b|n['’]t"
 )
+_BEEN = re.compile(r"去\w{2,6}了|去[了过]|\b(?:went|was in)\b")
 _NAME_TOKENS = 10
 _BARE_CHARACTERS = 60
 
@@ -116,7 +117,9 @@ class FormTalk:
         is_bare = (
             bare
             and is_short
-            and kind_of(text) in ("keywords", "statement", "trouble")
+            and kind_of(text)
+            in ("keywords", "statement", "trouble", *["order"] * is_prose)  # a reason may be "Visit a client"
+            and not errand_in(text)
             and not _NO_ANSWER.search(normalise(text))
         )
         asked = (
@@ -127,11 +130,27 @@ class FormTalk:
         return read_values(process, text, self._now(turn), form.form_data, [] if self.is_resuming(text) else asked)
 
     def is_an_edit(self, turn: TurnContext, opened: OpenForm, bare: bool) -> bool:
-        """A remark that happens to hold a date is none. It must ask for a change, or be little more than its values."""
-        drawn = self.by_rules(turn, opened.form.process_id, opened, bare)
-        only_adds = drawn.values.keys() <= set(opened.form.missing_params)
-        is_bare = (only_adds or opened.is_last) and drawn.spare <= 2 * (only_adds and opened.is_last)
-        return self.is_resuming(turn.text) or (bool(drawn.values) and (is_editing(turn.text) or is_bare))
+        """A remark that happens to hold a date is none.
+
+        It must ask for a change, give several values of which one was missing, or be little more than its values.
+        """
+        text, drawn = turn.text, self.by_rules(turn, opened.form.process_id, opened, bare)
+        if self.is_resuming(text) or (drawn.values and is_editing(text)):
+            return True
+        if not drawn.values or errand_in(text) or is_to_remember(text):
+            return False
+        adds = drawn.values.keys() & set(opened.form.missing_params)
+        if adds and len(drawn.values) > 1 and not is_no_application(text) and not _BEEN.search(normalise(text)):
+            return True
+        return bool(adds or opened.is_last) and drawn.spare <= 2 * bool(adds and opened.is_last)
+
+    def not_taken(self, turn: TurnContext, opened: OpenForm) -> str:
+        """Says that a message has left the form as it was, and how to give a value."""
+        process, language = self.processes.definitions[opened.form.process_id], turn.voice.language
+        own = [name for name, field in process.fields.items() if not field.is_derived] or list(process.fields)
+        name = next((name for name in opened.form.missing_params if name in own), own[0])
+        title = in_language(process.title, language)
+        return turn.voice.say("process_not_taken", title=title, label=process.label(name, language))
 
     async def _fill(self, turn: TurnContext, name: str, opened: OpenForm | None, text: str | None) -> str:
         run, request, fields = turn.run, turn.request, self.processes.definitions[name].fields

@@ -4,23 +4,22 @@ from dataclasses import dataclass
 
 from mishu.analytics import Analytics, Plan, Question, Understanding
 from mishu.chat import quoting
-from mishu.chat.delegation import Delegation
+from mishu.chat.applications import Applications
+from mishu.chat.delegation import Delegation, decision_in
 from mishu.chat.destinations import Destinations
 from mishu.chat.forgetting import Forgetting
 from mishu.chat.forms import FormTalk
-from mishu.chat.phrases import asks_for_a_reading, is_a_request, is_no_application, is_personal, kind_of, ordinal_in
+from mishu.chat.phrases import asks_for_a_reading, errand_in, is_personal, is_to_remember, kind_of, parts_of
 from mishu.chat.reflection import Reflection
 from mishu.chat.reviews import Reviews
 from mishu.chat.situation import TurnContext
-from mishu.core import Notice, Pause, Reply, Route
-from mishu.intents import CLOSE, FITS, SURE
+from mishu.core import Notice, Reply, Route
 from mishu.knowledge import Attachments, stands_alone, trends
 from mishu.text import asks
 
-# Values that fit a form make up for words that are unlike its examples.
-_PER_VALUE = 0.12
 # How far from a bare match towards a perfect one a passage must be, to outweigh a metric that is named.
 _OVER_A_METRIC = 1 / 3
+_FIXED_REPLIES = {"greeting": "greeting", "thanks": "welcome", "statement": "noted", "trouble": "noted"}
 
 
 @dataclass(frozen=True)
@@ -36,66 +35,80 @@ class Offline:
     enough: float
 
     async def reply(self, turn: TurnContext, why: Notice) -> Reply:
-        reply = await self.act(turn) or await self._quote(turn)
-        if reply.routes and reply.routes[0].handler == "agent":  # which says for itself whether it lacked a model
+        reply = await self.act(turn) or await self._answer(turn)
+        handler = reply.routes[0].handler
+        if handler == "agent":  # which says for itself whether it lacked a model
             return reply
+        note = [turn.voice.say("only_one_taken")] * (handler not in ("process", "ask") and _asks_twice(turn.text))
         notices = [why, *self.search_notices(turn), *reply.notices]
-        reply = reply.model_copy(update={"degraded": True, "notices": notices})
-        return await self.reflection.with_conflict(turn, reply)
+        update = {"answer": "\n\n".join([reply.answer, *note]), "degraded": True, "notices": notices}
+        return await self.reflection.with_conflict(turn, reply.model_copy(update=update))
 
     async def act(self, turn: TurnContext, is_sure: bool = False) -> Reply | None:
         """Anything but an answer from the documents. With `is_sure`, nothing that only asks the person back."""
-        declared, me = turn.known.declared, turn.run.principal
-        if not declared and turn.known.has_model and (what := await self.forgetting.select(me, turn.text)):
-            what = what.model_copy(update={"ids": [*what.ids, turn.message_id]}) if what.ids else what
-            return _by(await self.forgetting.propose(turn.run, what, turn.voice), "chat")
-        if not declared and (own := await self.reflection.reply(me, turn.text, turn.voice)):
-            return _by(own, "chat")
-        if declared and declared.handler == "process":
-            reply = await self.forms.reply(turn, declared.by, declared.name)
-            return None if is_sure and reply.choices else reply
-        if declared and declared.handler in ("chat", "lookup"):
+        applications = Applications(self.forms, self.delegation, self.destinations)
+        if declared := turn.known.declared:
+            return await self._as_declared(turn, declared, applications, is_sure)
+        if reply := await self._about_memory(turn):
+            return _by(reply, "chat")
+        if turn.request.attachments:
             return None
-        if turn.request.attachments and not declared:
-            return None
-        if turn.request.action and turn.known.form:
-            return await self.forms.reply(turn, "request")
-        if turn.awaited and not declared and not asks(turn.text):
-            return await self._by_intent(turn, "process") or await self._pass_on(turn, turn.awaited)
+        if reply := await applications.go_on(turn) or await applications.one_at_a_time(turn):
+            return reply
         understood = await self.analytics.understand(question := self._question(turn))
-        if (understood and understood.is_whole) or (declared and not is_sure):
+        if understood and understood.is_whole:
             return await self._query(turn, question, understood)
-        if declared:
-            return None
-        if turn.known.form and self.forms.is_an_edit(turn, turn.known.form, bare=not understood):
-            return await self.forms.reply(turn, "pending")
-        if routed := await self._by_intent(turn):
-            return routed
+        if reply := await applications.begin_or_edit(turn, names_a_metric=bool(understood)):
+            return reply
         return await self._query(turn, question, understood) if understood and self._is_data(turn, understood) else None
 
     def search_notices(self, turn: TurnContext) -> list[Notice]:
-        cause = turn.evidence.problem
-        return (
-            [turn.voice.notice("embedder_unavailable", problem=cause if turn.run.principal.is_admin else "")]
-            if cause
-            else []
-        )
+        if not (cause := turn.evidence.problem):
+            return []
+        return [turn.voice.notice("embedder_unavailable", problem=cause if turn.run.principal.is_admin else "")]
 
-    async def _quote(self, turn: TurnContext) -> Reply:
-        declared, kind = turn.known.declared, kind_of(turn.text)
-        if turn.known.files and asks_for_a_reading(turn.text) and (turn.request.attachments or is_personal(turn.text)):  # noqa: SIM102
-            if found := trends(turn.text, await self.attachments.readings(turn.run.principal)):
-                return _by(quoting.compare(found, turn.voice), "lookup")
-        is_lookup = bool(declared and declared.handler == "lookup") or bool(turn.request.attachments)
-        reply = quoting.reply_to(
-            kind,
-            declared.handler if declared else "lookup" if is_lookup else None,
-            turn.evidence,
-            turn.voice,
-            self.enough,
-        )
-        route = Route(handler="lookup" if reply.confidence is not None else "chat", by="default")
-        return reply.model_copy(update={"routes": [declared or route]})
+    async def _as_declared(
+        self, turn: TurnContext, declared: Route, applications: Applications, is_sure: bool
+    ) -> Reply | None:
+        if declared.handler == "process":
+            several = None if is_sure else await applications.one_at_a_time(turn)
+            reply = several or await self.forms.reply(turn, declared.by, declared.name)
+            return None if is_sure and reply.choices else reply
+        if declared.handler != "data":
+            return None
+        understood = await self.analytics.understand(question := self._question(turn))
+        is_whole = understood and understood.is_whole
+        return await self._query(turn, question, understood) if is_whole or not is_sure else None
+
+    async def _about_memory(self, turn: TurnContext) -> Reply | None:
+        me = turn.run.principal
+        # With no model at all, an order to forget was read before the turn was stored.
+        if turn.known.has_model and (what := await self.forgetting.select(me, turn.text)):
+            what = what.model_copy(update={"ids": [*what.ids, turn.message_id]}) if what.ids else what
+            return await self.forgetting.propose(turn.run, what, turn.voice)
+        return await self.reflection.reply(me, turn.text, turn.voice)
+
+    async def _answer(self, turn: TurnContext) -> Reply:
+        """A quotation for what asks something, and a fixed reply for the rest."""
+        text, declared, is_attached = turn.text, turn.known.declared, bool(turn.request.attachments)
+        is_own = turn.known.files and asks_for_a_reading(text) and (is_attached or is_personal(text))
+        if is_own and (found := trends(text, await self.attachments.readings(turn.run.principal))):
+            return _by(quoting.compare(found, turn.voice), "lookup")
+        handler, kind = declared.handler if declared else "lookup" if is_attached else None, kind_of(text)
+        is_a_decision = decision_in(turn.request) is not None and kind != "thanks"
+        if handler == "lookup" or (kind in ("question", "keywords", "trouble") and not is_a_decision):
+            evidence = turn.evidence.model_copy(update={"passages": []} if handler == "chat" else {})
+            reply = quoting.quote(evidence, turn.voice, self.enough, is_attached)
+            is_found = reply.citations if kind == "trouble" else reply.confidence
+            # With a form open, a few words that find nothing were probably meant for it.
+            is_asked = kind == "question" or (kind == "keywords" and not turn.known.form)
+            if is_found or handler == "lookup" or (is_asked and handler != "chat"):
+                return reply.model_copy(update={"routes": [declared or Route(handler="lookup", by="default")]})
+        key = "nothing_waits" if is_a_decision else _FIXED_REPLIES.get(kind, "needs_model")
+        is_for_a_form = (is_a_decision or key == "noted" or kind == "keywords") and not is_to_remember(text)
+        opened = turn.known.form
+        answer = self.forms.not_taken(turn, opened) if opened and is_for_a_form else turn.voice.say(key)
+        return Reply(business_type="text", answer=answer, routes=[declared or Route(handler="chat", by="default")])
 
     def _question(self, turn: TurnContext) -> Question:
         last = Plan.model_validate(turn.last.plan) if turn.last and turn.last.plan else None
@@ -116,61 +129,18 @@ class Offline:
 
     def _is_data(self, turn: TurnContext, understood: Understanding) -> bool:
         """Whether a question that rules have read in part is likelier one for the data than for the documents."""
-        if kind_of(turn.text) in ("text_work", "trouble") or (understood.plan.record and is_personal(turn.text)):
+        text, plan = turn.text, understood.plan
+        if kind_of(text) in ("text_work", "trouble") or errand_in(text) or (plan.record and is_personal(text)):
             return False
-        least = self.enough + (1 - self.enough) * _OVER_A_METRIC * bool(understood.plan.query)
-        is_recalled = understood.plan.record and turn.evidence.memory_confidence >= self.enough and asks(turn.text)
+        least = self.enough + (1 - self.enough) * _OVER_A_METRIC * bool(plan.query)
+        is_recalled = plan.record and turn.evidence.memory_confidence >= self.enough and asks(text)
         return turn.evidence.passage_confidence < least and not is_recalled
 
-    async def _by_intent(self, turn: TurnContext, only: str | None = None) -> Reply | None:
-        """A form or a graph that the message asks for. Two that are as likely are put to the person."""
-        text, choices, known = turn.text, turn.last.choices if turn.last else [], self.destinations.by_intent
-        if choices and (place := ordinal_in(text)) and place <= len(choices) and choices[place - 1] in known:
-            asked = next((one.content for one in reversed(turn.evidence.history) if one.role == "user"), text)
-            return await self._begin(turn, self.destinations.route(choices[place - 1], "pending", None), asked)
-        if is_no_application(text) or kind_of(text) in ("greeting", "thanks"):
-            return None
-        likely = []
-        for match in await self.destinations.rank(turn.run.principal, text[:2000]):
-            one = known[match.intent]
-            # "How do I ask for leave?" is much like a request for leave, but belongs to the documents.
-            is_about = asks(text) and not is_a_request(text) and not any(map(asks, one.offers[0].examples))
-            if one.handler not in ("process", "agent"):
-                if not likely and match.score >= FITS and one.handler != "data":
-                    return None
-                continue
-            values = len(self.forms.by_rules(turn, str(one.name), None).values) if one.handler == "process" else 0
-            needed = (
-                FITS - _PER_VALUE * min(values, 2)
-                if (one.handler == "process" and not asks(text)) or (is_a_request(text) and one.handler == "process")
-                else SURE
-            )
-            if match.score >= (SURE if only else needed) and not is_about and only in (None, one.handler):
-                likely.append(match)
-        if not likely:
-            return None
-        best = known[likely[0].intent]
-        rivals = [
-            one.intent for one in likely if likely[0].score - one.score < CLOSE and known[one.intent].name != best.name
-        ]
-        if rivals:
-            return _by(self.destinations.question([likely[0].intent, rivals[0]], turn.voice), "ask")
-        if (opened := turn.known.form) and opened.form.process_id == best.name and likely[0].score < SURE:
-            return None
-        return await self._begin(turn, self.destinations.route(likely[0].intent, "similarity", likely[0].score), text)
 
-    async def _pass_on(self, turn: TurnContext, pause: Pause) -> Reply:
-        run_id = await self.delegation.clarify(turn.run.principal, pause, turn.text)
-        reply = await self.delegation.report(turn.run.principal, run_id, turn.voice)
-        return reply.model_copy(update={"routes": [Route(handler="agent", by="pending")]})
-
-    async def _begin(self, turn: TurnContext, route: Route, text: str) -> Reply:
-        if route.handler == "process":
-            reply = await self.forms.reply(turn, route.by, route.name, text)
-        else:
-            run_id = await self.delegation.start(turn, str(route.name), text)
-            reply = await self.delegation.report(turn.run.principal, run_id, turn.voice)
-        return reply.model_copy(update={"routes": [route]})
+def _asks_twice(text: str) -> bool:
+    """A part that leans on the one before it, such as "and for how long?", is not counted."""
+    requests = [part for part in parts_of(text) if kind_of(part) in ("question", "order", "text_work")]
+    return any(kind_of(part) != "question" or stands_alone(part.removeprefix("and ")) for part in requests[1:])
 
 
 def _by(reply: Reply, handler: str) -> Reply:

@@ -37,7 +37,9 @@ def notes_for(turn: TurnContext) -> Iterator[str]:
     """Where things stand in this conversation now, which may not be what its earlier replies say."""
     voice, known = turn.voice, turn.known
     for one in known.files:
-        yield voice.say("turn_attached" if one.document_id in turn.request.attachments else "turn_file", name=one.document)
+        yield voice.say(
+            "turn_attached" if one.document_id in turn.request.attachments else "turn_file", name=one.document
+        )
     if known.form:
         yield described_form(known.form.form)
     for standing in known.begun.values():

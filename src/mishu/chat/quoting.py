@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from mishu.agents import cite
 from mishu.chat.evidence import Evidence, recollection
-from mishu.chat.phrases import Kind, asks_for_a_rule, is_personal
+from mishu.chat.phrases import asks_for_a_rule, fact_key_in, is_personal, kind_of
+from mishu.chat.relevance import are_comparable, doubt, has_every_word, has_no_word, is_about_a_longer_word
 from mishu.chat.voice import Voice
 from mishu.core import Citation, Reply
-from mishu.knowledge import Located, Trend, found_passage
+from mishu.knowledge import KnowledgeHit, Located, Trend, found_passage
+from mishu.memory import MemoryHit
 from mishu.search import excerpt, highlights
-from mishu.text import query_terms, terms
+from mishu.text import asks, only_asks, query_terms, stated_numbers, terms
 
 _MOST = 3
 # A further source is listed when its score is at least this share of the best one's.
@@ -17,35 +19,26 @@ _NEAR = 0.8
 _PERSONAL_LEAD = 0.15
 
 
-def reply_to(kind: Kind, handler: str | None, evidence: Evidence, voice: Voice, enough: float) -> Reply:
-    if handler == "chat":
-        evidence = evidence.model_copy(update={"passages": []})
-    if kind == "trouble" and evidence.passage_confidence >= enough:
-        return _quote_passage(evidence, voice, enough)
-    if kind == "keywords":
-        wanted = set(query_terms(evidence.query))
-        named = [memory for memory in evidence.memories if wanted <= set(terms(memory.text))]
-        evidence = evidence.model_copy(update={"memories": named})
-    if handler == "lookup" or kind in ("question", "keywords"):
-        reply = quote(evidence, voice, enough)
-        if reply.confidence or handler != "chat":
-            return reply
-    key = {"greeting": "greeting", "thanks": "welcome", "statement": "noted", "trouble": "noted"}.get(
-        kind, "needs_model"
-    )
-    return Reply(business_type="text", answer=voice.say(key))
-
-
 def unknown(voice: Voice) -> Reply:
     return Reply(business_type="rag_answer", answer=voice.say("unknown"), confidence=0)
 
 
-def quote(evidence: Evidence, voice: Voice, enough: float) -> Reply:
-    """The best passage and memories word for word, or "I don't know". What a person said never hides a document."""
-    lead = _PERSONAL_LEAD if is_personal(evidence.query) else 0
-    passage = (
-        _quote_passage(evidence, voice, enough) if evidence.passages and evidence.passage_confidence >= enough else None
-    )
+def quote(evidence: Evidence, voice: Voice, enough: float, is_attached: bool = False) -> Reply:
+    """The best passage and memories word for word, or "I don't know". What a person said never hides a document.
+
+    A file that `is_attached` to the message is what it is about, whatever their words.
+    """
+    asked, lead = _own_words(evidence), _PERSONAL_LEAD if is_personal(evidence.query) else 0
+    passages = [hit for hit in evidence.passages if not _is_about_another(asked, hit)]
+    if (
+        not is_attached
+        and passages
+        and not _is_about(asked, passages[0], enough, is_a_follow_up=asked != evidence.query)
+    ):
+        passages = []
+    memories = [hit for hit in evidence.memories if _tells_of(asked, hit, enough - lead)]
+    evidence = evidence.model_copy(update={"passages": passages, "memories": memories})
+    passage = _quote_passage(evidence, voice) if passages and evidence.passage_confidence >= enough else None
     if not evidence.memories or evidence.memory_confidence + lead < max(enough, evidence.passage_confidence):
         return passage or unknown(voice)
     recalled = _quote_memories(evidence, voice, enough - lead)
@@ -56,7 +49,56 @@ def quote(evidence: Evidence, voice: Voice, enough: float) -> Reply:
     return passage.model_copy(update={"answer": answer, "memories": recalled.memories})
 
 
-def _quote_passage(evidence: Evidence, voice: Voice, enough: float) -> Reply:
+def _own_words(evidence: Evidence) -> str:
+    """A follow-up is searched for together with the question before it."""
+    before = next((one.content for one in reversed(evidence.history) if one.role == "user"), "")
+    return evidence.query.removesuffix(f"\n{before[:200]}")
+
+
+def _whole(passage: KnowledgeHit) -> str:
+    return f"{passage.section or ''}\n{passage.context or passage.text}"
+
+
+def _is_about_another(asked: str, passage: KnowledgeHit) -> bool:
+    """Whatever its score. Two short questions that differ in one word score nearly as high as the same one twice."""
+    text = _whole(passage)
+    if passage.question and are_comparable(asked, passage.question) and not has_every_word(asked, text):
+        return True
+    return passage.route == "search" and is_about_a_longer_word(asked, text)
+
+
+def _is_about(asked: str, passage: KnowledgeHit, enough: float, is_a_follow_up: bool) -> bool:
+    text = _whole(passage)
+    if is_a_follow_up and are_comparable(asked, text) and has_no_word(asked, text):  # it matches the question before
+        return False
+    # A score that is made of words alone has counted those that are missing.
+    is_judged = passage.route == "search" and "vector" in passage.scores
+    return not is_judged or passage.confidence >= enough + doubt(asked, text)
+
+
+def _tells_of(asked: str, memory: MemoryHit, enough: float) -> bool:
+    """What the person has asked, searched for or ordered before is no answer."""
+    text, kind = memory.text, kind_of(memory.text) if memory.kind == "message" and not memory.name else "statement"
+    if kind == "question" and (only_asks(text) or not asks(text)):
+        return False
+    if kind in ("order", "text_work") and asks_for_a_rule(asked):
+        return False
+    # A few words, or an order, may also tell something: "locker code 4821".
+    if kind in ("keywords", "order", "text_work") and (not has_every_word(asked, text) or _adds_nothing(text, asked)):
+        return False
+    if kind_of(asked) == "keywords":
+        return set(query_terms(asked)) <= set(terms(text))
+    # "Where do I live?" is answered by "I have moved to Chengdu", which matches by its meaning alone.
+    if not asks_for_a_rule(asked) and (fact_key_in(asked) or has_no_word(asked, text)):
+        return True
+    return memory.confidence >= enough + doubt(asked, f"{memory.name or ''} {text}")
+
+
+def _adds_nothing(text: str, asked: str) -> bool:
+    return has_every_word(text, asked) and stated_numbers(text) <= stated_numbers(asked)
+
+
+def _quote_passage(evidence: Evidence, voice: Voice) -> Reply:
     best = evidence.passages[0]
     near = [passage for passage in evidence.passages if passage.score >= _NEAR * best.score or passage is best]
     citations = [cite(found_passage(passage), n, evidence.query) for n, passage in enumerate(near[:_MOST], 1)]
@@ -66,7 +108,7 @@ def _quote_passage(evidence: Evidence, voice: Voice, enough: float) -> Reply:
     else:  # it is from the table around the passage
         shown = citations[0].quote
     reply = _citing(voice.say("quoted", quote=shown, n=1), citations, evidence.passage_confidence)
-    doubtful = any(doubt in reply.answer for doubt in best.doubts)
+    doubtful = any(figure in reply.answer for figure in best.doubts)
     return reply.model_copy(update={"notices": [voice.notice("doubtful_figure")]}) if doubtful else reply
 
 

@@ -1,12 +1,15 @@
 """Judging the question of a curated answer by its words."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 
 from mishu.text import asks, normalise, query_terms, stated_numbers
 
 _WORD = re.compile(r"[a-z0-9]+|\w")
 _FILLER = re.compile(r"请问|一下|[的吗呢啊呀]|\bplease\b|['’]s\b")
+# One question may have these and the other not. Any other word may change the subject, as 陪 does before 产假.
+_GRAMMAR = frozenset("了是有在能会要该应需都还个") | {"must", "may", "need", "get", "just"}
 _MARKS = re.compile(r"[不非未没无]|n['’]t|\b(?:not?|non|never|without|cannot|who|when|where|why)\b")
 
 _CONTINUES = re.compile(
@@ -32,7 +35,7 @@ _FRAGMENT = re.compile(
 
 
 def asks_the_same(one: str, other: str) -> bool:
-    """Nearly the same words in the same order, with the same numbers and denials, and none in another's place."""
+    """Nearly the same words in the same order, with the same numbers and denials, and no other that narrows it."""
     texts = [_plain(text) for text in (one, other)]
     first, second = map(_terms, texts)
     changes = SequenceMatcher(None, first, second, autojunk=False).get_opcodes()
@@ -40,6 +43,7 @@ def asks_the_same(one: str, other: str) -> bool:
     return (
         shared > 0.85 * (len(first) + len(second) - shared)
         and all(change != "replace" for change, *_ in changes)
+        and all(term in _GRAMMAR for term in (Counter(first) - Counter(second)) + (Counter(second) - Counter(first)))
         and stated_numbers(texts[0]) == stated_numbers(texts[1])
         and _MARKS.findall(texts[0]) == _MARKS.findall(texts[1])
     )

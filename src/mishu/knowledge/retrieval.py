@@ -69,6 +69,7 @@ class KnowledgeHit(Value):
     position: int = 0
     route: Route = "search"
     context: str | None = Field(default=None, description="Its table, parent or neighbours, with the text itself.")
+    question: str | None = Field(default=None, description="What a curated answer answers, if the query differs.")
     bbox: list[float] | None = None
     doubts: list[str] = Field(default=[], description="Figures that OCR may have misread.")
 
@@ -235,18 +236,29 @@ def _hit(hit: Hit, question: str = "") -> KnowledgeHit:
     }
     # A question that differs in one word may need another answer, so nearly all of them must be the same.
     is_curated = "answer" in details and asks_the_same(question, hit.text)
+    # An answer such as "15 days" misleads without its own question.
+    text, own = details.get("answer", hit.text), None if is_curated else _question_of(hit)
     fields["kb"] = "@" if fields["kb"].startswith("@") else fields["kb"]
     return KnowledgeHit(
         **fields,
         document_id=hit.owner,
         position=hit.position,
-        text=details.get("answer", hit.text),
-        context=details.get("parent"),
+        text=text,
+        context=f"{own}\n{text}" if own else details.get("parent"),
+        question=own,
         score=hit.score,
         scores={"keywords": hit.keywords} | ({} if hit.similarity is None else {"vector": hit.similarity}),
         confidence=1 if is_curated else hit.confidence,
         route="curated" if is_curated else "search",
     )
+
+
+def _question_of(hit: Hit) -> str | None:
+    """A curated answer's own entry has its question as the last heading, after those of its section."""
+    if "answer" in hit.details:
+        return hit.text
+    above, _, last = hit.heading.rpartition(" > ")
+    return last if above and last not in str(hit.details.get("section") or "") else None
 
 
 def _has_phrase(text: str, phrase: str) -> bool:

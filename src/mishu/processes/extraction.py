@@ -26,8 +26,9 @@ _RELATIVE = re.compile(
     r"|(?P<less>少请?|减少?|缩短)|(?P<later>推迟|延后)|(?P<sooner>提前))$"
 )
 _FILLER = re.compile(
-    r"\b(?:i|ll|m|will|be|is|it|the|a|an|of|for|from|on|in|at|to|and|start(?:s|ing)?|going|off|leave|please|take|want|need)\b"
-    r"|开始|一共|总共|出差|旅[游行]|探亲|[我想要请假从起去到在是的吧啊就和共回]"
+    r"\b(?:i|ll|m|will|be|is|it|the|a|an|of|for|from|on|in|at|to|and|start(?:s|ing)?|going|off|leave|please|take|want|need"
+    r"|go|leaving|depart(?:s|ing)?|head(?:ing)?|staying|was|cost|spent)\b"
+    r"|开始|出发|动身|时间|花了|一共|总共|出差|旅[游行]|探亲|[我想要请假从起去到在是的吧啊就和共回]"
 )
 # What a field is for, by its name and label.
 _UNITS = {
@@ -36,6 +37,20 @@ _UNITS = {
     "money": r"amount|cost|price|total|金额|费用|价",
     "people": r"people|guests|人数",
 }
+# With one of these, a sum in the message may not be the whole or the exact one.
+_RATE = re.compile(
+    r"\b(?:each|per|apiece|every|daily|nightly|monthly|unit price)\b|\d\D{0,8} an? (?:night|day|head|person|month|hour|piece)\b"
+    r"|\b(?!\d+(?:st|nd|rd|th))(?:\d+|two|three|four|five|six) [a-z ]*s (?:at|of) \D{0,4}\d+(?![\d:]| ?[ap]m)"
+    r"|[\d元块] ?(?:[×*@]|x ?\d|/ ?[^\d ])|[×@] ?\d|\bx ?\d"
+    r"|每|单价|人均|各\d|一[晚天人位张份件台个]\d|[\d百千元块]一[晚天人位张份件台个]"
+)
+_ROUGHLY = re.compile(r"(?:about|around|roughly|over|under|up to|大概|大约|约|不到|超过)[ $¥€£]*$")
+_OR_SO = re.compile(r"左右|上下|多(?!少)| or so|ish")
+_A_NAME = re.compile(r"(?:[a-z#]|\b(?:no\.?|number|invoice|receipt|room|order|flight) |[编单票]号:?|号码|房间)$")
+_A_COUNT = re.compile(
+    r"[\d号个次张位年月点晚台件份人天箱本套楼%a-z]"
+    r"| (?!(?:for|on|in|at|to|from|and|or|because|please|total|yesterday|today|last|this)\b)[a-z]+s\b"
+)
 _ENDS = re.compile(r"\b(?:end|until|to|return|back)\b|结束|截止|返回|[到至]")
 _PLACE = re.compile(r"location|place|destination|city|地点|目的地|城市")
 _REASON = re.compile(r"reason|purpose|事由|原因|用途")
@@ -69,7 +84,7 @@ def read_values(
         reading.relative,
         reading.measured,
         reading.times,
-        reading.numbers,
+        reading.money,
         reading.phrases,
     ):
         read()
@@ -86,15 +101,17 @@ class _Reading:
         self._rest = folded(text)
         self._now = now
         self._old = old
+        self._has_a_rate = bool(_RATE.search(self._rest))
+        self._sums: list[tuple[Span, Decimal]] = []
 
     def labelled(self) -> None:
         """地点：西安, 天数改成2, "change the reason to a wedding"."""
         for name, field in self._open().items():
             labels = "|".join(re.escape(folded(phrase)) for phrase in field.phrases(name))
             short = f"|{re.escape(field.label[-2:])}" if field.label and not field.label.isascii() else ""
-            words = r"(-?\d[\d,]*\.?\d*[万千]?)(?![天个])" if field.is_number else _WORDS
+            words = r"(-?\d[\d,]*\.?\d*[万千]?)(?![天个年\d])" if field.is_number else _WORDS
             found = re.search(f"(?:{labels}{short * self._is_alone(name)}){_IS}{words}", self._rest)
-            if found and not field.is_time:
+            if found and not field.is_time and not self._is_in_doubt(name):
                 self._take(name, self._text[slice(*found.span(1))].rstrip("吧啊呀"), found.span())
 
     def choices(self) -> None:
@@ -126,11 +143,11 @@ class _Reading:
         """Of two different amounts neither is taken, so the person is asked."""
         for name, field in self._open().items():
             found = quantities(self._rest, unit) if field.is_number and (unit := unit_of(name, field)) else []
-            meant = [(span, value) for span, value in found if not self._is_denied(span[0])]
-            for span, value in meant if len({value for _, value in meant}) == 1 else ():
-                self._take(
-                    name, plain_number(-value if re.search(r"(?<!\d)-$", self._rest[: span[0]]) else value), span
-                )
+            meant = [(span, self._signed(span, value)) for span, value in found if not self._is_denied(span[0])]
+            if unit_of(name, field) == "money":
+                self._sums += meant
+            elif len({value for _, value in meant}) == 1:
+                self._take(name, plain_number(meant[0][1]), meant[0][0])
             for span, _ in found:
                 self._use(span)
 
@@ -164,18 +181,18 @@ class _Reading:
                 if is_long:
                     self._end(span, ends, name)
 
-    def numbers(self) -> None:
-        """An amount of money often has no unit, as in 报销两千五."""
+    def money(self) -> None:
+        """The message's one sum, for the form's one field. It often has no unit, as in 报销两千五."""
         fields = [name for name, field in self._open().items() if field.is_number and unit_of(name, field) == "money"]
-        amounts = [
-            (span, value)
-            for span, value in find_amounts(self._rest)
-            if value >= 10
-            and not re.match(r"[\d号个次张位年%a-z]", self._rest[span[1] :])
-            and not re.search("[a-z#]$", self._rest[: span[0]])
-        ]
-        if len(fields) == len(amounts) == 1:
-            self._take(fields[0], plain_number(amounts[0][1]), amounts[0][0])
+        for (start, end), value in find_amounts(self._rest) if fields else ():
+            is_a_year = re.fullmatch(r"(?:19|20)(?!00)\d\d", self._rest[start:end])
+            is_another = _A_COUNT.match(self._rest, end) or _A_NAME.search(self._rest[:start])
+            if value >= 10 and not is_a_year and not is_another and not self._is_denied(start):
+                self._sums.append(((start, end), value))
+        if len(fields) == len({value for _, value in self._sums}) == 1 and not self._is_in_doubt(fields[0]):
+            (start, end), value = self._sums[0]
+            if not _ROUGHLY.search(self._rest[:start]) and not _OR_SO.match(self._rest, end):
+                self._take(fields[0], plain_number(value), (start, end))
 
     def phrases(self) -> None:
         cased = "".join(own if char != _USED else char for own, char in zip(self._text, self._rest, strict=True))
@@ -192,7 +209,9 @@ class _Reading:
         texts = [name for name in asked if fields[name].type in ("string", "boolean")]
         if numbers and [span for span, _ in find_amounts(folded(words))] == [(0, len(words))]:
             self._take(numbers[0], words, (0, len(self._rest)))
-        elif texts and words and not parse_times(words, self._now):
+        elif (
+            texts and words and not (numbers and (self._sums or self._has_a_rate)) and not parse_times(words, self._now)
+        ):
             self._take(texts[0], words, (0, len(self._rest)))
 
     def spare(self) -> int:
@@ -222,6 +241,14 @@ class _Reading:
         """Whether the end of its label, as 地点 of 外出地点, fits no other field."""
         ending = str(self._blank.fields[name].label)[-2:]
         return sum(str(field.label).endswith(ending) for field in self._blank.fields.values()) == 1
+
+    def _is_in_doubt(self, name: str) -> bool:
+        """ "3 nights at 450 each" fills a field for a price per night, and no other for money."""
+        field = self._blank.fields[name]
+        return self._has_a_rate and unit_of(name, field) == "money" and not _RATE.search(_about(name, field))
+
+    def _signed(self, span: Span, value: Decimal) -> Decimal:
+        return -value if re.search(r"(?<!\d)-$", self._rest[: span[0]]) else value
 
     def _is_denied(self, start: int) -> bool:
         return bool(_DENIED.search(self._rest[:start]))

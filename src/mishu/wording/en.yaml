@@ -132,7 +132,12 @@ unknown: I don't know. I found nothing about that in the documents you can read 
 greeting: Hello! Ask me about the organisation's documents, or tell me something to remember.
 welcome: You're welcome.
 noted: Noted. I will remember that.
-needs_model: I can't do that without a language model. I can still quote the documents and remember what you tell me.
+needs_model: >-
+  I can't do that without a language model, so nothing was done. I can still quote the documents, look up figures, fill in
+  the organisation's forms, and remember or forget what you tell me.
+nothing_waits: There is nothing to confirm or cancel.
+one_at_a_time: "Without a language model I take one request at a time, so I have begun none of these. Please send each by itself:\n{requests}"
+only_one_taken: Without a language model I take one request at a time. Please send whatever this has not answered by itself.
 quoted: "{quote} [{n}]"
 recalled: "On {date} you said: “{quote}”"
 recalled_fact: "Noted on {date}: {quote}"
@@ -173,7 +178,7 @@ conflict: "You have told me two things that disagree. Which holds? Reply 1 or 2.
 settled: "Thank you. I will go by: {fact}"
 forget_order: (an order to erase something)
 forgot: "Done. Memories erased: {count}."
-forgot_nothing: I found no memory with all of those words, so I erased nothing.
+forgot_nothing: I found no memory with all of those words, so I erased nothing. Name it with words that you used, as in “Forget my locker code”, or ask “What do you remember about me?” to see the list.
 forgot_too_many: "{count} memories match that, so I erased nothing. Please name it more exactly."
 erase_all: This would erase all your conversations, memories and files for good.
 erase_counts: "Messages: {messages}. Facts: {facts}. Files: {files}."

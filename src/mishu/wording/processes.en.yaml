@@ -3,6 +3,7 @@
 which_intent: "Which do you mean? Reply with its number.\n{choices}"
 asks_in_words: "{message}\nReply “confirm” or “cancel”."
 process_missing: "Please tell me: {labels}."
+process_not_taken: Nothing in that message went into your open form, {title}. To give a value, say “change {label} to …”. To see the form, say “continue”.
 process_correct: Please correct it, or reply “cancel”.
 process_confirm: Reply “confirm” to submit it, or tell me what to change.
 process_submitted: "{title} has been submitted. Receipt: {receipt}"

@@ -3,6 +3,7 @@
 which_intent: "您指的是哪一项？请回复序号。\n{choices}"
 asks_in_words: "{message}\n请回复“确认”或“取消”。"
 process_missing: 请告诉我：{labels}。
+process_not_taken: 这条消息的内容没有填入您未完成的{title}。如要填写，请说“{label}改成……”；如要查看表单，请说“继续”。
 process_correct: 请修改，或回复“取消”。
 process_confirm: 回复“确认”即可提交，也可以告诉我要改什么。
 process_submitted: "{title}已提交。回执：{receipt}"

@@ -129,7 +129,10 @@ unknown: 我不知道。在您有权查看的文档和您告诉过我的内容�
 greeting: 您好！您可以问我单位文档里的内容，也可以告诉我需要记住的事。
 welcome: 不客气。
 noted: 好的，我记下了。
-needs_model: 没有语言模型，我做不了这件事。我仍然可以引用文档原文，并记住您告诉我的事。
+needs_model: 没有语言模型，我做不了这件事，所以什么也没有办。我仍然可以引用文档原文、查询数据、填写单位的表单，以及记住或忘掉您告诉我的事。
+nothing_waits: 现在没有等待确认或取消的事项。
+one_at_a_time: "没有语言模型时，我一次只能处理一个请求，所以下面这些都还没有办。请分开发送：\n{requests}"
+only_one_taken: 没有语言模型时，我一次只能处理一个请求。这里没有答复的部分，请单独再发一次。
 quoted: "{quote} [{n}]"
 recalled: 您在 {date} 说过：“{quote}”
 recalled_fact: "{date} 的记录：{quote}"
@@ -168,7 +171,7 @@ conflict: "您说过两件互相矛盾的事，以哪一条为准？请回复 1 
 settled: 谢谢，今后以这条为准：{fact}
 forget_order: （一条抹除记忆的指令）
 forgot: 好的，已抹除 {count} 条记忆。
-forgot_nothing: 没有找到包含这些字词的记忆，所以什么也没有抹除。
+forgot_nothing: 没有找到包含这些字词的记忆，所以什么也没有抹除。请用您当时说过的字词来指明，例如“忘掉我的储物柜密码”，或者问“你记得我什么？”查看清单。
 forgot_too_many: 有 {count} 条记忆符合，所以我没有抹除。请说得更具体一些。
 erase_all: 这将永久抹除你的全部对话、记忆和文件。
 erase_counts: 消息 {messages} 条，记忆 {facts} 条，文件 {files} 个。
