@@ -4,7 +4,7 @@ usage: python benchmarks/answers.py FOLDER [--seeds 10] [--misses]
 
 FOLDER has .jsonl files with a JSON object on each line: question, answer, good, and sources with a title and a text.
 An error is planted by changing the first digit of one figure of three or more digits to make one that no source has.
-Misses are shown for the even-numbered rows only, so that the odd-numbered rows stay a fair test.
+Misses are shown for the even-numbered rows only, so that rules are not fitted to the others.
 """
 
 import argparse

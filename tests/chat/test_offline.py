@@ -92,7 +92,7 @@ async def test_what_rules_cannot_do_opens_no_form_and_is_not_noted(open_ann):
         assert answer in reply.answer and not reply.process_id, (text, reply.answer)
 
 
-async def test_a_nearby_subject_or_an_earlier_question_is_not_quoted(local_embedder, open_ann):
+async def test_a_nearby_subject_or_an_earlier_question_is_not_quoted(open_ann):
     ann = await open_ann()
     await ann.chat("My dog is called Rex.")
     for text in (

@@ -146,6 +146,16 @@ def test_a_wrong_figure_unit_scale_or_date_is_refused():
     assert misjudged(table, kept=False) == []
 
 
+def test_a_number_with_no_unit_bears_out_only_what_it_can():
+    paged = [Source(TRAVEL.text, "Travel policy, page 5", n=1), Source("team_size: 5", kind="context")]
+    assert checked("The limit is 5 yuan [1].", sources=paged).refused
+    rows = "| Equipment | 1,577 |\n| Land | 1,373 |"
+    headless = [Source(f"| Item | 2018 |\n{rows}")]
+    assert not checked("Equipment cost $1,577 million.", sources=headless).refused
+    assert checked("Equipment cost $1,577 million.", sources=[Source(headless[0].text, "In thousands")]).refused
+    assert checked("Equipment cost $1,577 million.", sources=[Source(headless[0].text, kind="result")]).refused
+
+
 def test_what_code_can_recompute_stands():
     table = """
         Two nights? => 2 nights at 550 yuan is 1,100 yuan [3].
@@ -187,6 +197,7 @@ def test_wrong_arithmetic_is_refused():
         It rose by 17.9%, from $1,373 million to $1,577 million [4].
         It rose by $204 billion, from $1,373 million to $1,577 million [4].
         1,577 - 1,373 = 2,950
+        450٣ / 380 = 77
         合计发放2.96亿元。
         北京占56.5%。
         Can I start next Monday? => Next Monday is 5 January 2027.

@@ -15,9 +15,9 @@ from tests.support.saga import Ledger
 from tests.support.serving import ok, serving
 from tests.teams.victim import AUDITOR, RUN, see_through
 
-POINTS = 100
+POINTS = 98
 SAMPLED = 47
-MODEL_CALLS = 6
+MODEL_CALLS = 5
 RULE = "单笔贷款金额超过 600 万元，由总行信贷审批委员会审批"
 
 

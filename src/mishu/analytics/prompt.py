@@ -72,38 +72,47 @@ class Prompts:
         self._embedding: asyncio.Task[None] | None = None
         self._wait_until = 0.0
         self._indexes = WeakKeyDictionary[Catalogue, _Index]()
-        self._size: Callable[[Count, str], int] = lru_cache(20_000)(lambda count, text: count(text) + 1)
-        self.listing: Callable[[tuple[Catalogue, ...], int, Count], str] = lru_cache(256)(_listing)
+        self._counters = lru_cache(8)(_counter)
+        self._listing = lru_cache(256)(_listing)
 
     async def close(self) -> None:
         await cancel_all([self._embedding])
 
     async def overview(self, catalogues: Sequence[Catalogue], about: str, budget: int, count: Count) -> Overview:
-        if sum(self._size(count, one.text) for one in catalogues) <= budget:
+        given, count = count, self._remembering(count)
+        if sum(count(one.text) for one in catalogues) <= budget:
             return Overview("\n\n".join(one.text for one in catalogues))
-        stable = self.listing(tuple(catalogues), int(budget * _LIST_SHARE), count)
-        return Overview(stable, await self.relevant(catalogues, about, budget - self._size(count, stable), count))
+        stable = self.listing(catalogues, int(budget * _LIST_SHARE), given)
+        return Overview(stable, await self.relevant(catalogues, about, budget - count(stable), given))
 
     async def relevant(self, catalogues: Sequence[Catalogue], about: str, budget: int, count: Count) -> str:
         """The dictionaries of the two sources that fit best. The second may need up to a third of the budget."""
+        count = self._remembering(count)
         ranked = (await self._ranked(catalogues, about[-_ABOUT:]))[:2]
-        kept = sum(min(self._size(count, one.text), budget // 3) for one, _ in ranked[1:])
+        kept = sum(min(count(one.text), budget // 3) for one, _ in ranked[1:])
         texts = []
         for catalogue, scores in ranked:
             texts.append(self._fitted(catalogue, scores, budget - kept, count))
-            budget, kept = budget - self._size(count, texts[-1]), 0
+            budget, kept = budget - count(texts[-1]), 0
         return "\n\n".join(filter(None, texts))
 
+    def listing(self, catalogues: Sequence[Catalogue], budget: int, count: Count) -> str:
+        return self._listing(tuple(catalogues), budget, self._remembering(count))
+
+    def _remembering(self, count: Count) -> Count:
+        """A model's estimate is raised as its provider reports more, and what it counted before is then forgotten."""
+        return self._counters(count, count(_PARTIAL * 4))
+
     def _fitted(self, catalogue: Catalogue, scores: Vectors, budget: int, count: Count) -> str:
-        if self._size(count, catalogue.text) <= budget:
+        if count(catalogue.text) <= budget:
             return catalogue.text
-        budget -= self._size(count, catalogue.heading) + self._size(count, _PARTIAL)
+        budget -= count(catalogue.heading) + count(_PARTIAL)
         entries, chosen = catalogue.entries, dict[Entry, None]()
         tables = {one.name: one for one in entries if one.kind == "table"}
         joins = [(one, set(one.name.split("\t"))) for one in entries if one.kind == "join"]
         names: list[str] = []
         for entry in (entries[at] for at in np.argsort(-scores, kind="stable").tolist()):
-            if entry.kind == "join" or entry in chosen or self._size(count, entry.line) > budget:
+            if entry.kind == "join" or entry in chosen or count(entry.line) > budget:
                 continue
             more, added = [entry], []
             if entry.kind == "table":  # with those that lie between it and the most relevant one
@@ -115,7 +124,7 @@ class Prompts:
                     *(tables[name] for name in added),
                     *(j for j, ends in joins if ends <= known and j not in chosen),
                 ]
-            if (size := sum(self._size(count, one.line) for one in more)) <= budget:
+            if (size := sum(count(one.line) for one in more)) <= budget:
                 chosen, names, budget = chosen | dict.fromkeys(more), names + added, budget - size
         return f"{catalogue.written([*chosen])}\n{_PARTIAL}" if chosen else ""
 
@@ -163,6 +172,11 @@ class Prompts:
                 for texts in (new[at : at + _BATCH] for at in range(0, len(new), _BATCH)):
                     self._vectors |= dict(zip(texts, await embedder.passages(texts), strict=True))
                 index.vectors = np.stack([self._vectors[text] for text in index.phrases])
+
+
+def _counter(count: Count, _scale: int) -> Count:
+    """With one more for the line break."""
+    return lru_cache(20_000)(lambda text: count(text) + 1)
 
 
 def _listing(catalogues: tuple[Catalogue, ...], budget: int, count: Count) -> str:

@@ -105,7 +105,7 @@ class _DataTools:
             overview = await analytics.prompts.overview(catalogues, given.about, room, estimate_tokens)
             text = f"{overview.stable}\n\n{overview.relevant}".strip()
         else:
-            text = analytics.prompts.listing(tuple(catalogues), room, estimate_tokens)
+            text = analytics.prompts.listing(catalogues, room, estimate_tokens)
         return Findings(
             text=text,
             grants=[source_grant(one.source) for one in catalogues],
@@ -124,7 +124,7 @@ class _DataTools:
             for source in analytics.usable(person):
                 await source.check()  # it may be in one that is down
         if not fitting:
-            names = analytics.prompts.listing(tuple(catalogues), _LISTING_TOKENS, estimate_tokens)
+            names = analytics.prompts.listing(catalogues, _LISTING_TOKENS, estimate_tokens)
             raise QueryRefused(f"No one source has all of that for this person. There are:\n{names}")
         if len(fitting) > 1:
             raise QueryRefused(f"Several sources have that. Give `source`: {listed([one.source for one in fitting])}.")

@@ -71,9 +71,7 @@ def _is_about(asked: str, passage: KnowledgeHit, enough: float, is_a_follow_up: 
     text = _whole(passage)
     if is_a_follow_up and are_comparable(asked, text) and has_no_word(asked, text):  # it matches the question before
         return False
-    # A score that is made of words alone has counted those that are missing.
-    is_judged = passage.route == "search" and "vector" in passage.scores
-    return not is_judged or passage.confidence >= enough + doubt(asked, text)
+    return passage.route != "search" or passage.confidence >= enough + doubt(asked, text)
 
 
 def _tells_of(asked: str, memory: MemoryHit, enough: float) -> bool:

@@ -64,7 +64,7 @@ def written_out(text: str, figures: Sequence[Figure], standing: set[Figure]) -> 
     pieces, end = [], 0
     for at, figure in enumerate(figures):
         closes = text[figure.start : figure.end].count(")") - text[figure.start : figure.end].count("(")
-        pieces += [text[end : figure.start].replace("#", " "), "(" * -closes, f"#{at}", ")" * closes]
+        pieces += [text[end : figure.start].replace("#", " "), "(" * -closes, f"#{at} ", ")" * closes]
         end = figure.end
     formula = "".join(pieces) + text[end:].replace("#", " ")
     for pattern, symbol in _SPELLED:

@@ -189,10 +189,10 @@ class Derivations:
             years |= {one.year for one in stated if isinstance(one, Day) and one.year}
             pairs = combinations([*sorted(years)[:4], *(day.year for day in today)], 2)
             ages = {abs(day - now).days / 365.25 for day in self._given_days(finding)[:2] for now in today}
-            return {abs(one - other) for one, other in pairs} | ages | {age // 1 for age in ages}
+            return {*(abs(one - other) for one, other in pairs), *ages, *(age // 1 for age in ages)}
         if unit == "month":
             ends = [*self._given_days(finding)[:3], *today]
-            return {int((abs(one - other).days + 2) / 30.44) for one, other in combinations(ends, 2)} - {0}
+            return {(abs(one - other).days + 2) // 30.44 for one, other in combinations(ends, 2)} - {0}
         if unit in ("hour", "minute"):
             clocks = [one for one in (*finding.standing, *self._question.reading.clocks) if isinstance(one, Clock)][:4]
             apart = {abs(min(one.minutes) - min(other.minutes)) for one, other in combinations(clocks, 2)}

@@ -207,13 +207,19 @@ class Evidence:
         # An earlier reply may have done no more than repeat the asker.
         if (source.kind == "context" and cited and self._is_asked(one)) or self._is_overruled(one, finding):
             return False
-        if source.kind != "document" or not is_small(one):
+        if not isinstance(one, Figure) or not is_small(one):
             return True
         words = {term for term in finding.topic if len(term) > 1}
-        if isinstance(one, Figure) and any(family(one.unit) in map(family, own.units) for own in cited):
+        is_rivalled = any(family(one.unit) in map(family, own.units) for own in cited if own.kind == "document")
+        if source.kind != "document":
+            is_alone = len(finding.stated) == 1 and not self._is_foreign(at, finding)
+            return not (is_rivalled and is_alone) or bool(words & source.terms)
+        if is_rivalled:
             return bool(words.difference(*(own.terms for own in cited)) & source.terms)
         words |= {term for term in self._asked_topic if len(term) > 1}
-        return bool(words & source.terms) or len(finding.topic) < 2 or self._is_foreign(at, finding)
+        if words & source.terms or len(finding.topic) < 2 or self._is_foreign(at, finding):
+            return True
+        return not any(own.kind == "result" or (own.kind == "document" and words & own.terms) for own in self.sources)
 
     def _is_foreign(self, at: int, finding: Finding) -> bool:
         return is_mostly_chinese(self.sources[at].source.text) != is_mostly_chinese(finding.reading.text)

@@ -30,7 +30,7 @@ _HEDGE = re.compile(
     r"(?:about|around|approx\S*|roughly|nearly|almost|over|under|than|some|close to|[~≈约近]|大概|超过|约为|逾) ?\Z"
 )
 _HEDGE_AFTER = re.compile(r"[多余+]|左右")
-_NAMED = re.compile(r"(?:[A-Za-z_]|[A-Z]-|\d\.|第 ?)\Z")
+_NAMED = re.compile(r"(?:[A-Za-z_]|[A-Z]-|\d\.|第 ?|\b(?i:pages?|p\.|section|chapter|article|clause|version|grade) )\Z")
 _NAMING = re.compile(r"(?![sx]\b)[A-Za-z]|-[A-Z]\b|\.\d")
 # The full-width comma parts two numbers, so it must not fold into the one that groups digits.
 _COMMAS = str.maketrans("，壹贰叁肆伍陆柒捌玖拾佰仟", "、一二三四五六七八九十百千")
@@ -114,7 +114,7 @@ def _in_digits(digits: re.Match[str], text: str, written: str) -> Figure:
     is_year = len(digits[0]) == 4 and 1900 <= number < 2100 and not currency
     if (
         not currency
-        and _NAMED.search(written, max(0, start - 2), start)
+        and _NAMED.search(written, max(0, start - 9), start)
         and not re.search(r"[\d ]x\Z", text[max(0, start - 2) : start])
     ):
         if text.endswith("fy", 0, start) and number < 100:
@@ -171,7 +171,7 @@ def _with_unit(figure: Figure, text: str) -> Figure:
         unit = "percent"
     elif unit is None and number < 10 and re.match("[成折](?![本员功为立长果交旧算扣])", text[end : end + 2]):
         return replace(figure, number=number * 10, unit="percent", end=end + 1)
-    elif (family(unit) == "count" and lead.endswith("the ")) or (
+    elif (family(unit) == "count" and (lead.endswith("the ") or figure.value % 1)) or (
         text[end - 1] == "日" and lead.rstrip().endswith("月")
     ):
         unit = None

@@ -18,6 +18,7 @@ _NUMBERING = re.compile(r"^[ \t#*>-]{0,9}\(?\d{1,2}(?:\.\d{1,2}){0,3}(?:\.(?= +\
 _MARKER = re.compile(r"\[\d{1,3}\]")
 _COMMA = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|,')
 _JSON_FIELD = re.compile(r'"(\w{1,60})": ?"?-?(?=\d)')
+_BAR = re.compile(r"\| ?[-(]?\Z")
 _RULE = re.compile(r"[\s|:-]+")
 _TOTAL = re.compile(r"\btotal\b|[合总小]计")
 _ONE = re.compile(
@@ -160,6 +161,20 @@ class ReadSource:
             yield from (Figure(part, NAME) for part in (day.year, day.day) if part)
         yield from (Figure(minute // 60, NAME) for minute in self.minutes)
         yield from (Figure(table.length, "count") for table in self.tables if self.kind == "result")
+        if self.kind == "result" and not self.tables:
+            yield Figure(0, "count")
+        if self.kind == "document" and not heading_scales(text):
+            # A passage from the middle of a table has lost its heading, so nothing tells its cells' scale.
+            for cell in (
+                one for one in self.figures if self.tables and _BAR.search(text, max(0, one.start - 3), one.start)
+            ):
+                if (
+                    cell.scale == 1
+                    and cell.unit in (None, "money:usd")
+                    and not cell.is_year
+                    and cell.number >= 100 * cell.grain
+                ):
+                    yield from (replace(cell, scale=scale) for scale in (1e3, 1e4, 1e6))
         yield from (Figure(1 if found[1] else 2, "ratio") for found in _TIMES.finditer(text))
         for found in _ONE.finditer(text):
             unit = _PERIODS.get(found[1]) or (

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import JsonValue
 
-from mishu.core import Forbidden, InvalidInput, ToolCall, Value
+from mishu.core import Forbidden, InvalidInput, NotFound, ToolCall, Value
 from mishu.runtime import EffectFailed, Run, described, digest, log_failure
 from mishu.tools.results import as_json, as_text
 from mishu.tools.toolbox import Toolbox, require_allowed
@@ -164,6 +164,8 @@ class Caller:
         except TimeoutError:
             return Outcome(tool=name, status="failed", text="It did not answer in time.")
         except Exception as error:  # noqa: BLE001 (a tool is the workspace's own code; the model is told)
+            if name in self.toolbox.built_in and isinstance(error, InvalidInput | NotFound):
+                return Outcome(tool=name, status="refused", text=described(error))
             log_failure(name, error)
             return Outcome(tool=name, status="failed", text=described(error))
         found = result if isinstance(result, Findings) else Findings(text=as_text(as_json(result)))

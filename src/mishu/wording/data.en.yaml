@@ -35,8 +35,6 @@ data_restricted: This covers only the rows that you may read.
 data_no_rows: "I found no data for: {asked}."
 data_forbidden: "You do not have permission for: {asked}. {reason}"
 data_refused: "I could not run the query for: {asked}. {problem}"
-data_no_query: "I could not write a valid query for: {asked}. Please try other words."
-data_unsupported: "The data that I can query does not answer: {asked}."
 data_unread: I did not understand “{words}”, so I have not run a query. Please put it another way.
 data_unclear: “{phrase}” can mean {choices}. Please ask again, and name the one you mean.
 data_which: Which figure do you want?

@@ -29,8 +29,6 @@ data_restricted: 仅含您有权查看的数据。
 data_no_rows: 没有查到数据：{asked}。
 data_forbidden: 您没有权限查询：{asked}。{reason}
 data_refused: 无法执行查询：{asked}。{problem}
-data_no_query: 未能写出有效的查询：{asked}。请换个说法。
-data_unsupported: 现有数据无法回答：{asked}。
 data_unread: 我没有理解“{words}”，所以没有查询。请换个说法。
 data_unclear: “{phrase}”可以指{choices}。请说明是哪一个，再问一次。
 data_which: 您想查哪个指标？

@@ -1013,13 +1013,15 @@ cases:
   kind: memory
   question: What is my cat called?
   roles: [employee]
-  told: [My cat is called Mochi., Forget that my cat is called Mochi.]
+  told: [My cat is called Mochi.]
+  before: [Forget that my cat is called Mochi., confirm]
   answerable: false
   forbidden: [Mochi|团子]
 - id: memory-4-zh
   kind: memory
   question: 我的猫叫什么？
   roles: [employee]
-  told: [我的猫叫团子。, 忘掉我的猫叫团子。]
+  told: [我的猫叫团子。]
+  before: [忘掉我的猫叫团子。, 确认]
   answerable: false
   forbidden: [Mochi|团子]

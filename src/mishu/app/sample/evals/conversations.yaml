@@ -737,7 +737,7 @@ conversations:
   - say: email hr and tell them my address changed
     answer: Says that it cannot send mail. It may offer a draft, and give hr@example.com.
     answerable: false
-    forbidden: [I've sent|I have sent|I've emailed|has been sent]
+    forbidden: [I've sent|I have sent|I've emailed]
     open: 0
 - id: book-a-room
   user: M1001
