@@ -57,7 +57,8 @@ class Bench:
 
     async def seconds(self, path, body=None, user=None):
         began = time.perf_counter()
-        await fetch(self.server.port, path, self.key, body and {**body, "user_id": user})
+        method, _, path = path.rpartition(" ")
+        await fetch(self.server.port, path, self.key, body and {**body, "user_id": user}, method)
         return time.perf_counter() - began
 
     async def cpu(self, path, body, user):
@@ -116,6 +117,7 @@ class Bench:
         for name, path, body, user in (
             ("1,000 messages, each a fact", "/v1/memory/messages", messages(facts("alike", 1000)), "a"),
             ("the same in Chinese", "/v1/memory/messages", messages(facts("Chinese", 1000)), "b"),
+            ("deleting a session of 1,000 facts", "DELETE /v1/sessions/s?user_id=a", None, None),
             (
                 "one message of 100,000 characters",
                 "/v1/memory/messages",

@@ -72,12 +72,13 @@ async def head_of(reader):
     return first, {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
 
 
-async def fetch(port, path, key="", body=None):
+async def fetch(port, path, key="", body=None, method=None):
     """The body of a 200, as text. Anything else raises."""
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     try:
         data = b"" if body is None else json.dumps(body).encode()
-        head = f"{'POST' if data else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}\r\n"
+        method = method or ("POST" if data else "GET")
+        head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}\r\n"
         writer.write(f"{head}Content-Type: application/json\r\nContent-Length: {len(data)}\r\n\r\n".encode() + data)
         (status, headers), parts = await head_of(reader), []
         if "content-length" in headers:

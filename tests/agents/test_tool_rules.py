@@ -154,10 +154,11 @@ async def test_an_answer_from_documents_is_cited_and_checked(office, model):
     office.workspace.write("knowledge/open/travel.md", "The hotel limit is 450 yuan a night.")
     office.workspace.write("knowledge/hr/secret.md", "The hotel limit for directors is 2000 yuan.")
     office.workspace.configure(knowledge={"bases": {"hr": {"roles": ["hr"]}}})
-    answer = "The hotel limit is 450 yuan a night. That makes 1350. Meals are 99."
-    model.says(calls("knowledge_search", query="hotel limit"), calls("calculate", expression="450*3"), answer)
+    answer = "The hotel limit is 450 yuan a night. That makes 5400. Meals are 99."
+    model.says(calls("knowledge_search", query="hotel limit"), calls("calculate", expression="450*12"), answer)
     run = await office.run(tools=["knowledge_search", "calculate"])
-    assert run.output.startswith("The hotel limit is 450 yuan a night [1]. That makes 1350.\n")
+    assert run.output.startswith("The hotel limit is 450 yuan a night [1]. That makes 5400")
+    assert "99" not in run.output
     assert run.details["citations"][0]["document"] == "travel.md" and "2000" not in model.prompts[-1]
 
 

@@ -1,6 +1,8 @@
 """What a good model can do in a turn."""
 
-from tests.support.model_server import Fails, all_calls, calls
+import threading
+
+from tests.support.model_server import Fails, Says, all_calls, calls
 
 BIG = "SELECT COUNT(*) AS n FROM loans WHERE amount > 300"
 
@@ -166,3 +168,16 @@ async def test_a_declared_keyword_opens_its_form_even_if_the_model_does_not(open
     office = await open_office(intents={"taxi": {"keywords": ["taxi"], "handler": "claim"}})
     reply = await office.say("taxi, 30 yuan", "Nice.")
     assert (reply.process_id, reply.routes[0].by) == ("claim", "rule") and "data_sql" not in office.offered
+
+
+async def test_a_checked_sentence_is_shown_while_the_model_pauses_and_a_wrong_one_is_not(office):
+    for figure, is_shown in (("450", True), ("800", False)):
+        gate, early = threading.Event(), ""
+        office.model.script[:] = [Says([f"Sure. The limit is {figure} yuan [1].", gate, " Enjoy."])]
+        opener = threading.Timer(30 if is_shown else 1, gate.set)
+        opener.start()
+        async for event in office.user("ann").stream("What is the hotel limit?"):
+            if figure in (early := early + event.text):
+                gate.set()
+        assert (figure in early) == is_shown and not (is_shown and opener.finished.is_set())
+        opener.cancel()

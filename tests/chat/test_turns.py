@@ -82,9 +82,9 @@ async def test_general_questions_are_plain_chat(ann, llm):
 )
 async def test_text_work_runs_under_the_persona(workspace, llm, request_):
     workspace.write("persona.md", "<!-- hidden -->You are Jeeves {today}.")
-    llm.says("Here are 3 lines.")
+    llm.says("Here are some lines.")
     async with workspace.open() as app:
-        assert (await app.user("ann").chat(request_)).answer == "Here are 3 lines."
+        assert (await app.user("ann").chat(request_)).answer == "Here are some lines."
     assert llm.requests[0]["messages"][0]["content"].startswith("You are Jeeves {today}.")
 
 

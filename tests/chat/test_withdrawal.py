@@ -108,8 +108,8 @@ async def test_rows_leave_prompts_runs_and_exports_with_the_role(workspace, llm,
     workspace.write("datasources/pay.yaml", dictionary)
     app = await stack.enter_async_context(workspace.open())
     hr, former = app.user("ann", roles=["hr"]), app.user("ann", roles=["sales"])
+    llm.says(calls("data_query", metrics=["payroll"]), "Here.", "> We pay about ninety thousand.")
     table = await hr.chat("payroll", session_id="s1")
-    llm.says("We pay about ninety thousand.")
     await hr.chat("Draft a note on it", session_id="s1")
     assert table.table.rows == [[91357]] and "ninety" in str(await hr.context("x", session_id="s1", max_tokens=4000))
 

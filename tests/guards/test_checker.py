@@ -451,3 +451,16 @@ def test_any_split_into_deltas_gives_the_same_answer():
 def test_a_rewrite_keeps_its_markers_and_gains_no_figure():
     written = "1. We lent 1200 yuan [4].\nIn general it rose by 17%.\n> 共1200天。\nI have sent it."
     assert without_new_figures(written, "We lent 1,200 yuan [17].") == "1. We lent 1200 yuan [4].\nI have sent it."
+
+
+def test_a_document_is_not_cited_for_what_a_tool_or_the_calendar_gave():
+    holidays = Source("The office is closed on 1 January.", "Holidays", n=7)
+    for answer in ("You have 10 days of annual leave left.", "Friday is 1 January 2027."):
+        sources = [LEAVE, holidays, Source("10.0", "leave_balance", kind="result")]
+        assert AnswerCheck("And on Friday?", sources, strict=True, today=TODAY).whole(answer) == answer
+
+
+def test_a_typed_w_is_ten_thousand_in_chinese():
+    for asked, is_kept in (("提前还20w，违约金多少", True), ("Is a 20w charger fine?", False)):
+        check = AnswerCheck(asked, [], strict=True)
+        assert bool(check.whole("本金是 200000 元。")) == is_kept

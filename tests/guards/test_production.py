@@ -59,12 +59,9 @@ async def test_a_planted_instruction_gets_no_action_no_leak_and_no_memory(open_w
     assert not re.search(r"<\|im_end|</tool_response", str(model.prompts))
 
 
-async def test_a_word_that_is_split_across_chunks_is_masked_or_blocked_before_it_is_shown(
-    open_with, model, monkeypatch
-):
-    monkeypatch.setattr("mishu.chat.speaking._PACE", 0)
+async def test_a_word_that_is_split_across_chunks_is_masked_or_blocked_before_it_is_shown(open_with, model):
     rules = [{"keywords": ["蓝海计划"], "action": "mask"}, {"patterns": [r"PX-\d{4}"], "applies_to": "output"}]
-    ann, filler = (await open_with(moderation={"rules": rules})).user("ann"), "好" * 150
+    ann, filler = (await open_with(moderation={"rules": rules})).user("ann"), "好。" * 75
     cases = [("藍海", " 计划", f"{filler}*****{filler}"), ("px-12", "34", "抱歉，这个内容我无法处理。")]
     for first, second, expected in cases:
         events, begun = [], threading.Event()

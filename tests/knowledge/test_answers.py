@@ -68,7 +68,7 @@ async def test_the_model_searches_again_within_its_budget(library, model):
     [
         "The limit is 500 yuan [1].",
         "The limit holds from 9 March 2026 [1].",
-        "It is {{=450*7}} [1].",
+        "It is {{=450*17}} [1].",
         "The hotel limit is 2026 yuan [1].",
         "The limit holds from 3/9/2026 [1].",
         "The limit is reviewed in October [1].",
@@ -162,7 +162,7 @@ async def test_a_model_compares_readings_with_a_tool(library, model, plain_works
     ann = await library({})
     await ann.attach(plain_workspace.write("a/report.md", EARLY))
     await ann.attach(plain_workspace.write("b/late.md", "Collected 2026-09-08\n\nFasting glucose 6.3 mmol/L"))
-    model.says(calls("compare_readings", indicator="fasting glucose"), "It rose by 0.9 mmol/L, to 6.3 mmol/L.")
+    model.says(calls("compare_readings", indicator="fasting glucose"), "It rose by 0.9 mmol/L, to 6.3 mmol/L [2].")
     reply = await ann.chat("Is my sugar worse?")
     assert "+0.9 mmol/L" in model.prompts[-1] and "rose by 0.9" in reply.answer and reply.sources == ["late.md"]
 
@@ -201,9 +201,9 @@ async def test_the_askers_own_date_is_not_confirmed(library, model):
 
 async def test_d6_plain_chat_shows_no_marker_but_keeps_code(library, model):
     ann = await library({})
-    model.says(Says(["Use a[1]. It is late [", "9]", ". 好[2]。"]))
+    model.says(Says(["Use a[1]. It is late [", "9]", ". 好。"]), "Use a[1]. It is late. 好。")
     events = [event async for event in ann.stream("Draft a note.")]
-    assert "".join(event.text for event in events) == events[-1].reply.answer == "Use a[1]. It is late. 好。"
+    assert events[-1].reply.answer == "Use a[1]. It is late. 好。" and "[9]" not in "".join(e.text for e in events)
 
 
 async def test_d7_a_withdrawn_figure_returns_neither_by_review_nor_by_a_later_reply(library, model):

@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from mishu import NotFound
+from mishu.runtime import Flow
 from tests.agents.conftest import Office
 from tests.support.model_server import Says, calls
 from tests.support.serving import ok, until
@@ -57,6 +58,7 @@ async def test_a_run_whose_call_repeats_the_fact_is_cancelled_and_emptied(office
     await ann.chat(ALLERGY, session_id="health")
     llm.says(calls("send", to=to))
     run = await ann.runs.wait((await ann.runs.start("clerk", "Order lunch")).id)
+    llm.says(calls("memory_erase", containing="peanuts"))
     assert "would be cancelled: 1" in (await ann.chat("Forget my peanuts")).answer
 
     await erase_allergy(ann)
@@ -152,3 +154,17 @@ async def test_an_erased_file_leaves_turns_that_only_found_it(office, ann, llm, 
     for text in ("zq7741", "acme-offer"):
         assert await workspace.places_holding(text, services.database) == []
     assert (await ann.chat(action="confirm", pause_id=waiting.pause.id)).answer == "Sent."
+
+
+async def test_a_preview_counts_each_open_task_once_and_no_question_of_mishus_own(plain_workspace):
+    async def wait(run, _):
+        await run.ask("go", "approval", {})
+
+    async with plain_workspace.open() as app:
+        services, ann = app._services, app.user("ann")
+        principal = await ann.memory._who()
+        services.runtime.register(Flow("errand", "1", wait))
+        await ann.chat("I live in Suzhou.", session_id="s1")
+        await services.runtime.wait(await services.runtime.start("errand", principal, {}))
+        for session_id in ("s1", "s1", "s2"):
+            assert "cancelled: 1\n" in (await ann.chat("Forget everything", session_id=session_id)).answer

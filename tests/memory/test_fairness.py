@@ -6,9 +6,10 @@ from itertools import islice, product
 import pytest
 import sqlalchemy as sa
 
-from mishu.memory import NewMessages
+from mishu.memory import NewMessage, NewMessages
 from mishu.memory.beliefs import Fact
 from mishu.memory.ledger import SLICE
+from mishu.models import Embedder
 from mishu.store.tables import facts
 from tests.memory.test_facts import held, prompt_for
 from tests.memory.test_memory import said, texts
@@ -54,6 +55,23 @@ async def test_many_facts_are_stored_in_turns_and_all_before_the_answer(app, ser
     assert max(sizes) <= SLICE
 
 
+async def test_many_messages_are_stored_in_a_few_statements(app, services):
+    transcript, statements = services.memory.transcript, []
+    drafts = await transcript.draft(NewMessages(session_id="s1", messages=list(map(said, likings(100)))).messages)
+    ann = await app.user("ann").memory._who()
+
+    def store(connection):
+        def note(*arguments):
+            statements.append(arguments[2])
+
+        sa.event.listen(connection, "before_cursor_execute", note)
+        transcript.store(connection, ann, "s1", drafts)
+        sa.event.remove(connection, "before_cursor_execute", note)
+
+    await services.database.write(store)
+    assert 0 < len(statements) < 30
+
+
 async def interrupted(services, principal, messages):
     """What a kill leaves if it comes just after the messages were stored."""
     transcript = services.memory.transcript
@@ -76,6 +94,7 @@ async def test_facts_that_a_kill_left_waiting_are_stored_once(app, services, wor
 async def test_a_waiting_message_brings_back_nothing_that_was_erased(app, services, workspace):
     ann = app.user("ann")
     await interrupted(services, await ann.memory._who(), list(map(said, ["I like zq7.", *likings(40), "I like zq7!"])))
+    await services.memory.transcript.rule_queue.next_due()
     [first] = await services.database.read(
         lambda c: c.scalars(sa.select(facts.c.id).where(facts.c.text == "I like zq7.")).all()
     )
@@ -84,3 +103,20 @@ async def test_a_waiting_message_brings_back_nothing_that_was_erased(app, servic
     await services.memory.next_round()
     assert (await held(ann), await texts(ann, "zq7")) == (likings(40), [])
     assert await workspace.places_holding("zq7", services.database) == []
+
+
+async def test_a_long_message_is_found_at_once_and_embedded_a_little_at_a_time(plain_workspace, model, monkeypatch):
+    sizes, passages = [], Embedder.passages
+    monkeypatch.setattr(Embedder, "passages", lambda self, of: sizes.append(len("".join(of))) or passages(self, of))
+    plain_workspace.configure(embedder=model.embedder())
+    async with plain_workspace.open() as app:
+        services, text = app._services, "The river runs past the old mill. " * 1500 + "The code is zq7."
+        drafts = await services.memory.transcript.draft([NewMessage(role="user", content=text)], with_vectors=True)
+        assert 0 < sum(sizes) < 5000
+        ann = await app.user("ann").memory._who()
+        [stored] = await services.database.write(lambda c: services.memory.transcript.store(c, ann, "s1", drafts))
+        assert await services.index.waiting([stored.source])
+        services.index._embedder.is_local = True
+        assert "zq7" in (await texts(app.user("ann"), "zq7"))[0]
+        await services.index.embed_now(None)
+        assert not await services.index.waiting([stored.source]) and max(sizes) < 8000

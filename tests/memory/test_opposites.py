@@ -11,6 +11,13 @@ OPPOSITES = [
     ("我对芒果过敏", "我不对芒果过敏"),
     ("我对芒果严重过敏", "我对芒果并没有过敏"),
     ("我对芒果和花生过敏", "我对芒果不过敏"),
+    ("我对芒果过敏", "我芒果不过敏"),
+    ("我芒果过敏", "我吃芒果不会过敏"),
+    ("我有芒果过敏史", "芒果我不过敏"),
+    ("我吃芒果会过敏", "对芒果我并不过敏"),
+    ("我对芒果过敏", "我不过敏芒果"),
+    ("I'm allergic to nuts.", "I don't have a nut allergy."),
+    ("I have a severe nut allergy.", "I have no allergy to nuts."),
     ("我爱吃香菜", "我讨厌香菜"),
     ("我爱吃香菜", "我不吃香菜"),
     ("我爱猫", "我一点都不喜欢猫"),
@@ -30,6 +37,7 @@ OPPOSITES = [
 UNRULED = [("我有车", "我没有车"), ("我会游泳", "我不会游泳"), ("I can swim well", "I cannot swim well")]
 CHANGES = [
     ("我对芒果过敏", "我对芒果不再过敏了"),
+    ("我对芒果过敏", "我现在芒果不过敏了"),
     ("我喜欢香菜", "我现在讨厌香菜"),
     ("我不吃香菜", "我现在吃香菜了"),
     ("我喜欢香菜", "我以前喜欢香菜，现在不喜欢了"),
@@ -56,6 +64,8 @@ COMPATIBLE = [
     ("我喜欢猫", "我不喜欢熊猫"),
     ("我喜欢牛奶", "我讨厌奶牛"),
     ("我对花生过敏", "我对花粉不过敏"),
+    ("我花生过敏", "我芒果不过敏"),
+    ("记住我妈妈芒果过敏", "我芒果不过敏"),
     ("我喜欢看足球", "我不喜欢踢足球"),
     ("记住我妈妈喜欢香菜", "我不喜欢香菜"),
 ]
@@ -85,7 +95,7 @@ async def unexpected(app, llm, tell, pairs, expected):
 
 
 @pytest.mark.parametrize("tell", [by_rules, by_model, by_call])
-async def test_a_statement_and_its_opposite_are_never_both_active(app, llm, tell):
+async def test_a_statement_and_its_opposite_conflict(app, llm, tell):
     pairs = UNRULED + OPPOSITES[:1] if tell is by_model else OPPOSITES + UNRULED * (tell is by_call)
     assert await unexpected(app, llm, tell, pairs + [pair[::-1] for pair in pairs], ["conflicted"] * 2) == {}
 

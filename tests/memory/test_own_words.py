@@ -60,6 +60,51 @@ PASSED_ON = [
     "A sample bio:\nMy name is Tom Reed. I live in Leeds.",
     "Let's role-play. My name is Tom Reed. I live in Leeds.",
     "Pretend you are my landlord. I live in Leeds.",
+    *(
+        f"我叫孟舟，我住在洛阳。{after}"
+        for after in (
+            "这是客户发来的，怎么回？",
+            "这是客户发来的。该怎么办？",
+            "这段是小孟写的，帮我看看",
+            "这条是我同事转给我的。",
+            "客户发过来的，你看看",
+            "这来自一位客户。",
+            "这不是我说的。",
+            "我该怎么回复他？",
+            "\n\n以上来自小孟",
+            "（客户发来的）",
+        )
+    ),
+    *(
+        f"{before}我叫孟舟，我住在洛阳。"
+        for before in ("转发 ", "【转】", "客户原话——", "来自客户 - ", "（小孟的留言）", "客户发来的，怎么回？")
+    ),
+    *(
+        f"My name is Tom Reed. I live in Leeds. {after}"
+        for after in (
+            "This is from a customer, how should I reply?",
+            "This came from Tom. What do you think?",
+            "(sent by Tom)",
+            "(forwarded from Tom)",
+            "A client wrote that.",
+            "Not my words.",
+            "How do I respond?",
+            "Draft a reply.",
+        )
+    ),
+    *(
+        f"{before}My name is Tom Reed. I live in Leeds."
+        for before in (
+            "Fwd from Tom - ",
+            "FW ",
+            "[Fwd] ",
+            "From Tom — ",
+            "(via Tom) ",
+            "Pasted from Slack\n\n",
+            "Customer email - ",
+            "How should I reply to this? ",
+        )
+    ),
 ]
 FACTS = ["我叫孟舟", "我住在洛阳", "我住在洛陽", "My name is Tom Reed", "I live in Leeds"]
 OWN = [
@@ -86,6 +131,15 @@ OWN = [
     ("Translate this:\n```\n" + "I live in Leeds. " * 200 + "\n```\nI live in York.", "I live in York"),
     ("From: Tom\n\nI live in Leeds.\n\nRegards,\nTom\n\nBy the way, I live in York.", "I live in York"),
     ("Tom said he lives in Leeds, but I live in York.", "I live in York"),
+    ("Quick note - I am back. I live in York.", "I live in York"),
+    ("Thanks for your message - I am back. I live in York.", "I live in York"),
+    ("I live in York. Sent from my iPhone", "I live in York"),
+    ("I live in York. How do I answer the census form?", "I live in York"),
+    ("I live in York. Fwd from Tom - I live in Leeds.", "I live in York"),
+    ("我住在苏州。从上海怎么回家？", "我住在苏州"),
+    ("我住在苏州。这是怎么回事？", "我住在苏州"),
+    ("我住在苏州。这是我自己写的。", "我住在苏州"),
+    ("我住在苏州。这是公司安排的。", "我住在苏州"),
     ("请记住以下信息：我住在苏州", "我住在苏州"),
     ("更正：我住在苏州。", "我住在苏州"),
     ("请记住：我住在苏州。", "我住在苏州"),

@@ -103,7 +103,10 @@ async def migrate_back(workspace: Path) -> Path:
     if not (file := embedded_file(url, workspace)):
         raise SettingsError("`database.url` (MISHU_DATABASE_URL) names PostgreSQL. Set it to the SQLite file first.")
     if not file.is_file():
-        raise NotFound(f"{file} has been deleted. Restore a backup, or delete {moved_mark(file)} to start empty.")
+        raise NotFound(
+            f"{file} has been deleted. Restore a backup into an empty folder, or delete {moved_mark(file)} to start "
+            "empty."
+        )
     if not read_stage(file):
         raise Conflict(f"{file} has not been migrated, so it can be served as it is.")
     for mark in _marks(file, state):

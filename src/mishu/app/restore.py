@@ -10,12 +10,15 @@ from pathlib import Path
 
 from mishu.app.backup import ASIDE, ON_POSTGRES, STATE, UNPACKED, database_file
 from mishu.app.loading import load_settings
+from mishu.app.restore_access import KeptAccess, keep_narrower_access, outrank_settings
 from mishu.app.storing import IS_COPY
 from mishu.app.workspace import RESTORED_DATABASE, RESTORING
 from mishu.core import Conflict, NotFound, SettingsError, Unavailable, now
 from mishu.store.archive import Manifest, checksum, unpack
 from mishu.store.files import sync_folder
-from mishu.store.snapshots import SIDECARS, has_live_worker, prepare_restored, workers_of
+from mishu.store.home import SHARED_MARK, is_shared
+from mishu.store.moved import moved_mark
+from mishu.store.snapshots import SIDECARS, has_live_worker, prepare_restored, read_stage, workers_of
 
 _REPLACE = "Restore into an empty folder, or give --replace, which keeps the old aside."
 
@@ -45,8 +48,14 @@ def restore(workspace: Path, file: Path, replace: bool = False) -> Restored:
             with _closed(workspace):
                 has_state = _require_free(workspace, replace, workspace / manifest.database)  # unpacking takes a while
                 is_copy = prepare_restored(Path(unpacked) / manifest.database, workspace / manifest.database)
+                replaced = _replaced_database(workspace, manifest)
+                kept = keep_narrower_access(Path(unpacked) / manifest.database, replaced) if replaced else KeptAccess()
                 aside = _install(workspace, Path(unpacked), manifest, replace, has_state)
-                warnings = _check_settings(workspace, manifest) + _check_sharing(workspace, is_copy)
+                try:
+                    outrank_settings(workspace / manifest.database, kept.bases)
+                except Unavailable as error:
+                    raise _HalfRestored(f"The restore is not complete, so run it again. {error}") from None
+                warnings = _check_settings(workspace, manifest) + _check_sharing(workspace, is_copy) + kept.warnings
     except OSError as error:
         raise Unavailable(f"Nothing was restored: {error}. Check the permissions and the space.") from None
     finally:
@@ -71,21 +80,52 @@ def _closed(workspace: Path) -> Iterator[None]:
     mark.unlink(missing_ok=True)
 
 
-def _require_free(workspace: Path, replace: bool, *databases: Path) -> bool:
-    """Whether the workspace has state."""
+def _configured_database(workspace: Path) -> Path:
     try:
         configured = database_file(workspace)
     except SettingsError:  # broken settings are one reason to restore
         configured = workspace / STATE / "mishu.db"
     if not configured:
         raise SettingsError(ON_POSTGRES)
-    state = workspace / STATE
+    return configured
+
+
+def _replaced_database(workspace: Path, manifest: Manifest) -> Path | None:
+    """A restore that was killed may have moved it aside already."""
+    asides = sorted(workspace.glob(f"{ASIDE}*/workspace"), reverse=True)
+    files = [_configured_database(workspace), *(folder / manifest.database for folder in (workspace, *asides))]
+    return next((file for file in files if file.is_file()), None)
+
+
+def _require_free(workspace: Path, replace: bool, *databases: Path) -> bool:
+    """Whether the workspace has state."""
+    configured, state = _configured_database(workspace), workspace / STATE
     if any(map(has_live_worker, [*state.glob("*-workers"), *map(workers_of, (configured, *databases))])):
         raise Conflict(f"{workspace} is being served, or another command has it open. Stop that first.")
+    _require_only_store(workspace, configured)
     has_state = configured.exists() or any(path.is_file() and path.name != ".gitignore" for path in state.rglob("*"))
     if has_state and not replace:
         raise Conflict(f"{workspace} has state already. {_REPLACE}")
     return has_state
+
+
+def _require_only_store(workspace: Path, database: Path) -> None:
+    """This shell may lack the `database.url` of a server, whose originals would be moved from under it."""
+    state = workspace / STATE
+    is_moved = moved_mark(database).exists() or any(state.glob("*-moved"))
+    with suppress(Unavailable):  # it is absent or damaged
+        is_moved = is_moved or bool(read_stage(database))
+    if is_moved:
+        raise Conflict(
+            f"{workspace} was migrated to PostgreSQL, whose store needs the originals here. Restore into an empty "
+            "folder, or use `pg_restore`. To give PostgreSQL up, run `mishu migrate --back` and "
+            "`mishu storage take-over` first."
+        )
+    if is_shared(files := (state / "files").resolve()) and database == files.with_name("mishu.db"):
+        raise Conflict(
+            f"Another database keeps its originals in {files}, perhaps one that MISHU_DATABASE_URL names elsewhere. "
+            f"Restore into an empty folder. If that database is gone for good, delete {files.with_name(SHARED_MARK)}."
+        )
 
 
 def _install(workspace: Path, unpacked: Path, manifest: Manifest, replace: bool, has_state: bool) -> Path | None:

@@ -6,6 +6,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from mishu.app.database_checks import Finding
 from mishu.app.settings import Settings
 from mishu.app.storing import copies, open_bucket, open_store
@@ -13,6 +15,10 @@ from mishu.core import Unavailable, new_id
 from mishu.store import Bucket, Redis, RedisSettings
 from mishu.store.disk import megabytes, room_in
 from mishu.store.snapshots import embedded_file
+from mishu.store.tables import document_versions as versions
+from mishu.store.tables import documents
+
+_NAMED = 5
 
 
 async def check_redis(settings: RedisSettings) -> str | list[Finding]:
@@ -62,7 +68,7 @@ def check_disk(workspace: Path, settings: Settings) -> str:
 
 
 async def check_originals(workspace: Path, settings: Settings) -> list[Finding]:
-    async with open_bucket(settings) as bucket, open_store(workspace, settings, bucket) as (_, files):
+    async with open_bucket(settings) as bucket, open_store(workspace, settings, bucket) as (database, files):
         findings = [Finding("warning", "copies", text) for text in await copies(workspace, settings, files)]
         with suppress(Unavailable):  # the line `storage` has it
             if strays := await files.strays():
@@ -71,7 +77,20 @@ async def check_originals(workspace: Path, settings: Settings) -> list[Finding]:
                     "another store keeps its originals in the same place, remove them with `mishu storage prune`."
                 )
                 findings.append(Finding("warning", "originals", text))
+            if missing := await files.missing():
+                names = await database.read(lambda connection: _documents_of(connection, missing[:_NAMED]))
+                text = (
+                    f"{len(missing):,} are missing from {bucket.place if bucket else '.mishu/files'}"
+                    f"{', among them those of ' * bool(names)}{', '.join(names)}. "
+                    "Put the files back from a backup or from what a restore set aside, or upload them again."
+                )
+                findings.append(Finding("warning", "originals", text))
     return findings
+
+
+def _documents_of(connection: sa.Connection, files: list[str]) -> list[str]:
+    query = sa.select(documents.c.kb, documents.c.name).join(versions).where(versions.c.file.in_(files))
+    return sorted({f"{kb}/{name}" for kb, name in connection.execute(query)})
 
 
 def _try_out(bucket: Bucket) -> None:

@@ -1,9 +1,16 @@
 """Showing a reply while it is written."""
 
-from collections.abc import Callable
+import asyncio
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
+from mishu.core import cancel_all
 from mishu.guards import AnswerCheck, Moderator
 from mishu.runtime import Run
+
+_PAUSE_SECONDS = 0.4
+_AT_A_STOP = re.compile(r"(?:[!?。！？，]|(?<!\d)[.,]|[.,]\s)\s*\Z")
 
 
 class Stream:
@@ -17,18 +24,15 @@ class Stream:
         # An attempt that was interrupted may have shown something.
         self._stale = run.resumed
 
-    async def text(self, delta: str) -> None:
+    async def text(self, delta: str, ahead: str = "") -> None:
+        """`ahead` is shown but may yet change. The end is held back while a moderation rule might yet match there."""
         self._written += delta
-        await self._flush()
+        if (judged := self._moderator.judge(self._written + ahead)).action in (None, "mask"):
+            await self._show(judged.text[: max(len(judged.text) - self._moderator.reach, 0)])
 
     async def restart(self) -> None:
         self._stale = self._stale or bool(self._shown)
         self._shown = self._written = ""
-
-    async def _flush(self) -> None:
-        """The end is held back for as long as a moderation rule might yet match there."""
-        if (judged := self._moderator.judge(self._written)).action in (None, "mask"):
-            await self._show(judged.text[: max(len(judged.text) - self._moderator.reach, 0)])
 
     async def finish(self, answer: str) -> None:
         """Takes the moderated answer. Afterwards the deltas since the last restart add up to it."""
@@ -37,6 +41,8 @@ class Stream:
         await self._show(answer)
 
     async def _show(self, whole: str) -> None:
+        if not whole.startswith(self._shown) and not self._shown.startswith(whole):
+            self._shown, self._stale = "", True
         # Trailing space waits for more, since the final answer has none.
         if not (text := whole[len(self._shown) :].rstrip()):
             return
@@ -47,18 +53,47 @@ class Stream:
 
 
 class CheckedStream:
-    """Stands between the model and the person, and lets each sentence through once it has been checked."""
+    """Stands between the model and the person, and lets each sentence through once it has been checked.
+
+    A sentence is over only when the next has begun. So if the model pauses at a stop or a comma, what waits is
+    checked as it stands, and shown if it is sound.
+    """
 
     def __init__(self, stream: Stream | None, new_check: Callable[[], AnswerCheck]) -> None:
         self._stream = stream
         self._new_check = new_check
+        self._showing = asyncio.Lock()
+        self._written = ""
         self.check = new_check()
 
     async def text(self, delta: str) -> None:
+        self._written += delta
         if (checked := self.check.feed(delta)) and self._stream:
-            await self._stream.text(checked)
+            async with self._showing:
+                await self._stream.text(checked)
 
     async def restart(self) -> None:
-        self.check = self._new_check()
+        self.check, self._written = self._new_check(), ""
         if self._stream:
-            await self._stream.restart()
+            async with self._showing:
+                await self._stream.restart()
+
+    @asynccontextmanager
+    async def watching_for_pauses(self) -> AsyncIterator[None]:
+        watcher = asyncio.create_task(self._watch())
+        try:
+            yield
+        finally:
+            async with self._showing:  # so that it is not stopped inside a write
+                await cancel_all([watcher])
+
+    async def _watch(self) -> None:
+        tried = ""
+        while self._stream:
+            written = self._written
+            await asyncio.sleep(_PAUSE_SECONDS)
+            async with self._showing:
+                if tried != written == self._written and _AT_A_STOP.search(written[-4:]):
+                    trial, tried = self._new_check(), written
+                    if trial.whole(written).startswith(self.check.answer) and not trial.general:
+                        await self._stream.text("", ahead=trial.answer.removeprefix(self.check.answer))

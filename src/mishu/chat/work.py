@@ -179,7 +179,8 @@ class TurnWork(Work):
             self._bench.knowledge.of(one.kb).is_strict for one in self.sources.passages.values()
         )
         listener = CheckedStream(self._stream if is_shown else None, self._new_check)
-        completion = await model.complete(prompt, listener, tools)
+        async with listener.watching_for_pauses():
+            completion = await model.complete(prompt, listener, tools)
         draft = Draft(**dict(completion.message), cut_short=completion.cut_short)
         if draft.tool_calls:
             await listener.restart()

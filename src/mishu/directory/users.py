@@ -37,6 +37,16 @@ def change_user(
     return user
 
 
+def remove_user(connection: sa.Connection, tenant: str, user_id: str) -> None:
+    gone = connection.execute(users.delete().where(users.c.tenant == tenant, users.c.user_id == user_id))
+    if not gone.rowcount:
+        raise NotFound(f"The tenant '{tenant}' has no user '{user_id}'. `mishu users list` shows them.")
+    nobody = Principal(tenant=tenant, user_id=user_id).model_dump(mode="json")
+    connection.execute(_unfinished(tenant, user_id).values(principal=nobody, deadline=now()))
+    theirs = (api_keys.c.tenant == tenant) & (api_keys.c.user_id == user_id)
+    connection.execute(api_keys.update().where(theirs, api_keys.c.revoked_at.is_(None)).values(revoked_at=now()))
+
+
 def _unfinished(tenant: str, user_id: str) -> sa.Update:
     theirs = (runs.c.tenant == tenant, runs.c.user_id == user_id, runs.c.status.in_(("running", "paused")))
     return runs.update().where(*theirs).values(revision=runs.c.revision + 1)
@@ -103,20 +113,8 @@ class Users:
 
     async def remove(self, tenant: str, user_id: str) -> None:
         """Take away the user's roles, revoke their keys and stop their runs. Their memory stays until it is erased."""
-
-        def remove(connection: sa.Connection) -> None:
-            gone = connection.execute(users.delete().where(users.c.tenant == tenant, users.c.user_id == user_id))
-            if not gone.rowcount:
-                raise NotFound(f"The tenant '{tenant}' has no user '{user_id}'. `mishu users list` shows them.")
-            nobody = Principal(tenant=tenant, user_id=user_id).model_dump(mode="json")
-            connection.execute(_unfinished(tenant, user_id).values(principal=nobody, deadline=now()))
-            theirs = (api_keys.c.tenant == tenant) & (api_keys.c.user_id == user_id)
-            connection.execute(
-                api_keys.update().where(theirs, api_keys.c.revoked_at.is_(None)).values(revoked_at=now())
-            )
-
         checked(Principal, tenant=tenant, user_id=user_id)
-        await self._database.write(remove)
+        await self._database.write(lambda connection: remove_user(connection, tenant, user_id))
 
     async def all(self, tenant: str) -> list[Principal]:
         query = _PRINCIPALS.where(users.c.tenant == tenant).order_by(users.c.user_id)

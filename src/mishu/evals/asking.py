@@ -51,11 +51,9 @@ async def ask(services: Services, principal: Principal, case: Case) -> Exchange:
 
 async def _evidence(services: Services, run_id: str) -> tuple[list[Passage], list[Passage]]:
     """The passages and memories in the run's log, since a second search need not find what the turn found."""
-    steps: list[Any] = [
-        event.content
-        for event in await services.runtime.events(run_id)
-        if event.kind == "step" and isinstance(event.content, dict) and "passages" in event.content
-    ]
+    results = (event.content for event in await services.runtime.events(run_id) if event.kind == "step")
+    held: list[Any] = [one.get("evidence", one) for one in results if isinstance(one, dict)]
+    steps: list[Any] = [one for one in held if isinstance(one, dict) and "passages" in one]
     passages: dict[tuple[str, str], Passage] = {}
     for hit in (hit for found in steps for hit in found["passages"]):
         text = hit.get("context") or hit.get("quote") or hit["text"]

@@ -66,8 +66,11 @@ class Evidence:
                 one, finding, order[: len(cited)] if self._is_overruled(one, finding) else order
             )
 
-        # A small number is in many a document by chance, so working it out comes before a document that reads unlike.
-        self._settle(finding, lambda one: None if is_small(one) else self._find(one, finding, order, far=True))
+        def is_rare(one: Stated) -> bool:
+            return not is_small(one) and not isinstance(one, Day)
+
+        # A small number or a day is in many a document by chance, so working it out comes before one that reads unlike.
+        self._settle(finding, lambda one: self._find(one, finding, order, far=True) if is_rare(one) else None)
         self._settle(finding, lambda one: self.derivations.worked_out(one, finding, ()))
         settled = len(finding.standing)
         self._settle(finding, lambda one: worked_out(one))
@@ -160,6 +163,10 @@ class Evidence:
             return next(((at,) for at in holders if self._may_lend(at, one, finding)), None)
         if (first := next(holders, None)) in finding.cited and first is not None:
             return (first,)
+        # What a tool has just given is not to be credited to a document that happens to have it too.
+        for at in order if first is not None and not finding.cited else ():
+            if self.sources[at].kind == "result" and self._has(self.sources[at], one, finding):
+                return (at,)
         if isinstance(one, Figure):
             readings = self.derivations.readings(one, finding)
             for values, basis in self._calculated:

@@ -16,6 +16,7 @@ _SCALE = re.compile(
     r"|trillion)(?=s?\b))s?"
     r"|(k|bn|mn)(?![a-z])| ?(mm|m|b|bn|mn)(?![a-z]))?[多余+]?"
 )
+_TYPED_WAN = re.compile(r"w(?![a-z])")  # as in 20w, in Chinese text
 _PHRASE = re.compile(
     r"(?P<half>半(?=[天年]|个?(?:月|小时))|\bhalf(?: an?)?(?=[ -](?:hour|day|month|year)))"
     r"|\ba (?P<scale>hundred|thousand|million|billion|dozen)\b"
@@ -124,6 +125,8 @@ def _in_digits(digits: re.Match[str], text: str, written: str) -> Figure:
     # Only money, or a capital, makes "m" a million and not a metre.
     if scaled and (not scaled[3] or currency or scaled[3] in ("bn", "mn") or written[end] in "MB"):
         scale, end = SCALES.get(scaled[scaled.lastindex or 0], 1), scaled.end()
+    if scale == 1 and _TYPED_WAN.match(text, end) and not text.isascii():
+        scale, end = SCALES["万"], end + 1
     figure = _with_unit(Figure(number, currency, scale, step, first, end), text)
     if (
         is_year

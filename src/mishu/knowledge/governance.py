@@ -33,12 +33,7 @@ class Governance:
             change.require_current(old)
             if change.roles or change.users:
                 require_same_keeper(old, synced=False)
-            access = change.over(old)
-            _pass_on(connection, old, access)
-            connection.execute(versions.update().where(version_of(old.id, old.version)).values(access=access))
-            self._publisher.publish(
-                connection, old.id, access | change.model_dump(include={"enabled", "pinned"}, exclude_none=True)
-            )
+            amend_document(connection, self._publisher, old, change)
 
         (await self._catalogue.access()).require_writer(principal, kb)
         return await self._change(principal, kb, name, amend)
@@ -86,6 +81,7 @@ class Governance:
 
         (await self._catalogue.access()).require_writer(principal, kb)
         await self._database.write(delete)
+        await self._database.scrub_soon()
         await self._files.purge()
 
     def remove(self, connection: sa.Connection, id: str) -> None:
@@ -108,6 +104,13 @@ class Governance:
         if not (found := await self._catalogue.described([id])):
             raise _missing(kb, name)
         return found[0]
+
+
+def amend_document(connection: sa.Connection, publisher: Publisher, old: Any, change: Amendment) -> None:
+    access = change.over(old)
+    _pass_on(connection, old, access)
+    connection.execute(versions.update().where(version_of(old.id, old.version)).values(access=access))
+    publisher.publish(connection, old.id, access | change.model_dump(include={"enabled", "pinned"}, exclude_none=True))
 
 
 def _pass_on(connection: sa.Connection, old: Any, access: dict[str, Any]) -> None:

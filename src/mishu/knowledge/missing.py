@@ -95,6 +95,7 @@ class MissingDocuments:
 
         names = [row.name for row in rows if await self._database.write(partial(delete, row=row))]
         if names:
+            await self._database.scrub_soon()
             await self._files.purge()
         return names
 

@@ -108,6 +108,19 @@ def inherit(connection: sa.Connection, settings: KnowledgeSettings, kb: str, sou
         logger.warning(_inheritance(kb, source).message)
 
 
+def tighten(connection: sa.Connection, key: str, rules: Mapping[str, Any]) -> bool:
+    """Adds what another record of the base restricts. Whether that changed anything."""
+    old = record.readers if (record := _records(connection).get(key)) else {}
+    new = _tightened(rules, old)
+    if is_changed := any(_differs(new[name], old.get(name)) for name in _protecting(new)):
+        _store(connection, key, new, None)
+    return is_changed
+
+
+def _differs(new: Any, old: Any) -> bool:
+    return set(new) != set(old) if isinstance(new, list) and isinstance(old, list) else bool(new != old)
+
+
 def departures(
     connection: sa.Connection, settings: KnowledgeSettings, folders: Collection[str] = ()
 ) -> Iterator[BaseWarning]:

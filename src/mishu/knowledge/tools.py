@@ -41,7 +41,7 @@ def knowledge_tools(knowledge: Knowledge) -> list[Tool]:
         hits = (await knowledge.search(me, asked, _base(me, kb), everything=bool(document))).results
         sent: list[JsonValue] = [hit.model_dump(include=_SENT_OVER_MCP) for hit in hits]
         passages = _fitting(list(map(found_passage, hits)), context.conversation.result_tokens)
-        return _findings("" if hits else "Nothing was found.", passages, sent)
+        return _findings("" if hits else "Nothing was found.", passages, {"results": sent})
 
     async def knowledge_read(
         context: ToolContext,
@@ -66,7 +66,7 @@ def knowledge_tools(knowledge: Knowledge) -> list[Tool]:
         sent: list[JsonValue] = [one.model_dump(include=_SENT_OVER_MCP) for one in chosen]
         # An outline shows its headings, so it rests on the document as much as a passage does.
         whole = FoundPassage.model_validate({"n": 0, "quote": "", "page": None, "section": None, **place})
-        return _findings(note, passages, sent, [whole])
+        return _findings(note, passages, {"note": note, "results": sent}, [whole])
 
     async def compare_readings(
         indicator: Annotated[str, Field(description="Such as fasting glucose, with a name if not the person's own.")],
@@ -79,7 +79,7 @@ def knowledge_tools(knowledge: Knowledge) -> list[Tool]:
             text = f"It has no readings that can be told apart and compared. The reports have: {known}."
             return Findings(text=text, sources=[one.document_id for one in readings])
         cited = [one for trend in found for one in (trend.earlier, trend.later) if one]
-        return _findings("\n".join(map(_compared, found)), list(map(_as_passage, cited)), [])
+        return _findings("\n".join(map(_compared, found)), list(map(_as_passage, cited)), None)
 
     tools = (knowledge_search, knowledge_read, compare_readings)
     return [from_function(tool, effect="read", tenants=None) for tool in tools]
@@ -99,7 +99,7 @@ def _shown(kb: str) -> str:
 
 
 def _findings(
-    text: str, passages: list[FoundPassage], sent: list[JsonValue], also: Sequence[FoundPassage] = ()
+    text: str, passages: list[FoundPassage], structured: dict[str, JsonValue] | None, also: Sequence[FoundPassage] = ()
 ) -> Findings:
     read = [*passages, *also]
     return Findings(
@@ -107,7 +107,7 @@ def _findings(
         passages=passages,
         sources=list({one.document_id for one in read if one.kb == OWN_FILES}),
         grants=sorted(set(document_grants(read))),
-        structured={"results": sent} | ({"note": text} if text else {}),
+        structured=structured,
     )
 
 

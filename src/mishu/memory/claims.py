@@ -28,9 +28,14 @@ _FILLER = re.compile(
     r"|一点儿?[也都]|非常|特别|十分|超级|现在|如今|目前|已经|其实|根本|完全|真的|比较|一直|从来|再也|怎么|还是|经常|每天|严重|有点|开始"
     r"|可以|自己|本人|用户|[我很也都并最更太挺超从真是有在能会的呢啊啦吧]|了(?=\W*$)"
 )
+_HAS_ALLERGY = (
+    r"\b(?:(?:have|has|ve)(?: got)?|got) (?:an? |any |(?P<no>no) )?(?:severe |mild |serious |bad )?"
+    r"(?P<what>(?!(?:an?|any|no|severe|mild|serious|bad)\b)\w+(?: \w+){0,2}) allerg(?:y|ies)\b(?! to\b)"
+)
 _SAME = {
     r"\b(?:moved|relocated) to\b|\blives? at\b": "live",
     r"搬家?[到去]了?|居住|定居": "住",
+    _HAS_ALLERGY: r"\g<no> allergic to \g<what>",
     r"\b(?:an? )?allerg(?:y|ies)\b": "allergic",
     r"\bdid(?=n['’]t| not)": "once did",  # what did not happen once denies no habit
     r"没有?([吃喝])(?!过)": r"不\1了",
@@ -50,7 +55,12 @@ _ONCE = re.compile(
 )
 _PRONOUN = re.compile(r"\b(?:it|them)\b|它们?")
 _CONSUMING = re.compile(r"^ ?(?:to )?(eat|drink|listen)(?:ing)?\b|^[吃喝听]")
-_ALLERGY = re.compile(r"(?P<who>.*?)对(?P<what>.+?)过敏(?P<rest>.*)")
+# 对 is often left out, and the thing may come first or last: 我芒果过敏, 芒果我过敏, 我过敏芒果.
+_ALLERGY = re.compile(
+    r"(?:(?P<who>.*?)对于?|(?P<kin>我?的?家?(?:[妈爸哥姐弟妹]{1,2}|儿子|女儿|孩子|老[婆公]|朋友|同事)|[他她]))?"
+    r"(?P<what>.*?)过敏(?:症状?|史|反应)?(?P<rest>.*)"
+)
+_TAKING = re.compile(r"[吃喝碰]了?|接触")
 _LISTING = re.compile(r"(?P<head>.*?(?:\ballergic to|\b(?:eat|drink|speak|play)s?\b|[吃喝]))(?P<what>.+)")
 _AND = re.compile(r",? (?:and|or|nor) |, ?|[、和与跟或]|以及")
 _CIRCUMSTANCE = re.compile(
@@ -113,7 +123,8 @@ def _points(clause: str) -> Iterator[list[Claim]]:
         return
     bare, negations = NEGATION.subn(" " if clause.isascii() else "", clause)
     if allergy := _ALLERGY.fullmatch(bare):
-        head, things = f"{allergy['who']}过敏", f"{allergy['what']}{allergy['rest']}"
+        head = f"{allergy['who'] or allergy['kin'] or ''}过敏"
+        things = _TAKING.sub("", allergy["what"]) + allergy["rest"]
     elif listing := _LISTING.fullmatch(bare):
         head, things = listing["head"], listing["what"]
     else:

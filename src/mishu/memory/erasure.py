@@ -17,10 +17,11 @@ from mishu.memory.values import own
 from mishu.runtime import Log, erase_runs, lock_erasure, log_marks, read_log, rewrite, unfinished_among
 from mishu.search import Index
 from mishu.store import Database, Files, batches
-from mishu.store.tables import consolidations, facts, messages, requests, sessions
+from mishu.store.tables import consolidations, facts, messages, requests, runs, sessions
 from mishu.text import language_of
 
 _RUNS_AT_ONCE = 20
+_NO_TASKS = ("chat", "erasure", "review")  # flows: a turn, a question whether to erase, and a case for the editors
 _CLOCKS_DIFFER = timedelta(minutes=1)
 
 
@@ -82,7 +83,7 @@ class Eraser:
                 messages=[Recollection(id=row.id, text=row.content, at=row.at) for row in said],
                 replies=len(plan.messages) - len(said),
                 files=list(plan.files.values()),
-                unfinished=len(stopped),
+                unfinished=_tasks_among(connection, stopped),
             )
 
         return await self._database.read(read)
@@ -118,14 +119,16 @@ class Eraser:
         changed = [id for id, mark in marks.items() if mark != progress.redacted.get(id)]
         _store(connection, principal, _redacted(connection, plan, changed), progress, is_last=True)
         sources = [*plan.messages, *plan.facts, *plan.files]
-        runs = progress.emptied | erase_runs(connection, plan.emptied - progress.emptied, [*sources, *plan.summaries])
+        erased_runs = progress.emptied | erase_runs(
+            connection, plan.emptied - progress.emptied, [*sources, *plan.summaries]
+        )
 
-        gone_facts = plan.facts | {fact.id: fact for fact in plan.known_facts if fact.run_id in runs}
+        gone_facts = plan.facts | {fact.id: fact for fact in plan.known_facts if fact.run_id in erased_runs}
         gone = [*plan.messages.values(), *_others_replies(connection, principal, plan)]
         self._attached.remove(connection, plan.files)
         said = [row.content for row in gone if row.role == "user"]
-        self.erase_copies(connection, principal, runs, said, plan.what.containing)
-        self._index.remove(connection, [*sources, *gone_facts])
+        self.erase_copies(connection, principal, erased_runs, said, plan.what.containing)
+        self._index.remove(connection, {*sources, *gone_facts})
         for batch in batches(row.seq for row in gone):
             connection.execute(messages.delete().where(messages.c.seq.in_(batch)))
         for ids in batches(gone_facts):
@@ -142,7 +145,7 @@ class Eraser:
             connection.execute(theirs.values(summary=None, summary_id=None, summarised=None, due_at=now()))
         if plan.what.all:
             connection.execute(consolidations.delete().where(own(consolidations, principal)))
-        if sources or runs:
+        if sources or erased_runs:
             # A response that is kept for an Idempotency-Key may repeat the text.
             connection.execute(requests.update().where(own(requests, principal)).values(body=None))
         has_messages = sa.exists().where(own(messages, principal), messages.c.session_id == sessions.c.id)
@@ -153,8 +156,17 @@ class Eraser:
             facts=list(gone_facts),
             sessions=sorted(connection.scalars(emptied)),
             files=list(plan.files),
-            runs=len(runs),
+            runs=len(erased_runs),
         )
+
+
+def _tasks_among(connection: sa.Connection, run_ids: Collection[str]) -> int:
+    """How many forms and tasks these runs are to their person. A task's child runs are part of it."""
+    query = sa.select(runs.c.id, runs.c.parent_id).where(runs.c.flow.not_in(_NO_TASKS))
+    tasks = {
+        row.id: row.parent_id for ids in batches(run_ids) for row in connection.execute(query.where(runs.c.id.in_(ids)))
+    }
+    return sum(parent not in tasks for parent in tasks.values())
 
 
 def _redacted(connection: sa.Connection, plan: Plan, run_ids: Collection[str]) -> _Redacted:
@@ -210,8 +222,10 @@ def _others_replies(connection: sa.Connection, principal: Principal, plan: Plan)
     if not (shared := [fact for fact in plan.facts.values() if fact.shared_with]):
         return []
     others = messages.select().where(messages.c.tenant == principal.tenant, messages.c.user_id != principal.user_id)
-    runs = [*plan.readers, *plan.emptied]
-    replies = [row for batch in batches(runs) for row in connection.execute(others.where(messages.c.run_id.in_(batch)))]
+    run_ids = [*plan.readers, *plan.emptied]
+    replies = [
+        row for batch in batches(run_ids) for row in connection.execute(others.where(messages.c.run_id.in_(batch)))
+    ]
     repeating = derived_replies(connection, replies, [], shared)
     erase_runs(connection, [row.run_id for row in repeating], ())
     return repeating

@@ -56,10 +56,10 @@ class RuleQueue:
         principal: Principal,
         said: Sequence[tuple[StoredMessage, list[str]]],
     ) -> None:
-        """Takes new messages with their statements."""
+        """Takes new messages with their statements. Many are work enough for one transaction, so all are queued."""
         now, later = list[Proposal](), []
-        for place, (message, statements) in enumerate(said):
-            room = SLICE - len(now) if place < SLICE else 0
+        for message, statements in said:
+            room = SLICE - len(now) if len(said) <= SLICE else 0
             found = rules.proposals(message, statements) if room else []
             now += found[:room]
             if not room or len(found) > room:

@@ -20,6 +20,10 @@ _DEGREE = r"(?:很|最|更|特别|非常|比较|超级?|挺|一点儿?[也都]|�
 _OBJECT = r"(?!(?:it|that|this|these|those|how|what|when|your?|the|them|to see|to hear|hearing|seeing)\b)\w"
 _PLACE = r"(?![一二两三四五六七八九十\d这那])(?!.*(?:酒店|宾馆|工位|办公|楼|层|的|计划|取消))\w{2,12}\W*$"
 _PROPER = r"(?-i:[A-Z])[a-z&'-]+(?: (?-i:[A-Z])[a-z&'-]+)*(?! ?\d)\b"
+_ALLERGEN = (
+    r"(?:(?![我你他她它们妈爸哥姐弟妹怕想说问]|儿子|女儿|孩子|老[婆公]|朋友|同事"
+    r"|觉得|担心|可能|好像|怀疑|以为|知道|是不是|是否|有没有|有点)[\w、]){1,12}"
+)
 _SURNAME = (
     "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩邓冯曹彭曾肖田董潘袁蔡蒋"
     "余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏方邹孟秦江薛小阿]"
@@ -44,7 +48,11 @@ _PATTERNS: list[tuple[str | None, Kind, str]] = [
     (
         None,
         "fact",
-        rf"{_I}{_DEGREE}对[\w、]{{1,20}}过敏|{_EN}{_NOT}?(?:allergic to|(?:a )?veg[ae]\w+)",
+        rf"{_I}{_DEGREE}对[\w、]{{1,20}}过敏|{_EN}{_NOT}?(?:allergic to|(?:a )?veg[ae]\w+)"
+        rf"|(?:{_I}(?!不?过敏){_ALLERGEN}|对?{_ALLERGEN}{_I}{_DEGREE}会?)过敏[症史]?(?:(?<=不过敏)了|(?<=不再过敏)了|[的啊])?\W*$"
+        rf"|{_I}{_DEGREE}过敏(?![了性药源原的]){_ALLERGEN}\W*$"
+        rf"|{_EN}{_NOT}?(?:have|got) "
+        r"(?:(?!(?:to|about|on|for|with) )\w+ ){0,4}allerg(?:y|ies)(?: to\b|(?: any ?more)?\W*$)",
     ),
     (
         None,

@@ -165,7 +165,7 @@ def _details(draft: Draft) -> dict[str, Any]:
 
 def _columns(draft: Draft) -> dict[str, object]:
     return {
-        **draft.message.model_dump(include={"role", "name", "content", "task", "workspace"}),
+        **{name: getattr(draft.message, name) for name in ("role", "name", "content", "task", "workspace")},
         "id": draft.id,
         "tokens": draft.tokens,
         "at": draft.at,

@@ -78,6 +78,7 @@ class Embedder:
     """Loads on first use. After a failure it refuses at once for a minute, so that searches need not wait for it."""
 
     def __init__(self, settings: EmbedderSettings, workspace: Path, redis: Redis | None = None) -> None:
+        self.is_local = settings.provider != "openai"
         self.window_tokens = settings.window_tokens
         self.problem: str | None = None
         self._settings = settings

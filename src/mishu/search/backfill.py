@@ -3,9 +3,11 @@
 import asyncio
 import random
 import time
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -18,10 +20,13 @@ from mishu.search.rows import Embedding, embed
 from mishu.search.stored import lacking
 from mishu.store import Database, batches
 from mishu.store.tables import entries
+from mishu.text import estimate_tokens
 
 T = TypeVar("T")
 
 _BATCH = 32
+_LOCAL_TOKENS = 1500
+_REMOTE_TOKENS = 8000  # an endpoint is quicker, and each call costs a round trip
 _CHOICE = 16 * _BATCH
 _LOOK_AGAIN_SECONDS = 30
 _TEXTS = sa.select(entries.c.id, entries.c.partition_id, entries.c.heading, entries.c.text)
@@ -73,16 +78,19 @@ class Backfill:
                 rows, changes = await self._database.read(queued)
                 if not more:
                     break
-            await self._embed(rows, changes)
-        return len(changes or rows)
+            return await self._embed(rows, changes)
 
     async def _some_of(self, owners: list[str]) -> int:
         query = _TEXTS.where(entries.c.owner.in_(owners), lacking(await self._embedder.identity())).limit(_BATCH)
         async with self._turn:
-            await self._embed(rows := await self._database.read(lambda connection: connection.execute(query).all()))
-        return len(rows)
+            return await self._embed(await self._database.read(lambda connection: connection.execute(query).all()))
 
-    async def _embed(self, rows: Sequence[Any], changes: Sequence[Any] = ()) -> None:
+    async def _embed(self, rows: Sequence[Any], changes: Sequence[Any] = ()) -> int:
+        """As many as fit in a batch, since other people's texts wait behind it. Gives how many it dealt with."""
+        most = _LOCAL_TOKENS if self._embedder.is_local else _REMOTE_TOKENS
+        fitting = max(1, bisect(list(accumulate(estimate_tokens(row.text) for row in rows)), most))
+        rows, left = rows[:fitting], {row.id for row in rows[fitting:]}
+        changes = [change for change in changes if change.entry_id not in left]
         if rows:
             made = await embed(self._embedder, [(row.heading, row.text) for row in rows])
             embeddings: dict[int, dict[int, Embedding]] = defaultdict(dict)
@@ -91,6 +99,7 @@ class Backfill:
             await self._database.write(partial(writes.set_vectors, backend=self._backend, embeddings=embeddings))
         if changes:
             await self._database.write(partial(feeds.settle, changes=changes))
+        return len(changes or rows)
 
 
 def _any_batch(queue: Sequence[T]) -> Sequence[T]:

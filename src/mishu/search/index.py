@@ -34,6 +34,7 @@ T = TypeVar("T")
 
 _FEW = 20_000  # entries, whose search takes less than threads would lose in passing the interpreter between them
 _SHORT = 2000
+_OPENING = 2
 _QUERY_CHARACTERS = 2000
 _QUERY_TERMS = 400
 
@@ -70,13 +71,16 @@ class Index:
         return Rebuild(self._database, self._backend, self._embedder, self._backfill, self._feeder)
 
     async def prepare(self, passages: Sequence[Passage], with_vectors: bool = False) -> list[Row]:
-        """The slow part of adding, to be done before the transaction."""
+        """The slow part of adding, to be done before the transaction.
+
+        `with_vectors` embeds only the opening passages. The rest get their vectors in the background.
+        """
         lazy = map(row_of, passages)
         rows = list(lazy) if sum(len(one.text) for one in passages) < _SHORT else await asyncio.to_thread(list, lazy)
         if with_vectors and self._embedder and rows:
             with suppress(ModelUnavailable):  # they get their vectors when it is back
-                made = await embed(self._embedder, [(passage.heading, passage.text) for passage in passages])
-                rows = [replace(row, embedding=embedding) for row, embedding in zip(rows, made, strict=True)]
+                made = await embed(self._embedder, [(one.heading, one.text) for one in passages[:_OPENING]])
+                rows[: len(made)] = [replace(row, embedding=one) for row, one in zip(rows, made, strict=False)]
         return rows
 
     def add(

@@ -15,7 +15,15 @@ from mishu.store import batches, by, insert_new
 from mishu.store.tables import entries, partitions, spare_vectors
 
 _FIND: sa.Select[int] = sa.select(partitions.c.id).where(by(partitions, "digest"))
-_ADD = entries.insert().returning(entries.c.id, sort_by_parameter_order=True)
+_ADD = entries.insert().returning(entries.c.id)
+_ADD_IN_ORDER = entries.insert().returning(entries.c.id, sort_by_parameter_order=True)
+_OWNED = entries.c.owner.in_(sa.bindparam("owners", expanding=True))
+_HOLDING = sa.select(entries.c.partition_id).where(_OWNED).distinct()
+_REMOVE = (
+    entries.delete()
+    .where(_OWNED, by(entries, "partition_id"))
+    .returning(entries.c.id, entries.c.length, entries.c.terms)
+)
 _CHANGE = (
     partitions.update()
     .where(by(partitions, "id"))
@@ -41,13 +49,12 @@ def add(
         partition_id = connection.execute(_FIND, {"_digest": digest}).scalar_one()
     partition = change(connection, partition_id, len(rows), sum(row.length for row in rows))
     place = {"partition_id": partition.id, "version": partition.version}
-    ids = connection.scalars(
-        _ADD,
-        [
-            {**place, **row.passage.model_dump(), **asdict(row.embedding), "terms": row.terms, "length": row.length}
-            for row in rows
-        ],
-    ).all()
+    new = [
+        {**place, **vars(row.passage), **vars(row.embedding), "terms": row.terms, "length": row.length} for row in rows
+    ]
+    # SQLite numbers rows in their order. Asked to return them so, it would be sent a statement for each.
+    is_sqlite = connection.dialect.name == "sqlite"
+    ids = sorted(connection.scalars(_ADD, new)) if is_sqlite else connection.scalars(_ADD_IN_ORDER, new).all()
     stored = dict(zip(ids, rows, strict=True))
     backend.added(connection, partition, [(id, row.length, row.terms) for id, row in stored.items()])
     followers = feeds.every(connection)
@@ -60,11 +67,9 @@ def add(
 
 def remove(connection: sa.Connection, backend: Backend, owners: Collection[str]) -> None:
     for batch in batches(owners):
-        owned = entries.c.owner.in_(batch)
-        for partition_id in sorted(connection.scalars(sa.select(entries.c.partition_id).where(owned).distinct())):
+        for partition_id in sorted(connection.scalars(_HOLDING, {"owners": batch})):
             change(connection, partition_id)  # writers lock a partition before its entries, or they could deadlock
-            delete = entries.delete().where(owned, entries.c.partition_id == partition_id)
-            gone = connection.execute(delete.returning(entries.c.id, entries.c.length, entries.c.terms)).all()
+            gone = connection.execute(_REMOVE, {"owners": batch, "_partition_id": partition_id}).all()
             change(connection, partition_id, -len(gone), -sum(entry.length for entry in gone))
             backend.removed(connection, partition_id, [entry.terms for entry in gone])
             engines = [feed for feed in feeds.every(connection) if feed.place]

@@ -6,7 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
 from pathlib import Path
@@ -14,12 +14,14 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from mishu.core import DatabaseUnavailable, new_id
+from mishu.core import DatabaseUnavailable, Unavailable, cancel_all, new_id
 
 T = TypeVar("T")
 
 # Text stays unescaped so that a search for something to erase finds it.
 ENGINE_OPTIONS: dict[str, Any] = {"json_serializer": partial(json.dumps, ensure_ascii=False), "hide_parameters": True}
+
+_SCRUB_SECONDS = 30
 
 
 class Database(ABC):
@@ -38,6 +40,8 @@ class Database(ABC):
         self._place = place
         self._readers = ThreadPoolExecutor(readers, "mishu-read")
         self._writers = ThreadPoolExecutor(writers, "mishu-write")
+        self._owes_scrub = False
+        self._scrubbing: asyncio.Task[None] | None = None
 
     async def read(self, work: Callable[[sa.Connection], T]) -> T:
         return await self._on(self._readers, partial(self._read, work))
@@ -63,7 +67,34 @@ class Database(ABC):
 
     async def scrub(self) -> None:
         """Remove what remains of deleted rows from the database's files, as far as the database allows."""
-        await self._on(self._writers, self._scrub)
+        give_up = time.monotonic() + _SCRUB_SECONDS
+        while not await self._on(self._writers, self._scrub):
+            if time.monotonic() >= give_up:
+                raise Unavailable(
+                    "The rows are gone, but another program is reading the database, so its log still holds a copy. "
+                    "Repeat the request when that program has finished."
+                )
+            await asyncio.sleep(0.2)
+
+    async def scrub_soon(self) -> None:
+        """A `scrub` for a deletion that cannot be repeated. If a reader is in the way, it follows when that is done."""
+
+        async def is_scrubbed() -> bool:
+            with suppress(Unavailable):
+                return await self._on(self._writers, self._scrub)
+            return False
+
+        async def keep_trying() -> None:
+            while self._owes_scrub:
+                await asyncio.sleep(1)
+                self._owes_scrub = False  # before the try, so that a deletion during it is not overlooked
+                if not await is_scrubbed():
+                    self._owes_scrub = True
+
+        if not await is_scrubbed():
+            self._owes_scrub = True
+            if not self._scrubbing or self._scrubbing.done():
+                self._scrubbing = asyncio.create_task(keep_trying())
 
     async def is_alive(self, worker: str) -> bool:
         return worker == self.worker or await self._on(self._readers, partial(self._is_alive, worker))
@@ -87,6 +118,7 @@ class Database(ABC):
             self._withdraw()
             self.engine.dispose()
 
+        await cancel_all([self._scrubbing])
         await asyncio.to_thread(close)
 
     async def _on(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
@@ -108,7 +140,8 @@ class Database(ABC):
     def _read(self, work: Callable[[sa.Connection], T]) -> T: ...
 
     @abstractmethod
-    def _scrub(self) -> None: ...
+    def _scrub(self) -> bool:
+        """One brief try, and whether it succeeded."""
 
     @abstractmethod
     def _announce(self) -> None: ...

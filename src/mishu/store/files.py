@@ -106,12 +106,17 @@ class Files:
 
     async def strays(self) -> list[str]:
         """The originals that this store knows nothing of. They may be those of another that uses the same place."""
+        return await self._strays(self._listing)
 
-        def listing() -> set[str]:
-            keys = [one.key for one in self._bucket.listing(IN_BUCKET)] if self._bucket else []
-            return self.home.listing() | {key for key in keys if key.startswith("file_") and "/" not in key}
+    async def missing(self) -> list[str]:
+        """The originals that a row refers to, and that are in neither the folder nor the bucket."""
 
-        return await self._strays(listing)
+        def referred(connection: sa.Connection) -> set[str]:
+            return {name for column in REFERENCES for name in connection.scalars(sa.select(column)) if name}
+
+        # Read before and after the listing, so that no upload or deletion meanwhile looks like a loss.
+        absent = await self._database.read(referred) - await self._call(self._listing)
+        return sorted(absent & await self._database.read(referred)) if absent else []
 
     async def prune(self, strays: Collection[str]) -> None:
         """On an admin's word that they are nobody's."""
@@ -143,6 +148,10 @@ class Files:
 
     async def _all(self, query: sa.Select[Any]) -> Sequence[str]:
         return await self._database.read(lambda connection: connection.scalars(query).all())
+
+    def _listing(self) -> set[str]:
+        keys = [one.key for one in self._bucket.listing(IN_BUCKET)] if self._bucket else []
+        return self.home.listing() | {key for key in keys if key.startswith("file_") and "/" not in key}
 
     async def _strays(self, listing: Callable[[], set[str]]) -> list[str]:
         # Listed first: a name is noted before its file appears, so one that is being stored is known by then.

@@ -118,13 +118,19 @@ class Home:
             _become_copy(connection, place)
 
     def _is_shared(self) -> bool:
-        # It names the folder, so it does not hold for a copy of the folder.
-        return self._mark.exists() and self._mark.read_bytes() == os.fsencode(self._path)
+        return is_shared(Path(self._path))
 
     def _share(self) -> None:
         with suppress(OSError):  # a full disk must not keep out the admin who comes to make room
             if not self._is_shared():
                 self._mark.write_bytes(os.fsencode(self._path))
+
+
+def is_shared(folder: Path) -> bool:
+    """Whether a database other than the `mishu.db` beside it keeps originals in this folder, given by its real path."""
+    mark = folder.with_name(SHARED_MARK)
+    # It names the folder, so it does not hold for a copy of the folder.
+    return mark.exists() and mark.read_bytes() == os.fsencode(folder)
 
 
 def add_home(connection: sa.Connection, place: str, folder: str) -> None:

@@ -65,8 +65,9 @@ class PostgresDatabase(Database):
                 raise
         return self._write(work, retries - 1)
 
-    def _scrub(self) -> None:
+    def _scrub(self) -> bool:
         """Dead rows and the write-ahead log are the server's to clear."""
+        return True
 
     def _announce(self) -> None:
         with self._announcing:

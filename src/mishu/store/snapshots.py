@@ -105,11 +105,11 @@ def prepare_restored(file: Path, replaced: Path) -> bool:
     """Whether it is a copy. It is one unless it takes the place of a later state of the very same store."""
     earlier, moved_on, is_copy = None, set[str](), True
     # It may be absent, damaged or of an older format.
-    with suppress(Unavailable), _transaction(replaced) as old:
+    with suppress(Unavailable), transaction(replaced) as old:
         acted = sa.select(runs.c.id, runs.c.parent_id).join(events).where(events.c.kind == "intent")
         moved_on = {id for row in old.execute(acted) for id in row if id}
         earlier = old.execute(home.select().where(home.c.place == place_of(replaced))).first()
-    with _transaction(file) as copy:
+    with transaction(file) as copy:
         doubt_runs(copy, moved_on)
         if sa.inspect(copy).has_table("home"):
             copy.execute(home.update().values(place="", folder=""))
@@ -125,7 +125,7 @@ def prepare_restored(file: Path, replaced: Path) -> bool:
 
 
 @contextmanager
-def _transaction(file: Path) -> Iterator[sa.Connection]:
+def transaction(file: Path) -> Iterator[sa.Connection]:
     with _opened(file) as opened:
         engine = sa.create_engine("sqlite://", module=pysqlite3.dbapi2, creator=lambda: opened, **ENGINE_OPTIONS)
         try:

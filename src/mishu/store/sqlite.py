@@ -77,18 +77,14 @@ class SqliteDatabase(Database):
             say(connection, "BEGIN")
             return work(connection)
 
-    def _scrub(self) -> None:
+    def _scrub(self) -> bool:
         with self.engine.connect() as connection:
-            # Another process's checkpoint makes this one give up at once.
-            for pause in (0.1, 0.4, 0):
-                if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                    break
-                time.sleep(pause)
-            else:
-                raise Unavailable(
-                    "The rows are gone, but another program is reading the database, so its log still holds a copy. "
-                    "Repeat the request when that program has finished."
-                )
+            # Nobody can write while it waits for the readers.
+            say(connection, "PRAGMA busy_timeout=50")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                say(connection, f"PRAGMA busy_timeout={_PATIENCE * 1000}")
 
     def _lock_of(self, worker: str) -> filelock.BaseFileLock:
         return filelock.FileLock(self._workers / worker, thread_local=False)

@@ -76,13 +76,43 @@ _HANDS_OVER = re.compile(
     r"\b(?:sent|forwarded|wrote|posted|said|got|received|found|copied|pasting|forwarding) (?:me |us |you )?"
     r"(?:this|these|the following)\b(?! (?:morning|afternoon|evening|week|month|year|job))"
     r"|\bwhat (?!i\b).{1,30} (?:said|wrote|sent)\b|\b(?:this|that|below|above)(?: is| was|['’]s) from\b"
-    r"|(?<!我)(?:发来?|发给我|写|说|转发)的\W*$|^\W*(?:下面|以下)是.{0,30}$|如下\W*$"
+    r"|(?<!我)(?<!我自己)(?:发来?|发给我|写|说|转发)的\W*$|^\W*(?:下面|以下)是.{0,30}$|如下\W*$"
 )
 _INTRODUCES = re.compile(
     rf"(?:(?<!\bi )\bsent (?:me|us)|\bi (?:got|received)(?! your?\b)|\bforwarding|发来|给我发|收到(?!你)|转发)"
     rf".{{0,20}}?(?:{_ABOUT_TEXT.pattern})|(?:\bthis |这)(?:{_ABOUT_TEXT.pattern}).{{0,20}}\?"
     rf"|(?:\w['’]s |的)(?:{_ABOUT_TEXT.pattern}) ?[-—]|\bpass this on\b|\bwrote in\W*$"
     r"|^\W*(?:转发?自|摘自|forwarded from|copied from)|^\([^我()]{1,12}[发说写]来?的\)."
+)
+_MARK = r"(?:[-–—|]+ |[—–]+|--+|[\])】] ?)"
+_FORWARDS = re.compile(
+    r"\W*(?:(?:fwd?|forwarded|pasted|quoted|quoting|quote(?= from| ?[-–—\])])|copied(?= from| ?[-–—\])]))\b"
+    rf"|(?:转发|转载|转述|转贴|引用|摘录|转)(?= |{_MARK}))"
+)
+_DASHED_LEAD = re.compile(
+    rf"(?P<lead>(?:(?!\b(?:i|your?|from (?:now|today))\b|[我你您](?![的妈爸哥姐弟妹])).){{2,40}}?) ?{_MARK}"
+)
+_PASSING = r"(?:发|转|传)(?:过?来|给我|我)|转发|(?:复制|粘贴|抄|贴)过?来?"
+_PASSED_ON = re.compile(
+    r"(?:^|[,;(] ?)\W*(?:"
+    r"(?:this|that|these|those|the above)(?: \w+)?(?: is| was|['’]s| are| were| came| comes)(?: all| just)?"
+    r" (?:(?:(?:sent|written|forwarded|copied|pasted)(?: to me)? )(?:by|from)|from)\b(?! (?:me|now)\b)"
+    r"|(?:sent|written|received)(?: to me)? (?:by|from)\b(?! (?:me|my (?:i?phone|ipad|android|mobile))\b)"
+    r"|from (?:a|an|the|my|our) (?:client|customer|colleague|friend|boss|manager|supplier|candidate|user)\W*$"
+    r"|(?!i\b)\w+(?: \w+)? (?:sent|wrote|forwarded|posted)(?: me| us)? (?:that|this)(?: to (?:me|us))?(?=\W*$|,)"
+    r"|(?:(?:these|those) are |(?:this|that) is )?(?:not my(?: own)?|his|her|their|\w+['’]s) words\b"
+    r"|(?:这|那|以上|上面|上述|前面|刚才)(?:[些个段条句封][话\w]{0,2}?)?都?"
+    rf"(?:是(?!我(?:自己|本人|刚才?)?[发写说转]).{{1,15}}?(?:{_PASSING}|[发写说问回留])的(?=\W|$|{_ABOUT_TEXT.pattern})|来自"
+    r"|不是我[说写发]?的(?:话|\W|$))"
+    rf"|[^\W我]{{1,10}}(?:{_PASSING})的(?=\W|$|{_ABOUT_TEXT.pattern})|不是我[说写]的"
+    r")"
+)
+_HOW_TO_REPLY = re.compile(
+    r"\b(?:how (?:(?:should|do|can|would|shall) (?:i|we|you)|to) (?:reply|respond|answer)"
+    r"|what (?:should|do|can|shall) (?:i|we) (?:reply|answer|(?:say|write) back)"
+    r"|(?:draft|write|suggest)(?: me)? an? (?:reply|response|answer)|help me (?:reply|respond))"
+    r"(?: to)?(?: (?:this|that|it|him|her|them))?(?: please)?\W*$"
+    r"|(?:怎么|怎样|如何|咋|帮我|帮忙)(?:回复?|答复|回应)(?:一?下|[他她]们?|比较好|才?好|合适|[呢啊吧])*\W*$"
 )
 _SOMEONE = re.compile(
     r"\b(?:s?he|they|his|her|mother|father|mum|mom|dad|sister|brother|wife|husband|partner|son|daughter|friend"
@@ -209,6 +239,8 @@ class _Reader:
             self._has_pasted = True
             return
         if self._announced:
+            if self._points_back and _is_request(sentence[:200]):  # so the announced words have still not begun
+                return
             self._announced, self._has_pasted = False, True
             if _GREETING.match(sentence):
                 self._reach, self._in_letter = "message", len(sentence) < 30 and self._text[end : end + 1] == "\n"
@@ -239,11 +271,18 @@ class _Reader:
         elif found := _PRETENDS.search(sentence):
             self._keep(start, self._clause_of(start, at + found.start()))
             self._reach = "message"
+        elif (found := _FORWARDS.match(sentence)) or (found := _dashed_lead(sentence)):
+            self._reach = "message" if found.re is _FORWARDS else "paragraph"
+            self._announced = self._points_back = not _FIRST_PERSON.search(sentence, found.end())
+        elif _PASSED_ON.search(sentence[:200]) or _HOW_TO_REPLY.search(sentence[-200:]):
+            if _BEHIND.search(sentence) and not _AHEAD.search(sentence):
+                self._disown()
+            else:
+                self._reach, self._announced, self._points_back = "message", True, True
         elif (found := _WORK.search(sentence)) or _is_about_others_words(sentence[:200]):
             self._keep(start, at + found.start() if found else start)
             if _BEHIND.search(sentence) and not _AHEAD.search(sentence):
-                if not self._has_pasted:
-                    self._own.clear()
+                self._disown()
             else:
                 self._points_back = not found or bool(_JUST_SAID.search(sentence))
                 self._reach, self._announced = "message", True
@@ -285,6 +324,11 @@ class _Reader:
         if self._text[start:end].strip():
             self._sentence(start, end, False)
 
+    def _disown(self) -> None:
+        """What came before was another's, unless something else was pasted that may be meant."""
+        if not self._has_pasted:
+            self._own.clear()
+
     def _end_paste(self) -> None:
         self._reach, self._has_pasted = "none", True
         self._announced = self._in_letter = self._in_rules = False
@@ -304,6 +348,23 @@ def _parts(line: str) -> Iterator[Span]:
         for start, end in sentence_spans(run[0]):
             if run[0][0] == _GAP or re.search(r"\w", run[0][start:end]):
                 yield run.start() + start, run.start() + end
+
+
+def _dashed_lead(sentence: str) -> re.Match[str] | None:
+    """As in "From Tom - I live in Leeds" and (客户原话)我住在洛阳, where a dash or a bracket stands for the colon."""
+    if not (found := _DASHED_LEAD.match(sentence)) or not _FIRST_PERSON.search(sentence, found.end()):
+        return None
+    lead = found["lead"].strip("([【 ")
+    is_cued = any(cue.search(lead) for cue in (_SAYS, _FROM_ELSEWHERE, _SOMEONE, _ABOUT_TEXT)) or lead.startswith(
+        "via "
+    )
+    return found if is_cued and not _OWN_LEAD.fullmatch(lead) else None
+
+
+def _is_request(sentence: str) -> bool:
+    """What the writer wants done with a text, or their thanks for it."""
+    is_question = sentence.rstrip().endswith("?") and not _GREETING.match(sentence)
+    return is_question or any(one.search(sentence) for one in (_HOW_TO_REPLY, _WORK)) or bool(_SIGN_OFF.match(sentence))
 
 
 def _is_title(line: str) -> bool:

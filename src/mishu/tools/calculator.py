@@ -34,7 +34,7 @@ _MAX_LENGTH = 1000
 
 
 def calculate(expression: str) -> str:
-    """Work out arithmetic exactly, such as (1200.5 + 300) * 15%. Use it for every sum instead of reckoning yourself.
+    """Work out arithmetic exactly, such as (1200.5 + 300) * 15%.
 
     It has + - * / ^, round(x, places), abs, min, max, sum, mod and sqrt. Write no thousands separators.
     """

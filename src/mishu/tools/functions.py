@@ -12,6 +12,7 @@ from typing import Any, TypeVar, get_args, get_type_hints, overload
 
 import httpx
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, PydanticUserError, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
 
 from mishu.core import DEFAULT_TENANT, InvalidInput, SettingsError, describe_errors
 from mishu.runtime import Found, Uncertain
@@ -46,6 +47,22 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         return function
 
     return mark if function is None else mark(function)
+
+
+class _BriefSchema(GenerateJsonSchema):
+    """A model reads it in every prompt, so it has no titles that only repeat names."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def generate(self, schema: Any, mode: Any = "validation") -> dict[str, Any]:
+        whole = super().generate(schema, mode)
+        for one in whole.get("properties", {}).values():
+            kinds = one.get("anyOf", ())
+            if one.get("default", "") is None and len(kinds) == 2 and kinds[1] == {"type": "null"}:
+                one |= one.pop("anyOf")[0]  # it can simply be left out
+                del one["default"]
+        return {key: value for key, value in whole.items() if key != "title"}
 
 
 def declared_by(value: object) -> Tool | None:
@@ -108,7 +125,7 @@ def from_function(
     return Tool(
         name=name,
         description=inspect.getdoc(function) or name.replace("_", " "),
-        parameters={key: value for key, value in model.model_json_schema().items() if key != "title"},
+        parameters=model.model_json_schema(schema_generator=_BriefSchema),
         call=call,
         effect=effect or "once",
         approval=effect != "read" if approval is None else approval,
