@@ -128,6 +128,7 @@ async def test_a_mistake_in_a_declaration_is_named(office, file, content, messag
             pass
 
 
+@pytest.mark.blank_database
 async def test_a_paused_run_recorded_by_an_earlier_commit_goes_on(both_offices, llm, database_url):
     await restore("paused-agent", database_url, both_offices.workspace.path)
     async with both_offices.workspace.open() as app:

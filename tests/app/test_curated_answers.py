@@ -264,6 +264,7 @@ async def test_an_erased_question_leaves_what_was_kept_and_the_reviewers_words_s
     assert (await office.ask())["answer"] == "It is 510 yuan."
 
 
+@pytest.mark.blank_database
 async def test_answers_and_reviews_stored_before_sources_were_recorded_are_brought_along(workspace, reopened):
     """The limit was corrected twice and a follow-up once; a gym answer has a comment under it; one review waits."""
     await restore("curated-answers", workspace.settings["database"]["url"], workspace.path)

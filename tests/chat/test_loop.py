@@ -49,7 +49,8 @@ async def test_a_form_holds_the_models_derived_value_beside_its_warning_and_is_s
     warning = "That is 1100 yuan, but 550 is over the limit of 450 yuan a night [1]."
     reply = await office.say("Claim my hotel, 2 nights at 550 yuan a night", calls("form_claim", amount=1100), warning)
     assert reply.answer.startswith(f"{warning}\n\nExpense claim") and reply.missing_params == ["reason"]
-    edited = await office.say("It was for the fair", calls("form_claim", reason="fair", amount=None), "Added.")
+    edited = await office.say("It was for the fair", calls("form_claim", reason="fair", amount=None), Says([]))
+    assert edited.answer.startswith("Expense claim") and not edited.degraded
     assert (edited.agent_run_id, edited.form_data) == (reply.agent_run_id, {"amount": 1100, "reason": "fair"})
     await office.say("How many days off do I have?", calls("leave_balance"), "You have 7 days left.")
     assert office.world == []

@@ -107,7 +107,6 @@ def pay(amount: int) -> str:
 @pytest.fixture
 def demo(running_demo):
     running_demo.model.script.clear()
-    running_demo.model.route = "lookup"
     return running_demo
 
 

@@ -13,10 +13,9 @@ NOT_SENT = "Your message has not been sent"
 
 async def with_a_form(sign_in, demo):
     ann = await sign_in()
-    demo.model.route = {"handler": "process", "name": "parking"}
+    demo.model.says(calls("form_parking", days=3), "Here it is.")
     await ann.ask("A parking permit for 3 days")
     await expect(ann.answer).to_contain_text("Ready to submit")
-    demo.model.route = "chat"
     return ann
 
 
@@ -55,6 +54,7 @@ async def test_typed_words_never_bypass_or_drop_a_forms_unsaved_edits(sign_in, d
     await days.fill("99")
     await ann.say("confirm")
     await expect(main).to_contain_text(NOT_SENT)
+    await expect(ann.answer.get_by_text("Days: give at most 30.")).to_be_visible()
     await expect(ann.page.get_by_role("textbox", name="Message")).to_have_value("confirm")
     assert await receipts(ann) == []
 
@@ -64,12 +64,25 @@ async def test_typed_words_never_bypass_or_drop_a_forms_unsaved_edits(sign_in, d
     await expect(ann.answer).to_contain_text("PERMIT for 1 days")
 
 
-async def test_a_typed_confirmation_waits_when_another_tab_has_changed_the_form(sign_in, demo):
+async def test_a_click_or_a_typed_confirmation_waits_when_another_tab_has_changed_the_form(sign_in, demo):
     ann = await with_a_form(sign_in, demo)
     [session] = ok(await ann.api.get("/sessions"))["sessions"]
-    [run] = ok(await ann.api.get("/runs?status=paused"))["runs"]
-    edit = {"session_id": session["id"], "pause_id": run["pause"]["id"], "form_data": {"days": 9}}
-    ok(await ann.api.post("/chat", json=edit))
+
+    async def change_elsewhere(days):
+        [run] = ok(await ann.api.get("/runs?status=paused"))["runs"]
+        edit = {"session_id": session["id"], "pause_id": run["pause"]["id"], "form_data": {"days": days}}
+        ok(await ann.api.post("/chat", json=edit))
+
+    for days, button in ((5, "Submit"), (7, "Save changes")):
+        if button == "Save changes":
+            await ann.field("Note").fill("By the gate")
+        await change_elsewhere(days)
+        await ann.button(button).click()
+        await expect(ann.field("Days")).to_have_value(str(days))
+        await expect(ann.page.get_by_role("main")).to_contain_text("changed or answered elsewhere")
+        await expect(ann.page.get_by_role("main")).not_to_contain_text("pause_")
+    await expect(ann.field("Note")).to_have_value("By the gate")
+    await change_elsewhere(9)
     await ann.say("confirm")
     await expect(ann.page.get_by_role("main")).to_contain_text(NOT_SENT)
     await expect(ann.field("Days")).to_have_value("9")
@@ -134,13 +147,18 @@ async def test_nobody_is_offered_their_own_request_to_approve(sign_in, demo):
 
 async def test_messages_that_are_erased_elsewhere_leave_the_page_and_their_run_still_opens(sign_in, demo):
     ann = await sign_in()
-    demo.model.route = "chat"
     await ann.ask("Hello there")
     await ann.ask("My locker code is zq4821")
     run = ok(await ann.api.get("/runs"))["runs"][0]
     ok(await ann.api.post("/memory/erase", json={"containing": "zq4821"}))
     await ann.page.evaluate("() => dispatchEvent(new Event('focus'))")
     await expect(ann.page.locator(".asked")).to_have_text(["Hello there"])
+    demo.model.says("Your badge is xk-blue.")
+    await ann.ask("Which badge is mine?")
+    ok(await ann.api.post("/memory/erase", json={"containing": "xk-blue"}))
+    await ann.page.reload()
+    await expect(ann.page.get_by_role("main")).to_contain_text("The reply to this has been erased.")
+    await expect(ann.page.get_by_role("alert")).to_have_count(0)
     await ann.open(f"runs/{run['id']}")
     await ann.page.get_by_text("Content", exact=True).first.click()
     await expect(ann.page.get_by_role("main")).to_contain_text("[erased]")
@@ -181,10 +199,11 @@ async def test_an_attachment_that_is_not_sent_is_deleted_unless_it_was_there_bef
 
 async def test_an_erasure_waits_for_its_confirm_button_and_then_its_messages_are_gone(sign_in, demo):
     ann = await sign_in()
-    main, demo.model.route = ann.page.get_by_role("main"), "chat"
+    main = ann.page.get_by_role("main")
     await ann.ask("Hello there")
     await ann.ask("My locker code is zq4821")
     for button, is_kept in (("Cancel", True), ("Confirm", False)):
+        demo.model.says(calls("memory_erase", containing="zq4821"), "Please check this.")
         card = (await ann.ask("Forget my locker code")).get_by_role("region", name="Erase this for good?")
         await expect(card).not_to_contain_text("{")
         await card.get_by_role("button", name=button).click()

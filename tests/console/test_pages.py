@@ -3,6 +3,7 @@ import re
 from playwright.async_api import expect
 
 from tests.documents.files import pdf_bytes
+from tests.support.model_server import calls
 from tests.support.serving import ok
 
 PAGES = {
@@ -92,14 +93,14 @@ async def test_a_trace_shows_its_owner_the_prompt_and_an_admin_only_its_budget(s
     await ann.ask("How long is marriage leave?")
     await ann.button("How this reply was made").click()
     budget = re.compile(r"Prompt: [\d,]+ of [\d,]+ tokens.*Instructions \d+.*Documents \d")
-    step = ann.page.get_by_role("listitem").filter(has_text="Answered")
+    step = ann.page.get_by_role("listitem").filter(has_text="Called the model")
     await expect(step).to_contain_text(budget)
     await step.get_by_text("Prompt", exact=True).first.click()
     await expect(step).to_contain_text("How long is marriage leave?")
 
     await admin.open("runs")
     await admin.page.get_by_role("row").filter(has_text=ann.user).get_by_role("link").click()
-    await expect(admin.page.get_by_role("listitem").filter(has_text="Answered")).to_contain_text(budget)
+    await expect(admin.page.get_by_role("listitem").filter(has_text="Called the model")).to_contain_text(budget)
     await expect(admin.page.locator("main details")).to_have_count(0)
 
     await admin.open("usage")
@@ -156,4 +157,5 @@ async def test_it_works_behind_a_path_prefix(visit, demo, prefixing):
     console = await visit(await prefixing(demo.url, "/tools/mishu"))
     await console.field("API key or token").fill(demo.keys["D4001"])
     await console.button("Sign in").click()
+    demo.model.says(calls("data_query", metrics=["headcount"], group_by=["department"]), "Here it is.")
     await expect((await console.ask("Headcount by department")).locator("canvas")).to_be_visible()

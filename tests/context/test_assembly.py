@@ -16,7 +16,7 @@ SNIPPETS = st.lists(st.builds(Snippet, kind=KINDS, label=st.just("a"), text=TEXT
 COUNTERS = st.sampled_from([Tokens(), Tokens(lambda text: len(text) + len(text) ** 2 // 3000)])
 
 
-@given(HISTORY, SNIPPETS, st.integers(40, 3000), st.sampled_from(["chat", "lookup", "recall", "route"]), COUNTERS)
+@given(HISTORY, SNIPPETS, st.integers(40, 3000), st.sampled_from(["chat", "lookup", "recall", "act"]), COUNTERS)
 def test_no_context_exceeds_its_budget_and_each_part_is_accounted_for(history, snippets, budget, phase, tokens):
     prompt = assemble("Rules.", history, snippets, "Request.", budget, phase, tokens)
     messages, record = prompt.messages, prompt.record

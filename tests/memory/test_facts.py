@@ -198,7 +198,7 @@ async def test_a_person_lists_questions_and_erases_in_chat(app, workspace, servi
     assert "you said: “I like oolong.”" in (await ann.chat("Why do you think I like oolong?")).answer
     await ann.chat("忘记我的 oolong 了")
     await ann.chat("Forget my locker code zq48217", session_id="s1")
-    assert "erased: 1" in (await ann.chat("confirm", session_id="s1")).answer
+    assert "erased: 2" in (await ann.chat("confirm", session_id="s1")).answer
     assert await workspace.places_holding("zq48217", services.database) == []
     assert "for good" in (await ann.chat("Forget everything", session_id="s2")).answer and await held(ann) == [
         "I like oolong."

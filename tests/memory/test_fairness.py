@@ -118,5 +118,8 @@ async def test_a_long_message_is_found_at_once_and_embedded_a_little_at_a_time(p
         assert await services.index.waiting([stored.source])
         services.index._embedder.is_local = True
         assert "zq7" in (await texts(app.user("ann"), "zq7"))[0]
+        async with services.index._backfill._turn:  # as while a batch is being embedded
+            fact = await asyncio.wait_for(app.user("bob").memory.add_fact("I like tea."), 60)
+            assert not await services.index.waiting([fact.id])
         await services.index.embed_now(None)
         assert not await services.index.waiting([stored.source]) and max(sizes) < 8000

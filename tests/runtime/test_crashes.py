@@ -52,6 +52,7 @@ async def test_a_kill_repeats_no_effect_and_loses_no_event(database, database_ur
     assert [event for event in saga.Ledger(tmp_path / "acknowledged").read() if event not in stored] == []
 
 
+@pytest.mark.blank_database
 async def test_a_chat_turn_recorded_by_an_earlier_commit_is_finished(workspace, database_url):
     await restore("interrupted-chat", database_url, workspace.path)
     async with workspace.open() as app:

@@ -143,6 +143,7 @@ async def test_a_second_postgresql_database_made_from_the_first_is_a_copy(worksp
 
 @on_postgres
 @pytest.mark.parametrize("copy", [shutil.copytree, copied_before_the_upgrade])
+@pytest.mark.blank_database
 async def test_a_copy_that_is_migrated_stays_a_copy(plain_workspace, database_url, s3, tmp_path, copy):
     plain_workspace.configure(storage=s3.settings)
     await add(plain_workspace.path, "a")
@@ -158,6 +159,7 @@ async def require_closed(path, words="was migrated to PostgreSQL"):
 
 
 @on_postgres
+@pytest.mark.blank_database
 async def test_a_migrated_file_is_closed_wherever_it_goes_until_an_admin_returns_to_it(
     plain_workspace, database_url, tmp_path, caplog
 ):
@@ -196,6 +198,7 @@ async def test_a_file_with_only_the_mark_beside_it_is_closed_and_no_empty_store_
 
 
 @on_postgres
+@pytest.mark.blank_database
 async def test_a_migration_that_stops_at_its_commit_leaves_no_second_store(plain_workspace, database_url):
     await add(plain_workspace.path, "a")
     on_source(plain_workspace, "PRAGMA user_version = 1")

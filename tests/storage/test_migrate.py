@@ -17,7 +17,7 @@ from tests.agents.conftest import Office
 from tests.support.model_server import calls
 from tests.support.processes import closed_port
 
-pytestmark = pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+pytestmark = [pytest.mark.parametrize("database_url", ["postgres"], indirect=True), pytest.mark.blank_database]
 
 TEXTS = [
     "Annual leave is ten days.",

@@ -21,6 +21,7 @@ async def test_migrations_give_the_declared_tables(database):
     assert await database.read(differences) == []
 
 
+@pytest.mark.blank_database
 async def test_several_can_open_a_new_database_at_once(database_url, tmp_path):
     opened = await asyncio.gather(*(open_database(database_url, tmp_path) for _ in range(4)))
     assert await opened[0].is_alive(opened[1].worker)

@@ -76,6 +76,7 @@ async def finish_what_waits(app, clients, left, model):
 
 @pytest.mark.parametrize("commit", RELEASES)
 @pytest.mark.slow
+@pytest.mark.blank_database
 async def test_a_releases_workspace_and_backup_open_whole_and_what_waits_can_be_finished(
     commit, database_url, tmp_path, model, lacking
 ):

@@ -63,6 +63,7 @@ export interface Question {
   form_data?: Values;
   form_schema?: Schema;
   is_complete?: boolean;
+  problems?: string[];
   reason?: string;
   question?: string;
   draft?: Reply | null;
@@ -85,6 +86,22 @@ export interface Awaiting extends Pause {
   updated_at: string;
 }
 
+export interface Step {
+  tool: string;
+  text: string;
+  ok: boolean | null;
+}
+
+export interface DataResult {
+  title?: string;
+  table: Rows;
+  chart: Values | null;
+  sql: string | null;
+  definitions: string[];
+  form_data?: Values | null;
+  form_schema?: Schema | null;
+}
+
 export interface Reply {
   answer: string;
   run_id: string;
@@ -92,7 +109,9 @@ export interface Reply {
   memories: { id: string; text: string; at: string }[];
   notices: { type: string; message: string }[];
   conflict: string[];
-  routes: { handler: string }[];
+  /** A reply in a run's log from an earlier release has neither. */
+  steps?: Step[];
+  results?: DataResult[];
   pause: Pause | null;
   agent_run_id: string | null;
   table: Rows | null;
@@ -124,6 +143,23 @@ export interface Message {
   content: string;
   run_id: string | null;
   reply: Reply | null;
+}
+
+export interface TurnView {
+  run_id: string;
+  status: string;
+  business_type: string | null;
+  agent: string | null;
+  attachments: { id: string; name: string }[];
+  repeatable: boolean;
+  rating: "up" | "down" | null;
+  in_review: boolean;
+  unfinished: { text: string; steps: Step[]; error: string | null; stale_pause: boolean } | null;
+}
+
+export interface History {
+  messages: Message[];
+  turns: TurnView[];
 }
 
 export interface Session {
@@ -221,7 +257,7 @@ export interface Run {
   parent_id: string | null;
   output: Json;
   details: Values | null;
-  error: { message: string } | null;
+  error: { status: number; message: string } | null;
   pauses: Pause[];
   trace_id: string | null;
   created_at: string;

@@ -1,16 +1,18 @@
 import { Brain, FileText } from "lucide-preact";
-import type { ChatRequest, Citation, Reply } from "../api/types";
+import type { ChatRequest, Citation, Reply, TurnView } from "../api/types";
 import { placeOf } from "../documents/SourcePanel";
 import { day } from "../lib/format";
 import { href } from "../lib/route";
 import { Markdown } from "../ui/Markdown";
 import { Notice } from "../ui/states";
 import { t } from "../words";
-import { DataCard } from "./DataCard";
+import { wordsBeside } from "./beside";
+import { DataCard, resultsOf } from "./DataCard";
 import type { Edits } from "./edits";
 import { Feedback } from "./Feedback";
-import { FormCard, wordsBeside } from "./FormCard";
+import { FormCard } from "./FormCard";
 import { PauseCard } from "./PauseCard";
+import { Steps } from "./Steps";
 
 export interface Acting {
   reply: Reply;
@@ -26,14 +28,24 @@ interface Citing {
   onSource: (citation: Citation) => void;
 }
 
-export function Answer(props: Acting & Citing) {
-  const { reply } = props;
+const MERELY_INFORMING = ["general_knowledge", "no_tools"];
+
+export function Answer(props: Acting & Citing & { turn?: TurnView; onAgain?: () => void }) {
+  const { reply, isCurrent } = props;
   const isForm = !!reply.process_id && !!reply.form_schema;
+  const results = resultsOf(reply);
+  const call = isCurrent && reply.pause?.kind === "approval" ? reply.pause.question?.tool : undefined;
+  const words = wordsBeside(reply.answer, [...results, isForm ? reply : { tool: call }]);
+  const isSuperseded = isForm && !isCurrent && !reply.steps?.length;
   return (
     <article class="answer">
-      <Cited {...props} reply={{ ...reply, answer: wordsBeside(reply) }} />
-      {isForm ? <FormCard {...props} /> : <DataCard reply={reply} />}
-      {!isForm && reply.pause && props.isCurrent && <PauseCard {...props} pause={reply.pause} />}
+      <Steps steps={reply.steps ?? []} open={!words.trim() && !results.length && !isForm && !reply.pause} />
+      <Cited {...props} reply={{ ...reply, answer: words }} />
+      {results.map((result, index) => (
+        <DataCard result={result} runId={reply.run_id} index={index} />
+      ))}
+      {isForm && <FormCard {...props} />}
+      {!isForm && reply.pause && isCurrent && <PauseCard {...props} pause={reply.pause} />}
       {reply.memories.length > 0 && (
         <details>
           <summary>
@@ -48,8 +60,20 @@ export function Answer(props: Acting & Citing) {
         </details>
       )}
       {reply.conflict.length > 0 && <a href={href("memory")}>{t("settleConflict")}</a>}
-      {reply.notices.map(({ type, message }) => type !== "no_model" && <Notice tone="warn">{message}</Notice>)}
-      {(!isForm || props.isCurrent) && <Feedback reply={reply} />}
+      {reply.notices.map(
+        ({ type, message }) =>
+          type !== "no_model" && <Notice tone={MERELY_INFORMING.includes(type) ? "info" : "warn"}>{message}</Notice>,
+      )}
+      {!isSuperseded && (
+        <Feedback
+          runId={reply.run_id}
+          text={reply.answer}
+          turn={props.turn}
+          noModel={reply.notices.find(({ type }) => type === "no_model")?.message}
+          busy={props.busy}
+          onAgain={props.onAgain}
+        />
+      )}
     </article>
   );
 }
@@ -73,7 +97,7 @@ export function Cited({ reply, source, onSource }: Citing & { reply: Reply }) {
   }
   return (
     <>
-      <Markdown text={reply.answer} cite={cite} />
+      <Markdown text={reply.answer} cite={cite} drafts />
       {reply.citations.length > 0 && (
         <div class="row">
           {reply.citations.map((citation) => (

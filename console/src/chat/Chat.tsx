@@ -1,3 +1,4 @@
+import { Fragment } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Citation } from "../api/types";
 import { SourcePanel } from "../documents/SourcePanel";
@@ -7,12 +8,13 @@ import { useSession } from "../lib/session";
 import { Button } from "../ui/controls";
 import { Markdown } from "../ui/Markdown";
 import { useTitle } from "../ui/Page";
-import { Notice, Spinner } from "../ui/states";
-import { t, term } from "../words";
+import { Spinner } from "../ui/states";
+import { t } from "../words";
 import { Answer } from "./Answer";
 import { Asked } from "./Asked";
 import { Composer } from "./Composer";
-import { Conversation } from "./conversation";
+import { Conversation, type Shown } from "./conversation";
+import { Ended, Unanswered, UnderWay } from "./Unfinished";
 import { Welcome } from "./Welcome";
 
 const NEAR_THE_END = 80;
@@ -49,6 +51,44 @@ function Talk({ conversation }: { conversation: Conversation }) {
   const cited = source && messages.some((one) => one.reply?.citations.includes(source)) && source;
   const isBlank = !messages.length && !conversation.isLoading && !ending;
   const latestOfWork = new Map(messages.map((one) => [one.reply?.agent_run_id, one]));
+  const replied = new Set(messages.map((one) => one.reply?.run_id));
+
+  function resender(asked?: Shown) {
+    if (!asked || !conversation.mayResend(asked)) return undefined;
+    return (content = asked.content) => (pin(), conversation.resend(asked, content));
+  }
+
+  function draw(message: Shown, at: number) {
+    const { reply, run_id: runId, role } = message;
+    if (!reply && role !== "user") return <Markdown key={message.seq} text={message.content} />;
+    const view = conversation.turns.get(runId!);
+    const resend = resender(reply ? view && messages.findLast((one) => !one.reply && one.run_id === runId) : message);
+    const onAgain = resend && (() => void resend());
+    if (reply) {
+      return (
+        <Answer
+          key={message.seq ?? runId}
+          reply={reply}
+          turn={view}
+          isCurrent={latestOfWork.get(reply.agent_run_id) === message}
+          busy={conversation.isBusy}
+          edits={conversation.edits}
+          source={source}
+          onSource={setSource}
+          onSend={send}
+          onAgain={onAgain}
+        />
+      );
+    }
+    const form = messages.findLast((one, n) => n <= at + 1 && one.reply?.process_id)?.reply;
+    const isOver = view && view.status !== "running" && view.status !== "paused" && turn?.runId !== runId;
+    return (
+      <Fragment key={message.seq ?? `asked ${at}`}>
+        <Asked message={message} turn={view} schema={form?.form_schema} busy={conversation.isBusy} onResend={resend} />
+        {isOver && !replied.has(runId!) && <Unanswered turn={view} busy={conversation.isBusy} onAgain={onAgain} />}
+      </Fragment>
+    );
+  }
 
   return (
     <div class="beside">
@@ -58,47 +98,16 @@ function Talk({ conversation }: { conversation: Conversation }) {
             {isBlank && <Welcome onAsk={(content) => send({ content })} />}
             {conversation.isLoading && <Spinner />}
             {conversation.hasEarlier && <Button onClick={() => conversation.loadEarlier()}>{t("showEarlier")}</Button>}
-            {messages.map((message, at) =>
-              message.reply ? (
-                <Answer
-                  key={message.seq ?? message.run_id}
-                  reply={message.reply}
-                  isCurrent={latestOfWork.get(message.reply.agent_run_id) === message}
-                  busy={conversation.isBusy}
-                  edits={conversation.edits}
-                  source={source}
-                  onSource={setSource}
-                  onSend={send}
-                />
-              ) : message.role === "user" ? (
-                <Asked key={message.seq ?? `asked ${at}`} message={message} answer={messages[at + 1]?.reply} />
-              ) : (
-                <Markdown key={message.seq} text={message.content} />
-              ),
-            )}
-            {(turn || ending) && (
-              <div class="answer unfinished">
-                <Markdown text={(turn ?? ending)!.draft} />
-                {turn && <Spinner label={term("progress", turn.stopping ? "stopping" : turn.status)} />}
-                {ending && !ending.error && <small>{t("stopped")}</small>}
-                {ending?.error && (
-                  <Notice tone="bad">
-                    {ending.error}{" "}
-                    {ending.retry && (
-                      <Button kind="quiet" onClick={ending.retry}>
-                        {t("retry")}
-                      </Button>
-                    )}
-                  </Notice>
-                )}
-              </div>
-            )}
+            {messages.map(draw)}
+            {turn && <UnderWay turn={turn} />}
+            {ending && <Ended ending={ending} />}
           </div>
         </div>
         <div class="unseen" aria-live="polite">
           {!turn && !messages.at(-1)?.seq && messages.at(-1)?.reply && t("replied")}
         </div>
         <Composer
+          sessionId={conversation.id}
           busy={!!turn}
           disabled={conversation.isLoading || conversation.isBusy}
           isReady={() => (pin(), conversation.isReadyForWords())}

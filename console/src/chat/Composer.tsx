@@ -2,6 +2,7 @@ import { ArrowUp, FileText, Paperclip, Square, X } from "lucide-preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ChatRequest } from "../api/types";
 import { useAttachments } from "../documents/uploads";
+import { keepDraft, messageDraft, recallDraft } from "../lib/drafts";
 import { useLoad } from "../lib/hooks";
 import { useSession } from "../lib/session";
 import { Button, Form, IconButton, Meter, Select } from "../ui/controls";
@@ -12,7 +13,11 @@ const MODES = ["", "rag_qa", "data_query", "process_init", "text_chat"];
 // Safari ends a composition before it reports the Enter that ended it, and marks that Enter with this code.
 const INPUT_METHOD = 229;
 
+export const isSendKey = (event: KeyboardEvent) =>
+  event.key === "Enter" && !event.shiftKey && !event.isComposing && event.keyCode !== INPUT_METHOD;
+
 interface Props {
+  sessionId?: string;
   busy: boolean;
   disabled: boolean;
   /** Asked just before sending. If not, the message stays in the box. */
@@ -21,10 +26,12 @@ interface Props {
   onStop: () => void;
 }
 
-export function Composer({ busy, disabled, isReady, onSend, onStop }: Props) {
+export function Composer({ sessionId, busy, disabled, isReady, onSend, onStop }: Props) {
   const { api } = useSession();
-  const [text, setText] = useState("");
-  const [mode, setMode] = useState("");
+  const draft = useRef(messageDraft(sessionId));
+  const [left] = useState(() => recallDraft<{ text: string; mode: string }>(draft.current));
+  const [text, setText] = useState(left?.text ?? "");
+  const [mode, setMode] = useState(left?.mode ?? "");
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const agents = useLoad(() => api.get<{ agents: { name: string }[] }>("agents")).value?.agents ?? [];
@@ -37,6 +44,10 @@ export function Composer({ busy, disabled, isReady, onSend, onStop }: Props) {
 
   useEffect(() => void (matchMedia("(pointer: fine)").matches && box.current?.focus()), []);
   useEffect(() => void ((busy || !text) && !isSending.current && setHeld(false)), [busy, text]);
+  useLayoutEffect(() => {
+    keepDraft(draft.current, null); // a new conversation gets its id with its first turn
+    keepDraft((draft.current = messageDraft(sessionId)), text ? { text, mode } : null);
+  }, [sessionId, text, mode]);
   useLayoutEffect(() => {
     const { style } = box.current!;
     style.height = "auto";
@@ -59,7 +70,7 @@ export function Composer({ busy, disabled, isReady, onSend, onStop }: Props) {
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === INPUT_METHOD) return;
+    if (!isSendKey(event)) return;
     event.preventDefault();
     void send();
   }

@@ -1,7 +1,7 @@
 import { Download } from "lucide-preact";
 import { useRef, useState } from "preact/hooks";
 import { path, save } from "../api/client";
-import type { Reply } from "../api/types";
+import type { DataResult, Reply } from "../api/types";
 import { useAction } from "../lib/hooks";
 import { useSession } from "../lib/session";
 import { Chart } from "../ui/Chart";
@@ -10,23 +10,36 @@ import { Notice, Problem } from "../ui/states";
 import { Code, RecordCard, RowsTable } from "../ui/tables";
 import { t } from "../words";
 
-/** A reply's record, or its rows with their chart. */
-export function DataCard({ reply }: { reply: Reply }) {
-  const { api } = useSession();
-  const { table, chart, form_data: record } = reply;
-  const [view, setView] = useState<"chart" | "table">(chart ? "chart" : "table");
-  const card = useRef<HTMLDivElement>(null);
-  const exporting = useAction();
-  if (!record && !table?.rows.length) return null;
+/** A reply from an earlier release has its one result in its own fields. */
+export function resultsOf(reply: Reply): DataResult[] {
+  if (reply.results?.length) return reply.results;
+  const { table, chart, sql, definitions, form_data, form_schema } = reply;
+  return table ? [{ table, chart, sql, definitions, ...(!reply.process_id && { form_data, form_schema }) }] : [];
+}
 
+/** One query's record, or its rows with their chart. */
+export function DataCard({ result, runId, index }: { result: DataResult; runId: string; index: number }) {
+  const { api } = useSession();
+  const { title, table, chart, form_data: record } = result;
+  const [view, setView] = useState<"chart" | "table">(chart ? "chart" : "table");
+  const card = useRef<HTMLElement>(null);
+  const exporting = useAction();
+
+  const ending = index ? `-${index + 1}` : "";
   const download = (format: string) =>
-    exporting.run(() => api.download(path`runs/${reply.run_id}/table?format=${format}`, `table.${format}`));
-  const savePicture = () => card.current!.querySelector("canvas")?.toBlob((blob) => blob && save(blob, "chart.png"));
+    exporting.run(() =>
+      api.download(path`runs/${runId}/table?format=${format}&result=${index}`, `table${ending}.${format}`),
+    );
+  const savePicture = () =>
+    card.current!.querySelector("canvas")?.toBlob((blob) => blob && save(blob, `chart${ending}.png`));
 
   return (
-    <div class="card stack data" ref={card}>
+    <section class="card stack data" aria-label={title || undefined} ref={card}>
+      {title && <h3>{title}</h3>}
       {record ? (
-        <RecordCard values={record} schema={reply.form_schema} />
+        <RecordCard values={record} schema={result.form_schema} isData />
+      ) : !table.rows.length ? (
+        <small>{t("noRows")}</small>
       ) : (
         <>
           <div class="row spread">
@@ -38,7 +51,7 @@ export function DataCard({ reply }: { reply: Reply }) {
                 onChange={setView}
               />
             ) : (
-              <small>{t("rows", { n: table!.rows.length })}</small>
+              <small>{t("rows", { n: table.rows.length })}</small>
             )}
             <div class="row tight" role="group" aria-label={t("export")}>
               {view === "chart" && (
@@ -54,20 +67,20 @@ export function DataCard({ reply }: { reply: Reply }) {
               </Button>
             </div>
           </div>
-          {chart && view === "chart" ? <Chart option={chart} label={t("chart")} /> : <RowsTable table={table!} />}
-          {table!.truncated && <Notice tone="warn">{t("truncated")}</Notice>}
+          {chart && view === "chart" ? <Chart option={chart} label={t("chart")} /> : <RowsTable table={table} />}
+          {table.truncated && <Notice tone="warn">{t("truncated")}</Notice>}
           <Problem error={exporting.error} />
         </>
       )}
-      {reply.sql && (
+      {(result.sql || result.definitions.length > 0) && (
         <details>
           <summary>{t("howCounted")}</summary>
-          {reply.definitions.map((definition) => (
+          {result.definitions.map((definition) => (
             <p>{definition}</p>
           ))}
-          <Code value={reply.sql} />
+          {result.sql && <Code value={result.sql} />}
         </details>
       )}
-    </div>
+    </section>
   );
 }

@@ -2,25 +2,17 @@
 
 import { ClipboardPen } from "lucide-preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { FieldSchema, Json, Pause, Question, Reply } from "../api/types";
+import type { FieldSchema, Json, Pause, Question } from "../api/types";
 import { plain } from "../lib/format";
 import { Badge, Button, Field, Form, Status, type Tone } from "../ui/controls";
 import { Markdown } from "../ui/Markdown";
-import { Problem } from "../ui/states";
+import { Notice, Problem } from "../ui/states";
 import { RecordCard } from "../ui/tables";
 import { t, type Word } from "../words";
 import type { Acting } from "./Answer";
+import { wordsBeside } from "./beside";
 import { editsOf, isNumber, textsOf, type Typed } from "./edits";
 import { ignoreSecondClick, useOutcome } from "./outcome";
-
-/** The answer lists a form or a record for clients that cannot draw it. This is the rest of what it says. */
-export function wordsBeside({ answer, form_schema: schema }: Reply): string {
-  const labels = Object.values(schema?.properties ?? {}).flatMap(({ title }) => [`${title}:`, `${title}：`]);
-  return answer
-    .split("\n")
-    .filter((line) => line !== schema?.title && !labels.some((label) => line.replace(/^- /, "").startsWith(label)))
-    .join("\n");
-}
 
 export function FormCard({ reply, isCurrent, busy, edits, onSend }: Acting) {
   const { form_schema: schema } = reply;
@@ -37,7 +29,14 @@ export function FormCard({ reply, isCurrent, busy, edits, onSend }: Acting) {
   }, [open]);
   const ended = later?.details as { form?: Question; receipt?: Json } | null | undefined;
   const values = (later && (ended?.form ?? pause?.question)?.form_data) || reply.form_data || {};
-  const record = <RecordCard values={values} schema={schema} />;
+  const problems = (later ? pause?.question?.problems : reply.problems) ?? [];
+  const beside = (text = "") => wordsBeside(text, [{ form_data: values, form_schema: schema, problems }]);
+  const record = (
+    <>
+      <RecordCard values={values} schema={schema} />
+      <Problems of={problems} />
+    </>
+  );
   if (!isCurrent) {
     return (
       <details>
@@ -68,9 +67,9 @@ export function FormCard({ reply, isCurrent, busy, edits, onSend }: Acting) {
         </h3>
         {badge()}
       </div>
-      {later && open && <Markdown text={wordsBeside({ ...reply, answer: open.question?.message ?? "" })} />}
+      {later && open && <Markdown text={beside(open.question?.message)} />}
       {open ? <Editor pause={open} typed={edits.of(runId)} busy={busy} onType={type} onSend={onSend} /> : record}
-      {typeof later?.output === "string" && <Markdown text={wordsBeside({ ...reply, answer: later.output })} />}
+      {typeof later?.output === "string" && <Markdown text={beside(later.output)} />}
       <Problem error={later?.error?.message} />
       {pause?.kind === "approval" && (
         <div class="row">
@@ -80,6 +79,16 @@ export function FormCard({ reply, isCurrent, busy, edits, onSend }: Acting) {
         </div>
       )}
     </section>
+  );
+}
+
+function Problems({ of }: { of: string[] }) {
+  return (
+    <>
+      {of.map((problem) => (
+        <Notice tone="warn">{problem}</Notice>
+      ))}
+    </>
   );
 }
 
@@ -104,7 +113,7 @@ interface EditorProps extends Pick<Acting, "busy" | "onSend"> {
 
 /** Its fields are locked during a turn, which may be filing them. */
 function Editor({ pause, typed, busy, onType, onSend }: EditorProps) {
-  const { form_schema: schema, is_complete } = pause.question!;
+  const { form_schema: schema, is_complete, problems = [] } = pause.question!;
   const [texts, edits] = [textsOf(pause, typed), editsOf(pause, typed)];
   const isEdited = Object.keys(edits).length > 0;
 
@@ -116,11 +125,13 @@ function Editor({ pause, typed, busy, onType, onSend }: EditorProps) {
             name={name}
             field={field}
             needed={!!schema?.required?.includes(name)}
+            isRefused={problems.some((problem) => problem.startsWith(`${field.title}:`)) && !(name in edits)}
             text={texts[name]!}
             onChange={(text) => onType(name, text)}
           />
         ))}
       </fieldset>
+      <Problems of={problems} />
       <div class="row">
         {isEdited || !is_complete ? (
           <Button key="save" submit kind="primary" disabled={busy || !isEdited}>
@@ -144,15 +155,16 @@ interface InputProps {
   name: string;
   field: FieldSchema;
   needed: boolean;
+  isRefused: boolean;
   text: string;
   onChange: (text: string) => void;
 }
 
-function Input({ name, field, needed, text, onChange }: InputProps) {
+function Input({ name, field, needed, isRefused, text, onChange }: InputProps) {
   const common = {
     value: text,
     "aria-required": needed,
-    "aria-invalid": needed && !text,
+    "aria-invalid": isRefused || (needed && !text),
     onInput: (event: { currentTarget: { value: string } }) => onChange(event.currentTarget.value),
   };
   const choices = field.type === "boolean" ? [true, false] : field.enum;

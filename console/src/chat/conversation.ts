@@ -1,38 +1,42 @@
 /** One conversation as it is on the screen: its messages, and the turn that is under way. */
 
 import { ApiError, messageOf, path, query, type Api, type ServerEvent } from "../api/client";
-import type { ChatRequest, Message, Reply, Run } from "../api/types";
+import type { ChatRequest, History, Message, Reply, Run, Step, TurnView } from "../api/types";
 import { t } from "../words";
 import { Edits, editsOf, textsOf } from "./edits";
 
 const PAGE = 100;
 const MOST_MESSAGES = 1000;
+const LAST_FEW = 6;
 const RECONNECTIONS = 5;
 
 export interface Shown extends Message {
   files?: string[];
 }
 
-interface Turn {
+export interface Turn {
   request?: ChatRequest;
   asked?: Shown;
   runId?: string;
   lastEvent?: string;
   status: string;
+  steps: Step[];
   draft: string;
   stopping: boolean;
   listening: AbortController;
 }
 
-/** How the last turn ended, if not with a reply. */
-interface Ending {
-  error?: string;
-  draft: string;
+/** What has just gone wrong, where the stored conversation does not show it. */
+export interface Ending {
+  tone: "info" | "warn" | "bad";
+  message: string;
   retry?: () => void;
 }
 
 export class Conversation {
   messages: Shown[] = [];
+  /** By their runs. */
+  readonly turns = new Map<string, TurnView>();
   hasEarlier = false;
   isLoading: boolean;
   turn: Turn | null = null;
@@ -58,7 +62,8 @@ export class Conversation {
     if (this.id === undefined) return;
     await this.loadEarlier();
     const last = this.messages.at(-1);
-    if (last?.role === "user" && last.run_id) await this.take({ runId: last.run_id });
+    const isUnderWay = last?.role === "user" && this.turns.get(last.run_id!)?.status === "running";
+    if (isUnderWay) await this.take({ runId: last.run_id! });
   }
 
   close(): void {
@@ -68,12 +73,13 @@ export class Conversation {
 
   async loadEarlier(): Promise<void> {
     try {
-      const earlier = await this.history(this.messages[0]?.seq);
+      const { messages: earlier, turns } = await this.history(this.messages[0]?.seq);
+      this.note(turns);
       this.messages = [...earlier, ...this.messages];
       this.hasEarlier = earlier.length === PAGE;
       this.ending = null;
     } catch (error) {
-      this.ending = { error: messageOf(error), draft: "", retry: () => this.open() };
+      this.ending = { tone: "bad", message: messageOf(error), retry: () => this.open() };
     }
     this.isLoading = false;
     this.on.change();
@@ -81,7 +87,7 @@ export class Conversation {
 
   /** Takes in what happened elsewhere: a reviewer's answer, another tab's turn, or an erasure. */
   async catchUp(): Promise<void> {
-    if (!this.isBusy && this.messages.some((one) => one.reply)) await this.reload().catch(() => {});
+    if (!this.isBusy && this.turns.size) await this.reload().catch(() => {});
   }
 
   /**
@@ -93,17 +99,7 @@ export class Conversation {
     const latest = () => this.messages.findLast((one) => one.reply?.agent_run_id || one.reply?.pause);
     const seen = latest();
     if (!seen) return true;
-    this.isChecking = true;
-    this.on.change();
-    try {
-      await this.reload();
-    } catch (error) {
-      this.ending = { error: messageOf(error), draft: "" };
-      return false;
-    } finally {
-      this.isChecking = false;
-      this.on.change();
-    }
+    if (!(await this.check())) return false;
     if (latest()?.reply?.pause && latest()?.run_id !== seen.run_id) return false;
     let isAsSeen = true;
     for (const [runId, pause] of this.edits.unsaved) {
@@ -123,6 +119,27 @@ export class Conversation {
     return this.take({ request, asked });
   }
 
+  /** Not if its turn did anything, nor if a question has been put since, which the same words might now answer. */
+  mayResend(asked: Shown): boolean {
+    if (!this.turns.get(asked.run_id!)?.repeatable) return false;
+    return this.messages.findLastIndex((one) => one.reply?.pause) < this.messages.lastIndexOf(asked);
+  }
+
+  /** Sends these words as a new turn, with that message's files and mode. The earlier turn stays as it is. */
+  async resend(asked: Shown, content: string): Promise<boolean> {
+    if (this.isBusy) return false;
+    if (!(await this.check()) || !this.mayResend(asked) || !(await this.isReadyForWords()) || !this.mayResend(asked)) {
+      this.ending ??= { tone: "warn", message: t("notSentYet") };
+      this.on.change();
+      return false;
+    }
+    const { attachments: files, business_type, agent } = this.turns.get(asked.run_id!)!;
+    const chosen = { business_type: business_type ?? undefined, agent: agent ?? undefined };
+    const names = files.map((file) => file.name);
+    void this.send({ content, attachments: files.map((file) => file.id), ...chosen }, names);
+    return true;
+  }
+
   /**
    * The run is cancelled as soon as its id is known, since a turn goes on when its client merely leaves. It may be too
    * late, so the stream is still read, and says how the turn ended.
@@ -139,20 +156,40 @@ export class Conversation {
     });
   }
 
-  private async history(before?: number, limit = PAGE): Promise<Message[]> {
-    const route = path`sessions/${this.id!}/messages` + query({ limit, before });
-    return (await this.api.get<{ messages: Message[] }>(route)).messages;
+  private history(before?: number, limit = PAGE): Promise<History> {
+    return this.api.get<History>(path`sessions/${this.id!}/messages` + query({ limit, before }));
+  }
+
+  private note(turns: TurnView[]): void {
+    for (const turn of turns) this.turns.set(turn.run_id, turn);
+  }
+
+  /** Reloads, and lets nothing be sent meanwhile. False if the server could not be asked. */
+  private async check(): Promise<boolean> {
+    this.isChecking = true;
+    this.on.change();
+    try {
+      await this.reload();
+      return true;
+    } catch (error) {
+      this.ending = { tone: "bad", message: messageOf(error) };
+      return false;
+    } finally {
+      this.isChecking = false;
+      this.on.change();
+    }
   }
 
   /** Makes the messages the server's. Those that were on the screen already keep their place and their state. */
   private async reload(): Promise<void> {
     const before = this.messages;
     const limit = Math.min(MOST_MESSAGES, before.length + PAGE);
-    const stored = await this.history(undefined, limit).catch((error: ApiError) => {
+    const { messages: stored, turns } = await this.history(undefined, limit).catch((error: ApiError) => {
       if (error.status !== 404) throw error;
-      return [];
+      return { messages: [], turns: [] };
     });
     if (this.messages !== before) return;
+    this.note(turns);
     const first = (this.hasEarlier && before[0]?.seq) || 0;
     const known = (one: Message) =>
       before.find((old) => (old.seq ? old.seq === one.seq : old.run_id === one.run_id && old.role === one.role));
@@ -164,7 +201,14 @@ export class Conversation {
   }
 
   private async take(start: Pick<Turn, "request" | "asked" | "runId">): Promise<Reply | null> {
-    const turn: Turn = { ...start, status: "started", draft: "", stopping: false, listening: new AbortController() };
+    const turn: Turn = {
+      ...start,
+      status: "started",
+      steps: [],
+      draft: "",
+      stopping: false,
+      listening: new AbortController(),
+    };
     [this.turn, this.ending] = [turn, null];
     this.on.change();
     let [reply, failure]: [Reply | null, unknown] = [null, null];
@@ -178,7 +222,15 @@ export class Conversation {
     this.turn = null;
     this.on.change();
     this.on.turned();
+    if (reply && this.id) void this.learnOf(reply.run_id);
     return reply;
+  }
+
+  /** What only the server knows of a turn, such as whether it acted. The reply is shown without waiting for this. */
+  private async learnOf(runId: string): Promise<void> {
+    const history = await this.history(undefined, LAST_FEW).catch(() => null);
+    this.note(history?.turns.filter((one) => one.run_id === runId) ?? []);
+    this.on.change();
   }
 
   private async show({ request }: Turn, reply: Reply): Promise<void> {
@@ -194,29 +246,29 @@ export class Conversation {
 
   /** A turn that gave no reply may still have acted, so this goes by what the server says of it. */
   private async endingOf(turn: Turn, failure: unknown): Promise<Ending | null> {
-    const read = (id: string) => this.api.get<Run>(path`runs/${id}`);
     const wasCutOff = failure instanceof ApiError && failure.status === 0;
     const [asked, shown] = [turn.asked, this.messages];
+    let run: Run | null = null;
     try {
-      const run = turn.runId && !wasCutOff ? await read(turn.runId) : null;
-      if (run?.status === "cancelled") {
-        const waiting = new Set(shown.flatMap(({ reply }) => (reply?.pause && reply.agent_run_id) || []));
-        const works = await Promise.all([...waiting].map(read));
-        // Then its card tells the outcome.
-        const hasActed = works.some((work) => Date.parse(work.updated_at) >= Date.parse(run.created_at));
-        return hasActed ? null : { draft: turn.draft };
-      }
-      if (run?.status === "done" || (wasCutOff && shown.some((one) => one.reply?.pause))) {
+      run = turn.runId && !wasCutOff ? await this.api.get<Run>(path`runs/${turn.runId}`) : null;
+      if (run || (wasCutOff && shown.some((one) => one.reply?.pause))) {
         await this.reload();
         const last = this.messages.at(-1);
-        if (run || (last?.reply && !shown.includes(last))) return null;
-        if (asked && (!last || shown.includes(last)) && last !== asked) this.messages = [...this.messages, asked];
+        const isStored = run && this.messages.some((one) => one.run_id === run!.id);
+        if (run ? isStored || run.status === "done" : last?.reply && !shown.includes(last)) return null;
+        if (run?.error?.status === 409 && turn.request?.pause_id) {
+          return { tone: "warn", message: t("changedElsewhere") };
+        }
+        // It ended before its message was stored, so the screen has the only copy.
+        if (asked && (run || !last || shown.includes(last)) && last !== asked) {
+          this.messages = [...this.messages, asked];
+        }
       }
     } catch (error) {
       failure ??= error;
     }
     const again = async () => {
-      this.messages = this.messages.filter((one) => one !== asked || turn.runId);
+      this.messages = this.messages.filter((one) => one !== asked);
       // What was sent may no longer be what is on the screen.
       const { request } = turn as Required<Turn>;
       const [runId, pause] = this.edits.unsaved.find(([, pause]) => pause.id === request.pause_id) ?? [];
@@ -225,8 +277,11 @@ export class Conversation {
         await this.send(request, asked?.files);
       else this.on.change();
     };
-    const retry = wasCutOff && turn.runId ? () => this.take({ runId: turn.runId }) : turn.request && again;
-    return { error: messageOf(failure ?? t("unreachable")), draft: "", retry };
+    // A turn that may have begun its work is followed again, and never sent again.
+    const mayHaveActed = turn.runId && (!run || !this.messages.includes(asked!));
+    const retry = mayHaveActed ? () => this.take({ runId: turn.runId }) : turn.request && again;
+    if (run?.status === "cancelled" && !failure) return { tone: "info", message: t("stopped"), retry };
+    return { tone: "bad", message: messageOf(failure ?? t("unreachable")), retry };
   }
 
   /** Null if the run ended without one: it was cancelled, or what it said has been erased or withdrawn. */
@@ -275,10 +330,12 @@ export class Conversation {
       }
       case "delta":
         turn.draft += said.text ?? "";
+        turn.status = "writing";
         break;
       case "status":
         turn.status = said.status ?? turn.status;
         if (said.status === "restart") turn.draft = "";
+        if (said.status === "step") turn.steps.push((data as { step: Step }).step);
         if (!turn.runId) this.begin(turn, said.run_id, said.session_id);
     }
     this.on.change();

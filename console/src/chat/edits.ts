@@ -1,7 +1,7 @@
 /** What a person has typed into forms and not saved. It is kept in the tab, so that it outlives a card or a page. */
 
 import type { FieldSchema, Json, Pause, Values } from "../api/types";
-import { keep, recall } from "../lib/stored";
+import { keepDraft, recallDraft } from "../lib/drafts";
 
 export type Typed = Record<string, string>;
 
@@ -11,12 +11,12 @@ export class Edits {
   private readonly typed = new Map<string, Typed>();
 
   of(runId: string): Typed {
-    return this.typed.get(runId) ?? JSON.parse(recall(`form:${runId}`, "sessionStorage") ?? "{}");
+    return this.typed.get(runId) ?? recallDraft<Typed>(`form:${runId}`) ?? {};
   }
 
   set(runId: string, typed: Typed | null): void {
     this.typed.set(runId, typed ?? {});
-    keep(`form:${runId}`, typed && JSON.stringify(typed), "sessionStorage");
+    keepDraft(`form:${runId}`, typed);
   }
 
   get unsaved(): [runId: string, pause: Pause][] {

@@ -4,6 +4,9 @@ import { t } from "../words";
 const locale = () => document.documentElement.lang;
 
 export const figure = (value: number, digits = 6) => value.toLocaleString(locale(), { maximumFractionDigits: digits });
+/** Two decimals, or three digits of a value that two decimals would blur. */
+export const amount = (value: number) =>
+  Math.abs(value) < 0.1 ? value.toLocaleString(locale(), { maximumSignificantDigits: 3 }) : figure(value, 2);
 export const compact = (value: number) =>
   value.toLocaleString(locale(), { notation: "compact", maximumSignificantDigits: 4 });
 export const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
@@ -28,6 +31,19 @@ export function plain(value: Json | undefined): string {
   if (typeof value === "boolean") return t(value ? "yes" : "no");
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }
+
+/** A column's name as words: `total_amount` and `totalAmount` are "Total amount". An expression stays as it is. */
+export function readable(name: string): string {
+  if (!/^[\p{L}\d_]+$/u.test(name)) return name;
+  const words = name
+    .replace(/(?<=[a-z]{2})(?=[A-Z](?:[a-z]|D$))/g, "_")
+    .split("_")
+    .filter(Boolean)
+    .map((word) => (/^id$/i.test(word) ? "ID" : word === "pct" ? "%" : word.replace(/^[A-Z][a-z]+$/, lower)));
+  return words.join(" ").replace(/^[a-z](?![A-Z])/, (first) => first.toUpperCase()) || name;
+}
+
+const lower = (text: string) => text.toLowerCase();
 
 export const nameOf = (person: Person) => String(person.attributes.name ?? person.user_id);
 

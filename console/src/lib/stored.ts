@@ -21,3 +21,11 @@ export function keep(name: string, value: string | null, place: Place = "localSt
     // As above.
   }
 }
+
+export function namesIn(place: Place): string[] {
+  try {
+    return Object.keys(window[place]).flatMap((key) => (key.startsWith(named("")) ? key.slice(named("").length) : []));
+  } catch {
+    return [];
+  }
+}

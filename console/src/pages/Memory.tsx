@@ -2,6 +2,7 @@ import { Brain, Download, Eraser, FileText, Pencil, Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { path, save } from "../api/client";
 import type { Fact, StoredDocument } from "../api/types";
+import { dropDrafts } from "../lib/drafts";
 import { day } from "../lib/format";
 import { useAction, useLoad, usePolling } from "../lib/hooks";
 import { href } from "../lib/route";
@@ -52,7 +53,7 @@ export function Memory() {
         icon={Eraser}
         verb={t("eraseAll")}
         warning={t("eraseAllWarning")}
-        onConfirm={() => erase({ all: true })}
+        onConfirm={() => erase({ all: true }).then(dropDrafts)}
       />
     </>
   );

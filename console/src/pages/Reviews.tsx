@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { path } from "../api/client";
 import type { Awaiting, Base, Citation } from "../api/types";
 import { Cited } from "../chat/Answer";
+import { resultsOf } from "../chat/DataCard";
 import { Proposal } from "../chat/PauseCard";
 import { SourcePanel } from "../documents/SourcePanel";
 import { listIn, moment } from "../lib/format";
@@ -79,7 +80,9 @@ function Review({ review, bases, onSettled, setSource }: Props) {
         <div class="inset stack">
           <span class="label">{t("draftReply")}</span>
           <Cited reply={draft} onSource={setSource} />
-          {draft.table && <RowsTable table={draft.table} />}
+          {resultsOf(draft).map(({ table }) => (
+            <RowsTable table={table} />
+          ))}
         </div>
       )}
       {correction && (

@@ -175,7 +175,7 @@ function Trial({ source }: { source: Dictionary }) {
             </Button>
           </div>
           <Problem error={action.error} />
-          {rows && !action.error && <RowsTable table={rows} />}
+          {rows && !action.error && <RowsTable table={rows} exact />}
           {rows?.truncated && !action.error && <Notice tone="warn">{t("truncated")}</Notice>}
         </Form>
       ) : (

@@ -3,6 +3,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { Api, messageOf } from "../api/client";
 import type { Demo, Person } from "../api/types";
+import { claimDrafts, dropDrafts } from "../lib/drafts";
 import { usePreferences } from "../lib/preferences";
 import { go } from "../lib/route";
 import { keep, recall } from "../lib/stored";
@@ -24,7 +25,9 @@ export function App() {
 
   async function signIn(key: string, demo: Demo | null = null) {
     const api = new Api(key, (error) => signOut(error.message));
-    return { api, demo, me: await api.get<Person>("me") };
+    const me = await api.get<Person>("me");
+    claimDrafts(JSON.stringify([me.tenant, me.user_id]));
+    return { api, demo, me };
   }
 
   async function start(): Promise<State> {
@@ -65,6 +68,7 @@ export function App() {
       {...state}
       onSignOut={() => {
         go();
+        dropDrafts();
         signOut();
       }}
       onSwitch={(id) => {

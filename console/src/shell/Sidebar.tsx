@@ -17,6 +17,7 @@ import { useEffect, useState } from "preact/hooks";
 import { path } from "../api/client";
 import type { Awaiting, Session } from "../api/types";
 import { nameOf } from "../lib/format";
+import { keepDraft, messageDraft } from "../lib/drafts";
 import { useLoad } from "../lib/hooks";
 import { preferences } from "../lib/preferences";
 import { go, href } from "../lib/route";
@@ -96,6 +97,7 @@ function History({ open, changes, onFollow }: { open?: string; changes: number; 
 
   async function erase(id: string) {
     await api.delete(path`sessions/${id}`);
+    keepDraft(messageDraft(id), null);
     if (id === open) go();
     refresh();
   }

@@ -1,4 +1,4 @@
-import { Check, Copy, type LucideIcon } from "lucide-preact";
+import { Check, Copy, X, type LucideIcon } from "lucide-preact";
 import type { ButtonHTMLAttributes, ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { t, term } from "../words";
@@ -33,16 +33,32 @@ export function IconButton({ icon: Icon, label, kind, submit, ...rest }: ButtonP
   );
 }
 
-export function CopyButton({ text }: { text: string }) {
-  const [copied, setCopied] = useState(false);
+export function CopyButton({ text, label = t("copy") }: { text: string; label?: string }) {
+  const [outcome, setOutcome] = useState<"copied" | "notCopied">();
   async function copy() {
-    await navigator.clipboard.writeText(text);
-    setCopied(true);
-    setTimeout(() => setCopied(false), 1500);
+    setOutcome((await toClipboard(text)) ? "copied" : "notCopied");
+    setTimeout(() => setOutcome(undefined), 1500);
   }
-  // A page that is served over plain HTTP to another machine has no clipboard.
-  if (!navigator.clipboard) return null;
-  return <IconButton icon={copied ? Check : Copy} label={t(copied ? "copied" : "copy")} onClick={copy} />;
+  const icon = outcome ? { copied: Check, notCopied: X }[outcome] : Copy;
+  return <IconButton icon={icon} label={outcome ? t(outcome) : label} onClick={copy} />;
+}
+
+async function toClipboard(text: string): Promise<boolean> {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    // A page that is served over plain HTTP has no `clipboard`, and can only copy what is selected.
+    const focused = document.activeElement as HTMLElement | null;
+    const box = Object.assign(document.createElement("textarea"), { value: text, readOnly: true });
+    Object.assign(box.style, { position: "fixed", top: 0, opacity: 0 });
+    (document.querySelector("dialog[open]") ?? document.body).append(box);
+    box.select();
+    const isCopied = document.execCommand("copy");
+    box.remove();
+    focused?.focus({ preventScroll: true });
+    return isCopied;
+  }
 }
 
 export function Field({ label, hint, children }: { label: string; hint?: string; children: ComponentChildren }) {

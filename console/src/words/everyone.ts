@@ -10,6 +10,7 @@ export const everyone = {
   save: ["Save", "保存"],
   copy: ["Copy", "复制"],
   copied: ["Copied", "已复制"],
+  notCopied: ["The browser refused to copy", "浏览器不允许复制"],
   download: ["Download", "下载"],
   export: ["Export", "导出"],
   yes: ["Yes", "是"],
@@ -80,6 +81,20 @@ export const everyone = {
   send: ["Send", "发送"],
   stop: ["Stop", "停止"],
   stopped: ["Stopped.", "已停止。"],
+  stoppedLate: [
+    "The reply was stopped. What had been done by then may stand.",
+    "回复已停止，此前已执行的操作可能仍然有效。",
+  ],
+  replyGone: ["The reply to this has been erased.", "这条消息的回复已被清除。"],
+  askAgain: ["Ask again", "重新回答"],
+  editMessage: ["Edit and resend", "编辑后重新发送"],
+  editedWords: ["Your new wording", "修改后的内容"],
+  resend: ["Resend", "重新发送"],
+  copyDraft: ["Copy the draft", "复制文稿"],
+  steps: ["Steps", "步骤"],
+  stepsTaken: ["{n} {n|step|steps}", "{n} 个步骤"],
+  stepsWithFailures: ["{n} {n|step|steps}, {failed} unsuccessful", "{n} 个步骤，{failed} 个未成功"],
+  stepFailed: ["{text} (unsuccessful)", "{text}（未成功）"],
   replied: ["Mishu has replied.", "秘书已回复。"],
   mode: ["What handles the message", "处理方式"],
   attach: ["Attach files", "添加附件"],
@@ -98,7 +113,7 @@ export const everyone = {
   helpful: ["Helpful", "有帮助"],
   unhelpful: ["Not helpful", "没帮助"],
   sendForReview: ["Send for review", "提交人工复核"],
-  sentForReview: ["Sent. The reviewer's answer will come to this conversation.", "已提交，复核结果会发到本对话。"],
+  inReview: ["Waiting for a reviewer, whose answer will come here.", "等待人工复核，结果会发到本对话。"],
   reviewWarning: [
     "A reviewer will see this question and its reply, and nothing else of the conversation.",
     "复核人将看到这个问题及其回复，看不到对话的其他内容。",
@@ -116,6 +131,7 @@ export const everyone = {
   table: ["Table", "表格"],
   chart: ["Chart", "图表"],
   rows: ["{n} {n|row|rows}", "共 {n} 行"],
+  noRows: ["The query found no rows.", "没有符合条件的记录。"],
   truncated: [
     "There are more rows than these. Narrow the question to see the rest.",
     "结果不止这些行，请缩小查询范围。",
@@ -125,6 +141,10 @@ export const everyone = {
 
   // Forms and approvals
   earlierForm: ["{title}, as it was then", "{title}（当时的内容）"],
+  changedElsewhere: [
+    "That had already been changed or answered elsewhere, so this did nothing. The card shows how it stands now.",
+    "该内容已在别处被修改或处理，本次操作未生效。卡片显示的是最新状态。",
+  ],
   formIncomplete: ["Not complete", "待补充"],
   formReady: ["Ready to submit", "待提交"],
   formUnsaved: ["Not saved", "未保存"],

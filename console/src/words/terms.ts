@@ -113,6 +113,7 @@ export const terms = {
   },
   flow: {
     chat: ["Chat", "对话"],
+    call: ["Tool call", "工具调用"],
     review: ["Review", "复核"],
     agent: ["Agents", "智能体"],
     process: ["Forms", "申请"],
@@ -145,6 +146,8 @@ export const terms = {
     screen: ["Screened it", "内容审核"],
     hold: ["Held it", "暂扣"],
     decide: ["Took a decision", "处理确认"],
+    prefetch: ["Searched documents and memory", "检索文档与记忆"],
+    model: ["Called the model", "调用模型"],
     gather: ["Searched", "检索"],
     deepen: ["Searched further", "深入检索"],
     route: ["Chose a route", "选择路由"],

@@ -1,5 +1,6 @@
 """A workspace's data sources, as the rest of Mishu uses them."""
 
+import asyncio
 import logging
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -109,7 +110,9 @@ class Analytics:
 
     async def catalogues(self, asker: Principal) -> list[Catalogue]:
         """Of the usable sources, without waiting for one that is down."""
-        known = [self._known(source, asker) for source in self.available(asker) if await source.is_ready()]
+        sources = self.available(asker)
+        await asyncio.gather(*(source.is_ready() for source in sources if not source.lineage))
+        known = [self._known(source, asker) for source in sources]
         return [one for one in known if one and one.tables]
 
     async def overview(self, principal: Principal, about: str, budget: int, count: Count) -> Overview:

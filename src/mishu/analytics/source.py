@@ -20,7 +20,7 @@ from mishu.telemetry import span
 
 logger = logging.getLogger(__name__)
 
-_FIRST_SECONDS = 2
+_FIRST_SECONDS = 5
 _RETRY_SECONDS = 60
 
 
@@ -39,6 +39,7 @@ class Source:
         self._shapes: dict[str, Shape] | None = None
         self.lineage: Lineage | None = None
         self._checking = asyncio.Lock()
+        self._waited_until = 0.0
         self._trying: asyncio.Task[None] | None = None
         self._tried_at: float | None = None
         try:
@@ -69,13 +70,14 @@ class Source:
         return self._shapes
 
     async def is_ready(self) -> bool:
-        """Whether it has been checked. Only the very first try is waited for; later ones go on in the background."""
-        is_first = self._tried_at is None
+        """Whether it has been checked. All wait a little for the very first try; later ones go on in the background."""
+        if self._tried_at is None:
+            self._waited_until = time.monotonic() + _FIRST_SECONDS
         is_due = self._tried_at is None or time.monotonic() - self._tried_at > _RETRY_SECONDS
         if self._shapes is None and is_due and not self._checking.locked():
             self._tried_at, self._trying = time.monotonic(), asyncio.create_task(self._try())
-            if is_first:
-                await asyncio.wait([self._trying], timeout=_FIRST_SECONDS)
+        if self._shapes is None and self._trying and (left := self._waited_until - time.monotonic()) > 0:
+            await asyncio.wait([self._trying], timeout=left)
         return self._shapes is not None
 
     async def close(self) -> None:

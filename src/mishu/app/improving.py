@@ -50,10 +50,10 @@ class Verdict(Value):
 
 async def give_feedback(services: "Services", principal: Principal, run_id: str, feedback: Feedback) -> Thanks:
     run, reviews = await services.desk.get(principal, run_id), services.reviews
-    if run.flow != "chat" or not run.details:
+    is_for_review, review = bool(feedback.correction or feedback.review), None
+    is_stopped = run.status == "cancelled" and run.user_id == principal.user_id
+    if run.flow != "chat" or not (run.details or (is_stopped and not is_for_review)):
         raise NotFound(f"The run '{run_id}' is not a reply to you.")
-    reply, review = Reply.model_validate({**run.details, "answer": run.output}), None
-
     correction = services.oversight.checked("correction", feedback.correction or "")
 
     def store(connection: sa.Connection) -> None:
@@ -68,7 +68,8 @@ async def give_feedback(services: "Services", principal: Principal, run_id: str,
         connection.execute(ratings.insert(), row)
 
     await services.database.write(store)
-    if feedback.correction or feedback.review:
+    if is_for_review:
+        reply = Reply.model_validate({**(run.details or {}), "answer": run.output})
         request: Any = (await services.runtime.events(run_id))[0].content
         question = request["content"] or "-"
         said: dict[str, Any] = {
@@ -78,9 +79,20 @@ async def give_feedback(services: "Services", principal: Principal, run_id: str,
             "correction": correction,
         }
         case = Case(session_id=reply.session_id, role=reviews.role, reason="feedback", **said)
-        review = await reviews.start(principal, run_id, case)
-        await services.runtime.wait(review)
+        review = await _queued(services, principal, run_id, case)
     return Thanks(rating=feedback.rating, review_run_id=review)
+
+
+async def _queued(services: "Services", asker: Principal, run_id: str, case: Case) -> str:
+    """The review of this case that waits: the one that did already, or else a new one."""
+    ended, began = list[str](), now()
+    while True:
+        state = await services.runtime.wait(await services.reviews.start(asker, run_id, case, ended))
+        if state.pauses:
+            return state.id
+        if state.created_at >= began:  # it could not even begin to wait
+            state.result()
+        ended.append(state.id)
 
 
 async def awaiting_reviews(services: "Services", reviewer: Principal, limit: int) -> list[Awaiting]:

@@ -185,4 +185,4 @@ def _routes(work: TurnWork, reply: Reply) -> list[Route]:
         name = next((name for handler, name in served if handler == declared.handler), None)
         others = [Route(handler=one, name=own, by="model") for one, own in served if one != declared.handler]
         return [declared.model_copy(update={"name": declared.name or name}), *others]
-    return [Route(handler=handler, name=name, by="model") for handler, name in served or [("chat", None)]]
+    return [Route(handler=one, name=own, by="model") for one, own in served] or [Route(handler="chat", by="model")]

@@ -45,7 +45,7 @@ class Prefetcher:
             self.gatherer.gather(asking), self.attachments.latest(run.principal, request.attachments, _FILES)
         )
         form = await self.forms.open_form(run, request, evidence)
-        voice, begun, grants = replace(self.voice, language=language_of(request.text[:2000])), {}, []
+        voice, begun, grants = replace(self.voice, language=language_of(request.text[:2000])), {}, list[str]()
         for run_id in evidence.begun[-_BEGUN:]:
             with suppress(NotFound):  # its log may have passed its time
                 if run_id != (form and form.run_id) and not (await self.delegation.runtime.state(run_id)).erased:

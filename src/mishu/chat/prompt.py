@@ -1,7 +1,7 @@
 """The words of a turn's prompt. What changes least comes first, so that providers can cache it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mishu.chat.situation import TurnContext
 from mishu.core import DataResult
@@ -59,6 +59,6 @@ def request_of(turn: TurnContext, dictionary: str) -> str:
 
 def shown_table(result: DataResult) -> str:
     plan = {name: value for name, value in (result.plan or {"sql": result.sql}).items() if name != "pending"}
-    rows = [result.table.columns, *result.table.rows]
+    rows: list[Sequence[object]] = [result.table.columns, *result.table.rows]
     lines = [json.dumps(plan, ensure_ascii=False), *(" | ".join(str(cell)[:80] for cell in row[:12]) for row in rows)]
     return "\n".join([*lines, *["..."] * result.table.truncated])

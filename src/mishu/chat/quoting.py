@@ -71,7 +71,9 @@ def _is_about(asked: str, passage: KnowledgeHit, enough: float, is_a_follow_up: 
     text = _whole(passage)
     if is_a_follow_up and are_comparable(asked, text) and has_no_word(asked, text):  # it matches the question before
         return False
-    return passage.route != "search" or passage.confidence >= enough + doubt(asked, text)
+    if passage.route != "search" or has_every_word(asked, text):
+        return True
+    return passage.confidence >= enough + doubt(asked, text)
 
 
 def _tells_of(asked: str, memory: MemoryHit, enough: float) -> bool:

@@ -18,7 +18,8 @@ _MANY_WORDS = 3
 _EVERYDAY = frozenset(
     terms(
         """get got need must may might shall want know happen long often soon far old early late most least minimum
-        maximum each every total all some not no compare differ difference between same way kind type take use make"""
+        maximum each every total all some not no compare differ difference between same way kind type take use make
+        length duration amount number"""
     )
 )
 _EVERYDAY_CHINESE = (
@@ -52,9 +53,9 @@ def has_no_word(question: str, text: str) -> bool:
 
 def is_about_a_longer_word(question: str, text: str) -> bool:
     """Whether the text has the question's first word only as the end of another, as 陪产假 has 产假."""
-    starts = [word[:2] for word in _CHINESE_WORD.findall(normalise(question)) if len(word) > 1][:1]
+    first = [word for word in _CHINESE_WORD.findall(normalise(question)) if len(word) > 1][:1]
     words = _CHINESE_WORD.findall(normalise(text))
-    return {word.index(start) for start in starts for word in words if start in word} == {1}
+    return {word.index(asked) for asked in first for word in words if asked in word} == {1}
 
 
 def _subject(question: str) -> set[str]:

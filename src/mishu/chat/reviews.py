@@ -126,8 +126,9 @@ class Reviews:
         nobody = Principal(tenant=run.principal.tenant, user_id=new_id("review"))
         await self.start(nobody if draft and reason == "moderation" else run.principal, run.id, case)
 
-    async def start(self, principal: Principal, about_run: str, case: Case) -> str:
-        id = f"run_{digest([about_run, case.reason, case.question, case.correction])[:27]}"
+    async def start(self, principal: Principal, about_run: str, case: Case, after: Sequence[str] = ()) -> str:
+        """The same case is one review, unless it comes `after` reviews that have ended."""
+        id = f"run_{digest([about_run, case.reason, case.question, case.correction, *after])[:27]}"
         return await self._runtime.start(
             "review",
             principal,

@@ -15,7 +15,7 @@ from mishu.chat.situation import TurnContext
 from mishu.chat.streaming import CheckedStream, Stream
 from mishu.chat.toolset import Toolset
 from mishu.chat.turn_tools import TurnTools
-from mishu.context import Snippet, assemble, compact, record_of
+from mishu.context import Phase, Snippet, assemble, compact, record_of
 from mishu.core import Conflict, Message, TooLarge, ToolSpec, TurnStep
 from mishu.guards import AnswerCheck, Source
 from mishu.knowledge import KnowledgeHit, KnowledgeSettings, found_passage
@@ -195,7 +195,7 @@ class TurnWork(Work):
     def _prompt(self, model: ChatModel, turns: Sequence[Message], room: int) -> list[Message]:
         """The loop's first message stands for the history, the evidence and the person's words."""
         evidence = self.turn.evidence
-        phase = "recall" if evidence.memory_confidence > evidence.passage_confidence else "lookup"
+        phase: Phase = "recall" if evidence.memory_confidence > evidence.passage_confidence else "lookup"
         parts = (self.rules, evidence.history, [*self._snippets, *evidence.background], self._request)
         opening = None
         with suppress(TooLarge):

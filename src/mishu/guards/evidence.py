@@ -167,6 +167,8 @@ class Evidence:
         for at in order if first is not None and not finding.cited else ():
             if self.sources[at].kind == "result" and self._has(self.sources[at], one, finding):
                 return (at,)
+        if isinstance(one, Day) and not finding.cited and self.derivations.worked_out(one, finding, ()) == ():
+            return ()  # it follows from today's date
         if isinstance(one, Figure):
             readings = self.derivations.readings(one, finding)
             for values, basis in self._calculated:

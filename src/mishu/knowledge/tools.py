@@ -113,7 +113,7 @@ def _findings(
 
 def _fitting(passages: list[FoundPassage], room: int) -> list[FoundPassage]:
     """The best ones that fit. The text around a passage is given up before the passage is."""
-    kept = []
+    kept: list[FoundPassage] = []
     for passage in passages:
         if estimate_tokens(passage.context or "") > room // 2:
             passage = passage.model_copy(update={"context": None})

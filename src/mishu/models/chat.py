@@ -182,7 +182,9 @@ class ChatModel:
                         "gen_ai.input.messages": _traced(messages),
                         "gen_ai.output.messages": _traced([completion.message]),
                     }
-        if not completion.message.content and not completion.message.tool_calls:
+        # A model may well have nothing to add to a tool's result, such as a form that speaks for itself.
+        is_done = messages[-1].role == "tool" and not completion.cut_short
+        if not (completion.message.content or completion.message.tool_calls or is_done):
             fix = "Raise `llm.max_output_tokens`." if completion.cut_short else "Try again, or choose another model."
             if completion.cut_short and completion.message.provider:
                 fix = "Its reasoning used up the output limit. Raise `llm.max_output_tokens`, or turn reasoning down."

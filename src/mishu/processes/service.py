@@ -143,9 +143,9 @@ class Processes:
             status=status,
             created_at=state.created_at.astimezone(zone).replace(microsecond=0),
             form_data=form.form_data,
-            waits_for=pause and pause.role,
+            waits_for=pause.role if pause else None,
             problems=form.problems or None,
-            receipt=outcome and outcome.receipt,
+            receipt=outcome.receipt if outcome else None,
         )
 
     async def _flow(self, name: str, run: Run, input: Any) -> JsonValue:

@@ -25,6 +25,7 @@ from mishu.text import estimate_tokens
 T = TypeVar("T")
 
 _BATCH = 32
+_FEW = 2
 _LOCAL_TOKENS = 1500
 _REMOTE_TOKENS = 8000  # an endpoint is quicker, and each call costs a round trip
 _CHOICE = 16 * _BATCH
@@ -47,6 +48,7 @@ class Backfill:
         self._feed: feeds.Feed | None = None
         self._check_at = 0.0
         self._turn = asyncio.Lock()
+        self._in_hand: set[int] = set()
 
     async def finish(self, owners: Collection[str] | None, progress: Callable[[int], None]) -> None:
         """Return when these owners' entries, or all, have vectors. Raises if the embedder is down."""
@@ -82,8 +84,16 @@ class Backfill:
 
     async def _some_of(self, owners: list[str]) -> int:
         query = _TEXTS.where(entries.c.owner.in_(owners), lacking(await self._embedder.identity())).limit(_BATCH)
+
+        def lacking_rows(connection: sa.Connection) -> Sequence[Any]:
+            return connection.execute(query).all()
+
+        if self._turn.locked():  # a fact or a short message does not wait for someone else's batch
+            rows = await self._database.read(lacking_rows)
+            if len(rows) <= _FEW and self._in_hand.isdisjoint(row.id for row in rows):
+                return await self._embed(rows)
         async with self._turn:
-            return await self._embed(await self._database.read(lambda connection: connection.execute(query).all()))
+            return await self._embed(await self._database.read(lacking_rows))
 
     async def _embed(self, rows: Sequence[Any], changes: Sequence[Any] = ()) -> int:
         """As many as fit in a batch, since other people's texts wait behind it. Gives how many it dealt with."""
@@ -92,7 +102,11 @@ class Backfill:
         rows, left = rows[:fitting], {row.id for row in rows[fitting:]}
         changes = [change for change in changes if change.entry_id not in left]
         if rows:
-            made = await embed(self._embedder, [(row.heading, row.text) for row in rows])
+            self._in_hand |= (ids := {row.id for row in rows})
+            try:
+                made = await embed(self._embedder, [(row.heading, row.text) for row in rows])
+            finally:
+                self._in_hand -= ids
             embeddings: dict[int, dict[int, Embedding]] = defaultdict(dict)
             for row, embedding in zip(rows, made, strict=True):
                 embeddings[row.partition_id][row.id] = embedding

@@ -65,7 +65,7 @@ class FoundPassage(Citation):
     doubts: list[str] = []
 
     def cited(self, n: int, quote: str) -> Citation:
-        return Citation(**self.model_dump(include=set(Citation.model_fields)) | {"n": n, "quote": quote})
+        return Citation.model_validate(self.model_dump(include=set(Citation.model_fields)) | {"n": n, "quote": quote})
 
 
 class Findings(Value):

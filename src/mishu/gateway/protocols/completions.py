@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from mishu.chat import ChatRequest
-from mishu.core import InvalidInput, Message, Name, NotFound, Reply, checked, storable
+from mishu.core import InvalidInput, Message, Name, NotFound, Reply, Rows, checked, storable
 from mishu.gateway.caller import ActingFor, Call, ThisCall
 from mishu.gateway.protocols.client_tasks import answer_task, is_task
 from mishu.gateway.protocols.forwarded import ProtocolCall, person_of, told_to_guest
@@ -148,14 +148,25 @@ async def _pieces(call: Call, run_id: str) -> AsyncGenerator[str | Reply]:
 def _appendix(reply: Reply) -> str:
     """What a client that shows only text would lose, as Markdown."""
     parts = []
-    if (table := reply.table) and len(table.rows) > 1:
+    tables = [(one.title, one.table) for one in reply.results] or ([("", reply.table)] if reply.table else [])
+    for title, table in tables:
+        if not table.rows or (len(tables) == 1 and _is_told(table, reply.answer)):
+            continue
         grid: list[list[Any]] = [table.columns, ["---"] * len(table.columns), *table.rows[:_TABLE_ROWS]]
-        grid += [["…"]] * (len(table.rows) > _TABLE_ROWS)
+        grid += [["…"]] * (len(table.rows) > _TABLE_ROWS or table.truncated)
+        parts += [f"**{_cell(title)}**"] if title and len(tables) > 1 else []
         parts.append("\n".join(f"| {' | '.join(map(_cell, row))} |" for row in grid))
     places = [(one.n, one.document, one.page) for one in reply.citations]
     parts.append("  \n".join(f"[{n}] {_cell(document)}{f', p. {page}' * bool(page)}" for n, document, page in places))
     parts += [f"_{_cell(notice.message)}_" for notice in reply.notices if notice.type != "no_model"]
     return "".join(f"\n\n{part}" for part in parts if part)
+
+
+def _is_told(table: Rows, answer: str) -> bool:
+    """Whether it is one row, all of which the answer gives."""
+    [row, *others], answer = table.rows, answer.replace(",", "")
+    values = [f"{value:.2f}".rstrip("0").rstrip(".") if isinstance(value, float) else value for value in row]
+    return not others and all(str(value).replace(",", "") in answer for value in values if value is not None)
 
 
 def _cell(value: object) -> str:

@@ -1,8 +1,9 @@
 """Business databases on their own, and a reply's table as a file."""
 
 import asyncio
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
 from mishu.analytics import Format, Outline, SourceView, exported, outline_of
 from mishu.core import Name, NotFound, Rows, Value
@@ -46,8 +47,16 @@ async def run_sql(source: str, body: SqlBody, call: ThisCall) -> Rows:
 
 
 @router.get("/runs/{id}/table", response_class=Response)
-async def export_table(id: Name, call: ThisCall, asker: Asker, format: Format = "csv") -> Response:
-    """The table of the reply with this `run_id`."""
-    if not (table := ((await call.services.desk.get(asker, id)).details or {}).get("table")):
-        raise NotFound(f"The run '{id}' has no table that you may read.")
+async def export_table(
+    id: Name,
+    call: ThisCall,
+    asker: Asker,
+    format: Format = "csv",
+    result: Annotated[int, Query(ge=0, description="An index into the reply's `results`.")] = 0,
+) -> Response:
+    """A table of the reply with this `run_id`."""
+    reply: dict[str, Any] = (await call.services.desk.get(asker, id)).details or {}
+    results = reply.get("results") or [reply]  # a reply from an earlier release has only `table`
+    if result >= len(results) or not (table := results[result].get("table")):
+        raise NotFound(f"The run '{id}' has no table{f' at index {result}' if result else ''} that you may read.")
     return download(await asyncio.to_thread(exported, Rows.model_validate(table), format), f"table.{format}")

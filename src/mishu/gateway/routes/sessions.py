@@ -1,11 +1,13 @@
 """A person's conversations."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
 from mishu.core import Name, NotFound, Value
 from mishu.gateway.caller import Asker, Poster, ThisCall
+from mishu.gateway.turns import TurnView, turns_of
 from mishu.memory import Erased, Erasure, Session, StoredMessage
 
 router = APIRouter(prefix="/sessions", tags=["Sessions"])
@@ -20,6 +22,7 @@ class SessionList(Value):
 class History(Value):
     session_id: str
     messages: list[StoredMessage]
+    turns: list[TurnView]
 
 
 @router.get("")
@@ -39,8 +42,12 @@ async def read_history(
     before: Annotated[int | None, Query(ge=0, lt=2**63, description="A message's `seq`, for the page before.")] = None,
 ) -> History:
     """The last messages, oldest first. Each of Mishu's has its own sources."""
-    messages = await call.services.memory.sessions.history(asker, session_id, limit, before)
-    return History(session_id=session_id, messages=messages)
+    read = partial(call.services.memory.sessions.history, asker, session_id, limit, before)
+    messages = await read()
+    turns = await turns_of(call.services, asker, messages)
+    if turns and turns[-1].status == "done" and messages[-1].role == "user":
+        messages = await read()  # it may have ended between the two readings, and would seem to have lost its reply
+    return History(session_id=session_id, messages=messages, turns=turns)
 
 
 @router.delete("/{session_id:path}")
