@@ -48,7 +48,8 @@ _AROUND = re.compile(
 )
 _EVERYTHING = re.compile(
     r"(?:我|你|的|关于|所有|全部|一切|记忆|事情?|(?:个人)?信息|数据)+"
-    r"|me|(?:everything|all)(?: (?:that )?(?:you (?:know|remember)|i(?: have|['’]ve)? (?:said|told you)))?(?: about me)?"
+    r"|me|(?:everything|all)(?: (?:that )?(?:you (?:know|remember)|i(?: have|['’]ve)? (?:said|told you)))?"
+    r"(?: about me)?"
     r"|(?:all )?(?:of )?(?:my |your )?(?:memory|memories|(?:personal )?(?:data|information))(?: (?:about|of) me)?"
 )
 _ERASE_ALL = re.compile(r"\W*(确认清空我的记忆|yes,? erase all my memories)\W*")

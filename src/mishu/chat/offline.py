@@ -11,6 +11,7 @@ from mishu.chat.forgetting import Forgetting
 from mishu.chat.forms import FormTalk
 from mishu.chat.phrases import asks_for_a_reading, errand_in, is_personal, is_to_remember, kind_of, parts_of
 from mishu.chat.reflection import Reflection
+from mishu.chat.relevance import has_every_word
 from mishu.chat.reviews import Reviews
 from mishu.chat.situation import TurnContext
 from mishu.core import Notice, Reply, Route
@@ -39,7 +40,8 @@ class Offline:
         handler = reply.routes[0].handler
         if handler == "agent":  # which says for itself whether it lacked a model
             return reply
-        note = [turn.voice.say("only_one_taken")] * (handler not in ("process", "ask") and _asks_twice(turn.text))
+        is_partial = handler not in ("process", "ask") and _may_leave_one_out(turn.text, reply.answer)
+        note = [turn.voice.say("only_one_taken")] * is_partial
         notices = [why, *self.search_notices(turn), *reply.notices]
         update = {"answer": "\n\n".join([reply.answer, *note]), "degraded": True, "notices": notices}
         return await self.reflection.with_conflict(turn, reply.model_copy(update=update))
@@ -137,10 +139,12 @@ class Offline:
         return turn.evidence.passage_confidence < least and not is_recalled
 
 
-def _asks_twice(text: str) -> bool:
-    """A part that leans on the one before it, such as "and for how long?", is not counted."""
+def _may_leave_one_out(text: str, answer: str) -> bool:
+    """Of several requests. A question that leans on the one before, such as "and for how long?", is not counted."""
     requests = [part for part in parts_of(text) if kind_of(part) in ("question", "order", "text_work")]
-    return any(kind_of(part) != "question" or stands_alone(part.removeprefix("and ")) for part in requests[1:])
+    requests[1:] = [part for part in requests[1:] if kind_of(part) != "question" or stands_alone(part)]
+    is_all_quoted = all(kind_of(part) == "question" and has_every_word(part, answer) for part in requests)
+    return len(requests) > 1 and not is_all_quoted
 
 
 def _by(reply: Reply, handler: str) -> Reply:

@@ -39,7 +39,8 @@ _TO_REMEMBER = re.compile(
     r"|记(?:住|一下|下)(?!.*提醒))"
 )
 _TO_LOOK_UP = re.compile(
-    rf"{_OPENING}{_POLITE}*(?:(?:tell me|give me|show|explain|describe|list|find|look up|search|check|compare|know|see)\b"
+    rf"{_OPENING}{_POLITE}*"
+    r"(?:(?:tell me|give me|show|explain|describe|list|find|look up|search|check|compare|know|see)\b"
     r"|查|搜|找(?!人)|看(?![病书医电望])|告诉我|介绍|解释|说说|列[出一]|统计|算[一算下]|知道|了解|问)"
 )
 # Work that is done on something else. "Remind me to claim my expenses" is no claim.
@@ -79,7 +80,8 @@ _OF_ONESELF = re.compile(
 )
 _NEXT_REQUEST = re.compile(
     r"(?<=[吗呢])[，,]|[，,]\s*(?=另外|顺便|还有|然后|同时|再|并|帮我|提醒我|我还?[想要])|(?=并且?(?:帮我|报销|申请|提醒))"
-    rf"|,? (?:and|then|also)(?: also| then)? (?=(?:what|how|who|when|i|please|can|could|show|tell|send|remind)\b|{_VERB})",
+    rf"|,? (?:and|then|also)(?: also| then)? "
+    rf"(?=(?:what|how|who|when|i|please|can|could|show|tell|send|remind)\b|{_VERB})",
     re.IGNORECASE,
 )
 _TROUBLE = re.compile(
@@ -118,7 +120,8 @@ _REVIEW = re.compile(
 )
 _FACT_KEYS = {
     "email": r"\bmy e-?mail\b|我的?(?:电子)?邮箱",
-    "home": r"\bmy (?:home(?: address)?|address)\b|\bwhere (?:do )?i live\b|我家?的?(?:家庭)?(?:住址|地址|住处)|我(?:现在)?住在?哪",
+    "home": r"\bmy (?:home(?: address)?|address)\b|\bwhere (?:do )?i live\b"
+    r"|我家?的?(?:家庭)?(?:住址|地址|住处)|我(?:现在)?住在?哪",
     "phone": r"\bmy (?:phone|mobile|telephone)\b|我的?(?:手机|电话)",
     "name": r"\bmy name\b|我的?(?:名字|姓名)|我叫什么",
     "birthday": r"\bmy (?:birthday|date of birth)\b|我的?(?:生日|出生日期)",

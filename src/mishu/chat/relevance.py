@@ -9,8 +9,8 @@ import re
 from mishu.text import is_mostly_chinese, normalise, query_terms, terms
 
 # Added to the usual score: so much for the share of the question's words that a text lacks, up to a limit.
-_PER_SHARE = 0.5
-_MOST = 0.17
+_PER_SHARE = 0.6
+_MOST = 0.2
 # Added if words cannot be compared, and the limit if so many are shared that the rest are the asker's circumstances.
 _SLIGHT = 0.075
 _MANY_WORDS = 3
@@ -33,7 +33,7 @@ def doubt(question: str, text: str) -> float:
     """How much more than the usual score the text needs."""
     if not are_comparable(question, text):
         return _SLIGHT
-    wanted, held = _subject(question), set(terms(text))
+    wanted, held = _subject(question), _words(text)
     lacking = _PER_SHARE * len(wanted - held) / max(len(wanted), 1)
     shared = sum(1 if term.isascii() else 0.5 for term in wanted & held)
     return min(lacking, _SLIGHT if shared >= _MANY_WORDS else _MOST)
@@ -44,11 +44,11 @@ def are_comparable(question: str, text: str) -> bool:
 
 
 def has_every_word(question: str, text: str) -> bool:
-    return _subject(question) <= set(terms(text))
+    return _subject(question) <= _words(text)
 
 
 def has_no_word(question: str, text: str) -> bool:
-    return bool(wanted := _subject(question)) and wanted.isdisjoint(terms(text))
+    return bool(wanted := _subject(question)) and wanted.isdisjoint(_words(text))
 
 
 def is_about_a_longer_word(question: str, text: str) -> bool:
@@ -58,10 +58,19 @@ def is_about_a_longer_word(question: str, text: str) -> bool:
     return {word.index(asked) for asked in first for word in words if asked in word} == {1}
 
 
+def _words(text: str) -> set[str]:
+    return set(map(_root, terms(text)))
+
+
+def _root(term: str) -> str:
+    """Stems still part "forgot" from "forget", and "Norway" from "Norwegian"."""
+    return term[:4] if term.isalpha() else term
+
+
 def _subject(question: str) -> set[str]:
-    """English words and Chinese characters. A number other than a year is the asker's own case, which a rule need not name."""
+    """English words and Chinese characters. A number other than a year is the asker's own case, so it is left out."""
     return {
-        term
+        _root(term)
         for term in query_terms(_EVERYDAY_PHRASE.sub(" ", normalise(question)))
         if (term.isascii() or len(term) == 1) and term not in _EVERYDAY and term not in _EVERYDAY_CHINESE
         if not re.fullmatch(r"(?!20\d\d$)[\d.]+|[一二两三四五六七八九十]", term)

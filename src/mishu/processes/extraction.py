@@ -39,7 +39,8 @@ _UNITS = {
 }
 # With one of these, a sum in the message may not be the whole or the exact one.
 _RATE = re.compile(
-    r"\b(?:each|per|apiece|every|daily|nightly|monthly|unit price)\b|\d\D{0,8} an? (?:night|day|head|person|month|hour|piece)\b"
+    r"\b(?:each|per|apiece|every|daily|nightly|monthly|unit price)\b"
+    r"|\d\D{0,8} an? (?:night|day|head|person|month|hour|piece)\b"
     r"|\b(?!\d+(?:st|nd|rd|th))(?:\d+|two|three|four|five|six) [a-z ]*s (?:at|of) \D{0,4}\d+(?![\d:]| ?[ap]m)"
     r"|[\d元块] ?(?:[×*@]|x ?\d|/ ?[^\d ])|[×@] ?\d|\bx ?\d"
     r"|每|单价|人均|各\d|一[晚天人位张份件台个]\d|[\d百千元块]一[晚天人位张份件台个]"
