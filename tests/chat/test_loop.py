@@ -102,6 +102,9 @@ async def test_erasing_shows_what_would_go_and_takes_the_order_too(office):
     await office.say("我对花生过敏zq41", "记下了。", session_id="s0")
     reply = await office.say("把过敏zq41那条忘掉", calls("memory_erase", containing="zq41"), "请确认。")
     assert "我对花生过敏" in reply.answer and await office.user("ann").memory.search("花生")
+    await office.say("先问个别的", "请确认您的部门。")
+    await office.say("确认", calls("memory_erase", containing="zq41"), "请再看一下。")
+    assert await office.user("ann").memory.search("花生")
     await office.say("确认")
     assert await office.workspace.places_holding("zq41", office.services.database) == []
 

@@ -5,20 +5,30 @@ from collections.abc import Sequence
 from mishu.core import ToolSpec
 from mishu.models import Embedder
 from mishu.text import estimate_tokens, pieces
-from mishu.tools import Outcome, Tool, ToolError, fitting, from_function
+from mishu.tools import Outcome, Signatures, Tool, ToolError, fitting, from_function
 
 _PAGE_TOKENS = 2500
 _FOUND = 5
 
 
 class Shelf:
-    def __init__(self, tools: Sequence[ToolSpec], skills: Sequence[Tool], embedder: Embedder | None, room: int) -> None:
+    def __init__(
+        self,
+        tools: Sequence[ToolSpec],
+        skills: Sequence[Tool],
+        embedder: Embedder | None,
+        room: int,
+        signatures: Signatures,
+    ) -> None:
         self._specs = tools
         self._embedder = embedder
         self._page_tokens = min(_PAGE_TOKENS, room // 4)
         self._pages: dict[str, list[str]] = {}
         # They only show again what another call gave, and that call decided whether it can be trusted.
-        own = [from_function(f, effect="read", trusted=True, tenants=None) for f in (self.read_result, self.find_tools)]
+        own = [
+            from_function(f, effect="read", trusted=True, tenants=None, signatures=signatures)
+            for f in (self.read_result, self.find_tools)
+        ]
         self.tools = {tool.name: tool for tool in (*own, *skills)}
         self.pager, self.finder = (tool.spec for tool in own)
         self.skill_tools = [tool.spec for tool in skills]

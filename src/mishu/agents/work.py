@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
 from functools import partial
 from typing import Any, TypeVar
@@ -17,7 +17,7 @@ from mishu.core import Message, ModelUnavailable, Principal, ToolCall, ToolSpec,
 from mishu.models import ChatModel, Embedder, Usage
 from mishu.runtime import Run
 from mishu.text import Language
-from mishu.tools import Caller, Conversation, Outcome, Spent, Tool, Toolbox, ToolError, fitting
+from mishu.tools import Caller, Conversation, Outcome, Signatures, Spent, Tool, Toolbox, ToolError, fitting
 from mishu.wording import Wording
 
 M = TypeVar("M", bound=BaseModel)
@@ -42,6 +42,7 @@ class Means:
     preamble: Callable[[Language, datetime], str]
     profile: Callable[[Principal], Awaitable[list[Snippet]]]
     conclude: Callable[[Principal, str, str, str], Callable[[Any], str]]
+    signatures: Signatures = field(default_factory=dict)
 
 
 class Lesson(Value):
@@ -96,7 +97,7 @@ class Work:
         self._thinking = 0
         room = means.model.settings.prompt_tokens if means.model else 8000
         skills = [name for name in brief.skills if name in means.skills]
-        self.shelf = Shelf(brief.tools, means.skill_tools(skills), means.embedder, room)
+        self.shelf = Shelf(brief.tools, means.skill_tools(skills), means.embedder, room, means.signatures)
         names, budget = [tool.name for tool in brief.tools], brief.definition.budget
         own = self.shelf.tools | {tool.name: tool for tool in own_tools}
         self._result_tokens = min(_RESULT_TOKENS, room // 3)

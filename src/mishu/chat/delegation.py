@@ -211,6 +211,8 @@ class Delegation:
         replies = [turn.reply for turn in await self._earlier(run, 60) if turn.reply and turn.at <= run.started_at]
         while explicit and replies and not replies[-1].agent_run_id and any(map(_is_worded, replies)):
             replies.pop()
+            if replies and is_erasure(replies[-1].pause):  # which is too final for a yes to something else
+                return None
         for reply in reversed(replies):
             if not reply.agent_run_id or reply.agent_run_id != replies[-1].agent_run_id:
                 return None

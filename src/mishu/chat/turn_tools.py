@@ -1,7 +1,7 @@
 """The tools that only a turn has, since they need its conversation, and the words for any call that it makes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -14,7 +14,7 @@ from mishu.memory import Erasure
 from mishu.processes import Processes, form_tool_name
 from mishu.runtime import run_source
 from mishu.text import in_language
-from mishu.tools import Arguments, Findings, Tool, ToolError, from_function
+from mishu.tools import Arguments, Findings, Signatures, Tool, ToolError, from_function
 
 _TOLD_CHARACTERS = 4000
 _WORDED = (
@@ -39,6 +39,7 @@ class TurnTools:
     delegation: Delegation
     forgetting: Forgetting
     processes: Processes
+    signatures: Signatures = field(default_factory=dict)
 
     def of(self, turn: TurnContext, grants: Callable[[], list[str]]) -> list[Tool]:
         """`grants` gives those of all that the model has read so far."""
@@ -79,14 +80,18 @@ class TurnTools:
             assert pause
             return await self._reported(turn, await self.delegation.clarify(me, pause, turn.text))
 
-        tools = [_proposing(memory_erase)]
+        tools = [self._proposing(memory_erase)]
         if agents and not turn.known.declared:
-            tool, listed = _proposing(hand_over), "\n".join(f"- {name}: {one.summary}" for name, one in agents.items())
-            tool.parameters["properties"]["agent"]["enum"] = list(agents)
+            tool, listed = (
+                self._proposing(hand_over),
+                "\n".join(f"- {name}: {one.summary}" for name, one in agents.items()),
+            )
+            properties = tool.parameters["properties"] | {"agent": {"type": "string", "enum": list(agents)}}
+            tool = replace(tool, parameters=tool.parameters | {"properties": properties})
             about = "Give a task to one of these agents, if it is what they are for and your own tools cannot do it."
             tools.append(replace(tool, description=f"{about} The person is shown its answer in full.\n{listed}"))
         if pause := turn.awaited:
-            tools.append(_proposing(pass_answer))
+            tools.append(self._proposing(pass_answer))
         return tools
 
     def words_for(self, turn: TurnContext, tool: str, arguments: Arguments) -> str:
@@ -121,7 +126,7 @@ class TurnTools:
             grants=reply.rests_on or [],
         )
 
-
-def _proposing(function: Any) -> Tool:
-    """The turn's own budget of time bounds it."""
-    return replace(from_function(function, effect="read", tenants=None, timeout=10**8), proposes=True)
+    def _proposing(self, function: Any) -> Tool:
+        """The turn's own budget of time bounds it."""
+        tool = from_function(function, effect="read", tenants=None, timeout=10**8, signatures=self.signatures)
+        return replace(tool, proposes=True)

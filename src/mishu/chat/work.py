@@ -281,7 +281,9 @@ class TurnWork(Work):
         read_outside = any(
             not one.trusted for one in self._usable if one.name in {o.tool for o in self.outcomes.values()}
         )
-        return bool(self._snippets or turn.known.files or turn.evidence.has_outside_text or read_outside)
+        has_summary = any(one.kind == "summary" for one in turn.evidence.background)
+        is_given = self._snippets or turn.known.files or turn.evidence.has_outside_text or has_summary
+        return bool(is_given or read_outside)
 
     def _step(self, tool: str, arguments: Arguments, ok: bool | None) -> TurnStep:
         return TurnStep(tool=tool, text=self._bench.turn_tools.words_for(self.turn, tool, arguments), ok=ok)

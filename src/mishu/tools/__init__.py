@@ -3,7 +3,7 @@
 from mishu.tools.calculator import calculate
 from mishu.tools.calling import Caller, Outcome, Spent
 from mishu.tools.dates import date_tools
-from mishu.tools.functions import declared_by, from_function, tool
+from mishu.tools.functions import Signatures, declared_by, from_function, tool
 from mishu.tools.results import as_json, as_text
 from mishu.tools.selection import fitting
 from mishu.tools.toolbox import Toolbox, audited_objects
@@ -29,6 +29,7 @@ __all__ = [
     "Findings",
     "FoundPassage",
     "Outcome",
+    "Signatures",
     "Spent",
     "Tool",
     "ToolContext",

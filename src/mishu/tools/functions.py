@@ -19,6 +19,7 @@ from mishu.runtime import Found, Uncertain
 from mishu.tools.values import NAME, Arguments, EffectClass, Tool, ToolContext, ToolError
 
 F = TypeVar("F", bound=Callable[..., Any])
+Signatures = dict[str, tuple[type[BaseModel], dict[str, Any]]]
 
 _MARK = "__mishu_tool__"
 _NEVER_SENT = (ConnectionRefusedError, httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol)
@@ -82,7 +83,9 @@ def from_function(
     timeout: float = 60,
     lookup: Callable[..., Any] | None = None,
     compensate: Callable[..., Any] | None = None,
+    signatures: Signatures | None = None,
 ) -> Tool:
+    """`signatures` is a cache, for a function that each run defines anew."""
     name = name or function.__name__
     if not re.fullmatch(NAME, name):
         raise SettingsError(f"A tool cannot be named '{name}'. Give `name=` up to 64 ASCII letters, digits, _ and -.")
@@ -92,7 +95,10 @@ def from_function(
         raise SettingsError(f"The tool '{name}' needs lists for `roles` and `tenants`, such as ['finance'].")
     if approval == "" or not isinstance(approval, bool | str | None) or not isinstance(timeout, int | float):
         raise SettingsError(f"The tool '{name}' needs True, False or a role for `approval`, and seconds for `timeout`.")
-    model = _model_of(function, name)
+    signatures = {} if signatures is None else signatures
+    if name not in signatures:
+        signatures[name] = (new := _model_of(function, name), new.model_json_schema(schema_generator=_BriefSchema))
+    model, schema = signatures[name]
     for helper in filter(None, (lookup, compensate)):
         if unknown := set(_inputs(helper)) - {*_inputs(function), *(["result"] if helper is compensate else [])}:
             raise SettingsError(f"{helper.__name__} takes '{min(unknown)}', which the tool '{name}' does not.")
@@ -125,7 +131,7 @@ def from_function(
     return Tool(
         name=name,
         description=inspect.getdoc(function) or name.replace("_", " "),
-        parameters=model.model_json_schema(schema_generator=_BriefSchema),
+        parameters=schema,
         call=call,
         effect=effect or "once",
         approval=effect != "read" if approval is None else approval,
