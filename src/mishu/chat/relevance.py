@@ -10,7 +10,7 @@ from mishu.text import is_mostly_chinese, normalise, query_terms, terms
 
 # Added to the usual score: so much for the share of the question's words that a text lacks, up to a limit.
 _PER_SHARE = 0.6
-_MOST = 0.2
+_MOST = 0.18
 # Added if words cannot be compared, and the limit if so many are shared that the rest are the asker's circumstances.
 _SLIGHT = 0.075
 _MANY_WORDS = 3
