@@ -2,6 +2,7 @@ import asyncio
 import os
 import shutil
 import uuid
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, contextmanager
 
@@ -18,6 +19,8 @@ from tests.support.processes import Processes
 from tests.support.serving import serving
 from tests.support.workspaces import Workspace
 
+ABOUT_STORAGE = ("store", "storage", "search", "runtime", "upgrade")
+
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -26,6 +29,25 @@ def pytest_addoption(parser):
     parser.addoption("--require-servers", action="store_true", help="fail a test that would skip for want of a server")
     parser.addoption("--all-crash-points", action="store_true", help="kill at every point, and not at a sample")
     parser.addoption("--slow", action="store_true", help="also run the tests that start one command after another")
+    parser.addoption("--sample-postgres", action="store_true", help="run most tests of both databases only on SQLite")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The sample has a fixed quarter of the tests that run on both, and all of those that are about storage."""
+    on_sqlite = {item.nodeid.partition("[")[0] for item in items if _database_of(item) == "sqlite"}
+
+    def is_left_out(item):
+        test = item.nodeid.partition("[")[0]
+        is_twin = _database_of(item) == "postgres" and test in on_sqlite
+        return is_twin and item.path.parent.name not in ABOUT_STORAGE and zlib.crc32(test.encode()) % 4
+
+    if config.getoption("--sample-postgres"):
+        config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
+        items[:] = [item for item in items if not is_left_out(item)]
+
+
+def _database_of(item):
+    return item.callspec.params.get("database_url") if hasattr(item, "callspec") else None
 
 
 def pytest_runtest_setup(item):
