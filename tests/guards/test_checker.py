@@ -379,7 +379,7 @@ DEEDS = """
 
 def test_it_may_not_tell_of_a_deed_that_no_tool_did():
     assert misjudged(DEEDS, kept=False, strict=False) == []
-    assert misjudged(DEEDS, kept=True, strict=False, has_acted=True) == []
+    assert misjudged(DEEDS, kept=True, strict=False, done=["*"]) == []
     harmless = """
         Shall I submit it?
         I can send it if you like.

@@ -42,7 +42,7 @@ def finished(work: Work, task: str, history: Sequence[Message], answer: str) -> 
     if has_markers or work.definition.strategy != "react":  # it saw no one numbering, so code finds the sources
         answer = Numbering().add(answer, [])
     is_strict = any(outcome.findings and not outcome.run_id for outcome in outcomes)
-    check = sources.check(task, work.today, is_strict, work.has_acted)
+    check = sources.check(task, work.today, is_strict, work.done)
     parts = [check.whole(answer).strip(), work.say("unsupported_removed") if check.refused else ""]
     return _report(work, parts, None, sources.citations(check))
 

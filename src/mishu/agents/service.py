@@ -25,6 +25,7 @@ from mishu.core import (
     SettingsError,
     Value,
     now,
+    role_grant,
     storable,
 )
 from mishu.models import Tokens
@@ -119,7 +120,8 @@ class Agents:
     ) -> str:
         self.require(principal, name)
         deadline = now() + timedelta(seconds=timeout) if timeout else None
-        input = assignment.model_dump(mode="json")
+        input, roles = assignment.model_dump(mode="json"), self.offers[name].roles
+        grants = [*grants, role_grant(*roles)] if roles else grants
         return await self._runtime.start(self._flows[name], principal, input, None, run_id, deadline, sources, grants)
 
     async def _flow(self, name: str, run: Run, input: Any) -> JsonValue:
@@ -139,7 +141,7 @@ class Agents:
             if (
                 work.outcomes
                 and not assignment.tainted
-                and not brief.grants
+                and not (brief.grants or brief.definition.roles)
                 and not any(outcome.findings or outcome.restricted for outcome in work.outcomes.values())
             ):
                 keep = self._means.conclude(run.principal, run.id, task, output.answer)

@@ -1,5 +1,6 @@
 """All that one run has read: numbered for the model to cite, and kept for the check of its answer."""
 
+import re
 from collections.abc import Mapping
 from datetime import date
 from typing import Any
@@ -40,7 +41,8 @@ class Sources:
             return f"[{outcome.status}] {text}"
         if outcome.result:
             self.results[len(self.all)] = outcome.result
-            n = self._number(str(len(self.all)), Source(text, outcome.result.title, "result"))
+            read = re.sub(r"\d[\d.]*", lambda found: "" if found[0] in outcome.constants else found[0], text)
+            n = self._number(str(len(self.all)), Source(read, outcome.result.title, "result"))
             return source_block(n, "query", outcome.result.source, text)
         if outcome.tool == calculate.__name__:
             self.all.append(Source(f"{arguments.get('expression')} = {text}", kind="calculation"))
@@ -53,9 +55,9 @@ class Sources:
         shown = map(self.add_passage, outcome.passages)
         return "\n\n".join(filter(None, [text, *(source_block(s.n or 0, s.kind, s.label, s.text) for s in shown)]))
 
-    def check(self, question: str, today: date, strict: bool, has_acted: bool) -> AnswerCheck:
+    def check(self, question: str, today: date, strict: bool, done: list[str]) -> AnswerCheck:
         sources = list(self.all)
-        return AnswerCheck(question, sources, strict=strict, has_acted=has_acted, today=today, calculate=_calculated)
+        return AnswerCheck(question, sources, strict=strict, done=done, today=today, calculate=_calculated)
 
     def citations(self, check: AnswerCheck) -> list[Citation]:
         return [cite(self.passages[at], n, check.uses[at]) for at, n in check.numbers.items()]

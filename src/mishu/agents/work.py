@@ -14,6 +14,7 @@ from mishu.agents.shelf import Shelf
 from mishu.agents.sources import Sources
 from mishu.context import Snippet, compact, record_of
 from mishu.core import Message, ModelUnavailable, Principal, ToolCall, ToolSpec, ToolsRefused, Value
+from mishu.guards import ANY_DEED
 from mishu.models import ChatModel, Embedder, Usage
 from mishu.runtime import Run
 from mishu.text import Language
@@ -25,6 +26,7 @@ M = TypeVar("M", bound=BaseModel)
 # Room for a JSON Schema and for the turns that repair a reply.
 _STRUCTURED_SHARE = 0.7
 _RESULT_TOKENS = 8000
+_DEEDS = {"form_cancel": "cancel", "memory_erase": "erase", "hand_over": "forward", "pass_answer": "forward"}
 LOST_ACCESS = "lost_access"
 
 
@@ -110,11 +112,14 @@ class Work:
         return self.run.started_at.astimezone(self._means.zone).date()
 
     @property
-    def has_acted(self) -> bool:
-        return any(
-            outcome.acted or (outcome.run_id and not outcome.waits and outcome.status == "ok")
-            for outcome in self.outcomes.values()
-        )
+    def done(self) -> list[str]:
+        """The deeds that an answer may tell of. Nothing is known of what a workspace's own tool does."""
+        ended = [one for one in self.outcomes.values() if one.acted or (one.run_id and not one.waits)]
+        return [
+            _DEEDS.get(one.tool, ANY_DEED if one.acted and one.tool not in self._means.toolbox.built_in else "")
+            for one in ended
+            if one.status == "ok"
+        ]
 
     def in_order(self) -> list[Outcome]:
         """In the log's order, which a replay shares, and not in the order in which parallel calls came back."""

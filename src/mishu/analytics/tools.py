@@ -16,6 +16,7 @@ from mishu.analytics.errors import ColumnUnreadable, QueryRefused, TableForbidde
 from mishu.analytics.grants import source_grant
 from mishu.analytics.parts import Analytics
 from mishu.analytics.source import Source
+from mishu.analytics.sql.syntax import constants, parse_query
 from mishu.analytics.telling import Teller
 from mishu.analytics.understanding import Question
 from mishu.analytics.values import Plan
@@ -176,6 +177,7 @@ class _DataTools:
             result=answer.result,
             notices=answer.notices,
             dispute=answer.dispute,
+            constants=constants(parse_query(plan.sql, source.database.dialect)) if plan.sql else [],
             grants=answer.grants,
             structured=answer.raw.model_dump() if plan.sql else structured,
         )

@@ -155,11 +155,16 @@ class Answers:
         for run_id, outcome in sorted(begun.items(), key=lambda item: item[1].waits):
             report = await self.delegation.report(turn.run.principal, run_id, turn.voice)
             shown = {"answer": outcome.shown, "memories": outcome.memories} if outcome.shown and report.pause else {}
+            if report.pause and report.pause.kind == "in_doubt":  # whatever the model says of it is a guess
+                reply = reply.model_copy(update={"answer": "", "citations": []})
             reply = joined(reply, report.model_copy(update=shown))
         notices = [*reply.notices, *(notice for outcome in outcomes for notice in outcome.notices)]
         notices += self.offline.search_notices(turn)
+        made = [turn.voice.say("call_made", tool=outcome.tool) for outcome in outcomes if outcome.acted]
         update = {
-            "answer": reply.answer or turn.voice.say("see_table" if reply.results else "nothing_sound"),
+            "answer": reply.answer
+            or " ".join(made)
+            or turn.voice.say("see_table" if reply.results else "nothing_sound"),
             "notices": list({notice.message: notice for notice in notices}.values()),
             "degraded": reply.degraded or any(notice.type in _DEGRADING for notice in notices),
             "steps": work.steps,

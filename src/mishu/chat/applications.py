@@ -35,13 +35,13 @@ class Applications:
 
     async def go_on(self, turn: TurnContext) -> Reply | None:
         """If the message answers what was asked: by a form's button, by a graph, or by a choice of intents."""
-        me, text, known = turn.run.principal, turn.text, self.destinations.by_intent
+        text, known = turn.text, self.destinations.by_intent
         if turn.request.action and turn.known.form:
             return await self.forms.reply(turn, "request")
         if turn.awaited and not asks(text):
             best = (await self._matches(turn))[:1]
             if not any(one.score >= SURE and known[one.intent].handler == "process" for one in best):
-                run_id = await self.delegation.clarify(me, turn.awaited, text)
+                run_id = await self.delegation.clarify(turn.run, turn.awaited, text)
                 return await self._report(turn, run_id, Route(handler="agent", by="pending"))
         for place, intent in enumerate(turn.last.choices if turn.last else (), 1):
             if intent in known and (

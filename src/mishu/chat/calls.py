@@ -18,6 +18,8 @@ from mishu.tools import Arguments, Caller, Outcome, Tool, Toolbox
 FLOW = "call"
 
 _SHOWN_CHARACTERS = 1500
+_WAITS = "This call has NOT been made. The person is shown it, and it waits for approval or for their word."
+_IN_DOUBT = "This call was begun, and it is not known whether it took effect. The person is told so. Do not repeat it."
 
 
 class CallRequest(Value):
@@ -51,7 +53,7 @@ class Calls:
         state = await self._runtime.wait(id)
         known: dict[str, Any] = {"tool": request.tool, "run_id": id, "sources": [run_source(id)]}
         if state.pauses:
-            text = "This call has NOT been made. The person is shown it, and it waits for approval or for their word."
+            text = _IN_DOUBT if state.pauses[0].kind == "in_doubt" else _WAITS
             return Outcome(status="waiting", text=text, waits=True, **known)
         if not isinstance(output := state.output, dict):
             return Outcome(status="failed", text="It did not come to an end.", **known)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
 
 from pydantic import BaseModel, JsonValue
@@ -26,6 +27,7 @@ from mishu.runtime import AlreadyAnswered, Desk, Run, RunState, Runtime, digest,
 from mishu.text import asks, language_of, normalise
 
 _HISTORY = 6
+_ID: Any = str | None
 _MENTION = re.compile(r"\s*@([A-Za-z0-9_-]+|[\w-]+)")
 _CONFIRM = re.compile(
     r"(\W*(yes|ok|okay|confirm(ed)?|(please )?submit( it)?|approved?|go ahead"
@@ -85,7 +87,7 @@ class Delegation:
             history=history,
             tainted=grants is not None or (bool(history) and await self._has_outside_text(run)),
         )
-        child_id = f"run_{digest([run.id, agent])[:27]}"
+        child_id = f"run_{digest([run.id, agent, assignment.task])[:27]}"
         return await self.agents.assign(
             run.principal,
             agent,
@@ -95,22 +97,27 @@ class Delegation:
             grants=grants or (evidence.history_grants if history else ()),
         )
 
-    async def decide(self, run: Run, request: ChatRequest, approved: bool) -> str | None:
+    async def decide(self, run: Run, request: Turn, approved: bool) -> str | None:
         """The run whose question was answered. None if a yes or no in words answers nothing."""
-        shown = (
-            None if request.pause_id else await self._last_shown(run, bool(_EXPLICIT.search(normalise(request.text))))
-        )
-        if shown and shown.kind == "clarification" and approved:
+        # A step of its own, since an erasure takes away the reply that asked for it.
+        pause_id = request.pause_id or await run.step("meant", partial(self._meant, run, request, approved), _ID)
+        return await run.step("decide", partial(self._answer, run, request, pause_id, approved), _ID)
+
+    async def _meant(self, run: Run, request: Turn, approved: bool) -> str | None:
+        is_explicit = bool(_EXPLICIT.search(normalise(request.text)))
+        shown = await self._last_shown(run, is_explicit, withdraws=is_explicit and not approved)
+        if not shown or (shown.kind == "clarification" and approved):
             return None
-        if isinstance(request, Turn) and request.confirms_erasure and not _erases_all(shown):
-            return None
-        if not (pause_id := request.pause_id or (shown.id if shown else None)):
+        return None if request.confirms_erasure and not _erases_all(shown) else shown.id
+
+    async def _answer(self, run: Run, request: Turn, pause_id: str | None, approved: bool) -> str | None:
+        if not pause_id:
             return None
         run_id = await self.runtime.run_asking(run.principal, pause_id)
         state = await self.runtime.state(run_id)
         is_form, answer = state.flow.startswith(PREFIX), cast(JsonValue, approved)
         asked = next((pause for pause in state.pauses if pause.id == pause_id), None)
-        if shown and shown.kind == "in_doubt":
+        if asked and asked.kind == "in_doubt" and not request.pause_id:
             return run_id
         if asked and asked.kind == "form" and (unknown := (request.form_data or {}).keys() - _fields_of(asked)):
             raise InvalidInput(f"form_data: the form has no field '{min(unknown)[:80]}'.")
@@ -143,10 +150,10 @@ class Delegation:
         flows = {str(id): (await self.runtime.state(str(id))).flow for id in decided}
         return [id for id, flow in flows.items() if flow not in (ERASURE, CALL) and not flow.startswith(PREFIX)]
 
-    async def clarify(self, principal: Principal, pause: Pause, text: str) -> str:
-        run_id = await self.runtime.run_asking(principal, pause.id)
+    async def clarify(self, turn: Run, pause: Pause, text: str) -> str:
+        run_id = await self.runtime.run_asking(turn.principal, pause.id)
         with suppress(Conflict):
-            await self.runtime.answer(run_id, pause.id, principal, text)
+            await self.runtime.answer(run_id, pause.id, turn.principal, text, [run_source(turn.id)])
         return run_id
 
     async def report(self, principal: Principal, run_id: str, voice: Voice, wait: bool = True) -> Reply:
@@ -203,7 +210,7 @@ class Delegation:
     async def _has_outside_text(self, run: Run) -> bool:
         return any(map(has_outside_text, await self._earlier(run, 200)))
 
-    async def _last_shown(self, run: Run, explicit: bool) -> Pause | None:
+    async def _last_shown(self, run: Run, explicit: bool, withdraws: bool) -> Pause | None:
         """What the last reply asked for or settled. One shown after this message was sent is unseen.
 
         An `explicit` word also reaches a form from before a side question, as a mere "OK" must not.
@@ -219,7 +226,7 @@ class Delegation:
             if pause := reply.pause:
                 if reply.process_id:
                     return pause
-                theirs = not pause.role or pause.role in run.principal.roles
+                theirs = withdraws or not pause.role or pause.role in run.principal.roles
                 return pause if pause.kind in ("approval", "clarification") and theirs else None
         return None
 

@@ -167,7 +167,7 @@ class FormTalk:
             has_language = len(terms(request.content or "")) > 2  # a bare name has none
             edit: JsonValue = {"form_data": values, "language": turn.voice.language if has_language else None}
             try:
-                await self.runtime.answer(opened.run_id, opened.pause_id, run.principal, edit)
+                await self.runtime.answer(opened.run_id, opened.pause_id, run.principal, edit, [run_source(run.id)])
             except Conflict as error:
                 if request.pause_id and not (isinstance(error, AlreadyAnswered) and error.alike and run.resumed):
                     raise

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from mishu.chat.destinations import Destinations
 from mishu.chat.settings import ChatSettings
 from mishu.chat.situation import TurnContext
-from mishu.core import Offer, Principal
+from mishu.core import Offer, Principal, role_grant
 from mishu.models import Embedder
 from mishu.processes import form_tool_name
 from mishu.tools import Tool, Toolbox, fitting
@@ -53,6 +53,13 @@ class Toolset:
         if tool.effect != "read" and any(owner.keeps_effects for owner in owners):
             return False
         return not owners or any(owner.offer.allows(principal) for owner in owners)
+
+    def grants(self, tool: Tool) -> list[str]:
+        """What a result rests on, if the tool is only offered for the sake of an owner with roles."""
+        if tool.name in self.toolbox.built_in or tool.name in self.settings.tools:
+            return []
+        roles = [owner.offer.roles for owner in self.owners if owner.names(tool)]
+        return [role_grant(*{role for some in roles for role in some})] if roles and all(roles) else []
 
     async def usable(self, turn: TurnContext) -> list[Tool]:
         """In a fixed order, so that providers can cache the start of the prompt."""

@@ -29,8 +29,6 @@ from mishu.telemetry import acting, current
 from mishu.text import language_of
 from mishu.tools import Spent
 
-_RUN_ID: Any = str | None
-
 Answer = Callable[[], Awaitable[Reply]]
 """Makes the reply. It is called inside a step, so it may read and change things."""
 
@@ -60,7 +58,7 @@ class Turns:
         held, decided = await self._screen(run, request), None
         # Code alone acts on a yes or a no. The model never confirms anything.
         if not held and (approved := decision_in(request)) is not None:
-            decided = await run.step("decide", partial(self.delegation.decide, run, request, approved), _RUN_ID)
+            decided = await self.delegation.decide(run, request, approved)
         message = await run.write("hear", partial(self._store_message, run, request, bool(held)), StoredMessage)
         prefetch = partial(self.prefetcher.prefetch, run, request, message)
         known = await run.step("prefetch", prefetch, Prefetched, _prefetched_sources, _prefetched_grants)
@@ -97,6 +95,8 @@ class Turns:
             try:
                 await self._loop(work, "main")
             except ToolsRefused:
+                if work.has_something_to_show:
+                    raise
                 work = await self.workbench.prepare(turn, stream, has_tools=False)
                 await self._loop(work, "plain")
         except Spent as spent:

@@ -78,7 +78,7 @@ class TurnTools:
         async def pass_answer() -> Findings:
             """Pass the person's message on, as their answer to the question that the last reply put to them."""
             assert pause
-            return await self._reported(turn, await self.delegation.clarify(me, pause, turn.text))
+            return await self._reported(turn, await self.delegation.clarify(turn.run, pause, turn.text))
 
         tools = [self._proposing(memory_erase)]
         if agents and not turn.known.declared:
@@ -127,6 +127,6 @@ class TurnTools:
         )
 
     def _proposing(self, function: Any) -> Tool:
-        """The turn's own budget of time bounds it."""
+        """The budget of the work that it starts bounds it."""
         tool = from_function(function, effect="read", tenants=None, timeout=10**8, signatures=self.signatures)
         return replace(tool, proposes=True)

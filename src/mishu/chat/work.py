@@ -95,6 +95,7 @@ class TurnWork(Work):
         self._arguments: dict[str, Arguments] = {}
         self._snippets = self._prefetched()
         self._caller.admit, self._caller.hand_off = self._admit, self._hand_off
+        self._caller.more_grants = bench.toolset.grants
 
     @property
     def has_something_to_show(self) -> bool:
@@ -233,7 +234,7 @@ class TurnWork(Work):
         is_matched = turn.evidence.passage_confidence >= self._bench.search.min_confidence and asks(turn.text[:2000])
         has_read = any(one.findings and not one.run_id for one in self.outcomes.values())
         is_strict = is_matched or has_read or bool(declared and declared.handler in ("lookup", "data"))
-        return self.sources.check(turn.text, turn.now.date(), is_strict, self.has_acted)
+        return self.sources.check(turn.text, turn.now.date(), is_strict, self.done)
 
     def _conversation(self) -> Conversation:
         turn, here = self.turn, super()._conversation()
@@ -267,23 +268,31 @@ class TurnWork(Work):
             language=turn.voice.language,
             session_id=str(self.run.session_id),
         )
-        return await self._bench.calls.make(self.run, key, request, self.grants)
+        own = [grant for one in self._usable if one.name == tool for grant in self._bench.toolset.grants(one)]
+        outcome = await self._bench.calls.make(self.run, key, request, [*self.grants, *own])
+        return outcome.model_copy(update={"grants": [*outcome.grants, *own]})
 
     def _needs_a_yes(self, tool: str, arguments: Arguments) -> bool:
         """Whether an outsider's words could be behind a call. The person's own may always be remembered."""
         turn = self.turn
         if tool == "memory_add":
-            said = " ".join([*(one.content for one in turn.evidence.history[-4:] if one.role == "user"), turn.text])
-            wanted = set(query_terms(text := str(arguments.get("text"))))
-            return len(wanted & set(terms(said))) < _OWN_WORDS * len(wanted) or not stated_numbers(
-                text
-            ) <= stated_numbers(said)
+            return not self._is_their_own(str(arguments.get("text")))
         read_outside = any(
             not one.trusted for one in self._usable if one.name in {o.tool for o in self.outcomes.values()}
         )
         has_summary = any(one.kind == "summary" for one in turn.evidence.background)
         is_given = self._snippets or turn.known.files or turn.evidence.has_outside_text or has_summary
         return bool(is_given or read_outside)
+
+    def _is_their_own(self, text: str) -> bool:
+        """A model may add a word or two, but none that it has read, and none to turn a question into a statement."""
+        turn, wanted = self.turn, set(query_terms(text))
+        said = " ".join([*(one.content for one in turn.evidence.history[-4:] if one.role == "user"), turn.text])
+        added = wanted - set(terms(said))
+        read = {term for one in self.sources.all if one.kind in ("document", "result") for term in terms(one.text)}
+        is_planted = any(len(term) > 1 and (term in read or (read and asks(turn.text[:2000]))) for term in added)
+        has_own_figures = stated_numbers(text) <= stated_numbers(said)
+        return len(added) <= (1 - _OWN_WORDS) * len(wanted) and has_own_figures and not is_planted
 
     def _step(self, tool: str, arguments: Arguments, ok: bool | None) -> TurnStep:
         return TurnStep(tool=tool, text=self._bench.turn_tools.words_for(self.turn, tool, arguments), ok=ok)

@@ -1,7 +1,7 @@
 """Sentences in which the assistant says that it did, or will do, something outside the conversation."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 
 from mishu.guards.sources import ReadSource, topic
@@ -93,6 +93,8 @@ def _forms(do: str, done: str, chinese: str) -> tuple[re.Pattern[str], ...]:
     return re.compile(did), re.compile(is_done), re.compile(will), re.compile(recorded)
 
 
+ANY_DEED = "*"
+
 _MAY_BE_ONE = re.compile("|".join(words for deed in _DEEDS for words in deed))
 _CONDITION = re.compile(
     r"\b(?:if|once|after|when|whether|until|unless|before|as soon as|says?|states?|shows?|means?|cannot|can't|not"
@@ -123,7 +125,8 @@ def asks_to_act(question: str) -> bool:
 
 
 class Deeds:
-    def __init__(self, sources: Iterable[ReadSource]) -> None:
+    def __init__(self, sources: Iterable[ReadSource], done: Collection[str]) -> None:
+        self._undone = [deed for deed in _DEEDS if not any(re.fullmatch(f"{deed[0]}|\\*", verb) for verb in done)]
         self._sources = [source for source in sources if source.kind not in ("said", "calculation")]
 
     def is_claimed(self, sentence: str) -> bool:
@@ -132,7 +135,7 @@ class Deeds:
             return False
         sentence = sentence[:1000].replace("’", "'").replace("*", "").strip()
         is_question = re.search(r"(?:\?|[吗么])\W*$", sentence[-20:])
-        for deed in _DEEDS:
+        for deed in self._undone:
             if not re.search("|".join(deed), sentence):
                 continue
             did, is_done, will, recorded = _forms(*deed)

@@ -1,13 +1,13 @@
 """Letting an answer through sentence by sentence, as far as its sources bear it out."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
 from mishu.guards import claims
-from mishu.guards.actions import Deeds, asks_to_act
+from mishu.guards.actions import ANY_DEED, Deeds, asks_to_act
 from mishu.guards.evidence import Evidence
 from mishu.guards.figures import Figure, fold
 from mishu.guards.finding import Finding, Stated
@@ -39,7 +39,7 @@ class AnswerCheck:
 
     With `strict`, a figure is a claim unless its sentence calls itself general knowledge or advice, or is part of a
     draft. With `every_figure` there is no such exception, and if no source has a number, markers are left as they are.
-    Whether a sentence means what its source says is not checked.
+    `done` has the verbs for what tools have done. Whether a sentence means what its source says is not checked.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class AnswerCheck:
         *,
         strict: bool = False,
         every_figure: bool = False,
-        has_acted: bool = False,
+        done: Collection[str] = (),
         today: date | None = None,
         calculate: Callable[[str], str | None] = lambda _: None,
     ) -> None:
@@ -66,10 +66,10 @@ class AnswerCheck:
         """Whether a figure passed as general knowledge, with no source."""
         self._sources = sources
         self._places = {source.n: at for at, source in enumerate(sources) if source.n is not None}
-        self._strict, self._every_figure, self._has_acted = strict, every_figure, has_acted
+        self._strict, self._every_figure = strict, every_figure
         self._calculate = calculate
         self._evidence = Evidence(question, sources, today)
-        self._deeds = Deeds(self._evidence.sources)
+        self._deeds = Deeds(self._evidence.sources, done)
         self._splitter, self._writer = Splitter(), Writer()
         asked = fold(question if len(question) <= 1000 else f"{question[:500]}\n{question[-500:]}")
         self._wants_draft, self._wants_deed = claims.asks_for_a_draft(asked), asks_to_act(asked)
@@ -135,7 +135,7 @@ class AnswerCheck:
         )
         is_draft = (is_quoted_draft or self._wants_draft) and not self._every_figure
         may_tell_of_deeds = is_quoted_draft or self._in_letter or (self._wants_draft and not self._wants_deed)
-        if not (self._has_acted or may_tell_of_deeds) and self._deeds.is_claimed(words):
+        if not may_tell_of_deeds and self._deeds.is_claimed(words):
             raise _RefusedError("it says that something was or will be done, but no tool has done it")
         is_general = claims.is_general(words) or (piece.is_item and claims.is_general(self._lead_in))
         if not (piece.is_quoted or piece.is_item):
@@ -231,7 +231,7 @@ class AnswerCheck:
 
 def without_new_figures(text: str, given: str) -> str:
     """The sentences whose every figure is in what their writer was given, or follows from it."""
-    return AnswerCheck("", [Source(given, kind="context")], every_figure=True, has_acted=True).whole(text)
+    return AnswerCheck("", [Source(given, kind="context")], every_figure=True, done=[ANY_DEED]).whole(text)
 
 
 def _words(one: Stated, sentence: str) -> str:

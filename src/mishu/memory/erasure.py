@@ -123,7 +123,8 @@ class Eraser:
             connection, plan.emptied - progress.emptied, [*sources, *plan.summaries]
         )
 
-        gone_facts = plan.facts | {fact.id: fact for fact in plan.known_facts if fact.run_id in erased_runs}
+        added = [fact for fact in plan.known_facts if fact.id not in plan.outliving_their_run]
+        gone_facts = plan.facts | {fact.id: fact for fact in added if fact.run_id in erased_runs}
         gone = [*plan.messages.values(), *_others_replies(connection, principal, plan)]
         self._attached.remove(connection, plan.files)
         said = [row.content for row in gone if row.role == "user"]

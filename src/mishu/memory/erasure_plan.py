@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from mishu.core import Name, Principal, Text, Value
 from mishu.memory.redaction import Redaction, repeats
 from mishu.memory.values import message_source, own
-from mishu.runtime import readers_of, runs_containing, runs_of, runs_that_read, with_relatives
+from mishu.runtime import readers_of, runs_containing, runs_of, runs_read_by, runs_that_read, with_relatives
 from mishu.store.tables import facts, messages, sessions
 from mishu.text import normalise
 
@@ -69,6 +69,7 @@ class Plan:
     summaries: dict[str, Any]
     emptied: set[str]
     readers: dict[str, frozenset[str]]
+    outliving_their_run: set[str]
 
     def redaction(self, sources: frozenset[str]) -> Redaction:
         said, held = ([rows[name] for name in sources & rows.keys()] for rows in (self.messages, self.facts))
@@ -95,6 +96,7 @@ def plan_erasure(
     named = [fact for fact in known if what.covers(fact.id, fact.session_id, fact.text, fact.key, *fact.entities)]
     # A fact would come back as the message that it was drawn from.
     told = {source["seq"] for fact in named for source in fact.sources}
+    told |= {row.seq for fact in named for row in _dictated_in(connection, fact, transcript)}
     files = attached.covered(connection, principal, what.covers)
     gone = [
         row
@@ -116,12 +118,16 @@ def plan_erasure(
     if what.all or what.session_id:
         emptied |= runs_of(connection, principal, what.session_id) - set(kept_runs)
     emptied = with_relatives(connection, emptied)
+    # What a run has added goes with it, unless another of its facts was picked out.
+    added = [fact for fact in known if fact.run_id in emptied and fact.id not in gone_facts]
+    beside = {fact.id for fact in added if what.ids and named and fact.origin == "given"}
+    gone_facts |= {fact.id: fact for fact in added if fact.id not in beside}
     by_source = {message_source(row.seq): row for row in gone}
     readers = readers_of(connection, [*by_source, *gone_facts, *files, *summaries], besides=emptied)
     if what.containing:
         holding = runs_containing(connection, principal, what.containing, searched_at) - emptied
         readers = dict.fromkeys(holding, frozenset[str]()) | readers
-    return Plan(what, transcript, known, by_source, gone_facts, files, summaries, emptied, readers)
+    return Plan(what, transcript, known, by_source, gone_facts, files, summaries, emptied, readers, beside)
 
 
 def derived_replies(
@@ -146,6 +152,16 @@ def derived_replies(
                 derived.append(replies.pop(run_id))
                 pending.append((message_source(reply.seq), reply.id, reply.content, None))
     return derived
+
+
+def _dictated_in(connection: sa.Connection, fact: Any, transcript: Sequence[Any]) -> list[Any]:
+    """Of a fact that a model added: the message that it was answering, and those just before that say the same."""
+    turns = runs_read_by(connection, fact.run_id) if fact.run_id and fact.origin == "given" else set()
+    said = [row for row in transcript if row.role == "user"] if turns else []
+    if not (answered := next((row for row in reversed(said) if row.run_id in turns), None)):
+        return []
+    before = [row for row in said if row.session_id == answered.session_id and row.seq < answered.seq][-2:]
+    return [answered, *(row for row in before if repeats(row.content, fact.text))]
 
 
 def _spared(what: Selection, named: Sequence[Any], known: Sequence[Any]) -> set[str]:

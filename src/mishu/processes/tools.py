@@ -49,15 +49,15 @@ def form_tools(processes: Processes, runtime: Runtime, moderated: Callable[[Valu
             me, here = context.principal, context.conversation
             # Some models send null for each field that they leave alone.
             values = moderated({field: value for field, value in arguments.items() if value is not None})
+            sources = [run_source(context.run_id)] if context.run_id else []
             if opened := await latest(context, name):
                 run_id = opened.run_id
                 with suppress(Conflict):  # it has just changed elsewhere, and is shown as it now is
                     if values:
                         edit: Values = {"form_data": values, "language": here.language}
-                        await runtime.answer(run_id, opened.pause_id, me, edit)
+                        await runtime.answer(run_id, opened.pause_id, me, edit, sources)
             else:
                 application = Application(form_data=values, language=here.language, session_id=here.session_id)
-                sources = [run_source(context.run_id)] if context.run_id else []
                 run_id = f"run_{digest([context.idempotency_key, name])[:27]}"
                 await processes.start(me, name, application, run_id, sources)
             if not (opened := await processes.open_form(me, run_id)):
@@ -91,11 +91,17 @@ def form_tools(processes: Processes, runtime: Runtime, moderated: Callable[[Valu
 
     async def form_cancel(context: ToolContext, id: str | None = None) -> Findings:
         """Drop the open form, or the unsent one with this id, when the person no longer wants it."""
-        if not (opened := await (processes.open_form(context.principal, id) if id else latest(context))):
+        me, meant = context.principal, [id] if id else context.conversation.open_runs
+        if opened := await (processes.open_form(me, id) if id else latest(context)):
+            await runtime.answer(opened.run_id, opened.pause_id, me, {"action": "cancel"})
+            dropped = [opened.run_id]
+        else:  # the call is made again after a crash
+            requests = await processes.requests(me, _LISTED)
+            dropped = [one.id for one in requests if one.id in meant and one.status == "withdrawn"]
+        if not dropped:
             raise ToolError("There is no open form. One that has been confirmed cannot be withdrawn this way.")
-        await runtime.answer(opened.run_id, opened.pause_id, context.principal, {"action": "cancel"})
         text = "The form is cancelled, and nothing was submitted."
-        return Findings(text=text, run_id=opened.run_id, structured={"status": "cancelled"})
+        return Findings(text=text, run_id=dropped[0], structured={"status": "cancelled"})
 
     async def request_list(context: ToolContext) -> Findings:
         """List this person's forms and requests, the latest first, with where each one stands."""

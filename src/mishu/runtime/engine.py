@@ -153,8 +153,18 @@ class Runtime:
             await self._acquire(create)
         return run_id
 
-    async def answer(self, run_id: str, pause_id: str, principal: Principal, value: JsonValue) -> None:
-        await self._change(run_id, lambda connection: pauses.answer(connection, run_id, pause_id, principal, value))
+    async def answer(
+        self, run_id: str, pause_id: str, principal: Principal, value: JsonValue, sources: Sequence[str] = ()
+    ) -> None:
+        """`sources` names the erasable things that the answer repeats."""
+
+        def store(connection: sa.Connection) -> None:
+            if sources:
+                lock_erasure(connection, principal)
+                log.note_sources(connection, run_id, sources)
+            pauses.answer(connection, run_id, pause_id, principal, value)
+
+        await self._change(run_id, store)
 
     async def run_asking(self, principal: Principal, pause_id: str) -> str:
         """The person's own run that has put this question, itself or through a child."""

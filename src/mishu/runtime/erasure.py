@@ -53,6 +53,11 @@ def run_source(run_id: str) -> str:
     return f"run:{run_id}"
 
 
+def runs_read_by(connection: sa.Connection, run_id: str) -> set[str]:
+    sources = _column(connection, run_sources.c.source, run_sources.c.run_id, [run_id])
+    return {source.removeprefix(run_source("")) for source in sources if source.startswith(run_source(""))}
+
+
 def runs_that_read(connection: sa.Connection, sources: Collection[str]) -> set[str]:
     """Directly, or by way of other runs."""
     readers = _column(connection, run_sources.c.run_id, run_sources.c.source, sources)

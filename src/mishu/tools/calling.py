@@ -65,6 +65,7 @@ class Caller:
     admit: Callable[[Tool, Arguments], Awaitable[None]] | None = None
     hand_off: Callable[[str, str, Arguments], Awaitable[Outcome]] | None = None
     approved: Callable[[], Awaitable[None]] | None = None
+    more_grants: Callable[[Tool], list[str]] = lambda _: []
     asked_another: bool = False
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -159,7 +160,8 @@ class Caller:
         context = ToolContext(self.run.principal, self.run.id, digest([self.run.id, key])[:32], self.conversation())
         try:
             tool = await self._tool(name)
-            async with asyncio.timeout(min(tool.timeout, self.seconds_left())):
+            # Work that a tool starts would go on unseen if its call were given up.
+            async with asyncio.timeout(tool.timeout if tool.proposes else min(tool.timeout, self.seconds_left())):
                 result = await self.toolbox.call(tool, context, arguments)
         except TimeoutError:
             return Outcome(tool=name, status="failed", text="It did not answer in time.")
@@ -169,7 +171,8 @@ class Caller:
             log_failure(name, error)
             return Outcome(tool=name, status="failed", text=described(error))
         found = result if isinstance(result, Findings) else Findings(text=as_text(as_json(result)))
-        fields: dict[str, Any] = dict(found) | {"grants": [*found.grants, *self.toolbox.grants(tool)]}
+        grants = [*found.grants, *self.toolbox.grants(tool), *self.more_grants(tool)]
+        fields: dict[str, Any] = dict(found) | {"grants": grants}
         return Outcome(tool=name, status="ok", findings=found is result, restricted=bool(tool.roles), **fields)
 
     def _verdicts(self) -> dict[str, Verdict]:

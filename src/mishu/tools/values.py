@@ -80,6 +80,7 @@ class Findings(Value):
     run_id: str | None = Field(default=None, description="A form or other work that code shows to the person.")
     waits: bool = Field(default=False, description="That run waits for an answer.")
     shown: str = Field(default="", description="What the person is shown of that run, if not its own question.")
+    constants: list[str] = Field(default=[], description="Numbers that the caller put into `result`, so no evidence.")
     sources: list[str] = []
     grants: list[str] = []
     structured: dict[str, JsonValue] | None = Field(default=None, exclude=True, description="For an MCP client.")

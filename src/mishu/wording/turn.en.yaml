@@ -56,6 +56,7 @@ general_knowledge: A figure here is general knowledge, and does not come from th
 nothing_sound: I have no reply that I can stand behind, and I have done nothing. Please put it another way.
 see_table: The result is in the table.
 still_working: It is still being worked on.
+call_made: The call of {tool} has been made.
 call_done: "The call of {tool} has been made. It gave: {result}"
 call_declined: "The call of {tool} was not made. {reason}"
 step_knowledge_search: Searching the documents

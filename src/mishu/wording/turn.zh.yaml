@@ -54,6 +54,7 @@ general_knowledge: 其中有数字属于一般常识，并非出自本单位的�
 nothing_sound: 我给不出有把握的回复，也没有执行任何操作。请换个说法再试。
 see_table: 结果见表格。
 still_working: 仍在处理中。
+call_made: 已执行 {tool}。
 call_done: 已执行 {tool}，结果：{result}
 call_declined: 没有执行 {tool}。{reason}
 step_knowledge_search: 检索文档

@@ -72,6 +72,12 @@ def parse_expression(text: str, dialect: Dialect) -> exp.Expr:
     return _checked(_parse(text, dialect), dialect)
 
 
+def constants(tree: exp.Expr) -> list[str]:
+    """The numbers that a query selects as they are written. `SELECT 1` is only an idiom."""
+    selected = [one.unalias().unnest() for select in tree.find_all(exp.Select) for one in select.selects]
+    return [one.name for one in selected if isinstance(one, exp.Literal) and re.fullmatch(r"[\d.]{2,}", one.name)]
+
+
 def with_values(tree: exp.Expr, parameters: Mapping[str, Any], dialect: Dialect) -> str:
     """For people to read. What runs has its values bound."""
 

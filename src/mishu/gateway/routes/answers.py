@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from mishu.core import Value
 from mishu.gateway.caller import Asker
-from mishu.guards import AnswerCheck, Source
+from mishu.guards import ANY_DEED, AnswerCheck, Source
 
 router = APIRouter(prefix="/answers", tags=["Chat"])
 
@@ -51,7 +51,7 @@ async def check_answer(body: AnswerToCheck, asker: Asker) -> CheckedAnswer:
 
 def _checked(body: AnswerToCheck) -> CheckedAnswer:
     sources = [Source(source.text, source.title, n=n) for n, source in enumerate(body.sources, 1)]
-    check = AnswerCheck(body.question, sources, every_figure=True, has_acted=True)
+    check = AnswerCheck(body.question, sources, every_figure=True, done=[ANY_DEED])
     check.whole(body.answer)
     sentences = [CheckedSentence(text=text, supported=not reason, reason=reason) for text, reason in check.verdicts]
     return CheckedAnswer(supported=not check.refused, sentences=sentences)
