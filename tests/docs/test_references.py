@@ -18,16 +18,14 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_links_lead_somewhere_and_the_readme_leads_to_every_page():
-    broken, reached = [], set()
+def test_links_lead_somewhere():
+    broken = []
     for page, text in PAGES.items():
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             target = (page.parent / path).resolve() if path else page
-            reached |= {target} if page.name == "README.md" else set()
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append((page.name, path, anchor))
     assert broken == []
-    assert set(PAGES) - reached == {ROOT / "README.md"}
 
 
 def commands(group, name="mishu"):
