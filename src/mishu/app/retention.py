@@ -32,11 +32,11 @@ Days = Annotated[float, Field(ge=1, le=36500)]
 
 
 class RetentionSettings(Value):
-    conversations_days: Days | None = None
-    runs_days: Days | None = None
-    model_calls_days: Days | None = None
-    audit_days: Days | None = None
-    stuck_minutes: float = Field(default=15, gt=0, le=525600)
+    conversations_days: Days | None = Field(default=None, description="Counted from a session's last message.")
+    runs_days: Days | None = Field(default=None, description="Counted from an ended run's last event.")
+    model_calls_days: Days | None = Field(default=None, description="For the rows of tokens, cost and latency.")
+    audit_days: Days | None = Field(default=None, description="For the rows of the audit log.")
+    stuck_minutes: float = Field(default=15, gt=0, le=525600, description="A run with no event for so long is stuck.")
 
 
 def start_upkeep(services: "Services", stack: AsyncExitStack, sweeps: bool) -> None:

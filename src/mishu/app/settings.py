@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import SecretStr, model_validator
+from pydantic import Field, SecretStr, model_validator
 
 from mishu.app.cluster_settings import ClusterSettings
 from mishu.app.limits import Limits
@@ -21,43 +21,73 @@ from mishu.telemetry import TelemetrySettings
 
 
 class DatabaseSettings(Value):
-    url: SecretStr = SecretStr("sqlite:///.mishu/mishu.db")
+    url: SecretStr = Field(
+        default=SecretStr("sqlite:///.mishu/mishu.db"),
+        description="A SQLite file, relative to the workspace, or a PostgreSQL URL.",
+    )
 
 
 class IntentSettings(Offer):
-    handler: Name = "rag_qa"
-    patterns: list[str] = []
-    domain: Name | None = None
+    handler: Name = Field(
+        default="rag_qa",
+        description="`rag_qa`, `text_chat`, `data_query`, or the name of a process, agent, team or graph.",
+    )
+    patterns: list[str] = Field(
+        default=[], description="Regular expressions. A message that matches one has this intent."
+    )
+    domain: Name | None = Field(default=None, description="A name that related intents share.")
 
 
 class Settings(Value):
-    timezone: Zone = "Asia/Shanghai"
-    database: DatabaseSettings = DatabaseSettings()
-    cluster: ClusterSettings = ClusterSettings()
-    redis: RedisSettings = RedisSettings()
-    storage: StorageSettings = StorageSettings()
-    llm: LlmSettings = LlmSettings()
-    small_llm: LlmSettings = LlmSettings()
-    fallback_llms: list[LlmSettings] = []
-    own_models: OwnModelSettings = OwnModelSettings()
-    configuration: Name | None = None
-    second_llm: LlmSettings = LlmSettings()
-    embedder: EmbedderSettings = EmbedderSettings()
-    reranker: RerankerSettings = RerankerSettings()
-    vision: EndpointSettings = EndpointSettings()
-    transcription: EndpointSettings = EndpointSettings()
-    memory: MemorySettings = MemorySettings()
-    search: SearchSettings = SearchSettings()
-    knowledge: KnowledgeSettings = KnowledgeSettings()
-    chat: ChatSettings = ChatSettings()
-    intents: dict[Name, IntentSettings] = {}
-    limits: Limits = Limits()
-    quotas: Quotas = Quotas()
-    moderation: ModerationSettings = ModerationSettings()
-    review: ReviewSettings = ReviewSettings()
-    sso: SsoSettings = SsoSettings()
-    telemetry: TelemetrySettings = TelemetrySettings()
-    retention: RetentionSettings = RetentionSettings()
+    timezone: Zone = Field(
+        default="Asia/Shanghai", description="The zone of dates in replies and of times without one."
+    )
+    database: DatabaseSettings = Field(default=DatabaseSettings(), description="Where Mishu keeps its state.")
+    cluster: ClusterSettings = Field(
+        default=ClusterSettings(), description="Servers and workers that share one PostgreSQL."
+    )
+    redis: RedisSettings = Field(
+        default=RedisSettings(), description="A Redis that processes share, for limits and a cache."
+    )
+    storage: StorageSettings = Field(default=StorageSettings(), description="An S3 bucket for uploaded originals.")
+    llm: LlmSettings = Field(default=LlmSettings(), description="The language model that answers.")
+    small_llm: LlmSettings = Field(
+        default=LlmSettings(), description="A cheaper model for screening, summaries and extraction."
+    )
+    fallback_llms: list[LlmSettings] = Field(default=[], description="Models that are tried in order when `llm` fails.")
+    own_models: OwnModelSettings = Field(
+        default=OwnModelSettings(), description="Models that people may use with their own keys."
+    )
+    configuration: Name | None = Field(default=None, description="An earlier version of the prompts and models to use.")
+    second_llm: LlmSettings = Field(default=LlmSettings(), description="The model that gives a second opinion.")
+    embedder: EmbedderSettings = Field(
+        default=EmbedderSettings(), description="The model that finds text by its meaning."
+    )
+    reranker: RerankerSettings = Field(
+        default=RerankerSettings(), description="The model that reorders search results."
+    )
+    vision: EndpointSettings = Field(
+        default=EndpointSettings(), description="An OpenAI-compatible endpoint for pictures."
+    )
+    transcription: EndpointSettings = Field(
+        default=EndpointSettings(), description="An OpenAI-compatible endpoint for speech."
+    )
+    memory: MemorySettings = Field(default=MemorySettings(), description="What is remembered about each person.")
+    search: SearchSettings = Field(default=SearchSettings(), description="How passages are found and trusted.")
+    knowledge: KnowledgeSettings = Field(
+        default=KnowledgeSettings(), description="Knowledge bases and their documents."
+    )
+    chat: ChatSettings = Field(default=ChatSettings(), description="The budget and the tools of one turn.")
+    intents: dict[Name, IntentSettings] = Field(default={}, description="Kinds of message, and what handles each.")
+    limits: Limits = Field(default=Limits(), description="Limits on HTTP requests.")
+    quotas: Quotas = Field(default=Quotas(), description="Limits on the use of language models.")
+    moderation: ModerationSettings = Field(
+        default=ModerationSettings(), description="Rules for what may be asked and said."
+    )
+    review: ReviewSettings = Field(default=ReviewSettings(), description="The queue of replies that a person looks at.")
+    sso: SsoSettings = Field(default=SsoSettings(), description="Single sign-on with an identity provider's tokens.")
+    telemetry: TelemetrySettings = Field(default=TelemetrySettings(), description="Where traces are sent.")
+    retention: RetentionSettings = Field(default=RetentionSettings(), description="How long records are kept.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -34,8 +34,8 @@ _EARLIER = 3
 
 
 class ReviewSettings(Value):
-    role: Name = ADMIN
-    hand_over: bool = Field(default=False, description="A question that gets no answer while the model is down.")
+    role: Name = Field(default=ADMIN, description="Who reviews moderation, feedback and handovers.")
+    hand_over: bool = Field(default=False, description="Queue what gets no answer while the model is down.")
 
 
 class Case(Value):

@@ -24,7 +24,7 @@ def ask(
     tenant: Tenant = "default",
     workspace: Workspace = HERE,
 ) -> None:
-    """Take one turn."""
+    """Ask one question, and print the reply."""
 
     async def run(services: "Services") -> None:
         me = await _sign_in(services, tenant, user)

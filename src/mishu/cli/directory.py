@@ -68,6 +68,6 @@ def set_user(
 
 @users.command("remove")
 def remove_user(user: str, tenant: Tenant = "default", workspace: Workspace = HERE) -> None:
-    """Take away a user's roles and revoke their keys. Their memory stays until it is erased."""
+    """Take away a user's roles, revoke their keys and stop their runs. Their memory stays until it is erased."""
     within(workspace, lambda services: services.users.remove(tenant, user))
     note(f"Removed {user}.")

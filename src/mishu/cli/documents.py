@@ -18,7 +18,7 @@ def ingest(
     tenant: Tenant = "default",
     workspace: Workspace = HERE,
 ) -> None:
-    """Add documents. With --role, only people who have one of the roles may read them."""
+    """Add documents, skipping unchanged files. With --role, only people who have one of the roles may read them."""
     from mishu.core import ADMIN, Conflict, InvalidInput, Principal, checked
     from mishu.knowledge import check_base_name
 

@@ -37,9 +37,9 @@ def search(query: str, user: Whose = "local", tenant: Tenant = "default", worksp
 @memory.command()
 def erase(
     id: Annotated[str | None, typer.Option(help="A message's or a fact's.")] = None,
-    session: str | None = None,
-    containing: str | None = None,
-    everything: Annotated[bool, typer.Option("--all")] = False,
+    session: Annotated[str | None, typer.Option(help="A whole conversation.")] = None,
+    containing: Annotated[str | None, typer.Option(help="Whatever holds these words.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Everything about the person.")] = False,
     user: Whose = "local",
     tenant: Tenant = "default",
     workspace: Workspace = HERE,

@@ -46,7 +46,7 @@ def start(
 @runs.command("list")
 def list_runs(
     status: Annotated[str | None, typer.Option(help="running, paused, done, failed or cancelled.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=10_000)] = 50,
+    limit: Annotated[int, typer.Option(min=1, max=10_000, help="The most runs to list.")] = 50,
     as_json: AsJson = False,
     tenant: Tenant = "default",
     workspace: Workspace = HERE,

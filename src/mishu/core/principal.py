@@ -3,7 +3,7 @@
 import re
 import secrets
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from mishu.core.errors import Forbidden
 from mishu.core.values import Name, Value
@@ -52,11 +52,11 @@ class Principal(Value):
 class Offer(Value):
     """Work that a workspace offers: an agent, a team, a graph or a process. Routing reads its words."""
 
-    description: str = ""
-    examples: list[str] = []
-    keywords: list[Name] = []
-    roles: list[Name] = []
-    tenants: list[Name] = [DEFAULT_TENANT]
+    description: str = Field(default="", description="What it is for.")
+    examples: list[str] = Field(default=[], description="Messages that ask for it.")
+    keywords: list[Name] = Field(default=[], description="Words by which a message asks for it.")
+    roles: list[Name] = Field(default=[], description="Who may use it; everyone if empty.")
+    tenants: list[Name] = Field(default=[DEFAULT_TENANT], description="The tenants whose people may use it.")
 
     def allows(self, principal: Principal) -> bool:
         return principal.tenant in self.tenants and (not self.roles or principal.has_any(self.roles))

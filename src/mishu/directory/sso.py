@@ -24,20 +24,29 @@ _CAUSES: dict[type[Exception], str] = {
 class SsoSettings(Value):
     """Off until `issuer` is set. Keys are discovered from it, unless `jwks_url` or `public_key` is given."""
 
-    issuer: str | None = None
-    audience: str | None = None
-    jwks_url: str | None = None
-    public_key: str | None = None
-    algorithms: Annotated[list[Algorithm], Field(min_length=1)] = ["RS256", "PS256", "ES256", "EdDSA"]
-    user_claim: Name = "sub"
-    tenant: Name = DEFAULT_TENANT
-    tenant_claim: Name | None = None
-    roles_claim: Name = "roles"
-    roles: dict[str, list[Name]] = {}
-    attributes: dict[Name, Name] = {}
-    leeway_seconds: float = Field(default=30, ge=0, le=600)
-    keys_seconds: float = Field(default=600, gt=0, le=86_400)
-    refetch_seconds: float = Field(default=10, ge=0, le=3600)
+    issuer: str | None = Field(default=None, description="The token's issuer. With `audience`, it turns sign-on on.")
+    audience: str | None = Field(default=None, description="The audience that a token must have.")
+    jwks_url: str | None = Field(default=None, description="Where the keys are; found by OIDC discovery if absent.")
+    public_key: str | None = Field(default=None, description="One fixed key in PEM form, in place of `jwks_url`.")
+    algorithms: Annotated[list[Algorithm], Field(min_length=1)] = Field(
+        default=["RS256", "PS256", "ES256", "EdDSA"],
+        description="The 384 and 512 forms can be added; `HS256` and `none` cannot.",
+    )
+    user_claim: Name = Field(
+        default="sub", description="The claim with the user's id. People must not be able to edit it."
+    )
+    tenant: Name = Field(default=DEFAULT_TENANT, description="Everyone's tenant, if there is no `tenant_claim`.")
+    tenant_claim: Name | None = Field(default=None, description="The claim that names the tenant. It is then required.")
+    roles_claim: Name = Field(default="roles", description="The claim with a list of names, or one name.")
+    roles: dict[str, list[Name]] = Field(
+        default={}, description="Maps the provider's names to roles. No other name counts."
+    )
+    attributes: dict[Name, Name] = Field(default={}, description="Each attribute's claim.")
+    leeway_seconds: float = Field(default=30, ge=0, le=600, description="Allows for clocks that differ.")
+    keys_seconds: float = Field(default=600, gt=0, le=86_400, description="How long keys are cached.")
+    refetch_seconds: float = Field(
+        default=10, ge=0, le=3600, description="An unknown key is looked for at most this often."
+    )
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -11,11 +11,14 @@ _OVERLAPPING = ("recursive", "fixed", "separator", "parent_child")
 
 
 class SplitSettings(Value):
-    strategy: Literal["structure", "recursive", "fixed", "separator", "semantic", "code", "parent_child"] = "structure"
-    size: int | None = Field(default=None, ge=2, le=20_000)
-    """The most characters in a chunk. Without it, each strategy has its own."""
-    overlap: int = Field(default=0, ge=0)
-    separator: str = Field(default="\n\n", min_length=1)
+    strategy: Literal["structure", "recursive", "fixed", "separator", "semantic", "code", "parent_child"] = Field(
+        default="structure", description="Where a document is cut."
+    )
+    size: int | None = Field(
+        default=None, ge=2, le=20_000, description="The most characters in a chunk. Each strategy has its own default."
+    )
+    overlap: int = Field(default=0, ge=0, description="Characters that neighbours share, at most half of `size`.")
+    separator: str = Field(default="\n\n", min_length=1, description="Where the strategy `separator` cuts.")
 
     @property
     def characters(self) -> int:
@@ -33,11 +36,12 @@ class SplitSettings(Value):
 
 
 class ParserSettings(Value):
-    provider: Literal["builtin", "mineru", "docling"] = "builtin"
-    base_url: Url | None = None
-    api_key: Key = SecretStr("")
-    timeout: float = Field(default=900, gt=0, le=86_400)
-    """The seconds that one file may take."""
+    provider: Literal["builtin", "mineru", "docling"] = Field(
+        default="builtin", description="Mishu's own readers, or a service."
+    )
+    base_url: Url | None = Field(default=None, description="The service's address.")
+    api_key: Key = Field(default=SecretStr(""), description="The service's key.")
+    timeout: float = Field(default=900, gt=0, le=86_400, description="The seconds that one file may take.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

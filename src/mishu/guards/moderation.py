@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from mishu.core import Name, Value
 from mishu.core.fields import Pattern
@@ -30,10 +30,12 @@ def _needs_text(text: str) -> str:
 
 
 class ModerationRule(Value):
-    keywords: list[Name] = []
-    patterns: list[Annotated[Pattern, AfterValidator(_needs_text)]] = []
-    applies_to: Side | Literal["both"] = "both"
-    action: Action = "block"
+    keywords: list[Name] = Field(default=[], description="They match whatever their case, width or script.")
+    patterns: list[Annotated[Pattern, AfterValidator(_needs_text)]] = Field(
+        default=[], description="Regular expressions."
+    )
+    applies_to: Side | Literal["both"] = Field(default="both", description="What people write, or what Mishu says.")
+    action: Action = Field(default="block", description="What happens on a match.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -43,8 +45,8 @@ class ModerationRule(Value):
 
 
 class ModerationSettings(Value):
-    rules: list[ModerationRule] = []
-    screen: bool = False
+    rules: list[ModerationRule] = Field(default=[], description="Words and patterns to block, mask or review.")
+    screen: bool = Field(default=False, description="The small model also judges each chat message.")
 
 
 @dataclass(frozen=True)

@@ -20,25 +20,29 @@ def _valid_name(kb: str) -> str:
 
 class Rule(Value):
     match: list[Name] = Field(min_length=1, description="A question with any of these phrases gets the document first.")
-    document: Name
+    document: Name = Field(description="The document's name.")
 
 
 class BaseSettings(Value):
     roles: list[Name] | None = Field(
         default=[], description="Who may read the base, with `users`. Once it is restricted, only `[]` opens it."
     )
-    users: list[Name] | None = []
-    editors: list[Name] | None = Field(default=None, description="Who may write to it; `<base>-editor` if absent.")
-    approvers: list[Name] | None = Field(default=[], description="If any, an upload waits until one approves it.")
-    tenants: list[Name] = Field(default=[DEFAULT_TENANT], description="Who gets the files of knowledge/<base>/.")
-    split: SplitSettings | None = None
+    users: list[Name] | None = Field(default=[], description="People who may read the base, whatever their roles.")
+    editors: list[Name] | None = Field(
+        default=None, description="Roles that may write to it, besides `admin`; `<base>-editor` if absent."
+    )
+    approvers: list[Name] | None = Field(default=[], description="Roles, one of which must approve each upload.")
+    tenants: list[Name] = Field(default=[DEFAULT_TENANT], description="Who gets the files of `knowledge/<base>/`.")
+    split: SplitSettings | None = Field(default=None, description="Replaces `knowledge.split` for this base.")
     examples: list[str] = Field(default=[], description="Questions that routing should send to the documents.")
-    rules: list[Rule] = []
-    graph: bool = False
+    rules: list[Rule] = Field(default=[], description="Documents that come first for certain questions.")
+    graph: bool = Field(default=False, description="Keep the relations that its documents state, and search by them.")
     samples: int = Field(default=1, ge=1, le=7, description="How many answers are drawn. Most must agree.")
     second_opinion: bool = Field(default=False, description="The model of `second_llm` must agree too.")
-    on_doubt: Literal["quote", "decline", "review"] = "quote"
-    reviewer: Name | None = None
+    on_doubt: Literal["quote", "decline", "review"] = Field(
+        default="quote", description='In doubt, quote the best passage, say "I don\'t know", or ask a person.'
+    )
+    reviewer: Name | None = Field(default=None, description="The role that reviews doubtful answers.")
 
     @property
     def is_strict(self) -> bool:
@@ -53,11 +57,13 @@ class BaseSettings(Value):
 
 
 class KnowledgeSettings(Value):
-    bases: dict[Annotated[str, AfterValidator(_valid_name)], BaseSettings] = {}
-    split: SplitSettings = SplitSettings()
-    parser: ParserSettings = ParserSettings()
-    synonyms: list[list[Name]] = []
-    rerank: bool = False
+    bases: dict[Annotated[str, AfterValidator(_valid_name)], BaseSettings] = Field(
+        default={}, description="The settings of each base, by its name."
+    )
+    split: SplitSettings = Field(default=SplitSettings(), description="How documents are cut into chunks.")
+    parser: ParserSettings = Field(default=ParserSettings(), description="What reads the files.")
+    synonyms: list[list[Name]] = Field(default=[], description="Lists of words that a search treats alike.")
+    rerank: bool = Field(default=False, description="Use the reranker in chat, and by default in a search.")
 
     def of(self, kb: str) -> BaseSettings:
         """Letter case is ignored, so that `HR` in the settings does not leave `hr` open."""

@@ -30,9 +30,9 @@ _COST = sa.func.coalesce(sa.func.sum(model_calls.c.cost), 0)
 class Quotas(Value):
     """0 is no limit."""
 
-    tokens_per_request: int = Field(default=0, ge=0)
-    tokens_per_day: int = Field(default=0, ge=0)
-    cost_per_day: float = Field(default=0, ge=0)
+    tokens_per_request: int = Field(default=0, ge=0, description="For a turn and its runs; 0 is no limit.")
+    tokens_per_day: int = Field(default=0, ge=0, description="For each person; 0 is no limit.")
+    cost_per_day: float = Field(default=0, ge=0, description="For each person, by the models' prices; 0 is no limit.")
 
 
 class QuotaSpent(MishuError):

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 
 
 class OwnModelSettings(Value):
-    choices: dict[Name, LlmSettings] = {}
-    secret: SecretStr = SecretStr("")
+    choices: dict[Name, LlmSettings] = Field(default={}, description="The models that a person may choose from.")
+    secret: SecretStr = Field(
+        default=SecretStr(""), description="At least 32 random characters, to encrypt people's keys."
+    )
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -39,20 +39,31 @@ def shown(url: str) -> str:
 
 
 class LlmSettings(Value):
-    provider: Literal["openai", "azure", "deepseek", "qwen", "ollama", "anthropic"] | None = None
-    base_url: Url | None = None
-    model: str | None = None
-    api_key: Key = SecretStr("")
-    context_window: int = Field(default=32768, ge=2048)
-    max_output_tokens: int = Field(default=4096, ge=16)
-    temperature: float | None = Field(default=None, ge=0, le=2)
-    timeout: float = Field(default=120, gt=0)
-    max_seconds: float = Field(default=600, gt=0)
-    rest_seconds: float = Field(default=15, ge=0)
-    input_price: float = Field(default=0, ge=0, description="For a million tokens, in any one currency.")
-    output_price: float = Field(default=0, ge=0)
-    tokenizer: str | None = None
-    extra_body: dict[str, JsonValue] = {}
+    provider: Literal["openai", "azure", "deepseek", "qwen", "ollama", "anthropic"] | None = Field(
+        default=None,
+        description="Supplies the vendor's quirks, and its address unless it is Azure.",
+    )
+    base_url: Url | None = Field(default=None, description="The address of an OpenAI-compatible endpoint.")
+    model: str | None = Field(default=None, description="The model's name at that endpoint.")
+    api_key: Key = Field(default=SecretStr(""), description="The endpoint's key.")
+    context_window: int = Field(
+        default=32768,
+        ge=2048,
+        description="The model's window in tokens. Prompts are built to fit it, and Ollama is asked for it.",
+    )
+    max_output_tokens: int = Field(
+        default=4096, ge=16, description="Capped at a quarter of the window. Reasoning gets room of its own."
+    )
+    temperature: float | None = Field(default=None, ge=0, le=2, description="The model's own if absent.")
+    timeout: float = Field(default=120, gt=0, description="Seconds of silence before a call fails.")
+    max_seconds: float = Field(default=600, gt=0, description="How long one call may take in all.")
+    rest_seconds: float = Field(default=15, ge=0, description="How long a failing model is left alone.")
+    input_price: float = Field(default=0, ge=0, description="The price of a million input tokens, in any currency.")
+    output_price: float = Field(default=0, ge=0, description="The price of a million output tokens.")
+    tokenizer: str | None = Field(default=None, description="The model's tokenizer, for exact token counts.")
+    extra_body: dict[str, JsonValue] = Field(
+        default={}, description="Sent with each request, such as `{enable_thinking: false}`."
+    )
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -85,14 +96,18 @@ class LlmSettings(Value):
 
 
 class EmbedderSettings(Value):
-    provider: Literal["local", "openai", "none"] = "local"
-    model: str = DEFAULT_EMBEDDER
-    base_url: Url | None = None
-    api_key: Key = SecretStr("")
-    query_prefix: str = ""
-    passage_prefix: str = ""
-    multimodal: bool = False
-    window_tokens: int = Field(default=128, ge=16)
+    provider: Literal["local", "openai", "none"] = Field(
+        default="local", description="`openai` is any `/embeddings` endpoint, and `none` searches by keywords only."
+    )
+    model: str = Field(default=DEFAULT_EMBEDDER, description="A Hugging Face name, a folder, or the endpoint's model.")
+    base_url: Url | None = Field(default=None, description="The endpoint's address, for `openai`.")
+    api_key: Key = Field(default=SecretStr(""), description="The endpoint's key.")
+    query_prefix: str = Field(default="", description="For a model that wants one, such as E5's `query: `.")
+    passage_prefix: str = Field(default="", description="Likewise, such as E5's `passage: `.")
+    multimodal: bool = Field(default=False, description="The endpoint also embeds pictures.")
+    window_tokens: int = Field(
+        default=128, ge=16, description="How much it reads at once. A longer passage gets several vectors."
+    )
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -106,9 +121,9 @@ class EmbedderSettings(Value):
 
 
 class EndpointSettings(Value):
-    base_url: Url | None = None
-    model: str = ""
-    api_key: Key = SecretStr("")
+    base_url: Url | None = Field(default=None, description="The endpoint's address.")
+    model: str = Field(default="", description="The model's name at that endpoint.")
+    api_key: Key = Field(default=SecretStr(""), description="The endpoint's key.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -118,10 +133,12 @@ class EndpointSettings(Value):
 
 
 class RerankerSettings(Value):
-    provider: Literal["local", "openai", "none"] = "local"
-    model: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-    base_url: Url | None = None
-    api_key: Key = SecretStr("")
+    provider: Literal["local", "openai", "none"] = Field(
+        default="local", description="`local` is fetched when first used, and `openai` is any `/rerank` endpoint."
+    )
+    model: str = Field(default="cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", description="The model's name.")
+    base_url: Url | None = Field(default=None, description="The endpoint's address, for `openai`.")
+    api_key: Key = Field(default=SecretStr(""), description="The endpoint's key.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -19,20 +19,26 @@ EngineUrl = Annotated[Url, AfterValidator(_check_plain)]
 
 
 class SearchSettings(Value):
-    fusion: Literal["sum", "rrf"] = "sum"
-    vector_weight: float = Field(default=0.5, ge=0, le=1)
-    min_support: float = Field(default=0.35, ge=0, le=1)
+    fusion: Literal["sum", "rrf"] = Field(
+        default="sum", description="`sum` is a weighted mean; `rrf` is reciprocal rank fusion."
+    )
+    vector_weight: float = Field(default=0.5, ge=0, le=1, description="The weight of vectors against keywords.")
+    min_support: float = Field(default=0.35, ge=0, le=1, description="Below it, a model's answer is in doubt.")
     retries: int = Field(default=10, ge=0, description="Searches that the model may add in one turn.")
-    candidates: int = Field(default=20, ge=1, le=1000)
-    passages: int = Field(default=5, ge=1, le=50)
-    min_confidence: float = Field(default=0.5, ge=0, le=1)
-    milvus_url: EngineUrl | None = None
-    milvus_token: Key = SecretStr("")
-    opensearch_url: EngineUrl | None = None
-    opensearch_user: str = ""
-    opensearch_password: SecretStr = SecretStr("")
-    engine_timeout: float = Field(default=5, gt=0, le=60)
-    scan_limit: int = Field(default=100_000, ge=0)
+    candidates: int = Field(default=20, ge=1, le=1000, description="The least taken from keywords, and from vectors.")
+    passages: int = Field(default=5, ge=1, le=50, description="How many passages go into a prompt.")
+    min_confidence: float = Field(default=0.5, ge=0, le=1, description='Below it, a quoted answer is "I don\'t know".')
+    milvus_url: EngineUrl | None = Field(default=None, description="A Milvus server, to search vectors.")
+    milvus_token: Key = Field(default=SecretStr(""), description="Its token, which may be `USER:PASSWORD`.")
+    opensearch_url: EngineUrl | None = Field(default=None, description="OpenSearch or Elasticsearch, for keywords.")
+    opensearch_user: str = Field(default="", description="The user at that server.")
+    opensearch_password: SecretStr = Field(default=SecretStr(""), description="That user's password.")
+    engine_timeout: float = Field(default=5, gt=0, le=60, description="Seconds for one search in an engine.")
+    scan_limit: int = Field(
+        default=100_000,
+        ge=0,
+        description="The database stands in for an engine if the asker may read no more chunks than this.",
+    )
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

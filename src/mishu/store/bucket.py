@@ -26,16 +26,26 @@ _KEYS = "Check `storage.access_key` and `storage.secret_key`, what they may do, 
 
 
 class StorageSettings(Value):
-    bucket: str = Field(default="", pattern=r"^[A-Za-z0-9_.-]{0,255}$")
-    endpoint: str = ""
-    region: str = Field(default="us-east-1", pattern=r"^[A-Za-z0-9][A-Za-z0-9-]*$")
-    prefix: str = Field(default="", pattern=r"^([\w-][\w.-]*/?)*$", max_length=200)
-    access_key: SecretStr = SecretStr("")
-    secret_key: SecretStr = SecretStr("")
-    credential_chain: bool = False
-    addressing: Literal["auto", "path", "virtual"] = "auto"
-    workspace: bool = False
-    timeout_seconds: float = Field(default=10, gt=0, le=600)
+    bucket: str = Field(
+        default="", pattern=r"^[A-Za-z0-9_.-]{0,255}$", description="Its name. Without it, originals stay on disk."
+    )
+    endpoint: str = Field(default="", description="The store's address, if it is not AWS.")
+    region: str = Field(default="us-east-1", pattern=r"^[A-Za-z0-9][A-Za-z0-9-]*$", description="The bucket's region.")
+    prefix: str = Field(
+        default="", pattern=r"^([\w-][\w.-]*/?)*$", max_length=200, description="A folder inside the bucket."
+    )
+    access_key: SecretStr = Field(default=SecretStr(""), description="The id of the access key.")
+    secret_key: SecretStr = Field(default=SecretStr(""), description="The secret of the access key.")
+    credential_chain: bool = Field(
+        default=False, description="In place of keys, use boto3's own search for credentials."
+    )
+    addressing: Literal["auto", "path", "virtual"] = Field(
+        default="auto", description="For a store that takes only one style of address."
+    )
+    workspace: bool = Field(
+        default=False, description="Also read the workspace's documents and prompts from the bucket."
+    )
+    timeout_seconds: float = Field(default=10, gt=0, le=600, description="The time to connect, and for each read.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

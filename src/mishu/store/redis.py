@@ -60,11 +60,20 @@ def _check_secret(secret: SecretStr) -> SecretStr:
 
 
 class RedisSettings(Value):
-    url: Annotated[SecretStr, AfterValidator(_check_url)] = SecretStr("")
-    prefix: str = Field(default="mishu", pattern=r"^[A-Za-z0-9_.:-]{1,100}$")
-    timeout_seconds: float = Field(default=0.5, gt=0, le=60)
-    secret: Annotated[SecretStr, AfterValidator(_check_secret)] = SecretStr("")
-    cache_seconds: int = Field(default=600, ge=0, le=86400)
+    url: Annotated[SecretStr, AfterValidator(_check_url)] = Field(
+        default=SecretStr(""), description="The server's address. Without it, no Redis is used."
+    )
+    prefix: str = Field(
+        default="mishu",
+        pattern=r"^[A-Za-z0-9_.:-]{1,100}$",
+        description="Begins every key. Deployments that share a Redis need one each.",
+    )
+    timeout_seconds: float = Field(default=0.5, gt=0, le=60, description="How long one call may take.")
+    secret: Annotated[SecretStr, AfterValidator(_check_secret)] = Field(
+        default=SecretStr(""),
+        description="At least 32 random characters, the same in every process. It turns the cache on.",
+    )
+    cache_seconds: int = Field(default=600, ge=0, le=86400, description="How long a cached value lives; 0 is no cache.")
 
 
 class Redis:

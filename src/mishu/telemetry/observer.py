@@ -22,9 +22,9 @@ Finish = Callable[[dict[str, Any]], None]
 
 
 class TelemetrySettings(Value):
-    endpoint: str | None = Field(default=None, pattern=r"^https?://\S+$", description="Of OTLP over HTTP.")
-    headers: dict[str, SecretStr] = {}
-    message_text: bool = False
+    endpoint: str | None = Field(default=None, pattern=r"^https?://\S+$", description="A receiver of OTLP over HTTP.")
+    headers: dict[str, SecretStr] = Field(default={}, description="Headers to send with the traces.")
+    message_text: bool = Field(default=False, description="Send prompts and answers too, beyond the reach of erasure.")
 
 
 class Observer:

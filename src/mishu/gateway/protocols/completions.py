@@ -62,6 +62,7 @@ async def list_models(call: ThisCall, request: Request, user_id: ActingFor = Non
 
 @router.get("/models/{name}")
 async def read_model(name: Name, call: ThisCall, request: Request, user_id: ActingFor = None) -> dict[str, Any]:
+    """One of the models that the list gives."""
     if not (found := [one for one in (await list_models(call, request, user_id))["data"] if one["id"] == name]):
         raise NotFound(f"There is no model '{name}'. GET /v1/models lists them.")
     return dict(found[0])

@@ -49,11 +49,13 @@ class Removed(Value):
 
 @router.get("/me")
 async def who_am_i(asker: Asker) -> Principal:
+    """The key's user, with their roles."""
     return asker
 
 
 @router.get("/users")
 async def list_users(call: ThisCall, admin: Admin) -> UserList:
+    """The tenant's users. For `admin`."""
     return UserList(users=await call.services.users.all(admin.tenant))
 
 
@@ -72,11 +74,13 @@ async def remove_user(user_id: Name, call: ThisCall, admin: Admin) -> Removed:
 
 @router.get("/keys")
 async def list_keys(call: ThisCall, admin: Admin) -> KeyList:
+    """The tenant's keys, without their secrets. For `admin`."""
     return KeyList(keys=await call.services.keys.all(admin.tenant))
 
 
 @router.post("/keys")
 async def create_key(body: KeyBody, call: ThisCall, admin: Admin) -> NewKey:
+    """Issue a key, which is shown only this once. For `admin`."""
     call.on_repeat = "refuse"
     call.touched.append(f"user:{body.user_id}")
     return await call.services.keys.create(admin.tenant, body.user_id, body.roles, body.service)
@@ -84,4 +88,5 @@ async def create_key(body: KeyBody, call: ThisCall, admin: Admin) -> NewKey:
 
 @router.delete("/keys/{key_id}")
 async def revoke_key(key_id: Name, call: ThisCall, admin: Admin) -> KeyInfo:
+    """Revoke a key. For `admin`."""
     return await call.services.keys.revoke(admin.tenant, key_id)

@@ -30,6 +30,7 @@ async def add_file(file: UploadFile, call: ThisCall, user_id: Annotated[Name | N
 
 @router.get("")
 async def list_files(call: ThisCall, asker: Asker) -> FileList:
+    """Your own files."""
     return FileList(files=await call.services.knowledge.attachments.all(asker))
 
 
@@ -41,6 +42,7 @@ async def list_readings(call: ThisCall, asker: Asker) -> ReadingList:
 
 @router.get("/{id}", response_class=Response)
 async def download_file(id: Name, call: ThisCall, asker: Asker) -> Response:
+    """The original of your own file."""
     [document] = await call.services.knowledge.attachments.named(asker, [id])
     return download(await call.services.knowledge.attachments.original(asker, id), document.name)
 

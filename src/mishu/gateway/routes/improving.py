@@ -46,6 +46,7 @@ async def list_reviews(call: ThisCall, asker: Asker, limit: Annotated[int, Query
 
 @router.post("/reviews/{id}")
 async def settle_review(id: Name, body: VerdictBody, call: ThisCall) -> RunView:
+    """Answer an item of the review queue."""
     return await decide(call.services, await call.act_for(body.user_id), id, body)
 
 

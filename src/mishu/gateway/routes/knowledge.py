@@ -113,6 +113,7 @@ def _upload_schema() -> dict[str, Any]:
 
 @router.get("")
 async def list_bases(call: ThisCall, asker: Asker) -> BaseList:
+    """The knowledge bases that you may read."""
     return BaseList(bases=await call.services.knowledge.catalogue.bases(asker))
 
 
@@ -191,6 +192,7 @@ def _names(field: str, values: list[UploadFile | str]) -> list[Any] | None:
 
 @router.get("/{kb}/documents")
 async def list_documents(kb: str, call: ThisCall, asker: Asker) -> DocumentList:
+    """The base's documents, each with its `status`."""
     return DocumentList(documents=await call.services.knowledge.catalogue.documents(asker, kb))
 
 
@@ -204,11 +206,13 @@ async def download_document(
 
 @router.patch("/{kb}/documents/{name:path}")
 async def amend_document(kb: str, name: str, body: Amendment, call: ThisCall, asker: Asker) -> Document:
+    """Change who may read a document, its metadata, or whether it is searched."""
     return await call.services.knowledge.governance.amend(asker, kb, name, body)
 
 
 @router.get("/{kb}/versions/{name:path}")
 async def list_versions(kb: str, name: str, call: ThisCall, asker: Asker) -> VersionList:
+    """Every version of the document."""
     return VersionList(versions=await call.services.knowledge.catalogue.versions(asker, kb, name))
 
 
@@ -256,11 +260,13 @@ async def delete_missing_documents(
 
 @router.delete("/{kb}/documents/{name:path}")
 async def delete_document(kb: str, name: str, call: ThisCall, asker: Asker) -> Deleted:
+    """Delete the document with every version."""
     await call.services.knowledge.governance.delete(asker, kb, name)
     return Deleted(deleted=name)
 
 
 @router.post("/{kb}/search")
 async def search_base(kb: str, body: KnowledgeSearchBody, call: ThisCall) -> Retrieved:
+    """Search the passages that you may read."""
     call.on_repeat = "rerun"
     return await call.services.knowledge.search(await call.act_for(body.user_id), body, kb)

@@ -92,6 +92,7 @@ async def add_fact(body: FactBody, call: ThisCall) -> Fact:
 
 @router.get("/facts")
 async def list_facts(call: ThisCall, asker: Asker, status: Status | None = None) -> FactList:
+    """The facts that are held about you."""
     return FactList(facts=await call.services.memory.facts.all(asker, status))
 
 
@@ -121,6 +122,7 @@ async def delete_fact(id: Name, call: ThisCall, asker: Asker) -> Fact:
 
 @router.get("/extraction")
 async def extraction_status(call: ThisCall, asker: Asker) -> ExtractionStatus:
+    """How many messages wait for their facts to be drawn, and how many have failed."""
     return await call.services.memory.extractor.status(asker)
 
 
@@ -145,31 +147,37 @@ async def add_media(
 
 @router.get("/media/{message_id:path}", response_class=Response)
 async def download_media(message_id: Name, call: ThisCall, asker: Asker) -> Response:
+    """The original of a picture or a voice note."""
     return download(await call.services.memory.media.original(asker, message_id), message_id)
 
 
 @router.get("/export")
 async def export_memory(call: ThisCall, asker: Asker) -> Files:
+    """Your memory as Markdown files, by path."""
     return Files(files=await call.services.memory.export(asker))
 
 
 @router.post("/import")
 async def import_memory(body: ImportBody, call: ThisCall) -> Imported:
+    """Read Markdown files such as the export gives. Importing again adds only what is new."""
     return await call.services.memory.load(await call.act_for(body.user_id), body.files)
 
 
 @router.get("/consolidations")
 async def list_consolidations(call: ThisCall, asker: Asker) -> ConsolidationList:
+    """The reports of earlier consolidations."""
     return ConsolidationList(consolidations=await call.services.memory.consolidator.reports(asker))
 
 
 @router.post("/consolidations")
 async def consolidate(call: ThisCall, asker: Poster) -> Consolidation:
+    """Merge repeats, mark contradictions and retire faded events, now."""
     return await call.services.memory.consolidator.run(asker)
 
 
 @router.post("/search")
 async def search_memory(body: MemorySearchBody, call: ThisCall) -> Recalled:
+    """Search your messages and facts."""
     call.on_repeat = "rerun"
     return await call.services.memory.search(await call.act_for(body.user_id), body)
 

@@ -33,6 +33,7 @@ async def read_metrics(call: ThisCall, asker: Asker) -> Response:
 
 @router.get("/me/model")
 async def read_own_model(call: ThisCall, asker: Asker) -> OwnModel:
+    """The model that you have chosen, and the choices."""
     return await call.services.own_models.described(asker)
 
 
@@ -44,4 +45,5 @@ async def choose_own_model(body: OwnChoice, call: ThisCall) -> OwnModel:
 
 @router.delete("/me/model")
 async def drop_own_model(call: ThisCall, asker: Asker) -> OwnModel:
+    """Go back to the server's model."""
     return await call.services.own_models.choose(asker, None)

@@ -36,6 +36,7 @@ class AgentList(Value):
 
 @router.get("/agents")
 async def list_agents(call: ThisCall, asker: Asker) -> AgentList:
+    """The agents that you may use."""
     available = call.services.agents.available(asker).items()
     return AgentList(agents=[{"name": name, "description": agent.summary} for name, agent in available])
 
@@ -63,6 +64,7 @@ async def list_runs(
 
 @router.get("/runs/{run_id}")
 async def read_run(run_id: Name, call: ThisCall, asker: Asker) -> RunView:
+    """One run, with its status and the pause that it waits on."""
     return await call.services.desk.get(asker, run_id)
 
 

@@ -52,6 +52,7 @@ async def read_history(
 
 @router.delete("/{session_id:path}")
 async def erase_session(session_id: Name, call: ThisCall, asker: Asker) -> Erased:
+    """Erase the session and its messages for good."""
     erased = await call.services.memory.erase(asker, Erasure(session_id=session_id))
     if not erased.sessions:
         raise NotFound(f"'{asker.user_id}' has no session '{session_id}'. GET /v1/sessions lists them.")

@@ -60,12 +60,14 @@ async def draw_page(
 
 @router.get("/files/{id}/passages")
 async def list_file_passages(id: Name, call: ThisCall, asker: Asker) -> PassageList:
+    """The passages of your own file, in reading order."""
     [file] = await call.services.knowledge.attachments.named(asker, [id])
     return PassageList(passages=await call.services.knowledge.catalogue.passages(asker, file.kb, file.name))
 
 
 @router.get("/files/{id}/pages", **_PICTURE)
 async def draw_file_page(id: Name, call: ThisCall, asker: Asker, viewer: TheViewer, page: Page = 1) -> Response:
+    """A page of your own PDF or picture, as a WebP."""
     [file] = await call.services.knowledge.attachments.named(asker, [id])
     return _picture(await viewer.page(await call.services.knowledge.catalogue.opened(asker, file.kb, file.name), page))
 
