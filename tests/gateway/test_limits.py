@@ -1,7 +1,6 @@
 import asyncio
 import json
 import threading
-from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from mishu.app import Limits
 from mishu.core import MishuError, Principal, SettingsError
 from mishu.gateway import throttle
-from mishu.gateway.errors import Errors
+from mishu.gateway.errors import Errors, RateLimited
 from tests.support.model_server import Says
 from tests.support.serving import error_of, ok, until
 
@@ -50,13 +49,18 @@ async def test_a_misspelt_route_stops_the_server_from_starting(serve):
         await serve(limits={"routes": {"POST /chat": {"total": 1}}})
 
 
-def test_there_is_room_again_after_the_wait_that_was_named(monkeypatch):
-    clock, window = SimpleNamespace(monotonic=lambda: 100), throttle.Window()
-    monkeypatch.setattr(throttle, "time", clock)
-    window.add("ann")
-    for moment, wait in ((100, 60), (159.5, 1), (160, 0)):
-        clock.monotonic = lambda moment=moment: moment
-        assert window.wait("ann", 1) == wait
+async def test_there_is_room_again_after_the_wait_that_was_named(monkeypatch):
+    gate = throttle.Throttle(Limits(requests_per_minute=1), [])
+
+    async def wait_at(moment):
+        monkeypatch.setattr("time.time", lambda: moment)
+        with gate.place_for(Principal(user_id="ann"), "") as counting:
+            try:
+                return await counting
+            except RateLimited as refused:
+                return refused.seconds
+
+    assert [await wait_at(moment) for moment in (100, 100, 159.5, 160.001, 161)] == [None, 60, 1, None, 60]
 
 
 async def test_overload_is_refused_while_health_answers(serve, model):

@@ -1,13 +1,15 @@
 import asyncio
 import logging
 import signal
+import time
 from collections import Counter
 
 import numpy as np
 import pytest
+from limits import RateLimitItemPerMinute
 
 from mishu.app.doctor import Doctor
-from mishu.store import Redis, RedisSettings
+from mishu.store import RedisSettings
 from tests.support.serving import error_of, ok, until
 
 SECRET = "a-secret-of-thirty-two-characters"
@@ -42,16 +44,15 @@ async def test_a_request_that_one_limit_refuses_counts_against_no_other(serve, r
     assert await statuses(await two.user("bob"), await one.user("cy")) == [200, 429]
 
 
-async def test_the_wait_ends_when_the_oldest_request_leaves_the_minute(redis_server, stack):
-    redis, limit = Redis(RedisSettings(**patient(redis_server))), [("ann", 1)]
-    stack.push_async_callback(redis.close)
-    assert [await redis.admit(limit, 3600, count) for count in (False, True)] == [[0], [0]]
+async def test_the_wait_ends_when_the_oldest_request_leaves_the_minute(serve, redis_server):
+    one = await serve(redis=patient(redis_server), limits={"requests_per_minute": 1})
+    here, there = await one.user("ann"), await (await serve()).user("ann")
+    assert await statuses(here) == [200]
     [key] = redis_server.client.keys()
-    [request] = redis_server.client.zrange(key, 0, -1)
-    redis_server.client.zincrby(key, -3_000_000, request)
-    assert 500 < (await redis.admit(limit, 3600, True))[0] <= 600
-    redis_server.client.zincrby(key, -600_000, request)
-    assert await redis.admit(limit, 3600, True) == [0]
+    redis_server.client.lset(key, 0, time.time() - 30)
+    assert 0 < int((await there.get("/v1/me")).headers["Retry-After"]) <= 30
+    redis_server.client.lset(key, 0, time.time() - 61)
+    assert await statuses(there) == [200]
 
 
 @pytest.mark.parametrize("fault", ["killed", "frozen", "full"])
@@ -104,7 +105,7 @@ async def test_a_querys_vector_is_shared_sealed_and_short_lived(serve, redis_ser
 async def test_nothing_is_cached_without_a_secret(serve, redis_server, model):
     services = (await serve(redis=patient(redis_server), embedder=model.embedder())).services
     await services.embedder.query("my peanut allergy")
-    await services.redis.admit([("ann", 1)], 60, count=True)
+    await services.redis.hit(RateLimitItemPerMinute(1))
     assert [key.split(b":")[1] for key in redis_server.client.keys("*")] == [b"rate"]
 
 

@@ -6,6 +6,9 @@ import logging
 from collections.abc import Iterable
 from contextlib import suppress
 
+from limits import RateLimitItemPerMinute
+from limits.aio.storage import MemoryStorage
+from limits.aio.strategies import MovingWindowRateLimiter, RateLimiter
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -15,7 +18,6 @@ from mishu.gateway import touched
 from mishu.gateway.addressing import Address, Addresses
 from mishu.gateway.caller import Call
 from mishu.gateway.open_paths import is_guarded
-from mishu.gateway.throttle import Window
 from mishu.telemetry import current
 
 logger = logging.getLogger(__name__)
@@ -32,7 +34,7 @@ class Auditing:
         self._app = app
         self._log = log
         self._addresses = addresses
-        self._strangers = Window()
+        self._strangers = MovingWindowRateLimiter(MemoryStorage())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not is_guarded(scope):
@@ -59,7 +61,7 @@ class Auditing:
 
 
 class _Record:
-    def __init__(self, log: AuditLog, scope: Scope, address: Address, strangers: Window) -> None:
+    def __init__(self, log: AuditLog, scope: Scope, address: Address, strangers: RateLimiter) -> None:
         self._log = log
         self._scope = scope
         self._address = address
@@ -88,7 +90,7 @@ class _Record:
         return True
 
     async def save(self) -> None:
-        access = self._access()
+        access = await self._access()
         if not access or access == self._saved:
             return
         self._saved = access
@@ -100,7 +102,7 @@ class _Record:
         except Unavailable as error:  # what was done is done, and an error now would tell the client otherwise
             logger.error("This could not be written to the audit log: %s (%s)", access.model_dump_json(), error)
 
-    def _access(self) -> Access | None:
+    async def _access(self) -> Access | None:
         common = {"at": self._at, "action": self._address.route, "status": self.status, "trace_id": current().trace_id}
         call: Call | None = self._scope.get("mishu.call")
         if call:
@@ -110,9 +112,12 @@ class _Record:
             return Access.model_validate(
                 {**common, **who, "actor": call.credential.principal.user_id, "objects": objects}
             )
-        if self.status != 401 or self._saved or self._strangers.wait(None, _STRANGERS_A_MINUTE):
+        if (
+            self.status != 401
+            or self._saved
+            or not await self._strangers.hit(RateLimitItemPerMinute(_STRANGERS_A_MINUTE))
+        ):
             return None
-        self._strangers.add(None)
         # The path may name another tenant's things, so it is left out.
         return Access.model_validate({**common, "tenant": DEFAULT_TENANT, "actor": "", "user_id": "", "objects": []})
 

@@ -52,7 +52,7 @@ class Call:
             self.touched.append(f"user:{user_id}")
             raise
         if not self._admitted:
-            if counting := self.admit(self.principal):  # only limits that servers share need a round trip
+            if counting := self.admit(self.principal):
                 await counting
             self._admitted = True
         return self.principal

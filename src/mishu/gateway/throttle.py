@@ -1,19 +1,23 @@
 """How often, and how many at once. Rates are counted in Redis too, if there is one; places only in this process."""
 
 import difflib
+import hashlib
+import json
 import math
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
+
+from limits import RateLimitItem, RateLimitItemPerMinute
+from limits.aio.storage import MemoryStorage
+from limits.aio.strategies import MovingWindowRateLimiter
 
 from mishu.app import Limits, Services
 from mishu.core import Overloaded, Principal, SettingsError
 from mishu.gateway.errors import RateLimited
 from mishu.store import Redis
-
-_MINUTE = 60
 
 
 class _Rate(NamedTuple):
@@ -22,28 +26,18 @@ class _Rate(NamedTuple):
     words: str
     setting: str
 
+    @property
+    def item(self) -> RateLimitItem:
+        """Named by a digest, so that Redis holds nobody's name."""
+        digest = hashlib.sha256(json.dumps(self.name).encode()).hexdigest()[:32]
+        return RateLimitItemPerMinute(self.most, namespace=digest)
 
-class Window:
-    """The times of the last minute's requests, under each name."""
-
-    def __init__(self) -> None:
-        self._times: dict[object, deque[float]] = {}
-        self._order: deque[object] = deque()
-
-    def wait(self, name: object, most: int) -> int:
-        """Seconds until there is room for one more; 0 if there is now."""
-        start = time.monotonic() - _MINUTE
-        while self._order and (oldest := self._times[self._order[0]])[0] <= start:
-            oldest.popleft()
-            gone = self._order.popleft()
-            if not oldest:
-                del self._times[gone]
-        times = self._times.get(name, ())
-        return math.ceil(times[-most] - start) if times and len(times) >= most else 0
-
-    def add(self, name: object) -> None:
-        self._times.setdefault(name, deque()).append(time.monotonic())
-        self._order.append(name)
+    def refusal(self, reset_time: float) -> RateLimited:
+        seconds = max(1, math.ceil(reset_time - time.time()))
+        return RateLimited(
+            f"{self.words} {self.most} requests in a minute. Wait {seconds} s, or raise `limits.{self.setting}`.",
+            seconds,
+        )
 
 
 class Throttle:
@@ -55,8 +49,9 @@ class Throttle:
                     f"Did you mean '{difflib.get_close_matches(route, routes, 1, 0)[0]}'? /docs lists them."
                 )
         self._limits = limits
-        self._redis = redis
-        self._window = Window()
+        # This process counts too, so that a Redis which is lost or emptied gives nobody a fresh minute.
+        own = MovingWindowRateLimiter(MemoryStorage())
+        self._limiters: list[Redis | MovingWindowRateLimiter] = [redis, own] if redis else [own]
         self._serving = 0
         self._serving_for = Counter[tuple[str, str]]()
 
@@ -85,11 +80,7 @@ class Throttle:
         rates = self._rates(who, route)
         self._serving_for[who] += 1
         try:
-            if rates and self._redis:
-                yield self._count_shared(self._redis, rates)
-            else:
-                self._count(rates, self._waits(rates))
-                yield None
+            yield self._count(rates) if rates else None
         finally:
             self._serving_for[who] -= 1
             if not self._serving_for[who]:
@@ -106,25 +97,15 @@ class Throttle:
             ]
         return [rate for rate in rates if rate.most]
 
-    def _waits(self, rates: list[_Rate]) -> list[int]:
-        return [self._window.wait(rate.name, rate.most) for rate in rates]
-
-    async def _count_shared(self, redis: Redis, rates: list[_Rate]) -> None:
-        """This process goes on counting too, so that a Redis which is lost or emptied gives nobody a fresh minute."""
-        own = self._waits(rates)
-        shared = await redis.admit([(rate.name, rate.most) for rate in rates], _MINUTE, count=not any(own))
-        self._count(rates, self._waits(rates) if shared is None else list(map(max, own, shared)))
-
-    def _count(self, rates: list[_Rate], waits: list[int]) -> None:
-        """A request that one limit refuses counts against none, so one user's retries cannot use up a shared one."""
-        if any(waits):
-            seconds, rate = max(zip(waits, rates, strict=True), key=lambda pair: (pair[0], pair[1].most))
-            raise RateLimited(
-                f"{rate.words} {rate.most} requests in a minute. Wait {seconds} s, or raise `limits.{rate.setting}`.",
-                seconds,
-            )
-        for rate in rates:
-            self._window.add(rate.name)
+    async def _count(self, rates: list[_Rate]) -> None:
+        """Counts only if every limit has room, and a route's total last, so one user's retries cannot use it up."""
+        counters = [(limiter, rate) for limiter in self._limiters for rate in rates]
+        windows = [(await limiter.get_window_stats(rate.item), rate) for limiter, rate in counters]
+        if full := [rate.refusal(window.reset_time) for window, rate in windows if window.remaining <= 0]:
+            raise max(full, key=lambda refusal: refusal.seconds)
+        for limiter, rate in counters:
+            if not await limiter.hit(rate.item):  # another request took the last place meanwhile
+                raise rate.refusal((await limiter.get_window_stats(rate.item)).reset_time)
 
 
 def throttle_for(services: Services, routes: Sequence[str]) -> Throttle:

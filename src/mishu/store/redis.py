@@ -1,18 +1,19 @@
 """Redis, for what servers gain by sharing and can do without. Nothing here raises because Redis is away."""
 
 import asyncio
-import hashlib
 import hmac
 import json
 import logging
-import math
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
+from limits import RateLimitItem, RateLimitItemPerSecond, WindowStats
+from limits.aio.storage import RedisStorage
+from limits.aio.strategies import MovingWindowRateLimiter
 from pydantic import AfterValidator, Field, SecretStr
 
 from mishu.core import ServiceUnavailable, SettingsError, Unavailable, Value, cancel_all
@@ -21,23 +22,7 @@ _CONNECTIONS = 16
 _PROBE_SECONDS = 1
 _NONCE = 12
 
-# Redis's own clock is used, so that servers need not agree on the time.
-_ADMIT = """
-local clock = redis.call('TIME')
-local now, window = clock[1] * 1000 + math.floor(clock[2] / 1000), tonumber(ARGV[1])
-local waits, counts = {}, ARGV[2] ~= ''
-for at, key in ipairs(KEYS) do
-    redis.call('ZREMRANGEBYSCORE', key, '-inf', now - window)
-    local last = redis.call('ZRANGE', key, -ARGV[at + 2], -ARGV[at + 2], 'WITHSCORES')[2]
-    waits[at] = last and last + window - now or 0
-    counts = counts and not last
-end
-for _, key in ipairs(counts and KEYS or {}) do
-    redis.call('ZADD', key, now, ARGV[2])
-    redis.call('PEXPIRE', key, window)
-end
-return waits
-"""
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +62,7 @@ class RedisSettings(Value):
 
 
 class Redis:
-    """After a failure every call gives None at once, until a probe in the background succeeds."""
+    """After a failure it limits and caches nothing, and never waits, until a probe in the background succeeds."""
 
     def __init__(self, settings: RedisSettings) -> None:
         if not find_spec("redis"):
@@ -95,6 +80,8 @@ class Redis:
         self.caches = bool(settings.secret.get_secret_value() and settings.cache_seconds)
         self._settings = settings
         self._client: Any = library.Redis(connection_pool=self._pool)
+        options: dict[str, Any] = {"connection_pool": self._pool, "key_prefix": f"{settings.prefix}:rate"}
+        self._limiter = MovingWindowRateLimiter(RedisStorage("async+redis://", implementation="redispy", **options))
         self._failures = (RedisError, OSError)
         self._probing: asyncio.Task[None] | None = None
         self._writes: set[asyncio.Task[Any]] = set()
@@ -104,16 +91,17 @@ class Redis:
         await cancel_all([self._probing])
         await self._disconnect()
 
-    async def admit(self, limits: Sequence[tuple[object, int]], seconds: int, count: bool) -> list[int] | None:
-        """The seconds until each limit has room. If all have it now, and `count`, one is added to each at once."""
-        waits = await self._try(*self._admission(limits, seconds, count))
-        return None if waits is None else [math.ceil(wait / 1000) for wait in waits]
+    async def get_window_stats(self, item: RateLimitItem) -> WindowStats:
+        return await self._try(lambda: self._limiter.get_window_stats(item)) or WindowStats(0, item.amount)
+
+    async def hit(self, item: RateLimitItem) -> bool:
+        return await self._try(lambda: self._limiter.hit(item)) is not False
 
     async def recall(self, *about: str) -> bytes | None:
         from cryptography.exceptions import InvalidTag
 
         key, cipher = self._place_of(about)
-        if not (sealed := await self._try("GET", key)):
+        if not (sealed := await self._try(lambda: self._client.get(key))):
             return None
         try:
             return bytes(cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], None))
@@ -123,20 +111,13 @@ class Redis:
     def remember(self, value: bytes, *about: str) -> None:
         (key, cipher), nonce = self._place_of(about), os.urandom(_NONCE)
         sealed = nonce + cipher.encrypt(nonce, value, None)
-        task = asyncio.create_task(self._try("SET", key, sealed, "EX", self._settings.cache_seconds))
+        task = asyncio.create_task(self._try(lambda: self._client.set(key, sealed, ex=self._settings.cache_seconds)))
         self._writes.add(task)
         task.add_done_callback(self._writes.discard)
 
     async def check(self) -> None:
         """By counting, since a Redis that is full, read-only or without scripts still answers a ping."""
-        await self._send(*self._admission([("check", 10**9)], 1, count=True))
-
-    def _admission(self, limits: Sequence[tuple[object, int]], seconds: int, count: bool) -> tuple[object, ...]:
-        # Not keyed, so that servers share their limits even while the secret is being changed.
-        digests = (hashlib.sha256(json.dumps(name).encode()).hexdigest()[:32] for name, _ in limits)
-        keys = [f"{self._settings.prefix}:rate:{digest}" for digest in digests]
-        request = os.urandom(12) if count else ""
-        return "EVAL", _ADMIT, len(keys), *keys, seconds * 1000, request, *(most for _, most in limits)
+        await self._send(self._limiter.hit(RateLimitItemPerSecond(10**9, namespace="check")))
 
     def _place_of(self, about: Sequence[str]) -> tuple[str, Any]:
         """Its name and its key both come from what it is about, so only someone who has that already can open it."""
@@ -145,21 +126,21 @@ class Redis:
         digest = hmac.digest(self._settings.secret.get_secret_value().encode(), json.dumps(about).encode(), "sha512")
         return f"{self._settings.prefix}:cache:{digest[:20].hex()}", AESGCM(digest[32:])
 
-    async def _send(self, *command: object) -> Any:
+    async def _send(self, call: Awaitable[T]) -> T:
         try:
             async with asyncio.timeout(self._settings.timeout_seconds):
-                return await self._client.execute_command(*command)
+                return await call
         except self._failures as error:
             cause = str(error).rstrip(".")[:200] or f"no answer in {self._settings.timeout_seconds:g} s"
             raise ServiceUnavailable(
                 f"Redis at {self.place} failed: {cause}. Check it, and `redis.url` (MISHU_REDIS_URL)."
             ) from None
 
-    async def _try(self, *command: object) -> Any:
+    async def _try(self, call: Callable[[], Awaitable[T]]) -> T | None:
         if self._probing:
             return None
         try:
-            return await self._send(*command)
+            return await self._send(call())
         except Unavailable as error:
             if not self._probing:
                 logger.warning("%s Until it is back, this process counts its own limits and caches nothing.", error)
