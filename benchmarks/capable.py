@@ -28,7 +28,8 @@ import yaml
 from retrieval import rows
 from spider import rows_of, same
 
-from mishu.app import Mishu, add_datasource, open_services
+from mishu.analytics import add_datasource
+from mishu.app import Mishu, open_services
 from mishu.core import MishuError, Principal
 
 

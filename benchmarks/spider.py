@@ -30,7 +30,8 @@ import pysqlite3
 import yaml
 
 import mishu
-from mishu.app import add_datasource, open_services
+from mishu.analytics import add_datasource
+from mishu.app import open_services
 from mishu.core import Principal
 from mishu.models import embedding_once
 from mishu.text import estimate_tokens

@@ -8,12 +8,12 @@ import openpyxl
 import pysqlite3
 import pytest
 
-from mishu.analytics import exported
-from mishu.app import add_datasource, open_services
+from mishu.analytics import add_datasource, exported
+from mishu.app import open_services
 from mishu.app.sample_data import create_databases
 from mishu.app.workspace import _SAMPLE
 from mishu.core import Principal, Rows
-from mishu.text import read_yaml
+from mishu.declarations import read_yaml
 from tests.support.serving import error_of, ok, serving
 
 ASKED = "2025年12月北京地区各支行的个人房贷发放额（≥50万）总和"

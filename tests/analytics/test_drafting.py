@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from mishu.app import add_datasource
+from mishu.analytics import add_datasource
 
 
 @pytest.mark.parametrize("dialect", ["postgres"])

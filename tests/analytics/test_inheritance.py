@@ -1,8 +1,7 @@
 import pytest
 
 from mishu import Forbidden, InvalidInput, SettingsError
-from mishu.analytics import outline_of
-from mishu.app import add_datasource
+from mishu.analytics import add_datasource, outline_of
 
 OWN = '{rows: {auditor: "true", "*": "manager = :user_id"}}'
 

@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 import yaml
 
-from mishu.app import open_services, training_examples
+from mishu.app import open_services
 from tests.support.recordings import restore
 from tests.support.serving import error_of, ok, serving, until
 
@@ -52,7 +52,7 @@ class Office:
         return [hit["text"] for hit in ok(response)["results"]]
 
     async def examples(self):
-        found = training_examples(self.api.services, "default", "chat")
+        found = self.api.services.feedback.training_examples("default", "chat")
         return [[turn["content"] for turn in one["messages"]] async for one in found]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from mishu import SettingsError
-from mishu.app import all_configurations, difference, training_examples
+from mishu.app import all_configurations, difference
 from tests.support.serving import error_of, ok
 
 QUESTION = "What is the hotel limit for Lin Xiao, 13812345678?"
@@ -32,11 +32,11 @@ async def test_a_correction_reaches_the_asker_and_becomes_a_curated_answer_a_tes
     assert "520" in ok(await ann.get("/v1/sessions/s1/messages"))["messages"][-1]["content"]
     assert ok(await bob.post("/v1/chat", json={"content": QUESTION}))["data"]["answer"] == "It is 520 yuan."
     assert "520" in next(workspace.path.glob("evals/reviewed/*.yaml")).read_text()
-    [example] = [one async for one in training_examples(services, "default", "preference")]
+    [example] = [one async for one in services.feedback.training_examples("default", "preference")]
     said = [example[part][0]["content"] for part in ("prompt", "chosen", "rejected")]
     assert said == ["What is the hotel limit for [name], [phone]?", "It is 520 yuan.", "The hotel limit is 450 yuan."]
     ok(await ann.delete("/v1/sessions/s1"))
-    assert [one async for one in training_examples(services, "default", "chat")] == []
+    assert [one async for one in services.feedback.training_examples("default", "chat")] == []
 
 
 async def test_each_run_records_its_prompts_and_an_old_version_can_be_pinned(plain_workspace, model):

@@ -55,7 +55,7 @@ async def test_a_run_whose_job_was_lost_is_offered_again(services, app, working)
 
 
 async def test_new_runs_are_refused_when_the_queue_is_full_or_nobody_serves_it(workspace, stack, working, monkeypatch):
-    monkeypatch.setattr("mishu.app.cluster.queues._COUNT_SECONDS", -1)
+    monkeypatch.setattr("mishu.cluster.queues._COUNT_SECONDS", -1)
     workspace.configure(cluster={"enabled": True, "max_queued": 1})
     services = await stack.enter_async_context(open_services(workspace.path, recover=True))
     ann = Mishu(services).user("ann", roles=[])

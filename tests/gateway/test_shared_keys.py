@@ -8,7 +8,6 @@ import pytest
 import sqlalchemy as sa
 
 from mishu.app import open_services
-from mishu.app.retention import sweep
 from mishu.core import Principal, now
 from mishu.memory import NewMessages
 from mishu.store import tables
@@ -125,9 +124,9 @@ async def test_a_guest_is_erased_after_a_hang_up_a_refusal_or_a_crash(api, porta
     await until(is_empty)
     left = NewMessages(session_id="s", messages=[{"role": "user", "content": "I live in Suzhou."}])
     await api.services.memory.add(Principal(user_id="portal").guest(), left)
-    await sweep(api.services, now())
+    await api.services.retention.sweep(now())
     assert await stored(api)
-    await sweep(api.services, now() + timedelta(hours=2))
+    await api.services.retention.sweep(now() + timedelta(hours=2))
     assert await is_empty()
 
 

@@ -8,7 +8,6 @@ from typer.testing import CliRunner
 from mishu import Conflict, Mishu, NotFound
 from mishu.app import open_services
 from mishu.app.doctor import Doctor
-from mishu.app.retention import sweep
 from mishu.cli import app as cli
 from mishu.core import Principal, now
 from tests.knowledge.test_knowledge import found
@@ -52,7 +51,7 @@ async def listed(admin):
 
 
 async def swept(services, days):
-    return (await sweep(services, now() + timedelta(days))).get("documents", 0)
+    return (await services.retention.sweep(now() + timedelta(days))).get("documents", 0)
 
 
 async def test_a_removed_file_leaves_search_and_returns_with_its_versions(folder, services, app, admin):

@@ -4,10 +4,9 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from mishu.app import Mishu, old_conversations, old_runs, open_services, retention
-from mishu.app.retention import sweep
-from mishu.app.stuck_runs import RunWatch
+from mishu.app import Mishu, open_services
 from mishu.core import Principal, now
+from mishu.retention.stuck_runs import RunWatch
 from mishu.runtime import Flow, run_source
 from mishu.store.tables import audit, contents, entries, events, messages, model_calls, runs, sessions
 
@@ -64,12 +63,12 @@ async def test_nothing_is_removed_by_default(keeping):
     services = await keeping()
     await say(services, "s", "Hello there.")
     await ran(services, "ends", "old")
-    assert await sweep(services, later(9000)) == {}
+    assert await services.retention.sweep(later(9000)) == {}
     assert await column(services, runs.c.id) and await column(services, messages.c.id)
 
 
 async def test_an_idle_conversation_goes_and_its_facts_stay(keeping, monkeypatch):
-    monkeypatch.setattr(old_conversations, "_MESSAGES", 2)
+    monkeypatch.setattr("mishu.retention.conversations._MESSAGES", 2)
     services = await keeping(conversations_days=30)
     ann = Mishu(services).user("ann")
     await say(services, "old", "I live in Hangzhou.", "The zebra escaped.", "It ran.", "It came back.")
@@ -79,7 +78,7 @@ async def test_an_idle_conversation_goes_and_its_facts_stay(keeping, monkeypatch
     await change(services, sessions.update().where(sessions.c.id == "new").values(updated_at=later(2)))
     assert await ann.memory.search("zebra")
 
-    assert await sweep(services, later()) == {"conversations": 1}
+    assert await services.retention.sweep(later()) == {"conversations": 1}
     assert [session.id for session in await ann.sessions()] == ["new"]
     assert not await services.database.read(
         lambda c: c.execute(entries.select().where(entries.c.text.contains("zebra"))).all()
@@ -91,8 +90,8 @@ async def test_an_idle_conversation_goes_and_its_facts_stay(keeping, monkeypatch
 
 
 async def test_a_paused_run_keeps_all_that_it_needs_and_resumes(keeping, monkeypatch):
-    monkeypatch.setattr(old_conversations, "_SESSIONS", 1)
-    monkeypatch.setattr(old_runs, "_BATCH", 1)
+    monkeypatch.setattr("mishu.retention.conversations._SESSIONS", 1)
+    monkeypatch.setattr("mishu.retention.runs._BATCH", 1)
     services = await keeping(conversations_days=30, runs_days=30)
     [read] = await say(services, "read", "It was read.")
     for name in ("asking", "unrelated"):
@@ -101,7 +100,7 @@ async def test_a_paused_run_keeps_all_that_it_needs_and_resumes(keeping, monkeyp
     await ran(services, "waits", "paused", sources=[run_source("asking"), read.source])
     await ran(services, "ends", "handed", sources=[run_source("paused")])
 
-    assert await sweep(services, later()) == {"conversations": 1, "runs": 1}
+    assert await services.retention.sweep(later()) == {"conversations": 1, "runs": 1}
     assert sorted(await column(services, sessions.c.id)) == ["asking", "read"]
     left = set(await column(services, runs.c.id))
     assert len(left) == 4 and "unrelated" not in left and set(await column(services, contents.c.run_id)) == left
@@ -110,8 +109,8 @@ async def test_a_paused_run_keeps_all_that_it_needs_and_resumes(keeping, monkeyp
     await services.runtime.answer("paused", pause.id, ANN, True)
     assert (await services.runtime.wait("paused")).status == "done"
     monkeypatch.undo()
-    assert await sweep(services, later(29)) == {"conversations": 0, "runs": 0}
-    assert await sweep(services, later()) == {"conversations": 2, "runs": 4}
+    assert await services.retention.sweep(later(29)) == {"conversations": 0, "runs": 0}
+    assert await services.retention.sweep(later()) == {"conversations": 2, "runs": 4}
     assert not await column(services, events.c.seq)
 
 
@@ -121,7 +120,7 @@ async def test_an_erasure_still_reaches_what_repeats_an_expired_run(keeping):
     await ran(services, "ends", "old", sources=[message.source])
     await ran(services, "ends", "recent", sources=[run_source("old")])
     await change(services, runs.update().where(runs.c.id == "recent").values(updated_at=later(2)))
-    await sweep(services, later())
+    await services.retention.sweep(later())
     assert set(await column(services, contents.c.run_id)) == {"recent"}
     await Mishu(services).user("ann").memory.erase(id=message.id)
     assert not await column(services, contents.c.run_id)
@@ -131,15 +130,15 @@ async def test_a_conversation_goes_on_after_its_runs_have_expired(keeping):
     services = await keeping(runs_days=30)
     ann = Mishu(services).user("ann")
     await ann.chat("I live in Hangzhou.", session_id="s")
-    assert await sweep(services, later()) == {"runs": 1}
-    assert await sweep(services, later()) == {"runs": 0}
+    assert await services.retention.sweep(later()) == {"runs": 1}
+    assert await services.retention.sweep(later()) == {"runs": 0}
     assert not await column(services, contents.c.run_id) and len(await ann.runs.all()) == 1
     assert "Hangzhou" in (await ann.chat("What do you remember about me?", session_id="s")).answer
     assert len(await ann.history("s")) == 4
 
 
 async def test_two_servers_sweep_each_kind_by_its_own_period(keeping, monkeypatch):
-    monkeypatch.setattr(retention, "_ROWS", 2)
+    monkeypatch.setattr("mishu.retention.service._ROWS", 2)
     periods = {"conversations_days": 1, "runs_days": 1, "model_calls_days": 10, "audit_days": 20}
     one, other = await keeping(**periods), await keeping(**periods)
     for n, age in enumerate((5, 15, 15, 25, 25)):
@@ -147,7 +146,7 @@ async def test_two_servers_sweep_each_kind_by_its_own_period(keeping, monkeypatc
         await ran(one, "ends", f"r{n}")
         for table in (audit, model_calls):
             await change(one, logged(table, later(2 - age)))
-    first, second = await asyncio.gather(sweep(one, later(2)), sweep(other, later(2)))
+    first, second = await asyncio.gather(one.retention.sweep(later(2)), other.retention.sweep(later(2)))
     removed = {kind: first[kind] + second[kind] for kind in first}
     assert removed == {"conversations": 5, "runs": 5, "model_calls": 4, "audit": 2}
 
@@ -182,5 +181,5 @@ async def test_the_words_of_a_removed_conversation_leave_the_run_logs_too(keepin
     await ran(services, "ends", "unrelated")
     kept = (await ann.chat("Hello", session_id="new")).run_id
     await change(services, sessions.update().where(sessions.c.id == "new").values(updated_at=later(2)))
-    assert await sweep(services, later()) == {"conversations": 1, "runs": 2}
+    assert await services.retention.sweep(later()) == {"conversations": 1, "runs": 2}
     assert set(await column(services, contents.c.run_id)) == {"unrelated", kept}

@@ -5,9 +5,9 @@ import pytest
 from pydantic import ValidationError
 
 from mishu.app.workspace import _SAMPLE
+from mishu.declarations import read_yaml
 from mishu.processes import Process, read_values
 from mishu.processes.dates import days_later
-from mishu.text import read_yaml
 
 NOW = datetime(2027, 1, 5, 10, tzinfo=ZoneInfo("Asia/Shanghai"))
 LEAVE, EXPENSE = (Process(**read_yaml(_SAMPLE / "processes" / f"{name}.yaml")) for name in ("leave", "expense"))

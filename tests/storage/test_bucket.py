@@ -9,7 +9,6 @@ from mishu.app import Mishu, open_services
 from mishu.app.backup import back_up
 from mishu.app.doctor import Doctor
 from mishu.app.restore import restore
-from mishu.app.retention import sweep
 from mishu.core import SettingsError, Unavailable, now
 from mishu.evals.sandbox import sandbox
 from mishu.store import Bucket, StorageSettings
@@ -52,7 +51,7 @@ async def test_an_upload_in_an_outage_is_refused_and_leaves_nothing(serve, s3, f
     error_of(await ann.get(f"{DOCUMENTS}/a.md"), 503)
     assert ok(await ann.post("/v1/knowledge/hr/search", json={"query": "leave"}))["results"]
     s3.line.fault = None
-    await sweep(api.services, now())
+    await api.services.retention.sweep(now())
     assert (await names(api.services), s3.originals) == (["a.md"], [b"Leave is ten days."])
 
 
@@ -92,7 +91,7 @@ async def test_retention_reaches_the_bucket(serve, s3):
     picture = messages.update().values(file=await services.files.store(b"picture"))
     await services.database.write(lambda connection: connection.execute(picture))
     assert s3.originals == [b"picture"]
-    await sweep(services, now() + timedelta(2))
+    await services.retention.sweep(now() + timedelta(2))
     assert s3.originals == []
 
 

@@ -1,6 +1,7 @@
 """Agents: a model, tools and a strategy, as a flow."""
 
 from mishu.agents.definition import AgentDefinition, Budget
+from mishu.agents.loading import load_agents
 from mishu.agents.loop import react
 from mishu.agents.report import Report
 from mishu.agents.service import Agents, Assignment, RunRequest
@@ -21,5 +22,6 @@ __all__ = [
     "Sources",
     "Work",
     "cite",
+    "load_agents",
     "react",
 ]

@@ -1,5 +1,6 @@
 """Answering from business databases: the dictionary, metric queries, the SQL guard, and tables and charts."""
 
+from mishu.analytics.adding import add_datasource
 from mishu.analytics.database import BusinessDatabase
 from mishu.analytics.dictionary import Dictionary
 from mishu.analytics.drafting import draft
@@ -26,6 +27,7 @@ __all__ = [
     "Question",
     "SourceView",
     "Understanding",
+    "add_datasource",
     "data_tools",
     "draft",
     "exported",

@@ -150,6 +150,9 @@ class Analytics:
         asked = {grant for grant in grants if grant.startswith(PREFIX)}
         return asked.difference(*(held(source, principal, asked) for source in self.sources.values() if asked))
 
+    async def held(self, principal: Principal, grants: Iterable[str]) -> set[str]:
+        return {grant for grant in grants if grant.startswith(PREFIX)} - self.withdrawn(principal, grants)
+
     async def understand(self, question: Question, only: str | None = None) -> Understanding | None:
         """The best reading by rules. A source that is closed or down is read too, so that the asker can be told."""
         found = []

@@ -6,54 +6,50 @@ from contextlib import AsyncExitStack
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from mishu.app.cluster_settings import QUEUES
-from mishu.app.retention import start_upkeep
+from mishu.app.services import Services
+from mishu.cluster.settings import QUEUES
 from mishu.core import InvalidInput, SettingsError
 from mishu.telemetry import acting
 
 if TYPE_CHECKING:
-    from mishu.app.wiring import Services
+    from mishu.cluster.member import Member
 
 
-async def start_background(services: "Services", stack: AsyncExitStack, recover: bool) -> None:
+async def start_background(services: Services, stack: AsyncExitStack, recover: bool) -> None:
     """A short command, which does not `recover`, does its own work even in a cluster."""
     clustered = recover and services.settings.cluster.enabled
     if clustered:
-        _require_cluster(services)
-        from mishu.app.cluster.member import join
-
-        await join(services, stack)
+        await _join(services, stack)
         services.runtime.works = False
     stack.push_async_callback(services.runtime.close)
     services.runtime.open(recover and not clustered)
     if recover:
         await services.analytics.check()
         with acting(observer=services.observer):
-            start_upkeep(services, stack, sweeps=not clustered)
+            services.retention.start(stack, services.observer, sweeps=not clustered)
             if not clustered:
                 services.memory.open()
                 services.knowledge.open()
 
 
-async def work(services: "Services", queues: Sequence[str], ready: Callable[[], None], stop: asyncio.Event) -> None:
+async def work(services: Services, queues: Sequence[str], ready: Callable[[], None], stop: asyncio.Event) -> None:
     """Be a worker until `stop` is set. Takes services that were opened without `recover`."""
     if unknown := [queue for queue in queues if queue not in QUEUES]:
         raise InvalidInput(f"There is no queue '{unknown[0]}'. The queues are {', '.join(QUEUES)}.")
-    _require_cluster(services)
-    from mishu.app.cluster.member import join
-    from mishu.app.cluster.worker import Worker
-
     async with AsyncExitStack() as stack:
-        member = await join(services, stack)
+        member = await _join(services, stack)
+        from mishu.cluster.worker import Worker
+
         await services.analytics.check()
         if services.model:
             await services.model.load()
         services.index.embed_soon()  # which loads the embedder before a turn waits for it
         services.runtime.open(recover=True)
-        await Worker(services, member).serve(list(dict.fromkeys(queues or QUEUES)), ready, stop)
+        parts = services.runtime, services.index, services.memory, services.knowledge, services.retention
+        await Worker(member, services.observer, *parts).serve(list(dict.fromkeys(queues or QUEUES)), ready, stop)
 
 
-def _require_cluster(services: "Services") -> None:
+async def _join(services: Services, stack: AsyncExitStack) -> "Member":
     if not services.settings.cluster.enabled:
         raise SettingsError("Workers need `cluster.enabled` (MISHU_CLUSTER_ENABLED=true), here and on the servers.")
     if services.database.engine.name != "postgresql":
@@ -63,3 +59,8 @@ def _require_cluster(services: "Services") -> None:
         )
     if not find_spec("procrastinate"):
         raise SettingsError("`cluster.enabled` needs the extra `cluster`: pip install 'procrastinate>=3.10,<4'")
+    from mishu.cluster.member import join
+
+    member = await join(services.settings.cluster, services.workspace, services.database, services.runtime, stack)
+    services.knowledge.ingestion.hand_over = member.queues.offer_file
+    return member

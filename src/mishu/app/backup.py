@@ -1,16 +1,12 @@
 """Backing up a workspace with an embedded database, while it is served."""
 
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import filelock
-
 from mishu.app.loading import load_settings
-from mishu.app.workspace import RESTORED_DATABASE, state_folder
+from mishu.app.workspace import ASIDE, RESTORED_DATABASE, STATE, UNPACKED, scratch_in, state_folder
 from mishu.core import Conflict, NotFound, SettingsError, Unavailable
 from mishu.store import Bucket
 from mishu.store.archive import Manifest, Packer, is_backup, is_safe, packing
@@ -27,10 +23,6 @@ from mishu.store.snapshots import (
     workers_of,
 )
 
-STATE = ".mishu"
-SCRATCH = "backup.tmp"
-ASIDE = ".mishu-before-restore-"
-UNPACKED = ".mishu-restoring-"
 ON_POSTGRES = (
     "This workspace keeps its data in PostgreSQL. Back it up with `pg_dump --format=custom` and restore it with "
     "`pg_restore`. Copy the workspace's folder too, before and after the dump, since the originals are in "
@@ -76,23 +68,6 @@ def back_up(workspace: Path, file: Path) -> Backup:
             return Backup(packer.finish(name, revision), warnings)
     except OSError as error:
         raise Unavailable(f"No backup was written: {error}. Check the path, its permissions and the space.") from None
-
-
-@contextmanager
-def scratch_in(state: Path) -> Iterator[Path]:
-    """Beside the originals, so that they can be linked and need not be copied."""
-    scratch = state / SCRATCH
-    try:
-        held = filelock.FileLock(state / "backup.lock").acquire(timeout=0)
-    except filelock.Timeout:
-        raise Conflict("Another backup or migration of this workspace is under way. Wait for it.") from None
-    with held:
-        shutil.rmtree(scratch, ignore_errors=True)  # left by one that was killed
-        scratch.mkdir(mode=0o700)
-        try:
-            yield scratch
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _add_originals(packer: Packer, names: set[str], held: Path, bucket: Bucket | None) -> list[str]:

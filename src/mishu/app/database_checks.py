@@ -7,9 +7,9 @@ from typing import Literal
 import sqlalchemy as sa
 
 from mishu.app.settings import Settings
-from mishu.app.stuck_runs import stuck_runs
 from mishu.app.workspace import require_restored
 from mishu.core import Unavailable
+from mishu.retention.stuck_runs import stuck_runs
 from mishu.store import open_database
 from mishu.store.snapshots import embedded_file
 from mishu.store.tables import document_versions as versions

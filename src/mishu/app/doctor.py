@@ -13,7 +13,6 @@ from pydantic import BaseModel
 from mishu.analytics import Dictionary
 from mishu.analytics.source import Source
 from mishu.app.database_checks import Finding, check_database
-from mishu.app.declarations import M, expanded, validated
 from mishu.app.knowledge_checks import check_bases
 from mishu.app.loading import load_settings
 from mishu.app.settings import Settings
@@ -22,9 +21,9 @@ from mishu.app.wiring import open_services
 from mishu.app.workspace import state_folder
 from mishu.connectors import ConnectorSettings, open_connector
 from mishu.core import Message, MishuError, ModelUnavailable, ToolSpec, ToolsRefused
+from mishu.declarations import M, load_file, yaml_files
 from mishu.models import ChatModel, Embedder, EmbedderSettings, LlmSettings
 from mishu.telemetry import Observer, TelemetrySettings, secrets_in
-from mishu.text import read_yaml
 from mishu.wording import Wording
 
 _SECRET_VARIABLE = re.compile("KEY|SECRET|TOKEN|PASSWORD", re.IGNORECASE)
@@ -73,12 +72,7 @@ class Doctor:
         else:
             findings.append(Finding("skipped", "models, embedder, database", "They need the settings."))
         for folder, check in (("datasources", self._source), ("connectors", self._connector)):
-            files = sorted((self._workspace / folder).glob("[!.]*"))
-            checks += [
-                self._try(f"{folder}/{file.stem}", check(file))
-                for file in files
-                if file.suffix.lower() in (".yaml", ".yml")
-            ]
+            checks += [self._try(f"{folder}/{file.stem}", check(file)) for file in yaml_files(self._workspace / folder)]
         findings += [finding for some in await asyncio.gather(*checks) for finding in some]
         return [replace(finding, text=self._fit_to_print(finding.text)) for finding in findings]
 
@@ -168,7 +162,7 @@ class Doctor:
             await connector.close()
 
     def _read(self, file: Path, kind: type[M]) -> M:
-        declared = validated(kind, expanded(read_yaml(file), os.environ, file), lambda _: file)
+        declared = load_file(file, kind)
         self._secrets.keep_secret(secrets_in(declared))
         return declared
 

@@ -1,7 +1,7 @@
 """What the doctor asks of the knowledge bases."""
 
 from mishu.app.database_checks import Finding
-from mishu.app.wiring import Services
+from mishu.app.services import Services
 from mishu.knowledge import KnowledgeSettings
 
 

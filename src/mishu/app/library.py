@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from mishu.agents import RunRequest
+from mishu.app.services import Services
 from mishu.app.user_knowledge import UserKnowledge
 from mishu.app.user_memory import UserMemory, Who
-from mishu.app.wiring import Services, open_services
+from mishu.app.wiring import open_services
 from mishu.chat import ChatEvent, ChatRequest, Classified, Context, ContextRequest
 from mishu.core import DEFAULT_TENANT, Principal, Reply, Rows, checked
 from mishu.knowledge import Document, Upload, read_file

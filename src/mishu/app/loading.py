@@ -4,10 +4,9 @@ import difflib
 from collections.abc import Mapping
 from pathlib import Path
 
-from mishu.app.declarations import VARIABLE, Place, expanded, validated
 from mishu.app.settings import Settings
 from mishu.core import SettingsError, Value
-from mishu.text import parse_yaml, read_text
+from mishu.declarations import VARIABLE, Place, expanded, parse_yaml, read_text, validated
 
 _PREFIX = "MISHU_"
 

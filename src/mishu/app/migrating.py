@@ -10,9 +10,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from mishu.app.backup import scratch_in
 from mishu.app.loading import load_settings
-from mishu.app.workspace import require_restored, state_folder
+from mishu.app.workspace import require_restored, scratch_in, state_folder
 from mishu.core import Conflict, InvalidInput, NotFound, SettingsError, Unavailable
 from mishu.search.backend import Partition
 from mishu.search.postgres import PostgresBackend

@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mishu.app.backup import ASIDE, ON_POSTGRES, STATE, UNPACKED, database_file
+from mishu.app.backup import ON_POSTGRES, database_file
 from mishu.app.loading import load_settings
 from mishu.app.restore_access import KeptAccess, keep_narrower_access, outrank_settings
 from mishu.app.storing import IS_COPY
-from mishu.app.workspace import RESTORED_DATABASE, RESTORING
+from mishu.app.workspace import ASIDE, RESTORED_DATABASE, RESTORING, STATE, UNPACKED
 from mishu.core import Conflict, NotFound, SettingsError, Unavailable, now
 from mishu.store.archive import Manifest, checksum, unpack
 from mishu.store.files import sync_folder

@@ -4,17 +4,18 @@ from typing import Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from mishu.app.cluster_settings import ClusterSettings
 from mishu.app.limits import Limits
-from mishu.app.retention import RetentionSettings
-from mishu.chat import ChatSettings, ReviewSettings
-from mishu.core import Name, Offer, Value
+from mishu.chat import ChatSettings, IntentSettings
+from mishu.cluster.settings import ClusterSettings
+from mishu.core import Name, Value
 from mishu.core.fields import Zone
 from mishu.directory import SsoSettings
 from mishu.guards import ModerationSettings
 from mishu.knowledge import KnowledgeSettings
 from mishu.memory import MemorySettings
 from mishu.models import EmbedderSettings, EndpointSettings, LlmSettings, OwnModelSettings, Quotas, RerankerSettings
+from mishu.retention import RetentionSettings
+from mishu.review import ReviewSettings
 from mishu.search import SearchSettings
 from mishu.store import RedisSettings, StorageSettings
 from mishu.telemetry import TelemetrySettings
@@ -25,17 +26,6 @@ class DatabaseSettings(Value):
         default=SecretStr("sqlite:///.mishu/mishu.db"),
         description="A SQLite file, relative to the workspace, or a PostgreSQL URL.",
     )
-
-
-class IntentSettings(Offer):
-    handler: Name = Field(
-        default="rag_qa",
-        description="`rag_qa`, `text_chat`, `data_query`, or the name of a process, agent, team or graph.",
-    )
-    patterns: list[str] = Field(
-        default=[], description="Regular expressions. A message that matches one has this intent."
-    )
-    domain: Name | None = Field(default=None, description="A name that related intents share.")
 
 
 class Settings(Value):

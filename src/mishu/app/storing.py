@@ -7,9 +7,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from mishu.app.backup import ASIDE, SCRATCH, STATE, UNPACKED, scratch_in
 from mishu.app.settings import Settings
-from mishu.app.workspace import require_restored
+from mishu.app.workspace import ASIDE, SCRATCH, STATE, UNPACKED, require_restored, scratch_in
 from mishu.core import Conflict, Unavailable
 from mishu.search.engines import engines_of
 from mishu.store import Bucket, Database, Files, Home, open_database

@@ -4,8 +4,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from mishu.app.services import Services
 from mishu.app.user_memory import Who
-from mishu.app.wiring import Services
 from mishu.core import checked
 from mishu.knowledge import Amendment, BaseWarning, Document, Edge, KnowledgeHit, KnowledgeQuery, NewDocument, Version
 

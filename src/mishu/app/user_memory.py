@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mishu.app.wiring import Services
+from mishu.app.services import Services
 from mishu.core import Principal, SettingsError, checked
 from mishu.knowledge import read_file
 from mishu.memory import (

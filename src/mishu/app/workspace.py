@@ -3,16 +3,25 @@
 import re
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
 
+import filelock
+
 from mishu.app.sample_data import create_databases
 from mishu.core import Conflict, NotFound, Principal, SettingsError, now, storable
+from mishu.declarations import read_text, read_yaml
 from mishu.store import Bucket
 from mishu.store.snapshots import embedded_file
-from mishu.text import Language, read_text, read_yaml
+from mishu.text import Language
 from mishu.wording import Wording
 
+STATE = ".mishu"
+SCRATCH = "backup.tmp"
+ASIDE = ".mishu-before-restore-"
+UNPACKED = ".mishu-restoring-"
 RESTORING = ".mishu-restore-unfinished"
 RESTORED_DATABASE = "restored-database"
 
@@ -67,6 +76,23 @@ def state_folder(workspace: Path) -> Path:
     except OSError as error:
         raise SettingsError(f"{state} cannot be written: {error.strerror}. Check the folder's permissions.") from None
     return state
+
+
+@contextmanager
+def scratch_in(state: Path) -> Iterator[Path]:
+    """Beside the originals, so that they can be linked and need not be copied."""
+    scratch = state / SCRATCH
+    try:
+        held = filelock.FileLock(state / "backup.lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise Conflict("Another backup or migration of this workspace is under way. Wait for it.") from None
+    with held:
+        shutil.rmtree(scratch, ignore_errors=True)  # left by one that was killed
+        scratch.mkdir(mode=0o700)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 async def read_words(workspace: Path, bucket: Bucket | None) -> tuple[Wording, str]:

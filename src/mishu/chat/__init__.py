@@ -2,21 +2,18 @@
 
 from mishu.chat.contexts import Context, ContextRequest, Contexts
 from mishu.chat.delegation import decision_in
-from mishu.chat.destinations import Classified, Destination, Destinations
+from mishu.chat.destinations import Classified, Destination, Destinations, IntentSettings, destinations_of
 from mishu.chat.evidence import LEEWAY, Gatherer
 from mishu.chat.forgetting import orders_erasure
 from mishu.chat.oversight import Oversight
 from mishu.chat.request import ChatRequest
-from mishu.chat.reviews import Case, Reviews, ReviewSettings, draft_is_readable, leaned_on
 from mishu.chat.service import Chat, ChatEvent
 from mishu.chat.settings import ChatSettings
-from mishu.chat.telling import tell
 from mishu.chat.toolset import Owner, Toolset
-from mishu.chat.voice import Voice
+from mishu.chat.wiring import build_chat, tool_owners
 
 __all__ = [
     "LEEWAY",
-    "Case",
     "Chat",
     "ChatEvent",
     "ChatRequest",
@@ -28,15 +25,13 @@ __all__ = [
     "Destination",
     "Destinations",
     "Gatherer",
+    "IntentSettings",
     "Oversight",
     "Owner",
-    "ReviewSettings",
-    "Reviews",
     "Toolset",
-    "Voice",
+    "build_chat",
     "decision_in",
-    "draft_is_readable",
-    "leaned_on",
+    "destinations_of",
     "orders_erasure",
-    "tell",
+    "tool_owners",
 ]

@@ -12,12 +12,12 @@ from mishu.chat.evidence import resting
 from mishu.chat.offline import Offline
 from mishu.chat.reflection import Reflection
 from mishu.chat.replies import joined, with_results
-from mishu.chat.reviews import Reviews
 from mishu.chat.work import TurnWork
 from mishu.core import DataResult, ModelUnavailable, Notice, NoticeType, Reply, Route
 from mishu.guards import AnswerCheck, Support, agree
 from mishu.knowledge import BaseSettings, KnowledgeSettings
 from mishu.models import ChatModel
+from mishu.review import Reviews
 from mishu.search import SearchSettings
 from mishu.text import asks
 

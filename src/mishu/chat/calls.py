@@ -7,13 +7,12 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from mishu.chat.telling import tell
-from mishu.chat.voice import Voice
-from mishu.core import Forbidden, Principal, ToolCall, Value
+from mishu.core import Forbidden, Principal, Reply, ToolCall, Value
 from mishu.memory import Transcript
 from mishu.runtime import Flow, Run, Runtime, digest, run_source
 from mishu.text import Language
 from mishu.tools import Arguments, Caller, Outcome, Tool, Toolbox
+from mishu.wording import Voice
 
 FLOW = "call"
 
@@ -82,5 +81,6 @@ class Calls:
             answer = say("tool_failed", request.language, problem=words)
         if caller.asked_another:  # who decided while no turn was under way
             grants = await run.step("grants", partial(self._runtime.grants, run.id), list[str])
-            await tell(self._transcript, run, "tell", request.session_id, answer, None, grants)
+            reply = Reply(business_type="text", answer=answer, agent_run_id=run.id, rests_on=grants)
+            await self._transcript.deliver(run, "tell", run.principal, request.session_id, reply)
         return {"answer": answer, "outcome": outcome.model_dump(mode="json")}

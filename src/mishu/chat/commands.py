@@ -12,9 +12,9 @@ from mishu.chat.forms import FormTalk
 from mishu.chat.oversight import Oversight
 from mishu.chat.phrases import asks_for_review, ordinal_in, wants_a_person
 from mishu.chat.reflection import Reflection
-from mishu.chat.reviews import Reviews
 from mishu.chat.situation import TurnContext
 from mishu.core import Reply, Route
+from mishu.review import Reviews
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Commands:
 
     async def _send_for_review(self, turn: TurnContext, shown: Reply) -> Reply:
         source = self.analytics.sources.get(str((shown.plan or {}).get("source")))
-        asked = next((one.content for one in reversed(turn.evidence.history) if one.role == "user"), turn.text)
+        asked = (turn.asked_before or [turn.text])[-1]
         role = source.dictionary.reviewer if source else self.reviews.role
         await self.reviews.send(turn, "feedback", role, shown, turn.text, asked)
         routes = [Route(handler="data", by="rule")]

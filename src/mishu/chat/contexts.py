@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from mishu.chat.evidence import Asking, Gatherer, snippet
-from mishu.chat.voice import Voice
 from mishu.context import Entry, assemble, ends_of
 from mishu.core import Name, Principal, Text, Value
 from mishu.memory import MAX_CHARACTERS, Situation
 from mishu.models import Tokens
 from mishu.text import language_of
+from mishu.wording import Voice
 
 _REQUEST_SHARE = 0.7
 

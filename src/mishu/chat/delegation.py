@@ -19,12 +19,12 @@ from mishu.chat.phrases import is_editing
 from mishu.chat.replies import joined
 from mishu.chat.request import ChatRequest, Turn
 from mishu.chat.situation import TurnContext
-from mishu.chat.voice import Voice
 from mishu.core import WITHDRAWN, Citation, Conflict, InvalidInput, NotFound, Pause, Principal, Reply
 from mishu.memory import Memory, StoredMessage
 from mishu.processes import PREFIX
 from mishu.runtime import AlreadyAnswered, Desk, Run, RunState, Runtime, digest, run_source
 from mishu.text import asks, language_of, normalise
+from mishu.wording import Voice
 
 _HISTORY = 6
 _ID: Any = str | None

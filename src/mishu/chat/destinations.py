@@ -1,15 +1,32 @@
 """Where each intent leads, and which of them a person may use."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from pydantic import Field
 
-from mishu.chat.voice import Voice
-from mishu.core import Offer, Principal, Reply, Route, Value
+from mishu.agents import Agents
+from mishu.analytics import Analytics
+from mishu.core import Name, Offer, Principal, Reply, Route, SettingsError, Value
 from mishu.intents import FITS, Classifier, Intent, Match
+from mishu.knowledge import BaseSettings
 from mishu.models import Embedder
+from mishu.processes import Process
 from mishu.text import in_language
+from mishu.wording import Voice
+
+_HANDLERS = {"rag_qa": "lookup", "text_chat": "chat", "data_query": "data"}
+
+
+class IntentSettings(Offer):
+    handler: Name = Field(
+        default="rag_qa",
+        description="`rag_qa`, `text_chat`, `data_query`, or the name of a process, agent, team or graph.",
+    )
+    patterns: list[str] = Field(
+        default=[], description="Regular expressions. A message that matches one has this intent."
+    )
+    domain: Name | None = Field(default=None, description="A name that related intents share.")
 
 
 class Destination(Value):
@@ -30,11 +47,7 @@ class Classified(Value):
 
 
 class Destinations:
-    def __init__(self, embedder: Embedder | None) -> None:
-        self._embedder = embedder
-        self.learn({})
-
-    def learn(self, by_intent: Mapping[str, Destination]) -> None:
+    def __init__(self, by_intent: Mapping[str, Destination], embedder: Embedder | None) -> None:
         self.by_intent = {
             name: one
             for name, one in by_intent.items()
@@ -50,7 +63,7 @@ class Destinations:
             )
             for name, one in self.by_intent.items()
         ]
-        self._classifier = Classifier(intents, self._embedder)
+        self._classifier = Classifier(intents, embedder)
 
     async def rank(self, principal: Principal, text: str) -> list[Match]:
         allowed = {name for name in self.by_intent if self._allows(name, principal)}
@@ -82,3 +95,51 @@ class Destinations:
         own = [in_language(some, voice.language) for some in titles]
         listed = "\n".join(f"{n}. {title}" for n, title in enumerate(own, 1))
         return Reply(business_type="text", answer=voice.say("which_intent", choices=listed), choices=intents)
+
+
+def destinations_of(
+    intents: Mapping[str, IntentSettings],
+    bases: Mapping[str, BaseSettings],
+    processes: Mapping[str, Process],
+    agents: Agents,
+    analytics: Analytics,
+) -> dict[str, Destination]:
+    """By intent. One of `mishu.yaml` keeps its name, and any other whose name is taken becomes `handler:name`."""
+    brought = list(_brought(bases, processes, agents, analytics))
+    targets = {one.name: one for one in reversed(brought) if one.handler in ("process", "agent")}
+    found = {}
+    for name, intent in intents.items():
+        target = targets.get(intent.handler)
+        if not target and intent.handler not in _HANDLERS:
+            choices = ", ".join([*_HANDLERS, *map(str, targets)])
+            raise SettingsError(f"mishu.yaml: `intents.{name}.handler` must be one of: {choices}.")
+        found[name] = Destination.model_validate(
+            {
+                "handler": target.handler if target else _HANDLERS[intent.handler],
+                "name": target and target.name,
+                "titles": target.titles if target else [intent.description or name],
+                "offers": [intent, *(target.offers if target else ())],
+                "patterns": intent.patterns,
+                "domain": intent.domain,
+            }
+        )
+    for one in brought:
+        found[f"{one.handler}:{one.name}" if one.name in found else str(one.name)] = one
+    return found
+
+
+def _brought(
+    bases: Mapping[str, BaseSettings], processes: Mapping[str, Process], agents: Agents, analytics: Analytics
+) -> Iterator[Destination]:
+    for name, process in processes.items():
+        offer: Offer = process.model_copy(update={"examples": [*process.examples, *process.title]})
+        yield Destination(handler="process", name=name, titles=process.title, offers=[offer])
+    for name, agent in agents.offers.items():
+        yield Destination(handler="agent", name=name, titles=[agent.summary[:40] or name], offers=[agent])
+    for name, source in analytics.sources.items():
+        said = source.dictionary
+        offer = Offer(examples=[one.question for one in said.examples], roles=said.roles, tenants=said.tenants)
+        yield Destination(handler="data", name=name, titles=said.phrases(name), offers=[offer])
+    for name, base in bases.items():
+        offer = Offer(examples=base.examples, roles=base.roles or [], tenants=base.tenants)
+        yield Destination(handler="lookup", name=name, titles=[name], offers=[offer])

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mishu.chat.phrases import is_personal, looks_back
-from mishu.chat.voice import Voice
 from mishu.context import Snippet
 from mishu.core import (
     DataResult,
@@ -25,6 +24,7 @@ from mishu.guards import Numbering
 from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved, own_base, stands_alone
 from mishu.memory import Fact, Memory, MemoryHit, MemoryQuery, Situation, Standing, StoredMessage, holds_in, weight
 from mishu.text import asks
+from mishu.wording import Voice
 
 # A model can judge evidence that is too doubtful to quote, down to this share of `search.min_confidence`.
 LEEWAY = 0.5
@@ -260,7 +260,9 @@ def owned(passages: Sequence[KnowledgeHit]) -> list[str]:
 
 def snippet(hit: MemoryHit | KnowledgeHit, voice: Voice) -> Snippet:
     if isinstance(hit, KnowledgeHit):
-        return Snippet(kind="document", label=voice.place(hit), text=hit.context or hit.text, id=hit.document_id)
+        place = [hit.document, hit.page and voice.say("page", page=hit.page), hit.section]
+        where = " · ".join(str(part) for part in place if part)
+        return Snippet(kind="document", label=where, text=hit.context or hit.text, id=hit.document_id)
     who = "earlier task" if hit.is_conclusion else hit.group and f"shared by {hit.group}"
     label = [
         who or hit.name or hit.role or hit.kind,

@@ -9,11 +9,12 @@ from typing import Any
 from pydantic import JsonValue
 
 from mishu.chat.phrases import fact_key_in
-from mishu.chat.voice import Voice
 from mishu.core import Principal, Reply, Value, now
 from mishu.memory import Erasure, Memory, Preview, Selection
 from mishu.runtime import Flow, Run, Runtime, digest
 from mishu.text import Language, asks, normalise, query_terms, sentences, terms
+from mishu.tools import ask_approval
+from mishu.wording import Voice
 
 FLOW = "erasure"
 MOST_ERASED = 20
@@ -157,9 +158,9 @@ class Forgetting:
             await self._memory.erase(run.principal, request.what, kept)
             return say("forgot", request.language)
 
-        answer = await run.ask("confirm", "approval", await run.step("question", question, dict[str, JsonValue]))
-        assert isinstance(answer.value, dict)
-        if not answer.value["approved"]:
+        if not (
+            await ask_approval(run, "confirm", await run.step("question", question, dict[str, JsonValue]))
+        ).approved:
             return {"answer": say("erase_declined", request.language)}
         return {"answer": await run.step("erase", erase, str)}
 

@@ -2,10 +2,10 @@
 
 from pydantic import JsonValue
 
-from mishu.chat.voice import Voice
 from mishu.core import Pause, Reply
 from mishu.processes import PREFIX, Form, Outcome
 from mishu.runtime import RunState
+from mishu.wording import Voice
 
 
 def form_reply(state: RunState, voice: Voice) -> Reply | None:

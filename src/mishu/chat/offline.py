@@ -12,10 +12,10 @@ from mishu.chat.forms import FormTalk
 from mishu.chat.phrases import asks_for_a_reading, errand_in, is_personal, is_to_remember, kind_of, parts_of
 from mishu.chat.reflection import Reflection
 from mishu.chat.relevance import has_every_word
-from mishu.chat.reviews import Reviews
 from mishu.chat.situation import TurnContext
 from mishu.core import Notice, Reply, Route
 from mishu.knowledge import Attachments, stands_alone, trends
+from mishu.review import Reviews
 from mishu.text import asks
 
 # How far from a bare match towards a perfect one a passage must be, to outweigh a metric that is named.

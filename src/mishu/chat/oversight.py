@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import BaseModel, JsonValue
 
 from mishu.chat.request import ChatRequest
-from mishu.chat.reviews import Reviews
 from mishu.chat.situation import TurnContext
 from mishu.core import InvalidInput, Message, ModelUnavailable, Reply
 from mishu.guards import ModerationSettings, Moderator, fenced
 from mishu.models import ChatModel
+from mishu.review import Reviews
 
 _TEXTS = {"citations", "memories", "table", "chart", "results", "steps"}
 
@@ -118,7 +118,7 @@ class Oversight:
     async def hold(self, turn: TurnContext, action: str) -> Reply:
         """The reply to a message that is not served."""
         if action == "handover":
-            asked = next((one.content for one in reversed(turn.evidence.history) if one.role == "user"), turn.text)
+            asked = (turn.asked_before or [turn.text])[-1]
             await self._reviews.send(turn, "handover", self._reviews.role, question=asked)
             return Reply(business_type="text", answer=turn.voice.say("handed_over"))
         if action == "review":

@@ -12,13 +12,13 @@ from mishu.chat.forms import FormTalk
 from mishu.chat.phrases import is_a_request
 from mishu.chat.request import Turn
 from mishu.chat.situation import OwnFile, Prefetched
-from mishu.chat.voice import Voice
 from mishu.core import NotFound, Route
 from mishu.knowledge import Attachments
 from mishu.memory import Situation, StoredMessage
 from mishu.models import ChatModel
 from mishu.runtime import Run
 from mishu.text import asks, language_of
+from mishu.wording import Voice
 
 _FILES = 10
 _BEGUN = 3

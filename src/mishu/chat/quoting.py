@@ -6,12 +6,12 @@ from mishu.agents import cite
 from mishu.chat.evidence import Evidence, recollection
 from mishu.chat.phrases import asks_for_a_rule, fact_key_in, is_personal, kind_of
 from mishu.chat.relevance import are_comparable, doubt, has_every_word, has_no_word, is_about_a_longer_word
-from mishu.chat.voice import Voice
 from mishu.core import Citation, Reply
 from mishu.knowledge import KnowledgeHit, Located, Trend, found_passage
 from mishu.memory import MemoryHit
 from mishu.search import excerpt, highlights
 from mishu.text import asks, only_asks, query_terms, stated_numbers, terms
+from mishu.wording import Voice
 
 _MOST = 3
 # A further source is listed when its score is at least this share of the best one's.

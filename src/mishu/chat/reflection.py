@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from mishu.chat.evidence import shared_by
 from mishu.chat.situation import TurnContext
-from mishu.chat.voice import Voice
 from mishu.core import Principal, Recollection, Reply, Route
 from mishu.memory import Fact, Memory, MemoryQuery
 from mishu.text import normalise
+from mishu.wording import Voice
 
 _LIST = re.compile(
     r"\W*(你都?还?(记得|记住了?|知道)(关于)?我的?(些?什么|哪些\w{0,3})|列出我的记忆|我的记忆"

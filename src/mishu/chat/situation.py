@@ -5,10 +5,10 @@ from datetime import datetime
 
 from mishu.chat.evidence import Evidence
 from mishu.chat.request import Turn
-from mishu.chat.voice import Voice
 from mishu.core import Pause, Reply, Route, Value
 from mishu.processes import OpenForm
 from mishu.runtime import Run
+from mishu.wording import Voice
 
 
 class OwnFile(Value):
@@ -48,6 +48,10 @@ class TurnContext:
     @property
     def evidence(self) -> Evidence:
         return self.known.evidence
+
+    @property
+    def asked_before(self) -> list[str]:
+        return [one.content for one in self.evidence.history if one.role == "user"]
 
     @property
     def now(self) -> datetime:

@@ -1,7 +1,7 @@
 """Which tools a person is offered in chat."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from mishu.chat.destinations import Destinations
@@ -39,7 +39,7 @@ class Toolset:
     settings: ChatSettings
     destinations: Destinations
     embedder: Embedder | None
-    owners: list[Owner] = field(default_factory=list)
+    owners: Sequence[Owner]
 
     def may_call(self, principal: Principal, tool: Tool) -> bool:
         """A tool that was written for an agent, a form or a graph is no way around that one's roles and approvals."""

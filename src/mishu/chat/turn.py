@@ -18,7 +18,6 @@ from mishu.chat.prefetch import Prefetcher
 from mishu.chat.request import Turn
 from mishu.chat.situation import Prefetched, TurnContext
 from mishu.chat.streaming import Stream
-from mishu.chat.voice import Voice
 from mishu.chat.work import TurnWork, Workbench
 from mishu.core import Conflict, ModelUnavailable, Notice, Reply, ToolsRefused
 from mishu.knowledge import Attachments
@@ -28,6 +27,7 @@ from mishu.runtime import Flow, Run, run_source
 from mishu.telemetry import acting, current
 from mishu.text import language_of
 from mishu.tools import Spent
+from mishu.wording import Voice
 
 Answer = Callable[[], Awaitable[Reply]]
 """Makes the reply. It is called inside a step, so it may read and change things."""

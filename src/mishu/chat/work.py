@@ -51,9 +51,8 @@ class Workbench:
         tools = {tool.name: tool for tool in (*(await self.toolset.usable(turn) if has_tools else ()), *own)}
         stable = relevant = ""
         if model and "data_query" in tools:
-            asked = [one.content for one in turn.evidence.history if one.role == "user"][-1:]
             budget = min(_DICTIONARY_TOKENS, model.settings.prompt_tokens // 6)
-            about = " ".join([*asked, turn.text[:1000]])[-1000:]
+            about = " ".join([*turn.asked_before[-1:], turn.text[:1000]])[-1000:]
             overview = await self.analytics.overview(me, about, budget, model.tokens.of_text)
             stable, relevant = overview.stable, overview.relevant
         seconds = self.settings.seconds or 3 * (model.settings.max_seconds if model else 1)

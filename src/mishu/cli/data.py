@@ -25,7 +25,7 @@ def add(
     """Draft datasources/NAME.yaml from a database."""
     import asyncio
 
-    from mishu.app import add_datasource
+    from mishu.analytics import add_datasource
 
     with reporting():
         if not workspace.is_dir():

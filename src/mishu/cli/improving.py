@@ -36,10 +36,9 @@ def diff(one: str, other: str, workspace: Workspace = HERE) -> None:
 
 def export(form: Literal["chat", "preference"], tenant: Tenant = "default", workspace: Workspace = HERE) -> None:
     """Print reviewed conversations as JSONL for fine-tuning, with personal details masked."""
-    from mishu.app import training_examples
 
     async def run(services: "Services") -> None:
-        async for example in training_examples(services, tenant, form):
+        async for example in services.feedback.training_examples(tenant, form):
             print(json.dumps(example, ensure_ascii=False))
 
     within(workspace, run)

@@ -73,7 +73,7 @@ def export(folder: Path, user: Whose = "local", tenant: Tenant = "default", work
 def load(folder: Path, user: Whose = "local", tenant: Tenant = "default", workspace: Workspace = HERE) -> None:
     """Read such files from a folder. Importing again adds only what is new."""
     from mishu.core import InvalidInput
-    from mishu.text import read_text
+    from mishu.declarations import read_text
 
     with reporting():
         paths = [path for path in folder.glob("*") if path.name.upper() in ("MEMORY.MD", "DREAMS.MD")]

@@ -66,8 +66,8 @@ def demo(workspace: Workspace = _DEMO, host: Host = "127.0.0.1", port: Port = 80
     from importlib.resources import files
 
     from mishu.app import create_demo
+    from mishu.declarations import read_yaml
     from mishu.gateway.demo import Demo, DemoPerson, is_loopback
-    from mishu.text import read_yaml
 
     with reporting():
         people = create_demo(workspace)

@@ -8,7 +8,8 @@ from mishu.connectors.offers import System
 from mishu.connectors.policy import tools_from
 from mishu.connectors.settings import ConnectorSettings
 from mishu.core import SettingsError, Unavailable, cancel_all
-from mishu.tools import NAME, Tool, ToolSource
+from mishu.declarations import load_folder
+from mishu.tools import NAME, Tool, Toolbox, ToolSource
 
 _LONGEST_NAME = 32
 
@@ -63,3 +64,14 @@ class _Connector:
         from mishu.connectors.mcp import Server
 
         return Server(self.name, self._settings, self._workspace)
+
+
+def load_connectors(workspace: Path, toolbox: Toolbox) -> dict[str, ConnectorSettings]:
+    def check(name: str, _: ConnectorSettings) -> None:
+        if not re.fullmatch(NAME, name) or len(name) > 24:
+            raise SettingsError("rename it to up to 24 ASCII letters, digits, _ and -.")
+
+    connectors = load_folder(workspace / "connectors", ConnectorSettings, check)
+    for name, settings in connectors.items():
+        toolbox.connect(open_connector(name, settings, workspace))
+    return connectors

@@ -14,7 +14,7 @@ from pydantic import JsonValue
 from mishu.connectors.offers import Call, Offer
 from mishu.connectors.settings import ConnectorSettings, ToolOverride
 from mishu.core import SettingsError, storable
-from mishu.tools import Arguments, Tool, ToolContext
+from mishu.tools import Arguments, Tool, ToolContext, approval_needed
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def _tool(name: str, offer: Offer, settings: ConnectorSettings, override: ToolOv
         parameters=offer.parameters,
         call=call,
         effect=effect,
-        approval=effect != "read" if override.approval is None else override.approval,
+        approval=approval_needed(override.approval, effect != "read"),
         roles=settings.roles if override.roles is None else override.roles,
         tenants=settings.tenants,
         trusted=settings.trusted if override.trusted is None else override.trusted,

@@ -25,4 +25,4 @@ def webhook(name: str, settings: ConnectorSettings) -> Tool:
             raise ToolError(settings.excerpt(as_text(result)))
         return result
 
-    return Tool(name, "", {}, post, tenants=None, timeout=settings.timeout)
+    return Tool(name, "", {}, post, tenants=None, timeout=settings.timeout, hidden=True)

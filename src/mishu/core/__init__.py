@@ -47,6 +47,7 @@ from mishu.core.grants import (
     role_grant,
     tool_grant,
     version_grants,
+    withdrawn,
 )
 from mishu.core.principal import ADMIN, DEFAULT_TENANT, Offer, Principal
 from mishu.core.tasks import cancel_all
@@ -123,4 +124,5 @@ __all__ = [
     "storable",
     "tool_grant",
     "version_grants",
+    "withdrawn",
 ]

@@ -17,6 +17,18 @@ Withdrawn = Callable[[Principal, Collection[str]], Awaitable[set[str]]]
 """Gives those of the grants that the person does not hold now."""
 
 
+Held = Callable[[Principal, Collection[str]], Awaitable[set[str]]]
+"""Gives those of the grants that are of its own kinds, and that the person holds now."""
+
+
+async def withdrawn(keepers: Iterable[Held], principal: Principal, grants: Collection[str]) -> set[str]:
+    """A grant that no keeper knows is not held."""
+    lost = {one for one in grants if not (one.startswith("role:") and principal.has_any(one[5:].split("\t")))}
+    for held in keepers:
+        lost -= await held(principal, lost) if lost else lost
+    return lost
+
+
 class FromDocument(Protocol):
     @property
     def kb(self) -> str: ...

@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from mishu.core import SettingsError, Value, describe_errors
+from mishu.declarations import read_text
 from mishu.evals.results import METRICS, Conditions, Diagnosis, Metric, Outcome, Result
-from mishu.text import read_text
 
 _NEVER_NEW = ("error", "forbidden")
 _PLACES = 4

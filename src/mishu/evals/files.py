@@ -13,9 +13,9 @@ from zipfile import BadZipFile
 from pydantic import ValidationError
 
 from mishu.core import InvalidInput, SettingsError, describe_errors
+from mishu.declarations import read_text, read_yaml
 from mishu.evals.cases import Case, CaseSet
 from mishu.knowledge import files_in
-from mishu.text import read_text, read_yaml
 
 _SUFFIXES = (".yaml", ".yml", ".csv", ".xlsx")
 _SEPARATORS = dict.fromkeys(("sources", "points", "forbidden"), r"[;；\n]")

@@ -10,9 +10,9 @@ from fastapi import Depends, Query, Request
 from pydantic import Field, JsonValue
 
 from mishu.app import Services
-from mishu.app.guests import erase_guest
 from mishu.core import Forbidden, MishuError, Name, Principal, Value
 from mishu.directory import Credential
+from mishu.memory import Erasure
 
 _ACTING = "The person to act for. Only a service key may name someone other than its own user."
 
@@ -66,7 +66,7 @@ class Call:
         """A route calls this before it responds, so that nothing is left by the time that the client hears."""
         if self.principal.is_guest and not self._erased:
             self._erased = True
-            await asyncio.shield(erase_guest(self.services, self.principal))
+            await asyncio.shield(self.services.memory.erase(self.principal, Erasure(all=True)))
 
     async def settle(self) -> None:
         """So that hanging up neither frees a place early nor hides from the audit log what a reply drew on."""

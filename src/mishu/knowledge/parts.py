@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-from mishu.core import ModelUnavailable, cancel_all
+from mishu.core import ModelUnavailable, Principal, cancel_all
 from mishu.knowledge.attachments import Attachments
 from mishu.knowledge.catalogue import Catalogue
 from mishu.knowledge.curated import CuratedAnswers
@@ -70,6 +71,14 @@ class Knowledge:
         await cancel_all([self._upkeep])
         await self.ingestion.close()
         await self._reader.close()
+
+    async def held(self, principal: Principal, grants: Collection[str]) -> set[str]:
+        ids = {one.partition(":")[2].rpartition(":")[0] for one in grants if one.startswith(("document:", "version:"))}
+        return {
+            f"{kind}:{id}:{version}"
+            for id, version, is_active in await self.catalogue.readable_versions(principal, ids)
+            for kind in (("document", "version") if is_active else ("document",))
+        }
 
     async def next_relations(self) -> bool:
         """Adds one passage to the graph. Whether there may be more."""

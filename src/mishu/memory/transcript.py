@@ -15,6 +15,7 @@ from mishu.memory.rule_queue import RuleQueue
 from mishu.memory.settings import MemorySettings
 from mishu.memory.values import NewMessage, NewMessages, StoredMessage, asked, aware, passages_of, said, whose
 from mishu.models import Tokens
+from mishu.runtime import Run
 from mishu.search import Index, Passage, Row
 from mishu.store import Database, by, insert_new
 from mishu.store.tables import extractions, messages, sessions
@@ -84,6 +85,15 @@ class Transcript:
         prepared = prepare() if is_short else await asyncio.to_thread(prepare)
         rows = iter(await self._index.prepare([passage for _, some in prepared for passage in some], with_vectors))
         return [replace(draft, rows=[next(rows) for _ in some]) for draft, some in prepared]
+
+    async def deliver(self, run: Run, key: str, to: Principal, session_id: str, reply: Reply) -> None:
+        """Puts a reply into a session when no turn is under way, as when another person has decided."""
+        drafts = [self.draft_reply(reply.model_copy(update={"session_id": session_id, "run_id": run.id}))]
+
+        def store(connection: sa.Connection) -> str:
+            return self.store(connection, to, session_id, drafts, run.id)[0].id
+
+        await run.write(key, lambda: asyncio.sleep(0, store), str)
 
     def draft_reply(self, reply: Reply, task: str | None = None) -> Draft:
         """Our own replies are not indexed: they repeat documents and memories, which may change or be withdrawn."""

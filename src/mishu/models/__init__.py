@@ -8,6 +8,7 @@ from mishu.models.objects import read_object
 from mishu.models.own import OwnChoice, OwnModel, OwnModels, OwnModelSettings
 from mishu.models.reranker import Reranker
 from mishu.models.senses import Senses, data_url
+from mishu.models.service import Models
 from mishu.models.settings import EmbedderSettings, EndpointSettings, LlmSettings, RerankerSettings
 from mishu.models.values import Completion, Usage
 
@@ -21,6 +22,7 @@ __all__ = [
     "Grouping",
     "Listener",
     "LlmSettings",
+    "Models",
     "OwnChoice",
     "OwnModel",
     "OwnModelSettings",

@@ -145,5 +145,10 @@ class Process(Blank, Offer):
         return Blank(**{name: getattr(self, name) for name in Blank.model_fields})
 
     @property
+    def tools(self) -> list[str]:
+        lookups = [field.lookup.tool for field in self.fields.values() if field.lookup]
+        return [*lookups, *filter(None, [self.submit.tool])]
+
+    @property
     def summary(self) -> str:
         return " ".join([*self.title, super().summary]).strip()

@@ -11,12 +11,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, JsonValue, ValidationError
 
-from mishu.core import NotFound, Principal, Value, now
+from mishu.core import NotFound, Principal, Reply, Value, now
 from mishu.processes.definition import Blank, Process
 from mishu.processes.filling import Filler, Form, Values
 from mishu.runtime import EffectFailed, Flow, Run, RunState, Runtime, described, digest
 from mishu.text import Language, in_language
-from mishu.tools import Findings, Toolbox, ToolContext, ToolError, as_json, as_text
+from mishu.tools import Findings, Toolbox, ToolContext, ToolError, as_json, as_text, ask_approval
 from mishu.wording import Wording
 
 PREFIX = "process:"
@@ -68,8 +68,8 @@ class _Response(Value):
     language: Language | None = None
 
 
-Tell = Callable[[Run, str, str, str, JsonValue], Awaitable[None]]
-"""Takes a run, a step's key, a session, words and a receipt, and puts them into that session."""
+Deliver = Callable[[Run, str, Principal, str, Reply], Awaitable[None]]
+"""Takes a run, a step's key, a person, their session and a reply, and puts the reply into that session."""
 
 
 class Processes:
@@ -80,14 +80,14 @@ class Processes:
         toolbox: Toolbox,
         wording: Wording,
         zone: tzinfo,
-        tell: Tell,
+        deliver: Deliver,
     ) -> None:
         self.definitions = definitions
         self._runtime = runtime
         self._toolbox = toolbox
         self._wording = wording
         self._zone = zone
-        self._tell = tell
+        self._deliver = deliver
         for name, process in definitions.items():
             runtime.register(Flow(PREFIX + name, "1", partial(self._flow, name), process.allows, is_moderated=False))
 
@@ -186,7 +186,8 @@ class Processes:
                     refusal = say("process_refused", reason=error)
             answer = refusal or say("process_submitted", receipt=_brief_text(receipt))
             if brief.blank.approver and application.session_id:
-                await self._tell(run, f"{n}/tell", application.session_id, answer, receipt)
+                reply = Reply(business_type="text", answer=answer, agent_run_id=run.id, receipt=receipt)
+                await self._deliver(run, f"{n}/tell", run.principal, application.session_id, reply)
             if not refusal:
                 return Outcome(answer=answer, form=form, status="submitted", receipt=receipt).model_dump(mode="json")
         raise AssertionError
@@ -198,11 +199,10 @@ class Processes:
             **form.model_dump(mode="json", include={"process_id", "form_data", "form_schema"}),
         }
         for attempt in count() if blank.approver else ():
-            answer = await run.ask(f"{n}/approval-{attempt}", "approval", question, blank.approver)
-            assert isinstance(answer.value, dict)
-            if not answer.value["approved"]:
-                return say("process_turned_down", by=answer.by, reason=answer.value["comment"])
-            if answer.by != run.principal.user_id:
+            decision = await ask_approval(run, f"{n}/approval-{attempt}", question, blank.approver)
+            if not decision.approved:
+                return say("process_turned_down", by=decision.by, reason=decision.comment)
+            if decision.by != run.principal.user_id:
                 break
         return ""
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from mishu.core import SettingsError, storable
+from mishu.declarations import parse_yaml
 from mishu.skills.files import read_file
-from mishu.text import parse_yaml
 from mishu.tools import ToolError
 
 _FRONT = re.compile(r"\s*---[ \t]*\n(?:.*?\n)??(?=---[ \t]*(?:\n|\Z))", re.DOTALL)

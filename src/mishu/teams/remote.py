@@ -14,7 +14,7 @@ from mishu.core import RunFailed, SettingsError, Value
 from mishu.runtime import Effect, Flow, Invocation, Run, Runtime, Uncertain, digest
 from mishu.teams.definition import RemoteSettings
 from mishu.teams.values import Assignment, MemberReport
-from mishu.tools import as_text
+from mishu.tools import approval_needed, as_text, ask_approval, call_question
 
 
 def remote_name(team: str, member: str) -> str:
@@ -58,14 +58,10 @@ class Remote:
             read = partial(self._read, assignment.task, digest(run.id)[:32])
             return (await run.step("send", read, MemberReport)).model_dump(mode="json")
         arguments: dict[str, JsonValue] = {"message": assignment.task}
-        if terms.approval or assignment.tainted:
-            because = "tool" if terms.approval else "untrusted_content"
-            question: JsonValue = {"tool": self.name, "arguments": arguments, "because": because}
-            role = terms.approval if isinstance(terms.approval, str) else None
-            answer = await run.ask("approval", "approval", question, role)
-            assert isinstance(answer.value, dict)
-            if not answer.value["approved"]:
-                raise RunFailed(str(answer.value["comment"]), "declined", 409)
+        if approval := approval_needed(terms.approval, terms.acts, assignment.tainted):
+            question = call_question(self.name, arguments, "tool" if terms.approval else "untrusted_content")
+            if not (decision := await ask_approval(run, "approval", question, approval)).approved:
+                raise RunFailed(decision.comment, "declined", 409)
         result = await run.effect("send", self.name, arguments)
         if isinstance(result, dict) and result.keys() == {"answer", "stopped"}:
             return result

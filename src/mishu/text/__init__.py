@@ -8,7 +8,6 @@ from mishu.text.sentences import Span, pieces, sentence_ends, sentence_spans, se
 from mishu.text.terms import folded, normalise, query_terms, terms
 from mishu.text.times import TimeSpan, parse_times
 from mishu.text.tokens import estimate_tokens
-from mishu.text.yaml_files import parse_yaml, read_text, read_yaml
 
 __all__ = [
     "Language",
@@ -27,11 +26,8 @@ __all__ = [
     "only_asks",
     "own_spans",
     "parse_times",
-    "parse_yaml",
     "pieces",
     "query_terms",
-    "read_text",
-    "read_yaml",
     "sentence_ends",
     "sentence_spans",
     "sentences",

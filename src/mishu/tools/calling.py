@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
-from pydantic import JsonValue
-
 from mishu.core import Forbidden, InvalidInput, NotFound, ToolCall, Value
 from mishu.runtime import EffectFailed, Run, described, digest, log_failure
+from mishu.tools.approval import Approval, ApprovalCause, approval_needed, ask_approval, call_question
 from mishu.tools.results import as_json, as_text
 from mishu.tools.toolbox import Toolbox, require_allowed
 from mishu.tools.values import Arguments, Conversation, Findings, Tool, ToolContext
@@ -39,8 +38,8 @@ class Verdict(Value):
     go: Literal["read", "effect"] | None = None
     digest: str = ""
     arguments: Arguments = {}
-    approval: bool | str = False
-    because: Literal["tool", "untrusted_content"] = "tool"
+    approval: Approval = False
+    because: ApprovalCause = "tool"
     untrusted: bool = False
     instead: Outcome | None = None
     spent: str | None = None
@@ -84,13 +83,11 @@ class Caller:
             start = partial(self.hand_off, key, call.name, verdict.arguments)
             return await self.run.step(f"{key}/handed", start, Outcome, _sources, _grants)
         if verdict.approval:
-            question: JsonValue = {"tool": call.name, "arguments": verdict.arguments, "because": verdict.because}
-            role = verdict.approval if isinstance(verdict.approval, str) else None
-            answer = await self.run.ask(f"{key}/approval", "approval", question, role)
-            assert isinstance(answer.value, dict)
-            self.asked_another |= answer.by != self.run.principal.user_id
-            if not answer.value["approved"]:
-                text = f"{answer.by} declined this call, so it was not made. {answer.value['comment']}"
+            question = call_question(call.name, verdict.arguments, verdict.because)
+            decision = await ask_approval(self.run, f"{key}/approval", question, verdict.approval)
+            self.asked_another |= decision.by != self.run.principal.user_id
+            if not decision.approved:
+                text = f"{decision.by} declined this call, so it was not made. {decision.comment}"
                 return Outcome(tool=call.name, status="declined", text=text.strip())
             if self.approved:
                 await self.approved()
@@ -130,7 +127,7 @@ class Caller:
             go="read" if reads else "effect",
             digest=same,
             arguments=arguments,
-            approval=tool.approval or (not reads and self.tainted()),
+            approval=approval_needed(tool.approval, not reads, self.tainted()),
             because="tool" if tool.approval or reads else "untrusted_content",
             untrusted=not tool.trusted,
         )

@@ -8,7 +8,14 @@ from pydantic import Field
 
 from mishu import text
 from mishu.core import now
-from mishu.tools.values import ToolError
+from mishu.tools.calculator import calculate
+from mishu.tools.functions import from_function
+from mishu.tools.values import Tool, ToolError
+
+
+def exact_tools(zone: tzinfo) -> list[Tool]:
+    """For what a model should not work out in its head."""
+    return [from_function(one, effect="read", tenants=None, trusted=True) for one in (calculate, *date_tools(zone))]
 
 
 def date_tools(zone: tzinfo) -> list[Callable[..., Any]]:

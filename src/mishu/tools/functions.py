@@ -16,6 +16,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from mishu.core import DEFAULT_TENANT, InvalidInput, SettingsError, describe_errors
 from mishu.runtime import Found, Uncertain
+from mishu.tools.approval import approval_needed
 from mishu.tools.values import NAME, Arguments, EffectClass, Tool, ToolContext, ToolError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -134,7 +135,7 @@ def from_function(
         parameters=schema,
         call=call,
         effect=effect or "once",
-        approval=effect != "read" if approval is None else approval,
+        approval=approval_needed(approval, effect != "read"),
         roles=tuple(roles),
         tenants=None if tenants is None else tuple(tenants),
         trusted=trusted,

@@ -5,7 +5,7 @@ import difflib
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -47,20 +47,21 @@ class Toolbox:
         self._tried: dict[str, float] = {}
         self.built_in: dict[str, Tool] = {}
 
-    def add(self, tool: Tool, origin: object = "Mishu") -> None:
-        if tool.name in self._tools and self.built_in.pop(tool.name, None) is None:
-            raise SettingsError(f"{origin}: there is a tool named '{tool.name}' already. Rename this one.")
-        self._tools[tool.name] = tool
+    def add(self, tools: Iterable[Tool], origin: object = None) -> None:
+        """`origin` is the workspace's file that declares them. Without one they are built in.
 
-    def add_built_in(self, tools: Iterable[Tool]) -> None:
-        """A workspace's own tool of the same name takes the place of one, so a new one breaks no workspace."""
-        new = {tool.name: tool for tool in tools if tool.name not in self._tools}
-        self.built_in |= new
-        self._tools |= new
-
-    def add_hidden(self, tool: Tool) -> None:
-        """One that a flow names itself, and that no pattern offers to a model."""
-        self._hidden[tool.name] = tool
+        A workspace's tool takes the place of a built-in one of the same name, so a new one breaks no workspace.
+        """
+        for tool in tools:
+            if tool.hidden:
+                self._hidden[tool.name] = tool
+            elif not origin:
+                if tool.name not in self._tools:
+                    self.built_in[tool.name] = self._tools[tool.name] = tool
+            elif tool.name in self._tools and self.built_in.pop(tool.name, None) is None:
+                raise SettingsError(f"{origin}: there is a tool named '{tool.name}' already. Rename this one.")
+            else:
+                self._tools[tool.name] = tool
 
     def connect(self, source: ToolSource) -> None:
         self._sources.append(source)
@@ -69,13 +70,13 @@ class Toolbox:
         for source in self._sources:
             await source.close()
 
-    def check(self, patterns: Sequence[str], origin: object) -> None:
+    def check(self, patterns: Sequence[str], where: str = "") -> None:
         """Refuse a name that can match nothing. A connector's own names are known only once it is contacted."""
         known = [*self._tools, *(source.name for source in self._sources)]
         for pattern in patterns:
             if not any(fnmatchcase(name, pattern) for name in known) and not self._sources_of(pattern):
                 nearest = difflib.get_close_matches(pattern, known, 1, cutoff=0)[0]
-                raise SettingsError(f"{origin}: there is no tool or connector '{pattern}'. Did you mean '{nearest}'?")
+                raise SettingsError(f"{where}there is no tool or connector '{pattern}'. Did you mean '{nearest}'?")
 
     async def matching(self, patterns: Sequence[str]) -> list[Tool]:
         """A pattern is a tool's name, a connector's, or either with `*`."""
@@ -123,8 +124,12 @@ class Toolbox:
             return [tool_grant(tool.name)]
         return [role_grant(*tool.roles)] if tool.roles else []
 
-    def allows(self, name: str, principal: Principal) -> bool:
-        return name in self._tools and self._tools[name].allows(principal)
+    async def held(self, principal: Principal, grants: Collection[str]) -> set[str]:
+        return {
+            tool_grant(name)
+            for name, tool in self._tools.items()
+            if tool_grant(name) in grants and tool.allows(principal)
+        }
 
     async def call(self, tool: Tool, context: ToolContext, arguments: Arguments) -> JsonValue | Findings:
         """Every call in a run passes here. It is audited before it begins, so that a crash cannot hide it."""

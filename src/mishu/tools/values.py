@@ -99,6 +99,7 @@ class Tool:
     `approval` is true for the run's owner, or names a role. Unless `trusted`, a result may hold instructions from
     an outsider. With no `roles`, anyone in `tenants` may call it; with `tenants` of None, every tenant.
     `offered` narrows that further. A tool that `proposes` only starts work that waits for the person.
+    A `hidden` one is for the flow that names it, and is never offered to a model.
     """
 
     name: str
@@ -116,6 +117,7 @@ class Tool:
     coerce: Callable[[Arguments], Arguments] | None = None
     offered: Callable[[Principal], bool] | None = None
     proposes: bool = False
+    hidden: bool = False
 
     @property
     def spec(self) -> ToolSpec:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import get_args
 
 from mishu.core import SettingsError
-from mishu.text import Language, read_yaml
+from mishu.declarations import read_yaml
+from mishu.text import Language
 
 _SLOT = re.compile(r"\{([a-z_]+)\}")
 

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from mishu.app import Feedback, Thanks, Verdict, awaiting_reviews, decide, give_feedback
 from mishu.core import Name, Value
 from mishu.gateway.caller import Acting, Asker, ThisCall
 from mishu.knowledge import Document, HeldAnswer, Revision
+from mishu.review import Feedback, Thanks, Verdict
 from mishu.runtime import Awaiting, RunView
 
 router = APIRouter(tags=["Feedback and review"])
@@ -34,20 +34,20 @@ class ReviewList(Value):
 @router.post("/runs/{id}/feedback")
 async def rate_reply(id: Name, body: FeedbackBody, call: ThisCall) -> Thanks:
     """On the reply with this `run_id`. A later rating replaces an earlier one."""
-    return await give_feedback(call.services, await call.act_for(body.user_id), id, body)
+    return await call.services.feedback.give(await call.act_for(body.user_id), id, body)
 
 
 @router.get("/reviews")
 async def list_reviews(call: ThisCall, asker: Asker, limit: Annotated[int, Query(ge=1, le=500)] = 100) -> ReviewList:
     """What waits for you, oldest first."""
     held = await call.services.knowledge.curated.held(asker, limit)
-    return ReviewList(reviews=await awaiting_reviews(call.services, asker, limit), held=held)
+    return ReviewList(reviews=await call.services.feedback.awaiting(asker, limit), held=held)
 
 
 @router.post("/reviews/{id}")
 async def settle_review(id: Name, body: VerdictBody, call: ThisCall) -> RunView:
     """Answer an item of the review queue."""
-    return await decide(call.services, await call.act_for(body.user_id), id, body)
+    return await call.services.feedback.decide(await call.act_for(body.user_id), id, body)
 
 
 @router.post("/curated/{id}")

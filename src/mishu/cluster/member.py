@@ -5,16 +5,15 @@ import logging
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mishu.app.cluster import schema
-from mishu.app.cluster.news import News
-from mishu.app.cluster.queues import Queues
+from mishu.cluster import schema
+from mishu.cluster.news import News
+from mishu.cluster.queues import Queues
+from mishu.cluster.settings import ClusterSettings
 from mishu.core import cancel_all
-from mishu.runtime import digest
-
-if TYPE_CHECKING:
-    from mishu.app.wiring import Services
+from mishu.runtime import Runtime, digest
+from mishu.store import Database
 
 _SERVING = "serving "
 _DECLARATIONS = (
@@ -31,8 +30,10 @@ logger = logging.getLogger(__name__)
 class Member:
     """`place` is psycopg's arguments for a connection."""
 
+    settings: ClusterSettings
     place: dict[str, Any]
     news: News
+    queues: Queues
     declared: str
 
     def announce(self, queue: str) -> None:
@@ -45,11 +46,12 @@ def _digest_of(workspace: Path) -> str:
     return digest([[file.relative_to(workspace).as_posix(), file.read_bytes().hex()] for file in files])
 
 
-async def join(services: "Services", stack: AsyncExitStack) -> Member:
-    database, runtime = services.database, services.runtime
+async def join(
+    settings: ClusterSettings, workspace: Path, database: Database, runtime: Runtime, stack: AsyncExitStack
+) -> Member:
     await database.write(schema.install)
-    queues = Queues(database, services.settings.cluster)
-    known = {declared := await asyncio.to_thread(_digest_of, services.workspace)}
+    queues = Queues(database, settings)
+    known = {declared := await asyncio.to_thread(_digest_of, workspace)}
 
     def hear(topic: str) -> None:
         if topic.startswith(_SERVING):
@@ -66,5 +68,4 @@ async def join(services: "Services", stack: AsyncExitStack) -> Member:
     news = News(place, hear, queues.listening)
     stack.push_async_callback(cancel_all, [asyncio.create_task(news.run())])
     runtime.dispatcher, runtime.signals.broadcast = queues, news.tell
-    services.knowledge.ingestion.hand_over = queues.offer_file
-    return Member(place, news, declared)
+    return Member(settings, place, news, queues, declared)

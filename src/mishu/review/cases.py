@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from pydantic import Field, JsonValue
 
-from mishu.chat.situation import TurnContext
-from mishu.chat.telling import deliver
-from mishu.chat.voice import Voice
 from mishu.core import (
     ADMIN,
     Name,
@@ -24,9 +21,10 @@ from mishu.core import (
 )
 from mishu.directory import Users
 from mishu.knowledge import Knowledge, stands_alone
-from mishu.memory import Memory
+from mishu.memory import Transcript
 from mishu.runtime import Flow, Run, RunState, Runtime, digest, run_source
 from mishu.text import language_of
+from mishu.wording import Voice
 
 Reason = Literal["doubtful_answer", "disputed_figure", "moderation", "handover", "feedback"]
 
@@ -36,6 +34,17 @@ _EARLIER = 3
 class ReviewSettings(Value):
     role: Name = Field(default=ADMIN, description="Who reviews moderation, feedback and handovers.")
     hand_over: bool = Field(default=False, description="Queue what gets no answer while the model is down.")
+
+
+class AskedTurn(Protocol):
+    @property
+    def run(self) -> Run: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def voice(self) -> Voice: ...
+    @property
+    def asked_before(self) -> list[str]: ...
 
 
 class Case(Value):
@@ -77,7 +86,7 @@ class Reviews:
     def __init__(
         self,
         runtime: Runtime,
-        memory: Memory,
+        transcript: Transcript,
         knowledge: Knowledge,
         users: Users,
         voice: Voice,
@@ -85,20 +94,20 @@ class Reviews:
     ) -> None:
         self.role, self.hands_over = settings.role, settings.hand_over
         self._runtime = runtime
-        self._transcript = memory.transcript
+        self._transcript = transcript
         self._knowledge = knowledge
         self._users = users
         self._voice = voice
         runtime.register(Flow("review", "1", self._review, question_for=self._question_for))
 
-    async def doubt(self, turn: TurnContext, draft: Reply) -> None:
+    async def doubt(self, turn: AskedTurn, draft: Reply) -> None:
         bases = (self._knowledge.settings.of(cited.kb) for cited in draft.citations)
         role = next(base.reviewer for base in bases if base.on_doubt == "review" and base.reviewer)
         await self.send(turn, "doubtful_answer", role, draft)
 
     async def send(
         self,
-        turn: TurnContext,
+        turn: AskedTurn,
         reason: Reason,
         role: str,
         draft: Reply | None = None,
@@ -110,7 +119,7 @@ class Reviews:
         if draft and reason != "feedback":
             reviewer = Principal(tenant=run.principal.tenant, user_id=run.id, roles=(role,))
             hidden = not await draft_is_readable(self._runtime.withdrawn, reviewer, draft)
-        before = [one.content for one in turn.evidence.history if one.role == "user"]
+        before = turn.asked_before
         case = Case(
             session_id=str(run.session_id),
             question=question or turn.text,
@@ -164,14 +173,8 @@ class Reviews:
         answer = voice.say(
             "reviewed", by=verdict.by, question=case.question[:80], answer=words or voice.say("review_empty")
         )
-        await deliver(
-            self._transcript,
-            run,
-            asker,
-            "deliver",
-            case.session_id,
-            reply.model_copy(update={"answer": answer, "pause": None}),
-        )
+        reply = reply.model_copy(update={"answer": answer, "pause": None})
+        await self._transcript.deliver(run, "deliver", asker, case.session_id, reply)
         return {"answer": answer, "verdict": "" if case.hidden and kept else words, "approved": holds}
 
     async def _as_now(self, asker: Principal, owner: Principal) -> Principal:

@@ -6,18 +6,20 @@ from pathlib import Path
 
 from mishu.agents import AgentDefinition, Agents, Means
 from mishu.analytics import Analytics
-from mishu.app.models import Models
-from mishu.app.settings import Settings
-from mishu.chat import Gatherer, Oversight, Owner, Reviews, Toolset, Voice
 from mishu.chat.answers import Answers
 from mishu.chat.calls import Calls
 from mishu.chat.commands import Commands
 from mishu.chat.delegation import Delegation
+from mishu.chat.evidence import Gatherer
 from mishu.chat.forgetting import Forgetting
 from mishu.chat.forms import FormTalk
 from mishu.chat.offline import Offline
+from mishu.chat.oversight import Oversight
 from mishu.chat.prefetch import Prefetcher
 from mishu.chat.reflection import Reflection
+from mishu.chat.service import Chat
+from mishu.chat.settings import ChatSettings
+from mishu.chat.toolset import Owner, Toolset
 from mishu.chat.turn import Turns
 from mishu.chat.turn_tools import TurnTools
 from mishu.chat.work import Workbench
@@ -25,14 +27,20 @@ from mishu.core import Offer
 from mishu.guards import Support
 from mishu.knowledge import Knowledge
 from mishu.memory import Memory
+from mishu.models import Models
 from mishu.processes import Process, Processes
+from mishu.review import Reviews
 from mishu.runtime import Desk, Runtime
+from mishu.search import SearchSettings
 from mishu.skills import Skills
 from mishu.tools import NAME
+from mishu.wording import Voice
 
 
-def build_turns(
-    settings: Settings,
+def build_chat(
+    *,
+    settings: ChatSettings,
+    search: SearchSettings,
     models: Models,
     means: Means,
     voice: Voice,
@@ -47,8 +55,8 @@ def build_turns(
     reviews: Reviews,
     oversight: Oversight,
     toolset: Toolset,
-) -> Turns:
-    attachments, destinations, search = knowledge.attachments, toolset.destinations, settings.search
+) -> Chat:
+    attachments, destinations = knowledge.attachments, toolset.destinations
     delegation, forgetting, reflection = (
         Delegation(runtime, desk, agents, memory),
         Forgetting(memory, runtime, voice),
@@ -60,17 +68,17 @@ def build_turns(
     offline = Offline(
         analytics, attachments, forms, delegation, destinations, forgetting, reflection, reviews, search.min_confidence
     )
-    support = Support(models.reranker if settings.knowledge.rerank else None, models.embedder)
-    return Turns(
+    support = Support(models.reranker if knowledge.settings.rerank else None, models.embedder)
+    turns = Turns(
         transcript=memory.transcript,
         attachments=attachments,
         oversight=oversight,
         delegation=delegation,
         prefetcher=Prefetcher(gatherer, attachments, analytics, forms, delegation, destinations, models.chat, voice),
         commands=Commands(oversight, delegation, forms, forgetting, reflection, reviews, analytics),
-        workbench=Workbench(means, settings.chat, search, settings.knowledge, toolset, own_tools, calls, analytics),
+        workbench=Workbench(means, settings, search, knowledge.settings, toolset, own_tools, calls, analytics),
         answers=Answers(
-            settings.knowledge,
+            knowledge.settings,
             search,
             support,
             models.chat,
@@ -84,6 +92,7 @@ def build_turns(
         offline=offline,
         voice=voice,
     )
+    return Chat(runtime, turns, knowledge, models.admit)
 
 
 def tool_owners(
@@ -92,8 +101,7 @@ def tool_owners(
     """A graph calls tools from code, so any name that its file has in quotes counts as its own."""
     yield Owner(Offer(tenants=[]), [tool.name for tool in skills.tools(list(skills.descriptions))], True)
     for process in processes.values():
-        lookups = [field.lookup.tool for field in process.fields.values() if field.lookup]
-        yield Owner(process, [*lookups, *filter(None, [process.submit.tool])], True)
+        yield Owner(process, process.tools, True)
     for name, offer in offers.items():
         if isinstance(offer, AgentDefinition):
             yield Owner(offer, offer.tools, False)

@@ -9,9 +9,11 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 import yaml
 
-from mishu.analytics import BusinessDatabase, Dictionary, draft
-from mishu.app.declarations import VARIABLE, expanded
+from mishu.analytics.database import BusinessDatabase
+from mishu.analytics.dictionary import Dictionary
+from mishu.analytics.drafting import draft
 from mishu.core import ADMIN, Conflict, InvalidInput
+from mishu.declarations import VARIABLE, expanded
 
 _OPENING = """\
 # Drafted from the database. Only the role admin may use it until you change `roles`: name the roles that may, or

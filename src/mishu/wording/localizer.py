@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from mishu.core import Notice, NoticeType
-from mishu.knowledge import KnowledgeHit
 from mishu.text import Language
-from mishu.wording import Wording
+from mishu.wording.book import Wording
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,3 @@ class Voice:
 
     def date(self, time: datetime) -> str:
         return time.astimezone(self.zone).date().isoformat()
-
-    def place(self, passage: KnowledgeHit) -> str:
-        page = passage.page and self.say("page", page=passage.page)
-        return " · ".join(str(part) for part in (passage.document, page, passage.section) if part)

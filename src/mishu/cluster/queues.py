@@ -12,7 +12,7 @@ from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Job
 from procrastinate.manager import JobManager
 
-from mishu.app.cluster_settings import ClusterSettings
+from mishu.cluster.settings import ClusterSettings
 from mishu.core import Overloaded, Unavailable
 from mishu.store import Database
 

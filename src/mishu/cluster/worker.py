@@ -6,18 +6,18 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 import procrastinate
 from procrastinate.jobs import Status
 
-from mishu.app.cluster.member import Member
-from mishu.app.retention import sweep
+from mishu.cluster.member import Member
 from mishu.core import Unavailable, cancel_all, now
-from mishu.telemetry import acting
-
-if TYPE_CHECKING:
-    from mishu.app.wiring import Services
+from mishu.knowledge import Knowledge
+from mishu.memory import Memory
+from mishu.retention import Retention
+from mishu.runtime import Runtime
+from mishu.search import Index
+from mishu.telemetry import Observer, acting
 
 _PROMPT = ("turns", "runs", "documents")  # these are told of a job, and the others look for one
 _SHIFT_SECONDS = 20
@@ -27,19 +27,30 @@ logger = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, services: "Services", member: Member) -> None:
-        self._services = services
+    def __init__(
+        self,
+        member: Member,
+        observer: Observer,
+        runtime: Runtime,
+        index: Index,
+        memory: Memory,
+        knowledge: Knowledge,
+        retention: Retention,
+    ) -> None:
         self._member = member
-        self._settings = services.settings.cluster
+        self._settings = member.settings
+        self._observer = observer
+        self._runtime = runtime
+        self._ingestion = knowledge.ingestion
+        self._retention = retention
         self._rounds: set[asyncio.Task[bool]] = set()
         connector = procrastinate.PsycopgConnector(kwargs=member.place, min_size=1, max_size=4, timeout=5)
         self._app = app = procrastinate.App(connector=connector)
         app.task(name="run")(self._run)
         app.task(name="read")(self._read)
-        knowledge = services.knowledge
         # The tables are their own queues. These jobs only say when, and on which worker, to look at them.
-        self._every("* * * * * */2", "remember", "memory", services.memory.next_round, alone=False)
-        self._every("* * * * * */2", "index", "documents", services.index.work, priority=1)
+        self._every("* * * * * */2", "remember", "memory", memory.next_round, alone=False)
+        self._every("* * * * * */2", "index", "documents", index.work, priority=1)
         self._every("* * * * * */10", "resume reading", "upkeep", knowledge.ingestion.resume)
         self._every("* * * * * */10", "relate", "documents", knowledge.next_relations, priority=-100)
         self._every("* * * * * */15", "clear stalled jobs", "upkeep", self._clear_stalled, alone=False, priority=1)
@@ -56,8 +67,8 @@ class Worker:
                 await cancel_all(tasks)
         with suppress(TimeoutError):
             async with asyncio.timeout(self._settings.drain_seconds):
-                await self._services.runtime.drain()
-                await self._services.knowledge.ingestion.drain()
+                await self._runtime.drain()
+                await self._ingestion.drain()
                 await asyncio.gather(*self._rounds, return_exceptions=True)
         await cancel_all(self._rounds)
 
@@ -90,11 +101,11 @@ class Worker:
             await asyncio.sleep(1)
 
     async def _run(self, run_id: str) -> None:
-        await _reported("take a run", self._services.runtime.attend(run_id))
+        await _reported("take a run", self._runtime.attend(run_id))
 
     async def _read(self, document_id: str, version: int) -> None:
-        with acting(observer=self._services.observer):
-            await _reported("read a file", self._services.knowledge.ingestion.attend(document_id, version))
+        with acting(observer=self._observer):
+            await _reported("read a file", self._ingestion.attend(document_id, version))
 
     def _every(
         self,
@@ -110,7 +121,7 @@ class Worker:
         async def shift(timestamp: int) -> None:
             end, busy = time.monotonic() + _SHIFT_SECONDS, True
             while busy and time.monotonic() < end:
-                with acting(observer=self._services.observer):
+                with acting(observer=self._observer):
                     task = asyncio.create_task(_reported(name, round()))
                 self._rounds.add(task)
                 task.add_done_callback(self._rounds.discard)
@@ -120,7 +131,7 @@ class Worker:
         self._app.periodic(cron=cron)(register(lock=name if alone else None)(shift))
 
     async def _retain(self) -> None:
-        await sweep(self._services, now())
+        await self._retention.sweep(now())
 
     async def _clear_stalled(self) -> None:
         """A dead worker's job would hold its lock for ever. Its work is offered again from our own tables."""
