@@ -1,6 +1,7 @@
 import asyncio
 import json
 import threading
+from unittest.mock import AsyncMock
 
 import httpx
 import pytest
@@ -61,6 +62,16 @@ async def test_there_is_room_again_after_the_wait_that_was_named(monkeypatch):
                 return refused.seconds
 
     assert [await wait_at(moment) for moment in (100, 100, 159.5, 160.001, 161)] == [None, 60, 1, None, 60]
+
+
+async def test_a_request_does_no_work_for_each_other_user(monkeypatch):
+    gate, sweeps = throttle.Throttle(Limits(requests_per_minute=1), []), AsyncMock(return_value=1)
+    monkeypatch.setattr(asyncio, "to_thread", sweeps)
+    for user in range(50):
+        with gate.place_for(Principal(user_id=f"u{user}"), "") as counting:
+            await counting
+        await asyncio.sleep(0)
+    assert sweeps.call_count == 1
 
 
 async def test_overload_is_refused_while_health_answers(serve, model):

@@ -1,5 +1,6 @@
 """How often, and how many at once. Rates are counted in Redis too, if there is one; places only in this process."""
 
+import asyncio
 import difflib
 import hashlib
 import json
@@ -8,7 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from limits import RateLimitItem, RateLimitItemPerMinute
 from limits.aio.storage import MemoryStorage
@@ -40,6 +41,20 @@ class _Rate(NamedTuple):
         )
 
 
+class _MemoryStorage(MemoryStorage):
+    """Sweeps out old requests once a minute. The library would go through every user after each request."""
+
+    timer: Any
+
+    async def acquire_entry(self, key: str, limit: int, expiry: int, amount: int = 1) -> bool:
+        acquired = await super().acquire_entry(key, limit, expiry, amount)
+        if isinstance(self.timer, asyncio.Task):  # no sweep starts until `timer` is done
+            loop = asyncio.get_running_loop()
+            self._sweep, self.timer = self.timer, loop.create_future()
+            loop.call_later(expiry, self.timer.cancel)
+        return acquired
+
+
 class Throttle:
     def __init__(self, limits: Limits, routes: Sequence[str], redis: Redis | None = None) -> None:
         for route in limits.routes:
@@ -50,7 +65,7 @@ class Throttle:
                 )
         self._limits = limits
         # This process counts too, so that a Redis which is lost or emptied gives nobody a fresh minute.
-        own = MovingWindowRateLimiter(MemoryStorage())
+        own = MovingWindowRateLimiter(_MemoryStorage())
         self._limiters: list[Redis | MovingWindowRateLimiter] = [redis, own] if redis else [own]
         self._serving = 0
         self._serving_for = Counter[tuple[str, str]]()
