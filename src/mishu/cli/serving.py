@@ -120,10 +120,13 @@ def mcp(
     workspace: Workspace = HERE,
 ) -> None:
     """Serve MCP on standard input and output."""
+    from mishu.directory import AuditLog
     from mishu.gateway.protocols.mcp_server import serve_stdio
+    from mishu.gateway.protocols.mcp_tools import McpService
 
     async def run(services: "Services") -> None:
         await services.knowledge.folders.sync(services.workspace / "knowledge")
-        await serve_stdio(services, tenant, user)
+        offered = McpService(services.toolbox, services.chat, services.processes, services.knowledge, services.skills)
+        await serve_stdio(offered, services.users, AuditLog(services.database), tenant, user)
 
     within(workspace, run, recover=True)

@@ -1,14 +1,16 @@
 """Letting a request in: a place on the server, its credential, its user's limits, and then its body."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mishu.app import Services
-from mishu.core import InvalidInput, Unauthenticated, new_id
-from mishu.directory import Credential, Sso
+from mishu.app import Limits
+from mishu.core import InvalidInput, Principal, Unauthenticated, new_id
+from mishu.directory import Credential, Keys, Sso, Users
 from mishu.gateway.addressing import Addresses
 from mishu.gateway.bodies import read_body
 from mishu.gateway.caller import Call
@@ -16,25 +18,29 @@ from mishu.gateway.open_paths import is_guarded
 from mishu.gateway.throttle import Throttle
 
 
+@dataclass(frozen=True)
 class Admission:
-    def __init__(self, app: ASGIApp, services: Services, addresses: Addresses, throttle: Throttle) -> None:
-        self._app = app
-        self._services = services
-        self._addresses = addresses
-        self._throttle = throttle
-        self._sso = Sso(services.settings.sso)
+    app: ASGIApp
+    keys: Keys
+    sso: Sso
+    users: Users
+    erase_guest: Callable[[Principal], Awaitable[None]]
+    limits: Limits
+    addresses: Addresses
+    throttle: Throttle
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not is_guarded(scope):
-            await self._app(scope, receive, send)
+            await self.app(scope, receive, send)
             return
         request = Request(scope, receive)
-        with self._throttle.place(), ExitStack() as places:
-            credential, route = await self._authenticate(request), self._addresses.of(scope).route
+        with self.throttle.place(), ExitStack() as places:
+            credential, route = await self._authenticate(request), self.addresses.of(scope).route
             call = scope["mishu.call"] = Call(
-                self._services,
                 credential,
-                lambda principal: places.enter_context(self._throttle.place_for(principal, route)),
+                self.users,
+                self.erase_guest,
+                lambda principal: places.enter_context(self.throttle.place_for(principal, route)),
                 new_id("req"),
                 credential.principal,
             )
@@ -43,7 +49,7 @@ class Admission:
             if request.method in ("POST", "PUT") and scope["query_string"]:
                 # Ignoring `?user_id=` would act for the wrong person.
                 raise InvalidInput(f"A {request.method} takes no query parameters. Put the fields in its body.")
-            call.body = await read_body(request, self._services.settings.limits)
+            call.body = await read_body(request, self.limits)
             await self._serve(call, scope, receive, send)
             await call.settle()
 
@@ -54,7 +60,7 @@ class Admission:
                 "This needs an API key. Send the header `Authorization: Bearer KEY`, with a key from "
                 "`mishu keys create --user NAME`."
             )
-        return await (self._sso if self._sso.takes(bearer) else self._services.keys).authenticate(bearer)
+        return await (self.sso if self.sso.takes(bearer) else self.keys).authenticate(bearer)
 
     async def _serve(self, call: Call, scope: Scope, receive: Receive, send: Send) -> None:
         unread: list[Message] = [{"type": "http.request", "body": call.body}]
@@ -64,10 +70,10 @@ class Admission:
 
         async def send_in_time(message: Message) -> None:
             try:
-                async with asyncio.timeout(self._services.settings.limits.body_seconds):
+                async with asyncio.timeout(self.limits.body_seconds):
                     await send(message)
             except TimeoutError:  # a client that has stopped reading would keep its place for ever
                 raise ClientDisconnect from None
 
         with suppress(ClientDisconnect):
-            await self._app(scope, replay, send_in_time)
+            await self.app(scope, replay, send_in_time)

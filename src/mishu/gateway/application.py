@@ -1,16 +1,19 @@
 """The ASGI application."""
 
 import sys
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
+from starlette.datastructures import State
 from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
 
 from mishu.app import Services
-from mishu.directory import AuditLog
+from mishu.app.guests import erase_guest
+from mishu.directory import AuditLog, Sso
 from mishu.gateway import errors
 from mishu.gateway.addressing import Addresses
 from mishu.gateway.admission import Admission
@@ -19,6 +22,10 @@ from mishu.gateway.console import console_router
 from mishu.gateway.demo import Demo, demo_router
 from mishu.gateway.idempotency import Idempotency, declare_header
 from mishu.gateway.protocols import a2a_route, completions, dify, mcp_route
+from mishu.gateway.protocols.client_tasks import ClientTasks
+from mishu.gateway.protocols.forwarded import GuestNotices
+from mishu.gateway.protocols.histories import SessionMatcher
+from mishu.gateway.protocols.mcp_tools import McpService
 from mishu.gateway.routes import ROUTERS
 from mishu.gateway.throttle import throttle_for
 from mishu.gateway.tracing import Tracing
@@ -43,6 +50,7 @@ def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers=errors.HANDLERS,
     )
+    _provide(app.state, services)
     # `Admission` does the checking. These only tell the API docs about the two headers.
     documented = [Depends(HTTPBearer(auto_error=False)), Depends(declare_header)]
     for prefix, routers in (
@@ -59,7 +67,6 @@ def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
         await services.database.read(lambda connection: connection.exec_driver_sql("SELECT 1").scalar())
         return {"status": "ok"}
 
-    app.state.viewer = Viewer(services.settings.knowledge.parser)
     app.include_router(console_router(has_demo=demo is not None))
     if demo:
         app.include_router(demo_router(demo))
@@ -68,9 +75,48 @@ def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
     throttle = throttle_for(services, addresses.routes)
     app.user_middleware = [
         Middleware(Tracing, observer=services.observer),
-        Middleware(Auditing, log=AuditLog(services.database), addresses=addresses),
+        Middleware(Auditing, log=app.state.audit_log, addresses=addresses),
         Middleware(errors.Errors),
-        Middleware(Admission, services=services, addresses=addresses, throttle=throttle),
+        Middleware(
+            Admission,
+            keys=services.keys,
+            sso=Sso(services.settings.sso),
+            users=services.users,
+            erase_guest=partial(erase_guest, services),
+            limits=services.settings.limits,
+            addresses=addresses,
+            throttle=throttle,
+        ),
         Middleware(Idempotency, database=services.database),
     ]
     return app
+
+
+def _provide(state: State, services: Services) -> None:
+    """What routes can ask for through `injected`."""
+    state.accounts = services.accounts
+    state.agents = services.agents
+    state.analytics = services.analytics
+    state.audit_log = AuditLog(services.database)
+    state.chat = services.chat
+    state.client_tasks = ClientTasks(services.model, services.oversight, services.runtime)
+    state.contexts = services.contexts
+    state.database = services.database
+    state.desk = services.desk
+    state.destinations = services.destinations
+    state.feedback = services
+    state.guest_notices = GuestNotices(services.memory, services.desk, services.wording)
+    state.keys = services.keys
+    state.knowledge = services.knowledge
+    state.limits = services.settings.limits
+    state.mcp_service = McpService(
+        services.toolbox, services.chat, services.processes, services.knowledge, services.skills
+    )
+    state.memory = services.memory
+    state.observer = services.observer
+    state.own_models = services.own_models
+    state.read_folders = services.read_folders
+    state.session_matcher = SessionMatcher(services.database, services.memory, services.index, services.oversight)
+    state.users = services.users
+    state.viewer = Viewer(services.settings.knowledge.parser)
+    state.workspace = services.workspace

@@ -9,10 +9,8 @@ from typing import Annotated, Literal
 from fastapi import Depends, Query, Request
 from pydantic import Field, JsonValue
 
-from mishu.app import Services
 from mishu.core import Forbidden, MishuError, Name, Principal, Value
-from mishu.directory import Credential
-from mishu.memory import Erasure
+from mishu.directory import Credential, Users
 
 _ACTING = "The person to act for. Only a service key may name someone other than its own user."
 
@@ -31,8 +29,9 @@ class Call:
     there is work that would go on without the client.
     """
 
-    services: Services
     credential: Credential
+    users: Users
+    erase: Callable[[Principal], Awaitable[None]]
     admit: Callable[[Principal], Awaitable[None] | None]
     id: str
     principal: Principal
@@ -44,10 +43,14 @@ class Call:
     _admitted: bool = False
     _erased: bool = False
 
+    def derived_id(self, prefix: str) -> str:
+        """For what the request stores, so that a repeat stores it under the same id."""
+        return self.id.replace("req_", f"{prefix}_")
+
     async def act_for(self, user_id: str | None) -> Principal:
         """A service's request counts against the limits of the user whom it acts for."""
         try:
-            self.principal = await self.credential.acting_for(user_id, self.services.users)
+            self.principal = await self.credential.acting_for(user_id, self.users)
         except Forbidden:
             self.touched.append(f"user:{user_id}")
             raise
@@ -66,7 +69,7 @@ class Call:
         """A route calls this before it responds, so that nothing is left by the time that the client hears."""
         if self.principal.is_guest and not self._erased:
             self._erased = True
-            await asyncio.shield(self.services.memory.erase(self.principal, Erasure(all=True)))
+            await asyncio.shield(self.erase(self.principal))
 
     async def settle(self) -> None:
         """So that hanging up neither frees a place early nor hides from the audit log what a reply drew on."""

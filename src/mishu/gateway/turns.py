@@ -6,10 +6,11 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import Field
 
-from mishu.app import Services
 from mishu.core import WITHDRAWN, Conflict, Principal, TurnStep, Value
+from mishu.knowledge import Knowledge
 from mishu.memory import StoredMessage
 from mishu.runtime import Desk, Status, run_source
+from mishu.store import Database
 from mishu.store.tables import contents, events, ratings, run_sources, runs
 
 
@@ -39,7 +40,9 @@ class TurnView(Value):
     unfinished: Unfinished | None
 
 
-async def turns_of(services: Services, owner: Principal, messages: Sequence[StoredMessage]) -> list[TurnView]:
+async def turns_of(
+    database: Database, desk: Desk, knowledge: Knowledge, owner: Principal, messages: Sequence[StoredMessage]
+) -> list[TurnView]:
     """The turns that these messages belong to, oldest first."""
     ids = list(dict.fromkeys(one.run_id for one in messages if one.run_id))
     own = (runs.c.tenant == owner.tenant, runs.c.user_id == owner.user_id)
@@ -57,14 +60,14 @@ async def turns_of(services: Services, owner: Principal, messages: Sequence[Stor
         .where(*own, run_sources.c.source.in_(map(run_source, ids)))
     )
     children = sa.select(runs.c.parent_id).where(runs.c.parent_id.in_(ids))
-    rows, later, parents = await services.database.read(
+    rows, later, parents = await database.read(
         lambda c: (c.execute(turns).all(), c.execute(derived).all(), set(c.scalars(children)))
     )
     handed_over = {one.source for one in later if one.flow not in ("chat", "review")}
     reviewed = {one.source for one in later if one.flow == "review" and one.status in ("running", "paused")}
     working = {one.run_id for one in messages if one.reply and (one.reply.agent_run_id or one.reply.pause)}
     has_files = any(row.body and row.body.get("attachments") for row in rows)
-    names = {file.id: file.name for file in await services.knowledge.attachments.all(owner)} if has_files else {}
+    names = {file.id: file.name for file in await knowledge.attachments.all(owner)} if has_files else {}
 
     found = []
     for row in rows:
@@ -85,7 +88,7 @@ async def turns_of(services: Services, owner: Principal, messages: Sequence[Stor
                 repeatable=bool(request) and not (is_answer or row.acted or has_begun_work),
                 rating=None if row.rating is None else "up" if row.rating > 0 else "down",
                 in_review=source in reviewed,
-                unfinished=await _unfinished(services.desk, owner, row.id, request) if is_cut_off else None,
+                unfinished=await _unfinished(desk, owner, row.id, request) if is_cut_off else None,
             )
         )
     return found

@@ -8,7 +8,8 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from mishu.core import Unavailable
-from mishu.gateway.protocols.forwarded import ProtocolCall, person_of
+from mishu.gateway.dependencies import ChatDep, DeskDep, MemoryDep
+from mishu.gateway.protocols.forwarded import GuestNoticesDep, ProtocolCall, person_of
 from mishu.teams import load_sdk
 
 router = APIRouter(include_in_schema=False)
@@ -21,11 +22,12 @@ async def read_card(request: Request) -> dict[str, Any]:
 
 
 @router.post("/a2a")
-async def exchange(request: Request, call: ProtocolCall) -> Response:
+async def exchange(
+    request: Request, call: ProtocolCall, chat: ChatDep, desk: DeskDep, memory: MemoryDep, notices: GuestNoticesDep
+) -> Response:
     me, call.on_repeat = await person_of(call, request.headers), "refuse"
-    response: Response = await (await asyncio.to_thread(_server)).respond(
-        call.services, me, call.touched.append, request
-    )
+    handler = (await asyncio.to_thread(_server)).A2aHandler(chat, desk, memory, notices, me, call.touched.append)
+    response: Response = await handler.respond(request)
     await call.erase_guest()
     return response
 

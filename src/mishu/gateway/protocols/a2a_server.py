@@ -1,6 +1,7 @@
 """An A2A agent for one person. A task is a turn, with the form or the agent's run that it began."""
 
 from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, NoReturn
 
@@ -13,11 +14,11 @@ from google.protobuf.json_format import MessageToDict  # type: ignore[import-unt
 from starlette.requests import Request
 from starlette.responses import Response
 
-from mishu.app import Services
-from mishu.chat import ChatRequest, decision_in
+from mishu.chat import Chat, ChatRequest, decision_in
 from mishu.core import Conflict, InvalidInput, MishuError, NotFound, Principal, Reply, checked, new_id
-from mishu.gateway.protocols.forwarded import told_to_guest
-from mishu.runtime import digest
+from mishu.gateway.protocols.forwarded import GuestNotices
+from mishu.memory import Memory
+from mishu.runtime import Desk, digest
 
 _STATES = {"failed": types.TaskState.TASK_STATE_FAILED, "cancelled": types.TaskState.TASK_STATE_CANCELED}
 
@@ -44,21 +45,25 @@ def card(address: str) -> dict[str, Any]:
     return shown
 
 
-async def respond(services: Services, me: Principal, touch: Callable[[str], None], request: Request) -> Response:
-    try:
-        return await JsonRpcDispatcher(_Handler(services, me, touch)).handle_requests(request)
-    except UnicodeError:
-        raise InvalidInput("The request holds half of a surrogate pair. Send valid JSON in UTF-8.") from None
+@dataclass(frozen=True)
+class A2aHandler(RequestHandler):
+    """One request's. `touch` is told what the audit log should name."""
 
+    chat: Chat
+    desk: Desk
+    memory: Memory
+    guest_notices: GuestNotices
+    me: Principal
+    touch: Callable[[str], None]
 
-class _Handler(RequestHandler):
-    def __init__(self, services: Services, me: Principal, touch: Callable[[str], None]) -> None:
-        self._services = services
-        self._me = me
-        self._touch = touch
+    async def respond(self, request: Request) -> Response:
+        try:
+            return await JsonRpcDispatcher(self).handle_requests(request)
+        except UnicodeError:
+            raise InvalidInput("The request holds half of a surrogate pair. Send valid JSON in UTF-8.") from None
 
     async def on_message_send(self, params: types.SendMessageRequest, context: Any) -> types.Task:
-        message, chat, me = params.message, self._services.chat, self._me
+        message, chat, me = params.message, self.chat, self.me
         texts, data = get_text_parts(message.parts), get_data_parts(message.parts)
         if len(texts) + len(data) < len(message.parts):
             raise errors.ContentTypeNotSupportedError("Send text, or a form's values as data.")
@@ -75,7 +80,7 @@ class _Handler(RequestHandler):
         except MishuError as error:
             kind = errors.InvalidParamsError if error.status < 500 else errors.InternalError
             raise kind(error.told_to(me.is_admin)) from None
-        return await self._task(begun or reply, await told_to_guest(self._services, me, reply))
+        return await self._task(begun or reply, await self.guest_notices.add(me, reply))
 
     async def on_get_task(self, params: types.GetTaskRequest, context: Any) -> types.Task:
         begun = await self._first_reply(params.id)
@@ -84,14 +89,14 @@ class _Handler(RequestHandler):
     async def on_cancel_task(self, params: types.CancelTaskRequest, context: Any) -> types.Task:
         begun = await self._first_reply(params.id)
         try:
-            await self._services.desk.cancel(self._me, begun.agent_run_id or begun.run_id)
+            await self.desk.cancel(self.me, begun.agent_run_id or begun.run_id)
         except Conflict as error:
             raise errors.TaskNotCancelableError(str(error)) from None
         return await self._task(begun, await self._current(begun))
 
     async def _aimed(self, begun: Reply, request: ChatRequest) -> dict[str, str]:
         """What makes a message act on this task, and not on a later one of the same context."""
-        turns = await self._services.memory.sessions.history(self._me, begun.session_id)
+        turns = await self.memory.sessions.history(self.me, begun.session_id)
         shown = [turn.reply for turn in turns if turn.reply and turn.reply.pause]
         own = [reply.pause for reply in shown if reply.pause and reply.agent_run_id == begun.agent_run_id]
         if not own or not (await self._current(begun)).pause:
@@ -108,34 +113,34 @@ class _Handler(RequestHandler):
 
     async def _exists(self, run_id: str) -> bool:
         try:
-            return bool(await self._services.desk.get(self._me, run_id))
+            return bool(await self.desk.get(self.me, run_id))
         except NotFound:
             return False
 
     async def _first_reply(self, task_id: str) -> Reply:
         try:
-            run = await self._services.desk.get(self._me, task_id)
-            if run.flow == "chat" and run.user_id == self._me.user_id:
-                return await self._services.chat.reply(task_id)
+            run = await self.desk.get(self.me, task_id)
+            if run.flow == "chat" and run.user_id == self.me.user_id:
+                return await self.chat.reply(task_id)
         except MishuError:
             pass
         raise errors.TaskNotFoundError
 
     async def _current(self, begun: Reply) -> Reply:
-        return await self._services.chat.report(begun) if begun.agent_run_id else begun
+        return await self.chat.report(begun) if begun.agent_run_id else begun
 
     async def _task(self, begun: Reply, latest: Reply) -> types.Task:
         """A side question is answered within a task that still waits."""
-        status = (await self._services.desk.wait(self._me, begun.agent_run_id or begun.run_id)).status
+        status = (await self.desk.wait(self.me, begun.agent_run_id or begun.run_id)).status
         for name in (f"run:{begun.run_id}", *(f"document:{one.document_id}" for one in latest.citations)):
-            self._touch(name)
+            self.touch(name)
         parts = [types.Part(text=latest.answer), new_data_part(latest.model_dump(mode="json", exclude_defaults=True))]
         task = types.Task(id=begun.run_id, context_id=begun.session_id)
         if status == "done":
             task.status.state = types.TaskState.TASK_STATE_COMPLETED
             task.artifacts.append(types.Artifact(artifact_id="reply", parts=parts))
         else:
-            waiting = "TASK_STATE_AUTH_REQUIRED" if self._me.is_guest else "TASK_STATE_INPUT_REQUIRED"
+            waiting = "TASK_STATE_AUTH_REQUIRED" if self.me.is_guest else "TASK_STATE_INPUT_REQUIRED"
             task.status.state = _STATES.get(status, getattr(types.TaskState, waiting))
             task.status.message.CopyFrom(
                 types.Message(message_id=new_id("message"), role=types.Role.ROLE_AGENT, parts=parts)

@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from mishu.app import Services
+from mishu.chat import Oversight
 from mishu.core import Message, ModelUnavailable, Principal
-from mishu.models import read_object
+from mishu.models import ChatModel, read_object
+from mishu.runtime import Runtime
 from mishu.telemetry import acting
 
 _HISTORY = "<chat_history>"
@@ -41,26 +43,34 @@ def is_task(headers: Mapping[str, str], messages: Sequence[Message]) -> bool:
     return has_history or any(map(_TEMPLATE.match, openings))
 
 
-async def answer_task(services: Services, principal: Principal, messages: Sequence[Message], use_model: bool) -> str:
-    """The small model's answer, with no documents, memory or tools. Failing that, the plainest one that fits."""
-    oversight = services.oversight
-    if sum(len(one.content) for one in messages) > _LONGEST_PROMPT:
-        half = _LONGEST_PROMPT // 2
-        use_model, messages = False, [one.model_copy(update={"content": one.content[:half]}) for one in messages[-1:]]
-    judged = [oversight.incoming.judge(one.content) for one in messages]
-    is_allowed = all(one.action in (None, "mask") for one in judged)
-    plain = _plain_answer("\n".join(one.text for one in judged), is_allowed)
-    if services.model and use_model and is_allowed:
-        masked = [one.model_copy(update={"content": said.text}) for one, said in zip(messages, judged, strict=True)]
-        own = await services.runtime.surroundings(principal)
-        with acting(principal=principal, feature="client_task", **own), suppress(ModelUnavailable, ValueError):
-            written = oversight.outgoing.judge((await services.model.small.complete(masked)).message.content)
-            if written.action in (None, "mask"):
-                if not plain:
-                    return written.text
-                if plain.keys() <= (found := read_object(written.text)).keys():
-                    return json.dumps(found, ensure_ascii=False)
-    return json.dumps(plain, ensure_ascii=False) if plain else ""
+@dataclass(frozen=True)
+class ClientTasks:
+    model: ChatModel | None
+    oversight: Oversight
+    runtime: Runtime
+
+    async def answer(self, principal: Principal, messages: Sequence[Message], use_model: bool) -> str:
+        """The small model's answer, with no documents, memory or tools. Failing that, the plainest one that fits."""
+        if sum(len(one.content) for one in messages) > _LONGEST_PROMPT:
+            half = _LONGEST_PROMPT // 2
+            use_model, messages = (
+                False,
+                [one.model_copy(update={"content": one.content[:half]}) for one in messages[-1:]],
+            )
+        judged = [self.oversight.incoming.judge(one.content) for one in messages]
+        is_allowed = all(one.action in (None, "mask") for one in judged)
+        plain = _plain_answer("\n".join(one.text for one in judged), is_allowed)
+        if self.model and use_model and is_allowed:
+            masked = [one.model_copy(update={"content": said.text}) for one, said in zip(messages, judged, strict=True)]
+            own = await self.runtime.surroundings(principal)
+            with acting(principal=principal, feature="client_task", **own), suppress(ModelUnavailable, ValueError):
+                written = self.oversight.outgoing.judge((await self.model.small.complete(masked)).message.content)
+                if written.action in (None, "mask"):
+                    if not plain:
+                        return written.text
+                    if plain.keys() <= (found := read_object(written.text)).keys():
+                        return json.dumps(found, ensure_ascii=False)
+        return json.dumps(plain, ensure_ascii=False) if plain else ""
 
 
 def _plain_answer(prompt: str, may_quote: bool) -> dict[str, JsonValue]:

@@ -4,17 +4,18 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from mishu.chat import ChatRequest
+from mishu.chat import Chat, ChatRequest
 from mishu.core import InvalidInput, Message, Name, NotFound, Reply, Rows, checked, storable
 from mishu.gateway.caller import ActingFor, Call, ThisCall
-from mishu.gateway.protocols.client_tasks import answer_task, is_task
-from mishu.gateway.protocols.forwarded import ProtocolCall, person_of, told_to_guest
-from mishu.gateway.protocols.histories import has_erased, place_of, session_prefix
+from mishu.gateway.dependencies import AgentsDep, ChatDep, injected
+from mishu.gateway.protocols.client_tasks import ClientTasks, is_task
+from mishu.gateway.protocols.forwarded import GuestNotices, GuestNoticesDep, ProtocolCall, person_of
+from mishu.gateway.protocols.histories import SessionMatcher, session_prefix
 from mishu.gateway.sse import ServerEvent, event_stream
 from mishu.runtime import digest
 
@@ -22,6 +23,9 @@ router = APIRouter(tags=["OpenAI-compatible"])
 
 _ITSELF = "mishu"
 _TABLE_ROWS = 50
+
+ClientTasksDep = Annotated[ClientTasks, injected("client_tasks")]
+SessionMatcherDep = Annotated[SessionMatcher, injected("session_matcher")]
 
 
 class Part(BaseModel):
@@ -50,10 +54,10 @@ class CompletionRequest(BaseModel):
 
 
 @router.get("/models")
-async def list_models(call: ThisCall, request: Request, user_id: ActingFor = None) -> dict[str, Any]:
+async def list_models(call: ThisCall, request: Request, agents: AgentsDep, user_id: ActingFor = None) -> dict[str, Any]:
     """`mishu`, and each agent that you may use."""
     asker = await (call.act_for(user_id) if user_id else person_of(call, request.headers))
-    names = dict.fromkeys([_ITSELF, *call.services.agents.available(asker)])
+    names = dict.fromkeys([_ITSELF, *agents.available(asker)])
     return {
         "object": "list",
         "data": [{"id": id, "object": "model", "created": 0, "owned_by": _ITSELF} for id in names],
@@ -61,17 +65,28 @@ async def list_models(call: ThisCall, request: Request, user_id: ActingFor = Non
 
 
 @router.get("/models/{name}")
-async def read_model(name: Name, call: ThisCall, request: Request, user_id: ActingFor = None) -> dict[str, Any]:
+async def read_model(
+    name: Name, call: ThisCall, request: Request, agents: AgentsDep, user_id: ActingFor = None
+) -> dict[str, Any]:
     """One of the models that the list gives."""
-    if not (found := [one for one in (await list_models(call, request, user_id))["data"] if one["id"] == name]):
+    if not (found := [one for one in (await list_models(call, request, agents, user_id))["data"] if one["id"] == name]):
         raise NotFound(f"There is no model '{name}'. GET /v1/models lists them.")
     return dict(found[0])
 
 
 @router.post("/chat/completions", response_model=None)
-async def complete(body: CompletionRequest, call: ProtocolCall, request: Request) -> dict[str, Any] | Response:
+async def complete(
+    body: CompletionRequest,
+    call: ProtocolCall,
+    request: Request,
+    chat: ChatDep,
+    agents: AgentsDep,
+    tasks: ClientTasksDep,
+    sessions: SessionMatcherDep,
+    notices: GuestNoticesDep,
+) -> dict[str, Any] | Response:
     """One turn. System messages, tools and sampling options are ignored, and `mishu` holds the whole reply."""
-    services, principal = call.services, await person_of(call, request.headers, body.user)
+    principal = await person_of(call, request.headers, body.user)
     *earlier, last = [one for one in body.messages if one.role in ("user", "assistant")] or body.messages
     if last.role != "user" or (isinstance(last.content, list) and any(part.type != "text" for part in last.content)):
         raise InvalidInput("messages: the last must be the user's, and hold only text.")
@@ -83,27 +98,25 @@ async def complete(body: CompletionRequest, call: ProtocolCall, request: Request
     head = {"created": int(time.time()), "model": body.model}
     if is_task(request.headers, messages):
         call.on_repeat, head["id"] = "rerun", f"chatcmpl-{call.id}"
-        text = await answer_task(services, principal, messages, not await has_erased(services, principal, prefix))
+        text = await tasks.answer(principal, messages, not await sessions.has_erased(principal, prefix))
         return event_stream(_chunks(head, _at_once(text))) if body.stream else _completion(head, text)
 
-    agent = body.model if body.model in services.agents.available(principal) else None
+    agent = body.model if body.model in agents.available(principal) else None
     turn = checked(ChatRequest, content=last.text, agent=agent)
-    session_id, repeated = await place_of(services, principal, prefix, said, last.text)
-    run_id = repeated or await services.chat.start(
-        principal, turn.model_copy(update={"session_id": session_id}), run_id
-    )
+    session_id, repeated = await sessions.match(principal, prefix, said, last.text)
+    run_id = repeated or await chat.start(principal, turn.model_copy(update={"session_id": session_id}), run_id)
     # A guest's run is erased, so a repeat could only do its work again.
-    call.on_repeat, call.unfinished = "refuse" if principal.is_guest else "rerun", partial(services.chat.reply, run_id)
+    call.on_repeat, call.unfinished = "refuse" if principal.is_guest else "rerun", partial(chat.reply, run_id)
     call.touched.append(f"run:{run_id}")
     head["id"] = f"chatcmpl-{run_id}"
     if body.stream:
-        return event_stream(_chunks(head, _pieces(call, run_id)))
-    reply = await _finished(call, await services.chat.reply(run_id))
+        return event_stream(_chunks(head, _pieces(chat, call, notices, run_id)))
+    reply = await _finished(call, notices, await chat.reply(run_id))
     return _completion(head, reply.answer + _appendix(reply)) | {"mishu": reply.model_dump(mode="json")}
 
 
-async def _finished(call: Call, reply: Reply) -> Reply:
-    reply = await told_to_guest(call.services, call.principal, reply)
+async def _finished(call: Call, notices: GuestNotices, reply: Reply) -> Reply:
+    reply = await notices.add(call.principal, reply)
     call.outcome, call.unfinished = reply.model_dump(mode="json"), None
     await call.erase_guest()
     return reply
@@ -134,13 +147,13 @@ async def _at_once(text: str) -> AsyncGenerator[str | Reply]:
     yield text
 
 
-async def _pieces(call: Call, run_id: str) -> AsyncGenerator[str | Reply]:
+async def _pieces(chat: Chat, call: Call, notices: GuestNotices, run_id: str) -> AsyncGenerator[str | Reply]:
     """A turn's text as it is written, and then its reply."""
     has_begun = False
-    async with aclosing(call.services.chat.follow(run_id)) as events:
+    async with aclosing(chat.follow(run_id)) as events:
         async for event in events:
             if event.reply:
-                yield await _finished(call, event.reply)
+                yield await _finished(call, notices, event.reply)
             elif event.text or (event.status == "restart" and has_begun):  # this protocol cannot take text back
                 has_begun = True
                 yield event.text or "\n\n---\n\n"

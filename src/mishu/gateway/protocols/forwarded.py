@@ -1,15 +1,19 @@
 """Whom a protocol's request is for. A service key there is shared by everyone who uses its client."""
 
 from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
 from typing import Annotated
 
 import jwt
 from fastapi import Depends
 
-from mishu.app import Services
 from mishu.core import InvalidInput, Notice, Principal, Reply
 from mishu.gateway.caller import Call, ThisCall
+from mishu.gateway.dependencies import injected
+from mishu.memory import Memory
+from mishu.runtime import Desk
 from mishu.text import language_of
+from mishu.wording import Wording
 
 
 async def _settled(call: ThisCall) -> AsyncIterator[Call]:
@@ -29,20 +33,30 @@ async def person_of(call: Call, headers: Mapping[str, str], user: str | None = N
     if not call.credential.service:
         return await call.act_for(None)
     id, email = _forwarded(headers)
-    named = await call.services.users.identify(call.credential.principal.tenant, id, email) if id or email else user
+    named = await call.users.identify(call.credential.principal.tenant, id, email) if id or email else user
     return await call.act_for(named) if named else await call.act_for_guest()
 
 
-async def told_to_guest(services: Services, principal: Principal, reply: Reply) -> Reply:
+@dataclass(frozen=True)
+class GuestNotices:
     """A fact, a form, an approval or a review ends with a guest's request, so the reply must not seem to keep it."""
-    if not principal.is_guest:
-        return reply
-    asked = {one.id for one in await services.memory.sessions.everything(principal) if one.run_id == reply.run_id}
-    told = any(source.id in asked for fact in await services.memory.facts.all(principal) for source in fact.sources)
-    if not told and not any(run.status in ("running", "paused") for run in await services.desk.all(principal)):
-        return reply
-    words = services.wording.say("guest", language_of(reply.answer))
-    return reply.model_copy(update={"notices": [*reply.notices, Notice(type="guest", message=words)]})
+
+    memory: Memory
+    desk: Desk
+    wording: Wording
+
+    async def add(self, principal: Principal, reply: Reply) -> Reply:
+        if not principal.is_guest:
+            return reply
+        asked = {one.id for one in await self.memory.sessions.everything(principal) if one.run_id == reply.run_id}
+        told = any(source.id in asked for fact in await self.memory.facts.all(principal) for source in fact.sources)
+        if not told and not any(run.status in ("running", "paused") for run in await self.desk.all(principal)):
+            return reply
+        words = self.wording.say("guest", language_of(reply.answer))
+        return reply.model_copy(update={"notices": [*reply.notices, Notice(type="guest", message=words)]})
+
+
+GuestNoticesDep = Annotated[GuestNotices, injected("guest_notices")]
 
 
 def _forwarded(headers: Mapping[str, str]) -> tuple[str, str]:

@@ -6,6 +6,7 @@ import json
 import logging
 import mimetypes
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -17,14 +18,12 @@ from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
-from mishu.app import Services
-from mishu.core import MishuError, Principal, Unavailable, new_id, now
-from mishu.directory import Access, AuditLog
+from mishu.core import MishuError, Principal, Unavailable, now
+from mishu.directory import Access, AuditLog, Users
 from mishu.gateway.auditing import tidied
-from mishu.gateway.protocols.mcp_tools import call_tool, tools_for
+from mishu.gateway.protocols.mcp_tools import McpService, call_tool
 from mishu.telemetry import acting
 from mishu.text import decode
-from mishu.tools import ToolContext, as_text
 
 logger = logging.getLogger(__name__)
 
@@ -33,13 +32,13 @@ _PAGE = 200
 _TEXT = (".md", ".txt", ".csv", ".json", ".html")
 
 
+@dataclass(frozen=True)
 class _Handlers:
     """One request's. `touch` is told what the audit log should name."""
 
-    def __init__(self, services: Services, me: Principal, touch: Callable[[str], None]) -> None:
-        self._services = services
-        self._me = me
-        self._touch = touch
+    service: McpService
+    me: Principal
+    touch: Callable[[str], None]
 
     async def list_tools(self, *_: Any) -> types.ListToolsResult:
         return types.ListToolsResult(
@@ -53,16 +52,16 @@ class _Handlers:
                         destructive_hint=tool.effect == "once",
                     ),
                 )
-                for tool in tools_for(self._services, self._me, self._touch)
+                for tool in self.service.tools(self.me, self.touch)
             ]
         )
 
     async def call_tool(self, _: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        me = self._me
-        if not (tool := {one.name: one for one in tools_for(self._services, me, self._touch)}.get(params.name)):
+        me = self.me
+        if not (tool := {one.name: one for one in self.service.tools(me, self.touch)}.get(params.name)):
             raise MCPError(types.INVALID_PARAMS, f"There is no tool '{params.name[:80]}' that you may use.")
         try:
-            result = await call_tool(tool, me, params.arguments or {}, self._touch)
+            result = await call_tool(tool, me, params.arguments or {}, self.touch)
         except MishuError as error:
             return types.CallToolResult(content=[types.TextContent(text=error.told_to(me.is_admin))], is_error=True)
         return types.CallToolResult(
@@ -70,10 +69,8 @@ class _Handlers:
         )
 
     async def list_resources(self, _: Any, params: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
-        me, catalogue, after = self._me, self._services.knowledge.catalogue, (params and params.cursor) or ""
-        documents = [one for base in await catalogue.bases(me) for one in await catalogue.documents(me, base.name)]
-        standing = {id for id, _ in await catalogue.standing(me, [one.id for one in documents])}
-        named = {f"{_SCHEME}{quote(one.kb)}/{quote(one.name)}": one.name for one in documents if one.id in standing}
+        documents, after = await self.service.documents(self.me), (params and params.cursor) or ""
+        named = {f"{_SCHEME}{quote(one.kb)}/{quote(one.name)}": one.name for one in documents}
         uris = sorted(uri for uri in named if uri > after)
         resources = [types.Resource(uri=uri, name=named[uri]) for uri in uris[:_PAGE]]
         return types.ListResourcesResult(
@@ -83,11 +80,11 @@ class _Handlers:
     async def read_resource(self, _: Any, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         uri = str(params.uri)
         kb, _, name = map(unquote, uri.removeprefix(_SCHEME).partition("/"))
-        self._touch(f"document:{kb}/{name}")
+        self.touch(f"document:{kb}/{name}")
         try:
-            data = await self._services.knowledge.catalogue.original(self._me, kb, name)
+            data = await self.service.read_document(self.me, kb, name)
         except MishuError as error:
-            raise MCPError(types.INVALID_PARAMS, error.told_to(self._me.is_admin)) from None
+            raise MCPError(types.INVALID_PARAMS, error.told_to(self.me.is_admin)) from None
         if not (kind := mimetypes.guess_type(name)[0]) or name.lower().endswith(_TEXT):
             return types.ReadResourceResult(contents=[types.TextResourceContents(uri=uri, text=decode(data))])
         return types.ReadResourceResult(
@@ -95,22 +92,16 @@ class _Handlers:
         )
 
     async def list_prompts(self, *_: Any) -> types.ListPromptsResult:
+        skills = await self.service.skill_descriptions(self.me)
         return types.ListPromptsResult(
-            prompts=[types.Prompt(name=name, description=about) for name, about in (await self._skills()).items()]
+            prompts=[types.Prompt(name=name, description=about) for name, about in skills.items()]
         )
 
     async def get_prompt(self, _: Any, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-        if params.name not in await self._skills():
+        if params.name not in await self.service.skill_descriptions(self.me):
             raise MCPError(types.INVALID_PARAMS, f"There is no skill '{params.name[:80]}'.")
-        load = await self._services.toolbox.get("load_skill")
-        text: Any = await load.call(ToolContext(self._me, "", new_id("call")), {"name": params.name})
-        return types.GetPromptResult(
-            messages=[types.PromptMessage(role="user", content=types.TextContent(text=as_text(text)))]
-        )
-
-    async def _skills(self) -> dict[str, str]:
-        skills = self._services.skills.descriptions
-        return skills if skills and (await self._services.toolbox.get("load_skill")).allows(self._me) else {}
+        content = types.TextContent(text=await self.service.read_skill(self.me, params.name))
+        return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
 
 
 _METHODS: dict[str, Callable[..., Awaitable[Any]]] = {
@@ -130,24 +121,22 @@ def _server(handle: Callable[..., Awaitable[Any]]) -> Server[Any]:
 
 
 async def serve_request(
-    services: Services, me: Principal, touch: Callable[[str], None], scope: Scope, receive: Receive, send: Send
+    service: McpService, me: Principal, touch: Callable[[str], None], scope: Scope, receive: Receive, send: Send
 ) -> None:
     """It keeps no session, so any server can take any request."""
-    server = _server(lambda method, *request: _METHODS[method](_Handlers(services, me, touch), *request))
+    server = _server(lambda method, *request: _METHODS[method](_Handlers(service, me, touch), *request))
     manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
     async with manager.run():
         await manager.handle_request(scope, receive, send)
 
 
-async def serve_stdio(services: Services, tenant: str, user_id: str) -> None:
-    log = AuditLog(services.database)
-
+async def serve_stdio(service: McpService, users: Users, log: AuditLog, tenant: str, user_id: str) -> None:
     async def handle(method: str, *request: Any) -> Any:
         # The person is looked up at each request, so that a role which is taken away is gone at once.
-        me, touched, at, status = await services.users.principal(tenant, user_id), list[str](), now(), 500
+        me, touched, at, status = await users.principal(tenant, user_id), list[str](), now(), 500
         with acting("") as activity:
             try:
-                result = await _METHODS[method](_Handlers(services, me, touched.append), *request)
+                result = await _METHODS[method](_Handlers(service, me, touched.append), *request)
                 status = 400 if getattr(result, "is_error", False) else 200
                 return result
             except MCPError:

@@ -8,9 +8,10 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Response
 from pydantic import ConfigDict, Field
 
-from mishu.chat import ChatRequest, Classified, Context, ContextRequest
+from mishu.chat import Chat, ChatRequest, Classified, Context, ContextRequest
 from mishu.core import Reply, Text, Value
 from mishu.gateway.caller import Acting, Call, ThisCall
+from mishu.gateway.dependencies import ChatDep, ContextsDep, DestinationsDep
 from mishu.gateway.sse import ServerEvent, event_stream
 
 router = APIRouter(tags=["Chat"])
@@ -37,35 +38,34 @@ class ChatResponse(Value):
 
 @router.post("/chat", response_model=ChatResponse, responses={200: {"content": {"text/event-stream": {}}}})
 async def chat(
-    body: ChatBody, call: ThisCall, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+    body: ChatBody, call: ThisCall, service: ChatDep, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
 ) -> ChatResponse | Response:
     """Take one turn of a conversation. It finishes and is stored even if you disconnect."""
-    service = call.services.chat
-    run_id = await service.start(await call.act_for(body.user_id), body, call.id.replace("req_", "run_"))
+    run_id = await service.start(await call.act_for(body.user_id), body, call.derived_id("run"))
     call.on_repeat = "rerun"
     call.touched += [f"run:{run_id}", *(f"file:{id}" for id in body.attachments)]
     if body.stream:
         call.unfinished = partial(service.reply, run_id)
-        return event_stream(_events(call, run_id, last_event_id))
+        return event_stream(_events(service, call, run_id, last_event_id))
     return ChatResponse(data=await service.reply(run_id))
 
 
 @router.post("/context")
-async def build_context(body: ContextBody, call: ThisCall) -> Context:
+async def build_context(body: ContextBody, call: ThisCall, contexts: ContextsDep) -> Context:
     """Messages for your own model, within a budget: the profile, memories, passages, the session and the query."""
     call.on_repeat = "rerun"
-    return await call.services.contexts.build(await call.act_for(body.user_id), body)
+    return await contexts.build(await call.act_for(body.user_id), body)
 
 
 @router.post("/intents/classify")
-async def classify(body: ClassifyBody, call: ThisCall) -> Classified:
+async def classify(body: ClassifyBody, call: ThisCall, destinations: DestinationsDep) -> Classified:
     """By rules and examples, among the intents that you may use. No language model is asked."""
     call.on_repeat = "rerun"
-    return await call.services.destinations.classify(await call.act_for(body.user_id), body.text)
+    return await destinations.classify(await call.act_for(body.user_id), body.text)
 
 
-async def _events(call: Call, run_id: str, after: int) -> AsyncGenerator[ServerEvent]:
-    async with aclosing(call.services.chat.follow(run_id, after)) as events:
+async def _events(chat: Chat, call: Call, run_id: str, after: int) -> AsyncGenerator[ServerEvent]:
+    async with aclosing(chat.follow(run_id, after)) as events:
         async for event in events:
             if event.reply:
                 call.outcome, call.unfinished = event.reply.model_dump(mode="json"), None

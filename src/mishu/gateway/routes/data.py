@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Response
 from mishu.analytics import Format, Outline, SourceView, exported, outline_of
 from mishu.core import Name, NotFound, Rows, Value
 from mishu.gateway.caller import Acting, Asker, ThisCall
+from mishu.gateway.dependencies import AnalyticsDep, DeskDep
 from mishu.gateway.downloads import download
 
 router = APIRouter(tags=["Data"])
@@ -26,36 +27,36 @@ class DictionaryList(Value):
 
 
 @router.get("/data")
-async def list_sources(call: ThisCall, asker: Asker) -> SourceList:
+async def list_sources(analytics: AnalyticsDep, asker: Asker) -> SourceList:
     """Each source, as far as you may read it."""
-    return SourceList(sources=await call.services.analytics.described(asker))
+    return SourceList(sources=await analytics.described(asker))
 
 
 @router.get("/dictionaries")
-async def list_dictionaries(call: ThisCall, asker: Asker) -> DictionaryList:
+async def list_dictionaries(analytics: AnalyticsDep, asker: Asker) -> DictionaryList:
     """What each of the tenant's sources declares, with its rules of access. For `admin`."""
     asker.require_admin("read the data sources' dictionaries")
-    sources = [one for one in call.services.analytics.sources.values() if asker.tenant in one.dictionary.tenants]
+    sources = [one for one in analytics.sources.values() if asker.tenant in one.dictionary.tenants]
     return DictionaryList(dictionaries=[await outline_of(source) for source in sources])
 
 
 @router.post("/data/{source}/sql")
-async def run_sql(source: str, body: SqlBody, call: ThisCall) -> Rows:
+async def run_sql(source: str, body: SqlBody, call: ThisCall, analytics: AnalyticsDep) -> Rows:
     """One SELECT in the source's own dialect, through the same guard as a model's."""
     call.on_repeat = "rerun"
-    return await call.services.analytics.sql(await call.act_for(body.user_id), source, body.sql)
+    return await analytics.sql(await call.act_for(body.user_id), source, body.sql)
 
 
 @router.get("/runs/{id}/table", response_class=Response)
 async def export_table(
     id: Name,
-    call: ThisCall,
+    desk: DeskDep,
     asker: Asker,
     format: Format = "csv",
     result: Annotated[int, Query(ge=0, description="An index into the reply's `results`.")] = 0,
 ) -> Response:
     """A table of the reply with this `run_id`."""
-    reply: dict[str, Any] = (await call.services.desk.get(asker, id)).details or {}
+    reply: dict[str, Any] = (await desk.get(asker, id)).details or {}
     results = reply.get("results") or [reply]  # a reply from an earlier release has only `table`
     if result >= len(results) or not (table := results[result].get("table")):
         raise NotFound(f"The run '{id}' has no table{f' at index {result}' if result else ''} that you may read.")

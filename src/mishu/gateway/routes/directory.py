@@ -8,6 +8,7 @@ from pydantic import Field
 from mishu.core import Name, Principal, Value
 from mishu.directory import KeyInfo, NewKey
 from mishu.gateway.caller import Asker, ThisCall
+from mishu.gateway.dependencies import KeysDep, UsersDep
 
 router = APIRouter(tags=["Users and keys"])
 
@@ -54,39 +55,39 @@ async def who_am_i(asker: Asker) -> Principal:
 
 
 @router.get("/users")
-async def list_users(call: ThisCall, admin: Admin) -> UserList:
+async def list_users(users: UsersDep, admin: Admin) -> UserList:
     """The tenant's users. For `admin`."""
-    return UserList(users=await call.services.users.all(admin.tenant))
+    return UserList(users=await users.all(admin.tenant))
 
 
 @router.put("/users/{user_id:path}")
-async def put_user(user_id: Name, body: UserBody, call: ThisCall, admin: Admin) -> Principal:
+async def put_user(user_id: Name, body: UserBody, users: UsersDep, admin: Admin) -> Principal:
     """Add a user, or replace whichever of their roles and attributes you give."""
-    return await call.services.users.put(admin.tenant, user_id, **body.model_dump())
+    return await users.put(admin.tenant, user_id, **body.model_dump())
 
 
 @router.delete("/users/{user_id:path}")
-async def remove_user(user_id: Name, call: ThisCall, admin: Admin) -> Removed:
+async def remove_user(user_id: Name, users: UsersDep, admin: Admin) -> Removed:
     """Take away their roles and revoke their keys. Their memory stays until it is erased."""
-    await call.services.users.remove(admin.tenant, user_id)
+    await users.remove(admin.tenant, user_id)
     return Removed(removed=user_id)
 
 
 @router.get("/keys")
-async def list_keys(call: ThisCall, admin: Admin) -> KeyList:
+async def list_keys(keys: KeysDep, admin: Admin) -> KeyList:
     """The tenant's keys, without their secrets. For `admin`."""
-    return KeyList(keys=await call.services.keys.all(admin.tenant))
+    return KeyList(keys=await keys.all(admin.tenant))
 
 
 @router.post("/keys")
-async def create_key(body: KeyBody, call: ThisCall, admin: Admin) -> NewKey:
+async def create_key(body: KeyBody, call: ThisCall, keys: KeysDep, admin: Admin) -> NewKey:
     """Issue a key, which is shown only this once. For `admin`."""
     call.on_repeat = "refuse"
     call.touched.append(f"user:{body.user_id}")
-    return await call.services.keys.create(admin.tenant, body.user_id, body.roles, body.service)
+    return await keys.create(admin.tenant, body.user_id, body.roles, body.service)
 
 
 @router.delete("/keys/{key_id}")
-async def revoke_key(key_id: Name, call: ThisCall, admin: Admin) -> KeyInfo:
+async def revoke_key(key_id: Name, keys: KeysDep, admin: Admin) -> KeyInfo:
     """Revoke a key. For `admin`."""
-    return await call.services.keys.revoke(admin.tenant, key_id)
+    return await keys.revoke(admin.tenant, key_id)

@@ -8,7 +8,8 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 
 from mishu.core import DEFAULT_TENANT, Forbidden, Name, NotFound, Value
-from mishu.gateway.caller import Asker, ThisCall
+from mishu.gateway.caller import Asker
+from mishu.gateway.dependencies import WorkspaceDep
 from mishu.gateway.reports import BASELINE, Report, ReportSummary, read_reports, report_files
 
 router = APIRouter(prefix="/evaluations", tags=["Feedback and review"])
@@ -18,10 +19,10 @@ class EvaluationList(Value):
     evaluations: list[ReportSummary]
 
 
-async def _files(call: ThisCall, asker: Asker) -> dict[str, Path]:
+async def _files(workspace: WorkspaceDep, asker: Asker) -> dict[str, Path]:
     if asker.tenant != DEFAULT_TENANT or not asker.is_admin:
         raise Forbidden(f"Reports cover the whole workspace, so they need 'admin' in the tenant '{DEFAULT_TENANT}'.")
-    return await asyncio.to_thread(report_files, call.services.workspace)
+    return await asyncio.to_thread(report_files, workspace)
 
 
 ReportFiles = Annotated[dict[str, Path], Depends(_files)]

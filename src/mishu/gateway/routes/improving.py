@@ -7,6 +7,7 @@ from pydantic import Field
 
 from mishu.core import Name, Value
 from mishu.gateway.caller import Acting, Asker, ThisCall
+from mishu.gateway.dependencies import FeedbackDep, KnowledgeDep
 from mishu.knowledge import Document, HeldAnswer, Revision
 from mishu.review import Feedback, Thanks, Verdict
 from mishu.runtime import Awaiting, RunView
@@ -32,25 +33,27 @@ class ReviewList(Value):
 
 
 @router.post("/runs/{id}/feedback")
-async def rate_reply(id: Name, body: FeedbackBody, call: ThisCall) -> Thanks:
+async def rate_reply(id: Name, body: FeedbackBody, call: ThisCall, feedback: FeedbackDep) -> Thanks:
     """On the reply with this `run_id`. A later rating replaces an earlier one."""
-    return await call.services.feedback.give(await call.act_for(body.user_id), id, body)
+    return await give_feedback(feedback, await call.act_for(body.user_id), id, body)
 
 
 @router.get("/reviews")
-async def list_reviews(call: ThisCall, asker: Asker, limit: Annotated[int, Query(ge=1, le=500)] = 100) -> ReviewList:
+async def list_reviews(
+    knowledge: KnowledgeDep, feedback: FeedbackDep, asker: Asker, limit: Annotated[int, Query(ge=1, le=500)] = 100
+) -> ReviewList:
     """What waits for you, oldest first."""
-    held = await call.services.knowledge.curated.held(asker, limit)
-    return ReviewList(reviews=await call.services.feedback.awaiting(asker, limit), held=held)
+    held = await knowledge.curated.held(asker, limit)
+    return ReviewList(reviews=await awaiting_reviews(feedback, asker, limit), held=held)
 
 
 @router.post("/reviews/{id}")
-async def settle_review(id: Name, body: VerdictBody, call: ThisCall) -> RunView:
+async def settle_review(id: Name, body: VerdictBody, call: ThisCall, feedback: FeedbackDep) -> RunView:
     """Answer an item of the review queue."""
-    return await call.services.feedback.decide(await call.act_for(body.user_id), id, body)
+    return await decide(feedback, await call.act_for(body.user_id), id, body)
 
 
 @router.post("/curated/{id}")
-async def keep_curated_answer(id: Name, body: RevisionBody, call: ThisCall) -> Document:
+async def keep_curated_answer(id: Name, body: RevisionBody, call: ThisCall, knowledge: KnowledgeDep) -> Document:
     """Put a held answer back in search, as it is or edited. Deleting its document drops it."""
-    return await call.services.knowledge.curated.keep(await call.act_for(body.user_id), id, body)
+    return await knowledge.curated.keep(await call.act_for(body.user_id), id, body)

@@ -10,6 +10,7 @@ from starlette.datastructures import UploadFile
 from mishu.core import Conflict, InvalidInput, Name, Value, checked, describe_errors, storable
 from mishu.gateway.bodies import check_nesting
 from mishu.gateway.caller import Acting, Asker, Call, Poster, ThisCall
+from mishu.gateway.dependencies import KnowledgeDep, LimitsDep, ReadFoldersDep, WorkspaceDep
 from mishu.gateway.downloads import download
 from mishu.gateway.errors import Problem, body_of
 from mishu.knowledge import (
@@ -18,6 +19,7 @@ from mishu.knowledge import (
     BaseWarning,
     Document,
     Edge,
+    Knowledge,
     KnowledgeQuery,
     NewDocument,
     NewDocuments,
@@ -112,32 +114,32 @@ def _upload_schema() -> dict[str, Any]:
 
 
 @router.get("")
-async def list_bases(call: ThisCall, asker: Asker) -> BaseList:
+async def list_bases(knowledge: KnowledgeDep, asker: Asker) -> BaseList:
     """The knowledge bases that you may read."""
-    return BaseList(bases=await call.services.knowledge.catalogue.bases(asker))
+    return BaseList(bases=await knowledge.catalogue.bases(asker))
 
 
 @router.post("/{kb}/documents", openapi_extra=_upload_schema())
-async def add_documents(kb: str, request: Request, call: ThisCall) -> Added:
+async def add_documents(kb: str, request: Request, call: ThisCall, knowledge: KnowledgeDep, limits: LimitsDep) -> Added:
     """Add files or texts. A name that exists gets a new version, which keeps its roles unless given others."""
     if misplaced := [name for name in request.query_params if name.lower().startswith(("role", "users"))]:
         raise InvalidInput(f"{storable(misplaced[0][:80])}: send the readers in the body, and not in the address.")
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        return await _add_files(kb, request, call)
+        return await _add_files(kb, request, call, knowledge, limits.max_json_depth)
     try:
         body = TextsBody.model_validate_json(call.body)
     except ValidationError as error:
         raise InvalidInput(
             f"{describe_errors(error.errors())}. Send JSON `documents`, or a multipart `file`."
         ) from None
-    principal, ingestion = await call.act_for(body.user_id), call.services.knowledge.ingestion
-    return Added(documents=await ingestion.add(principal, kb, body.documents, body.wait, Origin(call.id)))
+    principal = await call.act_for(body.user_id)
+    return Added(documents=await knowledge.ingestion.add(principal, kb, body.documents, body.wait, Origin(call.id)))
 
 
-async def _add_files(kb: str, request: Request, call: Call) -> Added:
+async def _add_files(kb: str, request: Request, call: Call, knowledge: Knowledge, max_json_depth: int) -> Added:
     async with request.form() as form:
         if isinstance(metadata := form.get("metadata"), str):
-            check_nesting(metadata.encode(errors="replace"), call.services.settings.limits.max_json_depth)
+            check_nesting(metadata.encode(errors="replace"), max_json_depth)
         fields = checked(
             FormFields,
             **{
@@ -162,7 +164,7 @@ async def _add_files(kb: str, request: Request, call: Call) -> Added:
             )
             for file in files
         ]
-    principal, ingestion = await call.act_for(fields.user_id), call.services.knowledge.ingestion
+    principal, ingestion = await call.act_for(fields.user_id), knowledge.ingestion
     documents, failed = [], []
     for upload in uploads:
         try:
@@ -191,82 +193,85 @@ def _names(field: str, values: list[UploadFile | str]) -> list[Any] | None:
 
 
 @router.get("/{kb}/documents")
-async def list_documents(kb: str, call: ThisCall, asker: Asker) -> DocumentList:
+async def list_documents(kb: str, knowledge: KnowledgeDep, asker: Asker) -> DocumentList:
     """The base's documents, each with its `status`."""
-    return DocumentList(documents=await call.services.knowledge.catalogue.documents(asker, kb))
+    return DocumentList(documents=await knowledge.catalogue.documents(asker, kb))
 
 
 @router.get("/{kb}/documents/{name:path}", response_class=Response)
 async def download_document(
-    kb: str, name: str, call: ThisCall, asker: Asker, version: Annotated[int | None, Query(ge=1, lt=2**31)] = None
+    kb: str,
+    name: str,
+    knowledge: KnowledgeDep,
+    asker: Asker,
+    version: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
 ) -> Response:
     """As it was uploaded: the active version, or the one that a citation names."""
-    return download(await call.services.knowledge.catalogue.original(asker, kb, name, version), name)
+    return download(await knowledge.catalogue.original(asker, kb, name, version), name)
 
 
 @router.patch("/{kb}/documents/{name:path}")
-async def amend_document(kb: str, name: str, body: Amendment, call: ThisCall, asker: Asker) -> Document:
+async def amend_document(kb: str, name: str, body: Amendment, knowledge: KnowledgeDep, asker: Asker) -> Document:
     """Change who may read a document, its metadata, or whether it is searched."""
-    return await call.services.knowledge.governance.amend(asker, kb, name, body)
+    return await knowledge.governance.amend(asker, kb, name, body)
 
 
 @router.get("/{kb}/versions/{name:path}")
-async def list_versions(kb: str, name: str, call: ThisCall, asker: Asker) -> VersionList:
+async def list_versions(kb: str, name: str, knowledge: KnowledgeDep, asker: Asker) -> VersionList:
     """Every version of the document."""
-    return VersionList(versions=await call.services.knowledge.catalogue.versions(asker, kb, name))
+    return VersionList(versions=await knowledge.catalogue.versions(asker, kb, name))
 
 
 @router.post("/{kb}/activate")
-async def activate_version(kb: str, body: ActivationBody, call: ThisCall) -> Document:
+async def activate_version(kb: str, body: ActivationBody, call: ThisCall, knowledge: KnowledgeDep) -> Document:
     """Roll back to a version, or approve or reject one that is pending."""
     principal = await call.act_for(body.user_id)
-    return await call.services.knowledge.governance.activate(principal, kb, body.name, body.version, body.approved)
+    return await knowledge.governance.activate(principal, kb, body.name, body.version, body.approved)
 
 
 @router.get("/{kb}/graph")
-async def read_graph(kb: str, about: Annotated[Name, Query()], call: ThisCall, asker: Asker) -> EdgeList:
+async def read_graph(kb: str, about: Annotated[Name, Query()], knowledge: KnowledgeDep, asker: Asker) -> EdgeList:
     """The relations within two steps of what `about` names."""
-    return EdgeList(edges=await call.services.knowledge.retrieval.edges(asker, kb, about))
+    return EdgeList(edges=await knowledge.retrieval.edges(asker, kb, about))
 
 
 @router.post("/sync")
-async def sync_folders(call: ThisCall, asker: Poster) -> Synced:
+async def sync_folders(read_folders: ReadFoldersDep, knowledge: KnowledgeDep, asker: Poster) -> Synced:
     """Read what has changed in the workspace's knowledge/ folder."""
     asker.require_admin("sync the workspace's folders")
-    skipped = await call.services.read_folders()
-    knowledge = call.services.knowledge
+    skipped = await read_folders()
     return Synced(
         skipped=skipped, bases=await knowledge.catalogue.bases(asker), warnings=await knowledge.folders.warnings(asker)
     )
 
 
 @router.get("/warnings")
-async def list_warnings(call: ThisCall, asker: Asker) -> WarningList:
+async def list_warnings(knowledge: KnowledgeDep, asker: Asker) -> WarningList:
     """Bases that wait for an admin since the last sync, and settings that do not fit the bases."""
-    return WarningList(warnings=await call.services.knowledge.folders.warnings(asker))
+    return WarningList(warnings=await knowledge.folders.warnings(asker))
 
 
 @router.delete("/{kb}/missing")
 async def delete_missing_documents(
     kb: str,
-    call: ThisCall,
+    knowledge: KnowledgeDep,
+    workspace: WorkspaceDep,
     asker: Asker,
     count: Annotated[int | None, Query(ge=0, description="How many you expect. Any other number is a 409.")] = None,
 ) -> DeletedMissing:
     """Agree that the documents whose files have gone are deleted now, with every version."""
-    folders, root = call.services.knowledge.folders, call.services.workspace / "knowledge"
-    return DeletedMissing(deleted=await folders.delete_missing(root, asker, kb, count))
+    return DeletedMissing(deleted=await knowledge.folders.delete_missing(workspace / "knowledge", asker, kb, count))
 
 
 @router.delete("/{kb}/documents/{name:path}")
-async def delete_document(kb: str, name: str, call: ThisCall, asker: Asker) -> Deleted:
+async def delete_document(kb: str, name: str, knowledge: KnowledgeDep, asker: Asker) -> Deleted:
     """Delete the document with every version."""
-    await call.services.knowledge.governance.delete(asker, kb, name)
+    await knowledge.governance.delete(asker, kb, name)
     return Deleted(deleted=name)
 
 
 @router.post("/{kb}/search")
-async def search_base(kb: str, body: KnowledgeSearchBody, call: ThisCall) -> Retrieved:
+async def search_base(kb: str, body: KnowledgeSearchBody, call: ThisCall, knowledge: KnowledgeDep) -> Retrieved:
     """Search the passages that you may read."""
     call.on_repeat = "rerun"
-    return await call.services.knowledge.search(await call.act_for(body.user_id), body, kb)
+    return await knowledge.search(await call.act_for(body.user_id), body, kb)

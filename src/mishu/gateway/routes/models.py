@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 
 from mishu.core import DEFAULT_TENANT, Forbidden, Value
 from mishu.gateway.caller import Asker, ThisCall
+from mishu.gateway.dependencies import AccountsDep, ObserverDep, OwnModelsDep
 from mishu.models import Grouping, OwnChoice, OwnModel, Spending
 
 router = APIRouter(tags=["Models and usage"])
@@ -17,33 +18,33 @@ class UsageList(Value):
 
 @router.get("/usage")
 async def read_usage(
-    call: ThisCall, asker: Asker, by: Grouping = "day", since: date | None = None, until: date | None = None
+    accounts: AccountsDep, asker: Asker, by: Grouping = "day", since: date | None = None, until: date | None = None
 ) -> UsageList:
     """Calls of language models: your own, or for an admin the tenant's."""
-    return UsageList(usage=await call.services.accounts.report(asker, by, since, until))
+    return UsageList(usage=await accounts.report(asker, by, since, until))
 
 
 @router.get("/metrics", response_class=Response)
-async def read_metrics(call: ThisCall, asker: Asker) -> Response:
+async def read_metrics(observer: ObserverDep, asker: Asker) -> Response:
     """For Prometheus. They cover every tenant of this process."""
     if asker.tenant != DEFAULT_TENANT or not asker.has_any(["admin", "metrics"]):
         raise Forbidden(f"Metrics need the role 'metrics' or 'admin' in the tenant '{DEFAULT_TENANT}'.")
-    return Response(call.services.observer.exposition(), media_type="text/plain; version=0.0.4")
+    return Response(observer.exposition(), media_type="text/plain; version=0.0.4")
 
 
 @router.get("/me/model")
-async def read_own_model(call: ThisCall, asker: Asker) -> OwnModel:
+async def read_own_model(own_models: OwnModelsDep, asker: Asker) -> OwnModel:
     """The model that you have chosen, and the choices."""
-    return await call.services.own_models.described(asker)
+    return await own_models.described(asker)
 
 
 @router.put("/me/model")
-async def choose_own_model(body: OwnChoice, call: ThisCall) -> OwnModel:
+async def choose_own_model(body: OwnChoice, call: ThisCall, own_models: OwnModelsDep) -> OwnModel:
     """Your turns and runs then use this model, with your key. The key is stored encrypted and never shown."""
-    return await call.services.own_models.choose(await call.act_for(None), body)
+    return await own_models.choose(await call.act_for(None), body)
 
 
 @router.delete("/me/model")
-async def drop_own_model(call: ThisCall, asker: Asker) -> OwnModel:
+async def drop_own_model(own_models: OwnModelsDep, asker: Asker) -> OwnModel:
     """Go back to the server's model."""
-    return await call.services.own_models.choose(asker, None)
+    return await own_models.choose(asker, None)

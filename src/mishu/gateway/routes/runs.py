@@ -10,6 +10,7 @@ from pydantic import Field, JsonValue
 from mishu.agents import RunRequest
 from mishu.core import Name, Principal, Value
 from mishu.gateway.caller import Acting, Asker, Poster, ThisCall
+from mishu.gateway.dependencies import AgentsDep, DeskDep
 from mishu.gateway.sse import ServerEvent, event_stream
 from mishu.gateway.timelines import Timeline, timeline_of
 from mishu.runtime import Desk, Replay, RunView, Status
@@ -35,71 +36,71 @@ class AgentList(Value):
 
 
 @router.get("/agents")
-async def list_agents(call: ThisCall, asker: Asker) -> AgentList:
+async def list_agents(agents: AgentsDep, asker: Asker) -> AgentList:
     """The agents that you may use."""
-    available = call.services.agents.available(asker).items()
+    available = agents.available(asker).items()
     return AgentList(agents=[{"name": name, "description": agent.summary} for name, agent in available])
 
 
 @router.post("/runs")
-async def start_run(body: StartBody, call: ThisCall) -> RunView:
+async def start_run(body: StartBody, call: ThisCall, agents: AgentsDep, desk: DeskDep) -> RunView:
     """Returns at once. The run is stored, and goes on across restarts."""
     principal = await call.act_for(body.user_id)
-    run_id = await call.services.agents.start(principal, body, call.id.replace("req_", "run_"))
+    run_id = await agents.start(principal, body, call.derived_id("run"))
     call.on_repeat = "rerun"
-    return await call.services.desk.get(principal, run_id)
+    return await desk.get(principal, run_id)
 
 
 @router.get("/runs")
 async def list_runs(
-    call: ThisCall,
+    desk: DeskDep,
     asker: Asker,
     status: Status | None = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> RunList:
     """Your own and those that wait for one of your roles, latest first. An admin sees all, without their content."""
-    return RunList(runs=await call.services.desk.all(asker, status, limit, offset))
+    return RunList(runs=await desk.all(asker, status, limit, offset))
 
 
 @router.get("/runs/{run_id}")
-async def read_run(run_id: Name, call: ThisCall, asker: Asker) -> RunView:
+async def read_run(run_id: Name, desk: DeskDep, asker: Asker) -> RunView:
     """One run, with its status and the pause that it waits on."""
-    return await call.services.desk.get(asker, run_id)
+    return await desk.get(asker, run_id)
 
 
 @router.post("/runs/{run_id}/resume")
-async def resume_run(run_id: Name, body: ResumeBody, call: ThisCall) -> RunView:
+async def resume_run(run_id: Name, body: ResumeBody, call: ThisCall, desk: DeskDep) -> RunView:
     """Answer a pause. Of several answers one is taken, and the others get 409."""
-    return await call.services.desk.resume(await call.act_for(body.user_id), run_id, body.pause_id, body.answer)
+    return await desk.resume(await call.act_for(body.user_id), run_id, body.pause_id, body.answer)
 
 
 @router.post("/runs/{run_id}/cancel")
-async def cancel_run(run_id: Name, call: ThisCall, asker: Poster) -> RunView:
+async def cancel_run(run_id: Name, desk: DeskDep, asker: Poster) -> RunView:
     """A call that is under way finishes first. Then the run's effects are undone."""
-    return await call.services.desk.cancel(asker, run_id)
+    return await desk.cancel(asker, run_id)
 
 
 @router.get("/runs/{run_id}/replay")
-async def replay_run(run_id: Name, call: ThisCall, asker: Asker) -> Replay:
+async def replay_run(run_id: Name, desk: DeskDep, asker: Asker) -> Replay:
     """Rebuild the run from its log, calling no model and no tool."""
-    return await call.services.desk.replay(asker, run_id)
+    return await desk.replay(asker, run_id)
 
 
 @router.get("/runs/{run_id}/timeline")
-async def read_timeline(run_id: Name, call: ThisCall, asker: Asker) -> Timeline:
+async def read_timeline(run_id: Name, desk: DeskDep, asker: Asker) -> Timeline:
     """The log so far, with each prompt's budget. The owner gets the `content` that they may still read."""
-    run = await call.services.desk.get(asker, run_id)
-    return timeline_of(run, await call.services.desk.events(asker, run_id))
+    run = await desk.get(asker, run_id)
+    return timeline_of(run, await desk.events(asker, run_id))
 
 
 @router.get("/runs/{run_id}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
 async def follow_run(
-    run_id: Name, call: ThisCall, asker: Asker, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+    run_id: Name, desk: DeskDep, asker: Asker, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
 ) -> Response:
     """The log as server-sent events, until the run ends or pauses."""
-    await call.services.desk.get(asker, run_id)
-    return event_stream(_events(call.services.desk, asker, run_id, last_event_id))
+    await desk.get(asker, run_id)
+    return event_stream(_events(desk, asker, run_id, last_event_id))
 
 
 async def _events(desk: Desk, viewer: Principal, run_id: str, after: int) -> AsyncGenerator[ServerEvent]:

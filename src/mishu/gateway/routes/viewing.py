@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 
 from mishu.core import Name, Value
 from mishu.documents import Block
-from mishu.gateway.caller import Asker, ThisCall
+from mishu.gateway.caller import Asker
+from mishu.gateway.dependencies import KnowledgeDep, injected
 from mishu.gateway.viewer import Sheet, Viewer
 from mishu.knowledge.catalogue import StoredPassage
 
@@ -15,12 +16,7 @@ router = APIRouter(tags=["Knowledge"])
 _PICTURE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/webp": {}}}}}
 
 
-async def _viewer(request: Request) -> Viewer:
-    viewer: Viewer = request.app.state.viewer
-    return viewer
-
-
-TheViewer = Annotated[Viewer, Depends(_viewer)]
+TheViewer = Annotated[Viewer, injected("viewer")]
 Version = Annotated[int | None, Query(ge=1, lt=2**31, description="The active one if absent.")]
 Page = Annotated[int, Query(ge=1, lt=2**31)]
 
@@ -34,42 +30,51 @@ class BlockList(Value):
 
 
 @router.get("/knowledge/{kb}/passages/{name:path}")
-async def list_passages(kb: str, name: str, call: ThisCall, asker: Asker, version: Version = None) -> PassageList:
+async def list_passages(
+    kb: str, name: str, knowledge: KnowledgeDep, asker: Asker, version: Version = None
+) -> PassageList:
     """The pieces that are searched and cited, in reading order."""
-    return PassageList(passages=await call.services.knowledge.catalogue.passages(asker, kb, name, version))
+    return PassageList(passages=await knowledge.catalogue.passages(asker, kb, name, version))
 
 
 @router.get("/knowledge/{kb}/blocks/{name:path}")
 async def list_blocks(
-    kb: str, name: str, call: ThisCall, asker: Asker, viewer: TheViewer, version: Version = None
+    kb: str, name: str, knowledge: KnowledgeDep, asker: Asker, viewer: TheViewer, version: Version = None
 ) -> BlockList:
     """Reads the original again, which takes as long as its upload did. For the base's editors and approvers."""
-    catalogue = call.services.knowledge.catalogue
-    original = await catalogue.opened(asker, kb, name, version)
-    await catalogue.require_manager(asker, kb)
+    original = await knowledge.catalogue.opened(asker, kb, name, version)
+    await knowledge.catalogue.require_manager(asker, kb)
     return BlockList(blocks=await viewer.blocks(original))
 
 
 @router.get("/knowledge/{kb}/pages/{name:path}", **_PICTURE)
 async def draw_page(
-    kb: str, name: str, call: ThisCall, asker: Asker, viewer: TheViewer, page: Page = 1, version: Version = None
+    kb: str,
+    name: str,
+    knowledge: KnowledgeDep,
+    asker: Asker,
+    viewer: TheViewer,
+    page: Page = 1,
+    version: Version = None,
 ) -> Response:
     """Of a PDF or a picture. The headers `Page-Width` and `Page-Height` are in the unit of a `bbox`."""
-    return _picture(await viewer.page(await call.services.knowledge.catalogue.opened(asker, kb, name, version), page))
+    return _picture(await viewer.page(await knowledge.catalogue.opened(asker, kb, name, version), page))
 
 
 @router.get("/files/{id}/passages")
-async def list_file_passages(id: Name, call: ThisCall, asker: Asker) -> PassageList:
+async def list_file_passages(id: Name, knowledge: KnowledgeDep, asker: Asker) -> PassageList:
     """The passages of your own file, in reading order."""
-    [file] = await call.services.knowledge.attachments.named(asker, [id])
-    return PassageList(passages=await call.services.knowledge.catalogue.passages(asker, file.kb, file.name))
+    [file] = await knowledge.attachments.named(asker, [id])
+    return PassageList(passages=await knowledge.catalogue.passages(asker, file.kb, file.name))
 
 
 @router.get("/files/{id}/pages", **_PICTURE)
-async def draw_file_page(id: Name, call: ThisCall, asker: Asker, viewer: TheViewer, page: Page = 1) -> Response:
+async def draw_file_page(
+    id: Name, knowledge: KnowledgeDep, asker: Asker, viewer: TheViewer, page: Page = 1
+) -> Response:
     """A page of your own PDF or picture, as a WebP."""
-    [file] = await call.services.knowledge.attachments.named(asker, [id])
-    return _picture(await viewer.page(await call.services.knowledge.catalogue.opened(asker, file.kb, file.name), page))
+    [file] = await knowledge.attachments.named(asker, [id])
+    return _picture(await viewer.page(await knowledge.catalogue.opened(asker, file.kb, file.name), page))
 
 
 def _picture(sheet: Sheet) -> Response:
