@@ -199,6 +199,7 @@ async def test_a_service_key_lends_its_roles_on_no_protocol(api, portal):
         found = ok(await portal.post(path, json=body))
         assert "77000" not in str(found) and "error" not in found
     tools = ok(await portal.post("/mcp", json=rpc("tools/list")))["result"]["tools"]
-    assert [tool["name"] for tool in tools] == ["knowledge_search"] and await stored(api) == []
+    assert {tool["name"].split("_")[0] for tool in tools} == {"knowledge", "calculate", "date"}
+    assert await stored(api) == []
     for path, body in requests.items():
         assert "77000" in (await portal.post(path, json=body, headers={"X-OpenWebUI-User-Id": "hana"})).text

@@ -1,7 +1,6 @@
 """Letting a request in: a place on the server, its credential, its user's limits, and then its body."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
@@ -9,13 +8,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mishu.app import Limits
-from mishu.core import InvalidInput, Principal, Unauthenticated, new_id
+from mishu.core import InvalidInput, Unauthenticated, new_id
 from mishu.directory import Credential, Keys, Sso, Users
 from mishu.gateway.addressing import Addresses
 from mishu.gateway.bodies import read_body
 from mishu.gateway.caller import Call
 from mishu.gateway.open_paths import is_guarded
 from mishu.gateway.throttle import Throttle
+from mishu.memory import Memory
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Admission:
     keys: Keys
     sso: Sso
     users: Users
-    erase_guest: Callable[[Principal], Awaitable[None]]
+    memory: Memory
     limits: Limits
     addresses: Addresses
     throttle: Throttle
@@ -39,7 +39,7 @@ class Admission:
             call = scope["mishu.call"] = Call(
                 credential,
                 self.users,
-                self.erase_guest,
+                self.memory,
                 lambda principal: places.enter_context(self.throttle.place_for(principal, route)),
                 new_id("req"),
                 credential.principal,

@@ -1,7 +1,6 @@
 """The ASGI application."""
 
 import sys
-from functools import partial
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
@@ -12,7 +11,6 @@ from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
 
 from mishu.app import Services
-from mishu.app.guests import erase_guest
 from mishu.directory import AuditLog, Sso
 from mishu.gateway import errors
 from mishu.gateway.addressing import Addresses
@@ -27,7 +25,7 @@ from mishu.gateway.protocols.forwarded import GuestNotices
 from mishu.gateway.protocols.histories import SessionMatcher
 from mishu.gateway.protocols.mcp_tools import McpService
 from mishu.gateway.routes import ROUTERS
-from mishu.gateway.throttle import throttle_for
+from mishu.gateway.throttle import Throttle
 from mishu.gateway.tracing import Tracing
 from mishu.gateway.viewer import Viewer
 
@@ -72,7 +70,7 @@ def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
         app.include_router(demo_router(demo))
 
     addresses = Addresses(app.routes)
-    throttle = throttle_for(services, addresses.routes)
+    throttle = Throttle(services.settings.limits, addresses.routes, services.redis)
     app.user_middleware = [
         Middleware(Tracing, observer=services.observer),
         Middleware(Auditing, log=app.state.audit_log, addresses=addresses),
@@ -82,7 +80,7 @@ def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
             keys=services.keys,
             sso=Sso(services.settings.sso),
             users=services.users,
-            erase_guest=partial(erase_guest, services),
+            memory=services.memory,
             limits=services.settings.limits,
             addresses=addresses,
             throttle=throttle,
@@ -104,7 +102,7 @@ def _provide(state: State, services: Services) -> None:
     state.database = services.database
     state.desk = services.desk
     state.destinations = services.destinations
-    state.feedback = services
+    state.feedback = services.feedback
     state.guest_notices = GuestNotices(services.memory, services.desk, services.wording)
     state.keys = services.keys
     state.knowledge = services.knowledge

@@ -11,6 +11,7 @@ from pydantic import Field, JsonValue
 
 from mishu.core import Forbidden, MishuError, Name, Principal, Value
 from mishu.directory import Credential, Users
+from mishu.memory import Erasure, Memory
 
 _ACTING = "The person to act for. Only a service key may name someone other than its own user."
 
@@ -31,7 +32,7 @@ class Call:
 
     credential: Credential
     users: Users
-    erase: Callable[[Principal], Awaitable[None]]
+    memory: Memory
     admit: Callable[[Principal], Awaitable[None] | None]
     id: str
     principal: Principal
@@ -69,7 +70,7 @@ class Call:
         """A route calls this before it responds, so that nothing is left by the time that the client hears."""
         if self.principal.is_guest and not self._erased:
             self._erased = True
-            await asyncio.shield(self.erase(self.principal))
+            await asyncio.shield(self.memory.erase(self.principal, Erasure(all=True)))
 
     async def settle(self) -> None:
         """So that hanging up neither frees a place early nor hides from the audit log what a reply drew on."""

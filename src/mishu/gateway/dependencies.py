@@ -8,12 +8,13 @@ from fastapi import Depends, Request
 
 from mishu.agents import Agents
 from mishu.analytics import Analytics
-from mishu.app import Limits, Services
+from mishu.app import Limits
 from mishu.chat import Chat, Contexts, Destinations
 from mishu.directory import AuditLog, Keys, Users
 from mishu.knowledge import Knowledge
 from mishu.memory import Memory
 from mishu.models import Accounts, OwnModels
+from mishu.review import FeedbackService
 from mishu.runtime import Desk
 from mishu.store import Database
 from mishu.telemetry import Observer
@@ -37,7 +38,7 @@ ContextsDep = Annotated[Contexts, injected("contexts")]
 DatabaseDep = Annotated[Database, injected("database")]
 DeskDep = Annotated[Desk, injected("desk")]
 DestinationsDep = Annotated[Destinations, injected("destinations")]
-FeedbackDep = Annotated[Services, injected("feedback")]
+FeedbackDep = Annotated[FeedbackService, injected("feedback")]
 KeysDep = Annotated[Keys, injected("keys")]
 KnowledgeDep = Annotated[Knowledge, injected("knowledge")]
 LimitsDep = Annotated[Limits, injected("limits")]

@@ -15,7 +15,7 @@ from limits import RateLimitItem, RateLimitItemPerMinute
 from limits.aio.storage import MemoryStorage
 from limits.aio.strategies import MovingWindowRateLimiter
 
-from mishu.app import Limits, Services
+from mishu.app import Limits
 from mishu.core import Overloaded, Principal, SettingsError
 from mishu.gateway.errors import RateLimited
 from mishu.store import Redis
@@ -121,7 +121,3 @@ class Throttle:
         for limiter, rate in counters:
             if not await limiter.hit(rate.item):  # another request took the last place meanwhile
                 raise rate.refusal((await limiter.get_window_stats(rate.item)).reset_time)
-
-
-def throttle_for(services: Services, routes: Sequence[str]) -> Throttle:
-    return Throttle(services.settings.limits, routes, services.redis)

@@ -35,7 +35,7 @@ class ReviewList(Value):
 @router.post("/runs/{id}/feedback")
 async def rate_reply(id: Name, body: FeedbackBody, call: ThisCall, feedback: FeedbackDep) -> Thanks:
     """On the reply with this `run_id`. A later rating replaces an earlier one."""
-    return await give_feedback(feedback, await call.act_for(body.user_id), id, body)
+    return await feedback.give(await call.act_for(body.user_id), id, body)
 
 
 @router.get("/reviews")
@@ -44,13 +44,13 @@ async def list_reviews(
 ) -> ReviewList:
     """What waits for you, oldest first."""
     held = await knowledge.curated.held(asker, limit)
-    return ReviewList(reviews=await awaiting_reviews(feedback, asker, limit), held=held)
+    return ReviewList(reviews=await feedback.awaiting(asker, limit), held=held)
 
 
 @router.post("/reviews/{id}")
 async def settle_review(id: Name, body: VerdictBody, call: ThisCall, feedback: FeedbackDep) -> RunView:
     """Answer an item of the review queue."""
-    return await decide(feedback, await call.act_for(body.user_id), id, body)
+    return await feedback.decide(await call.act_for(body.user_id), id, body)
 
 
 @router.post("/curated/{id}")
