@@ -5,7 +5,7 @@ import json
 import operator
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol
 
 from langgraph.store.base import (
     BaseStore,
@@ -20,9 +20,8 @@ from langgraph.store.base import (
     SearchOp,
 )
 
-from mishu.app.user_memory import UserMemory
 from mishu.core import InvalidInput
-from mishu.memory import Fact
+from mishu.memory import Fact, MemoryHit, Status
 
 _MARK = "store:"
 _SEARCHED = 100
@@ -36,8 +35,15 @@ _OPERATORS = {
 }
 
 
+class _Memory(Protocol):
+    async def add_fact(self, text: str, **options: Any) -> Fact: ...
+    async def facts(self, *, status: Status | None = None) -> list[Fact]: ...
+    async def search(self, query: str, **options: Any) -> list[MemoryHit]: ...
+    async def delete(self, id: str) -> Fact: ...
+
+
 class MemoryStore(BaseStore):
-    def __init__(self, memory: UserMemory) -> None:
+    def __init__(self, memory: _Memory) -> None:
         self._memory = memory
         self._loop = asyncio.get_running_loop()
 

@@ -17,21 +17,6 @@ from mishu.text import in_language
 from mishu.tools import Arguments, Findings, Signatures, Tool, ToolError, from_function
 
 _TOLD_CHARACTERS = 4000
-_WORDED = (
-    "knowledge_search",
-    "knowledge_read",
-    "compare_readings",
-    "data_sources",
-    "data_query",
-    "data_sql",
-    "memory_search",
-    "memory_add",
-    "memory_erase",
-    "form_cancel",
-    "request_list",
-    "calculate",
-    "pass_answer",
-)
 
 
 @dataclass(frozen=True)
@@ -109,11 +94,9 @@ class TurnTools:
             )
         if tool == "hand_over":
             return say("step_hand_over", agent=str(arguments.get("agent"))[:80])
-        return (
-            say(f"step_{tool}")
-            if tool in _WORDED
-            else say("step_dates" if tool.startswith("date_") else "step_tool", tool=tool)
-        )
+        if turn.voice.wording.has(f"step_{tool}"):
+            return say(f"step_{tool}")
+        return say("step_dates" if tool.startswith("date_") else "step_tool", tool=tool)
 
     async def _reported(self, turn: TurnContext, run_id: str) -> Findings:
         reply = await self.delegation.report(turn.run.principal, run_id, turn.voice)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mishu.cluster import schema
 from mishu.cluster.news import News
 from mishu.cluster.queues import Queues
+from mishu.cluster.schema import install
 from mishu.cluster.settings import ClusterSettings
 from mishu.core import cancel_all
 from mishu.runtime import Runtime, digest
@@ -49,7 +49,7 @@ def _digest_of(workspace: Path) -> str:
 async def join(
     settings: ClusterSettings, workspace: Path, database: Database, runtime: Runtime, stack: AsyncExitStack
 ) -> Member:
-    await database.write(schema.install)
+    await database.write(install)
     queues = Queues(database, settings)
     known = {declared := await asyncio.to_thread(_digest_of, workspace)}
 

@@ -209,9 +209,9 @@ def _hop(connection: sa.Connection, scan: Scan, query: Query, base: Floats) -> F
     # One shared character is chance, and the best match must stay ahead of what it leads to.
     scores = np.where((matrix > 0).sum(axis=0) > 2 * query.chinese, scores, 0)
     scores[best] = 0
-    scaled = ranking.scaled(scores)
-    scaled[best] = scaled.max()
-    return scaled
+    scores = ranking.scaled(scores)
+    scores[best] = scores.max()
+    return scores
 
 
 def _hit(hit: Hit, standing: Standing, score: float, confidence: float) -> MemoryHit:

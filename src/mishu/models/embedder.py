@@ -12,14 +12,12 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mishu.core import ModelUnavailable, cancel_all
 from mishu.models.privacy import silence_libraries
 from mishu.models.settings import EmbedderSettings
+from mishu.models.values import Vectors
 from mishu.store import Redis
-
-Vectors = NDArray[np.float32]
 
 _RETRY_SECONDS = 60
 

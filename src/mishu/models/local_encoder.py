@@ -14,8 +14,8 @@ import onnxruntime
 from tokenizers import Tokenizer, Truncation
 
 from mishu.core import ModelUnavailable
-from mishu.models.embedder import Vectors
 from mishu.models.model_files import obtain
+from mishu.models.values import Vectors
 
 _CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 

@@ -12,8 +12,7 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
 from mishu.core import new_id
-from mishu.models.providers import CONNECT_SECONDS
-from mishu.models.settings import LlmSettings
+from mishu.models.settings import CONNECT_SECONDS, LlmSettings
 
 DEFAULT_WINDOW = 4096
 _SAMPLING = ("top_p", "seed", "stop", "frequency_penalty", "presence_penalty")

@@ -6,15 +6,13 @@ import httpx
 from pydantic_ai.models import Model
 from pydantic_ai.profiles import ModelProfile
 
-from mishu.models.settings import LlmSettings
+from mishu.models.settings import CONNECT_SECONDS, LlmSettings
 from mishu.models.vendors import Vendor
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
     from openai import AsyncAzureOpenAI, AsyncOpenAI
     from pydantic_ai.providers import Provider
-
-CONNECT_SECONDS = 5
 
 
 def connect(settings: LlmSettings) -> "AsyncAnthropic | AsyncOpenAI":

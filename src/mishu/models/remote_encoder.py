@@ -4,8 +4,8 @@ import httpx
 import numpy as np
 
 from mishu.core import ModelUnavailable
-from mishu.models.embedder import Vectors
 from mishu.models.settings import EmbedderSettings, shown
+from mishu.models.values import Vectors
 
 _BATCH = 10  # the most that Qwen's endpoint takes
 

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, JsonValue, SecretStr, model_validato
 from mishu.core import Value
 from mishu.models.vendors import Vendor, recognise
 
+CONNECT_SECONDS = 5
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 

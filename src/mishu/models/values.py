@@ -1,6 +1,11 @@
-"""What a call of a language model gives."""
+"""What a call of a model gives."""
+
+import numpy as np
+from numpy.typing import NDArray
 
 from mishu.core import Message, ModelUnavailable, ToolsRefused, Value
+
+Vectors = NDArray[np.float32]
 
 
 class Usage(Value):

@@ -54,7 +54,8 @@ class Observer:
                 raise SettingsError("`telemetry.endpoint` needs OpenTelemetry: pip install 'mishu[otel]'")
             from mishu.telemetry.otlp import Exporter
 
-            self._exporter = Exporter(settings)
+            headers = {name: value.get_secret_value() for name, value in settings.headers.items()}
+            self._exporter = Exporter(str(settings.endpoint), headers)
 
     def close(self) -> None:
         if self._exporter:

@@ -1,7 +1,7 @@
 """Spans over OTLP. The provider is our own, so a program that embeds Mishu keeps its global one."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from opentelemetry import trace
 from opentelemetry.context import Context
@@ -10,9 +10,6 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
-
-if TYPE_CHECKING:
-    from mishu.telemetry.observer import TelemetrySettings
 
 
 class _Ids(RandomIdGenerator):
@@ -25,9 +22,8 @@ class _Ids(RandomIdGenerator):
 
 
 class Exporter:
-    def __init__(self, settings: "TelemetrySettings") -> None:
-        address = str(settings.endpoint).rstrip("/").removesuffix("/v1/traces") + "/v1/traces"
-        headers = {name: value.get_secret_value() for name, value in settings.headers.items()}
+    def __init__(self, endpoint: str, headers: dict[str, str]) -> None:
+        address = endpoint.rstrip("/").removesuffix("/v1/traces") + "/v1/traces"
         self._ids = _Ids()
         self._provider = TracerProvider(
             resource=Resource.create({"service.name": "mishu"}), id_generator=self._ids, shutdown_on_exit=False

@@ -44,6 +44,10 @@ class Wording:
                 if set(_SLOT.findall(old[key])) <= set(_SLOT.findall(known[key]))
             }
 
+    def has(self, key: str) -> bool:
+        """Whether there is such a sentence, with no slot to fill."""
+        return key in self._texts["en"] and not _SLOT.search(_built_in("en")[key])
+
     def say(self, key: str, language: Language, /, **values: object) -> str:
         """Slots are filled in one pass, so braces in a value stay text."""
         return _SLOT.sub(lambda slot: str(values[slot[1]]), self._texts[language][key]).strip()

@@ -5,7 +5,7 @@ import numpy as np
 from PIL import Image
 
 from mishu.documents.ocr.engine import Pixels
-from mishu.documents.ocr.scanner import SIDE
+from mishu.documents.ocr.scans import SIDE
 
 _MAX_SKEW = 12
 _SMALL = 600

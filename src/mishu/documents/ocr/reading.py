@@ -7,7 +7,7 @@ from statistics import mean, median
 
 import cv2
 import numpy as np
-from PIL.Image import Image
+from PIL import Image
 
 from mishu.documents.blocks import Box
 from mishu.documents.ocr.cleanup import cleaned
@@ -23,7 +23,7 @@ _CHINESE = re.compile(f"[{HAN}]")
 _SPACE_BY_CHINESE = re.compile(f"(?<=[{HAN}，。、]) (?=\\d)|(?<=\\d) (?=[{HAN}])")
 
 
-def read(image: Image, engine: Engine) -> Scan:
+def read(image: Image.Image, engine: Engine) -> Scan:
     page, areas = _upright(cleaned(image), engine)
     if not areas:
         return Scan(page.shape[1], page.shape[0], [], [])

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 INSTALL = "run pip install 'mishu[ocr]'"
 MAX_PIXELS = 80_000_000
 MAX_SCANNED_PAGES = 500
-SIDE = 2400
-"""The longest side worth reading, in pixels: an A4 page at about 200 to the inch."""
 
 
 def is_installed() -> bool:

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from mishu.documents.blocks import Box
 
+SIDE = 2400
+"""The longest side worth reading, in pixels: an A4 page at about 200 to the inch."""
+
 
 class Line(NamedTuple):
     text: str
