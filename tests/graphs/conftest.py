@@ -61,7 +61,7 @@ def line(*nodes, state=State, **schemas):
 """
 
 
-class Bench:
+class GraphHarness:
     def __init__(self, workspace, stack):
         self.workspace = workspace
         self._stack = stack
@@ -91,11 +91,11 @@ class Bench:
 
 
 @pytest.fixture
-def bench(plain_workspace, stack):
-    return Bench(plain_workspace, stack)
+def harness(plain_workspace, stack):
+    return GraphHarness(plain_workspace, stack)
 
 
 @pytest.fixture
-def both_benches(workspace, stack):
+def harness_on_each_database(workspace, stack):
     """On each database."""
-    return Bench(workspace, stack)
+    return GraphHarness(workspace, stack)

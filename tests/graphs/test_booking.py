@@ -4,10 +4,10 @@ from tests.graphs.booking import bookings, install
 
 
 @pytest.fixture
-async def centre(bench):
-    install(bench.workspace)
-    await bench.restart()
-    return bench
+async def centre(harness):
+    install(harness.workspace)
+    await harness.restart()
+    return harness
 
 
 async def ask(user, text):

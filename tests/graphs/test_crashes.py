@@ -61,19 +61,19 @@ async def test_a_kill_repeats_no_booking_and_loses_no_event(workspace, ending, p
     assert [event for event in Ledger(workspace.path / "acknowledged").read() if event not in stored] == []
 
 
-async def test_a_kill_inside_a_payment_with_no_lookup_leaves_a_doubt_and_pays_once(both_benches):
-    bench = both_benches
-    bench.write("""
+async def test_a_kill_inside_a_payment_with_no_lookup_leaves_a_doubt_and_pays_once(harness_on_each_database):
+    harness = harness_on_each_database
+    harness.write("""
         def one(amount):
             return {"seen": [mishu.call_tool("pay", amount=amount), mishu.call_tool("pay", amount=amount + 1)]}
         graph = StateGraph(State).add_node(one)
         graph.add_conditional_edges(START, lambda _: [Send("one", 1), Send("one", 137)])
     """)
-    assert exit_code(booking.start, bench.workspace.path, "job") == -signal.SIGKILL
-    await bench.restart()
-    run, doubted = await bench.ann.runs.wait(booking.RUN), []
+    assert exit_code(booking.start, harness.workspace.path, "job") == -signal.SIGKILL
+    await harness.restart()
+    run, doubted = await harness.ann.runs.wait(booking.RUN), []
     while run.pause:
         doubted.append(amount := run.pause.question["arguments"]["amount"])
-        run = await bench.answer(run, "done" if ["pay", amount] in bench.ledger else "retry")
+        run = await harness.answer(run, "done" if ["pay", amount] in harness.ledger else "retry")
     assert (run.status, 137 in doubted) == ("done", True)
-    assert sorted(bench.ledger) == [["pay", amount] for amount in (1, 2, 137, 138)]
+    assert sorted(harness.ledger) == [["pay", amount] for amount in (1, 2, 137, 138)]

@@ -7,9 +7,9 @@ import pytest
 import mishu
 
 
-async def test_a_node_entered_again_gets_its_earlier_results_and_pays_once(both_benches):
-    bench = both_benches
-    run = await bench.run("""
+async def test_a_node_entered_again_gets_its_earlier_results_and_pays_once(harness_on_each_database):
+    harness = harness_on_each_database
+    run = await harness.run("""
         def draw(state):
             return {"seen": [uuid.uuid4().hex]}
         def act(state):
@@ -21,19 +21,19 @@ async def test_a_node_entered_again_gets_its_earlier_results_and_pays_once(both_
     """)
     assert run.pause.kind == "clarification"
     drawn = run.pause.question["message"]
-    await bench.restart()
-    run = await bench.answer(run, "Bo")
+    await harness.restart()
+    run = await harness.answer(run, "Bo")
     assert (run.pause.kind, run.pause.question) == ("approval", {"message": "Thank Bo?", "to": "Bo"})
-    assert (await bench.ann.runs.replay(run.id)).verdict == "unfinished"
-    run = await bench.answer(run, False)
+    assert (await harness.ann.runs.replay(run.id)).verdict == "unfinished"
+    run = await harness.answer(run, False)
     assert run.output == "Paid."
     assert run.details["state"]["seen"] == [drawn, {"paid": 5}, "Bo", False]
-    assert (await bench.ann.runs.replay(run.id)).verdict == "matches"
-    assert bench.ledger == [["pay", 5]]
+    assert (await harness.ann.runs.replay(run.id)).verdict == "matches"
+    assert harness.ledger == [["pay", 5]]
 
 
-async def test_a_loop_asks_and_pays_afresh_each_time_round(bench):
-    run = await bench.run("""
+async def test_a_loop_asks_and_pays_afresh_each_time_round(harness):
+    run = await harness.run("""
         async def act(state):
             await mishu.call_tool("pay", amount=len(state["seen"]))
             more = interrupt({"kind": "approval", "message": "More?"})
@@ -41,12 +41,12 @@ async def test_a_loop_asks_and_pays_afresh_each_time_round(bench):
         graph = line(act)
     """)
     for more in (True, True, False):
-        run = await bench.answer(run, more)
-    assert (run.output, bench.ledger) == ("Done.", [["pay", 0], ["pay", 1], ["pay", 2]])
+        run = await harness.answer(run, more)
+    assert (run.output, harness.ledger) == ("Done.", [["pay", 0], ["pay", 1], ["pay", 2]])
 
 
-async def test_parallel_branches_go_on_while_one_waits_and_then_join(bench):
-    run = await bench.run("""
+async def test_parallel_branches_go_on_while_one_waits_and_then_join(harness):
+    run = await harness.run("""
         def asks(state):
             return {"seen": [mishu.call_tool("pay", amount=interrupt("How much?"))]}
         async def pays(state):
@@ -55,30 +55,30 @@ async def test_parallel_branches_go_on_while_one_waits_and_then_join(bench):
         graph = StateGraph(State).add_node(asks).add_node(pays).add_node("join", lambda s: {"answer": len(s["seen"])})
         graph.add_edge(START, "asks").add_edge(START, "pays").add_edge(["asks", "pays"], "join")
     """)
-    assert len(bench.ledger) == 3
-    run = await bench.answer(run, 9)
-    assert (run.output, bench.ledger) == ("4", [["pay", n] for n in (1, 2, 3, 9)])
+    assert len(harness.ledger) == 3
+    run = await harness.answer(run, 9)
+    assert (run.output, harness.ledger) == ("4", [["pay", n] for n in (1, 2, 3, 9)])
 
 
-async def test_more_sync_branches_than_a_pool_has_threads_may_make_the_same_read(bench):
-    run = await bench.run("""
+async def test_more_sync_branches_than_a_pool_has_threads_may_make_the_same_read(harness):
+    run = await harness.run("""
         graph = StateGraph(State).add_node("one", lambda n: {"seen": [mishu.call_tool("echo", value=n)]})
         graph.add_conditional_edges(START, lambda _: [Send("one", n) for n in [7, "7"] * 18])
     """)
     assert run.details["state"]["seen"] == [7, "7"] * 18
 
 
-async def test_a_subgraph_pauses_and_pays_like_its_parent(bench):
-    run = await bench.run("""
+async def test_a_subgraph_pauses_and_pays_like_its_parent(harness):
+    run = await harness.run("""
         def inner(state):
             return {"seen": [mishu.call_tool("pay", amount=1)], "answer": interrupt("Say?")}
         graph = StateGraph(State).add_node("sub", line(inner).compile()).add_edge(START, "sub").compile()
     """)
-    assert ((await bench.answer(run, "hello")).output, bench.ledger) == ("hello", [["pay", 1]])
+    assert ((await harness.answer(run, "hello")).output, harness.ledger) == ("hello", [["pay", 1]])
 
 
-async def test_messages_overwrites_and_retries_keep_their_meaning(bench):
-    run = await bench.run("""
+async def test_messages_overwrites_and_retries_keep_their_meaning(harness):
+    run = await harness.run("""
         from langchain_core.messages import AIMessage
         class Chat(MessagesState):
             seen: Annotated[list, operator.add]
@@ -94,7 +94,7 @@ async def test_messages_overwrites_and_retries_keep_their_meaning(bench):
         graph = line(first, second, state=Chat).set_node_defaults(
             retry_policy=RetryPolicy(initial_interval=0, jitter=False))
     """)
-    assert (run.output, run.details["state"]["seen"], bench.ledger) == ("hi", [2], [["pay", 1]])
+    assert (run.output, run.details["state"]["seen"], harness.ledger) == ("hi", [2], [["pay", 1]])
 
 
 WIRES = """
@@ -108,39 +108,39 @@ WIRES = """
 
 
 @pytest.mark.parametrize(("approved", "answer", "ledger"), [(True, "wired", [["wire", 7]]), (False, "Declined", [])])
-async def test_a_tool_waits_for_its_approver_whatever_the_node_catches(bench, approved, answer, ledger):
-    run = await bench.run(WIRES, roles=["finance"])
+async def test_a_tool_waits_for_its_approver_whatever_the_node_catches(harness, approved, answer, ledger):
+    run = await harness.run(WIRES, roles=["finance"])
     with pytest.raises(mishu.Forbidden):
-        await bench.answer(run, True)
-    run = await bench.answer(run, approved, bench.app.user("cy", roles=["cfo"]))
-    assert (run.output, bench.ledger) == (answer, ledger)
+        await harness.answer(run, True)
+    run = await harness.answer(run, approved, harness.app.user("cy", roles=["cfo"]))
+    assert (run.output, harness.ledger) == (answer, ledger)
 
 
-async def test_a_tool_is_refused_without_its_role(bench):
-    assert ((await bench.run(WIRES)).output, bench.ledger) == ("ToolError", [])
+async def test_a_tool_is_refused_without_its_role(harness):
+    assert ((await harness.run(WIRES)).output, harness.ledger) == ("ToolError", [])
 
 
-async def test_a_side_effect_after_untrusted_content_needs_approval(bench):
-    run = await bench.run("""
+async def test_a_side_effect_after_untrusted_content_needs_approval(harness):
+    run = await harness.run("""
         def act(state):
             mishu.call_tool("pay", amount=len(mishu.call_tool("fetch")))
         graph = line(act)
     """)
-    assert (run.pause.question["because"], bench.ledger) == ("untrusted_content", [])
+    assert (run.pause.question["because"], harness.ledger) == ("untrusted_content", [])
 
 
-async def test_a_node_that_varies_its_call_fails_and_does_not_pay_again(bench):
-    run = await bench.run("""
+async def test_a_node_that_varies_its_call_fails_and_does_not_pay_again(harness):
+    run = await harness.run("""
         def act(state):
             mishu.call_tool("pay", amount=uuid.uuid4().int % 10**12)
             interrupt("Fine?")
         graph = line(act)
     """)
-    assert (await bench.answer(run, "yes")).error.type == "flow_changed"
-    assert [entry[0] for entry in bench.ledger] == ["pay", "refund"]
+    assert (await harness.answer(run, "yes")).error.type == "flow_changed"
+    assert [entry[0] for entry in harness.ledger] == ["pay", "refund"]
 
 
-async def test_renaming_a_node_that_has_paid_does_not_pay_again(bench):
+async def test_renaming_a_node_that_has_paid_does_not_pay_again(harness):
     source = """
         def {0}(state):
             mishu.call_tool("pay", amount={1})
@@ -148,15 +148,15 @@ async def test_renaming_a_node_that_has_paid_does_not_pay_again(bench):
             interrupt("Fine?")
         graph = line({0}, ask)
     """
-    run = await bench.run(source.format("old", 1))
-    bench.write(source.format("renamed", 2))
-    await bench.restart()
-    assert (await bench.answer(run, "yes")).error.type == "flow_changed"
-    assert bench.ledger == [["pay", 1], ["refund"]]
+    run = await harness.run(source.format("old", 1))
+    harness.write(source.format("renamed", 2))
+    await harness.restart()
+    assert (await harness.answer(run, "yes")).error.type == "flow_changed"
+    assert harness.ledger == [["pay", 1], ["refund"]]
 
 
 @pytest.mark.parametrize(("schemas", "answer"), [("", "unset"), (", input_schema=Given", "mine")])
-async def test_a_caller_fills_only_the_fields_that_the_graph_names_as_input(bench, schemas, answer):
+async def test_a_caller_fills_only_the_fields_that_the_graph_names_as_input(harness, schemas, answer):
     source = f"""
         class Given(TypedDict):
             answer: str
@@ -164,7 +164,7 @@ async def test_a_caller_fills_only_the_fields_that_the_graph_names_as_input(benc
             return {{"answer": state.get("answer", "unset")}}
         graph = line(act{schemas})
     """
-    run = await bench.run(source, {"answer": "mine", "seen": [1]})
+    run = await harness.run(source, {"answer": "mine", "seen": [1]})
     assert (run.output, run.details["state"]["seen"]) == (answer, [])
 
 
@@ -183,13 +183,13 @@ async def test_a_caller_fills_only_the_fields_that_the_graph_names_as_input(benc
         ("pass", "1 / 0", "job.py, line"),
     ],
 )
-async def test_an_authors_mistake_fails_the_run_and_is_named(bench, monkeypatch, body, graph, message):
+async def test_an_authors_mistake_fails_the_run_and_is_named(harness, monkeypatch, body, graph, message):
     monkeypatch.setattr("mishu.graphs.walk._MAX_ROUNDS", 5)
-    assert message in (await bench.run(f"def act(state):\n    {body}\ngraph = {graph}")).error.message
+    assert message in (await harness.run(f"def act(state):\n    {body}\ngraph = {graph}")).error.message
 
 
-async def test_cancelling_undoes_a_payment_and_a_node_that_is_still_running_makes_no_more(bench):
-    bench.write("""
+async def test_cancelling_undoes_a_payment_and_a_node_that_is_still_running_makes_no_more(harness):
+    harness.write("""
         import pathlib, time
         def act(state):
             mishu.call_tool("pay", amount=1)
@@ -202,42 +202,42 @@ async def test_cancelling_undoes_a_payment_and_a_node_that_is_still_running_make
                 pathlib.Path(state["task"]).unlink()
         graph = line(act)
     """)
-    await bench.restart()
-    run = await bench.ann.runs.start("job", str(flag := bench.workspace.path / "go"))
+    await harness.restart()
+    run = await harness.ann.runs.start("job", str(flag := harness.workspace.path / "go"))
     async with asyncio.timeout(30):
         while not flag.with_name("go-waiting").exists():
             await asyncio.sleep(0.01)
-        await bench.ann.runs.cancel(run.id)
-        assert (await bench.ann.runs.wait(run.id)).status == "cancelled"
+        await harness.ann.runs.cancel(run.id)
+        assert (await harness.ann.runs.wait(run.id)).status == "cancelled"
         flag.touch()
         while flag.exists():
             await asyncio.sleep(0.01)
-    assert bench.ledger == [["pay", 1], ["refund"]]
+    assert harness.ledger == [["pay", 1], ["refund"]]
 
 
-async def test_erasure_reaches_the_state(bench):
-    run = await bench.run("def act(state):\n    return {'answer': state['task']}\ngraph = line(act)", "zebra-7731")
-    await bench.ann.memory.erase(containing="zebra-7731")
-    assert (await bench.ann.runs.replay(run.id)).verdict == "erased"
-    assert await bench.workspace.places_holding("zebra-7731", bench.app._services.database) == []
+async def test_erasure_reaches_the_state(harness):
+    run = await harness.run("def act(state):\n    return {'answer': state['task']}\ngraph = line(act)", "zebra-7731")
+    await harness.ann.memory.erase(containing="zebra-7731")
+    assert (await harness.ann.runs.replay(run.id)).verdict == "erased"
+    assert await harness.workspace.places_holding("zebra-7731", harness.app._services.database) == []
 
 
-async def test_a_graph_is_offered_only_to_its_roles(bench):
-    bench.write(WIRES, roles=["finance"])
-    await bench.restart()
+async def test_a_graph_is_offered_only_to_its_roles(harness):
+    harness.write(WIRES, roles=["finance"])
+    await harness.restart()
     with pytest.raises(mishu.NotFound):
-        await bench.ann.runs.start("job", "Do it.")
+        await harness.ann.runs.start("job", "Do it.")
 
 
 @pytest.mark.parametrize("source", ["", "offer = dict(roles=[])", "offer = {'role': ['hr']}", "offer = {"])
-async def test_a_bad_offer_keeps_the_workspace_from_opening(bench, source):
-    bench.workspace.write("graphs/job.py", source)
+async def test_a_bad_offer_keeps_the_workspace_from_opening(harness, source):
+    harness.workspace.write("graphs/job.py", source)
     with pytest.raises(mishu.SettingsError, match=r"job\.py"):
-        await bench.restart()
+        await harness.restart()
 
 
-def test_without_the_extra_the_workspace_opens_and_a_run_gives_the_install_command(bench):
-    bench.write(WIRES)
+def test_without_the_extra_the_workspace_opens_and_a_run_gives_the_install_command(harness):
+    harness.write(WIRES)
     program = """if True:
         import asyncio, sys
         sys.modules["langgraph"] = sys.modules["langchain_core"] = None
@@ -248,5 +248,5 @@ def test_without_the_extra_the_workspace_opens_and_a_run_gives_the_install_comma
                 print((await runs.wait((await runs.start("job", "Do it.")).id)).error.message)
         asyncio.run(main())
     """
-    done = subprocess.run([sys.executable, "-c", program, bench.workspace.path], capture_output=True, timeout=60)
+    done = subprocess.run([sys.executable, "-c", program, harness.workspace.path], capture_output=True, timeout=60)
     assert b"pip install 'mishu[langgraph]'" in done.stdout, done.stderr

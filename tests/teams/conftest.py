@@ -13,14 +13,14 @@ load_sdk()
 AGENTS = ["ana", "bob", "cyd", "dee"]
 
 
-class Crew:
+class TeamHarness:
     """Members run at the same time, so each agent has a script of its own."""
 
     ledger = Office.ledger
 
     def __init__(self, workspace, model, stack):
         self.workspace, self._stack = workspace, stack
-        self.scripts, self.heard, self.order = defaultdict(list), defaultdict(list), []
+        self.scripts, self.prompts, self.order = defaultdict(list), defaultdict(list), []
         workspace.configure(llm=model.settings)
         workspace.write("tools/office.py", TOOLS)
         model.otherwise = self._reply
@@ -37,8 +37,8 @@ class Crew:
 
     def declare(self, tasks, members=None, **more):
         tasks = {name: {"do": f"Do {name}.", **task} for name, task in tasks.items()}
-        team = {"members": {name: {} for name in AGENTS} | (members or {}), "tasks": tasks, **more}
-        self.workspace.write("teams/crew.yaml", yaml.safe_dump(team, sort_keys=False))
+        definition = {"members": {name: {} for name in AGENTS} | (members or {}), "tasks": tasks, **more}
+        self.workspace.write("teams/crew.yaml", yaml.safe_dump(definition, sort_keys=False))
 
     async def open(self, tasks, members=None, **more):
         self.declare(tasks, members, **more)
@@ -63,20 +63,20 @@ class Crew:
     def _reply(self, body):
         name = re.search(r"You are <(\w+)>", body["messages"][0]["content"])[1]
         self.order.append(name)
-        self.heard[name].append(body["messages"][-1]["content"])
+        self.prompts[name].append(body["messages"][-1]["content"])
         reply = self.scripts[name].pop(0) if self.scripts[name] else f"From {name}."
         return reply() if callable(reply) else reply
 
 
 @pytest.fixture
-def crew(plain_workspace, model, stack):
-    return Crew(plain_workspace, model, stack)
+def team(plain_workspace, model, stack):
+    return TeamHarness(plain_workspace, model, stack)
 
 
 @pytest.fixture
-def both_crews(workspace, model, stack):
+def team_on_each_database(workspace, model, stack):
     """On each database."""
-    return Crew(workspace, model, stack)
+    return TeamHarness(workspace, model, stack)
 
 
 def faults(run):

@@ -22,7 +22,7 @@ FAR = {"rates": {"member": "far"}}
 class Partner(AgentExecutor):
     def __init__(self, url):
         self.url, self.way = url, "task"
-        self.heard, self.keys, self.cancelled = [], set(), 0
+        self.prompts, self.keys, self.cancelled = [], set(), 0
         interface = AgentInterface(url=f"{url}/rpc", protocol_binding="JSONRPC", protocol_version="1.0")
         self.card = AgentCard(
             name="far", version="1", supported_interfaces=[interface], capabilities=AgentCapabilities()
@@ -33,7 +33,7 @@ class Partner(AgentExecutor):
         return {"far": {"a2a": {"url": self.url, **a2a}, "silence": silence, **others}}
 
     async def execute(self, context, event_queue):
-        self.heard.append(context.get_user_input())
+        self.prompts.append(context.get_user_input())
         self.keys.add(context.call_context.state["headers"].get("x-key"))
         if self.way == "message":
             return await event_queue.enqueue_event(new_text_message("The rate is 3.1%."))
@@ -68,53 +68,53 @@ async def partner():
 
 
 @pytest.mark.parametrize("way", ["task", "message"])
-async def test_a_remote_member_gets_its_inputs_and_its_credential_is_not_stored(crew, partner, way):
+async def test_a_remote_member_gets_its_inputs_and_its_credential_is_not_stored(team, partner, way):
     partner.way = way
     tasks = {"facts": {"member": "ana", "share": ["far"]}, "rates": {"member": "far", "needs": ["facts"]}}
-    await crew.open(tasks, partner.member(effect="read", headers={"X-Key": "sesame"}))
-    run = await crew.run()
+    await team.open(tasks, partner.member(effect="read", headers={"X-Key": "sesame"}))
+    run = await team.run()
     assert (run.output, partner.keys) == ("The rate is 3.1%.", {"sesame"})
-    assert "From ana." in partner.heard[0]
-    assert "sesame" not in (await crew.ann.runs.replay(run.id)).model_dump_json()
+    assert "From ana." in partner.prompts[0]
+    assert "sesame" not in (await team.ann.runs.replay(run.id)).model_dump_json()
 
 
-async def test_a_silent_remote_reader_is_cancelled_and_replaced(crew, partner):
+async def test_a_silent_remote_reader_is_cancelled_and_replaced(team, partner):
     partner.way = "hang"
-    await crew.open(FAR, partner.member(1.2, effect="read"))
-    run = await crew.run()
+    await team.open(FAR, partner.member(1.2, effect="read"))
+    run = await team.run()
     assert (run.output, faults(run)) == ("From bob.", [("silent", "rates", "far", 1)])
-    assert partner.cancelled == len(partner.heard) == 1
+    assert partner.cancelled == len(partner.prompts) == 1
 
 
-async def test_a_remote_member_that_may_act_needs_approval_and_its_silence_is_a_doubt(crew, partner):
+async def test_a_remote_member_that_may_act_needs_approval_and_its_silence_is_a_doubt(team, partner):
     partner.way = "hang"
-    await crew.open(FAR, partner.member(1.2))
-    run = await crew.run()
-    assert (run.pause.kind, partner.heard) == ("approval", [])
-    run = await crew.answer(run, True)
+    await team.open(FAR, partner.member(1.2))
+    run = await team.run()
+    assert (run.pause.kind, partner.prompts) == ("approval", [])
+    run = await team.answer(run, True)
     assert run.pause.kind == "in_doubt"
-    run = await crew.answer(run, {"outcome": "done", "result": "Booked."})
-    assert (run.output, len(partner.heard), crew.order) == ("Booked.", 1, [])
+    run = await team.answer(run, {"outcome": "done", "result": "Booked."})
+    assert (run.output, len(partner.prompts), team.order) == ("Booked.", 1, [])
 
 
-async def test_nobody_stands_in_for_a_remote_member_that_was_declined_or_may_have_acted(crew, partner):
+async def test_nobody_replaces_a_remote_member_that_was_declined_or_may_have_acted(team, partner):
     partner.way = "fail"
-    await crew.open(FAR, partner.member())
-    assert ((await crew.answer(await crew.run(), False)).status, partner.heard) == ("failed", [])
-    assert faults(await crew.answer(await crew.run(), True)) == [("failed", "rates", "far", 1)]
-    assert (len(partner.heard), crew.order) == (1, [])
+    await team.open(FAR, partner.member())
+    assert ((await team.answer(await team.run(), False)).status, partner.prompts) == ("failed", [])
+    assert faults(await team.answer(await team.run(), True)) == [("failed", "rates", "far", 1)]
+    assert (len(partner.prompts), team.order) == (1, [])
 
 
-async def test_a_remote_member_that_never_got_the_message_is_replaced(crew, partner):
+async def test_a_remote_member_that_never_got_the_message_is_replaced(team, partner):
     with bind("127.0.0.1", 0) as unused:
         partner.card.supported_interfaces[0].url = f"http://127.0.0.1:{unused.getsockname()[1]}"
-        await crew.open(FAR, partner.member(2, approval=False))
-        run = await crew.run()
+        await team.open(FAR, partner.member(2, approval=False))
+        run = await team.run()
     assert run.output.startswith("From cyd.")
     assert "points to another address" in run.details["faults"][0]["message"]
 
 
-async def test_a_missing_sdk_gives_the_install_command(crew, partner, monkeypatch):
+async def test_a_missing_sdk_gives_the_install_command(team, partner, monkeypatch):
     monkeypatch.setitem(sys.modules, "a2a", None)
     with pytest.raises(SettingsError, match=r"crew\.yaml: .*pip install 'mishu\[a2a\]'"):
-        await crew.open(FAR, partner.member())
+        await team.open(FAR, partner.member())

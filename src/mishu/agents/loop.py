@@ -10,7 +10,7 @@ from mishu.core import Message
 
 
 @dataclass(frozen=True)
-class Attempt:
+class LoopResult:
     """`failed` says that its last tool calls did not all work. `record` lists every call with its result."""
 
     answer: str
@@ -18,7 +18,7 @@ class Attempt:
     record: str
 
 
-async def react(work: Work, key: str, task: str, history: Sequence[Message] = (), once: bool = False) -> Attempt:
+async def react(work: Work, key: str, task: str, history: Sequence[Message] = (), once: bool = False) -> LoopResult:
     """Goes on until the model answers. With `once`, the first calls' results are the answer."""
     tools = {tool.name: tool for tool in await work.offer(key, task)}
     turns = [*history, Message(role="user", content=task)]
@@ -38,6 +38,6 @@ async def react(work: Work, key: str, task: str, history: Sequence[Message] = ()
             record.append(f"{call.name}({json.dumps(call.arguments, ensure_ascii=False)}) -> {outcome.text[:600]}")
         failed = any(outcome.status not in ("ok", "repeated") for outcome in outcomes)
         if once:
-            return Attempt("\n".join(outcome.text for outcome in outcomes), failed, "\n".join(record))
+            return LoopResult("\n".join(outcome.text for outcome in outcomes), failed, "\n".join(record))
         tools |= {tool.name: tool for tool in work.shelf.opened_by(f"{key}/{n}", outcomes)}
-    return Attempt(reply.content, failed, "\n".join(record[-12:]))
+    return LoopResult(reply.content, failed, "\n".join(record[-12:]))

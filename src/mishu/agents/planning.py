@@ -1,13 +1,12 @@
 """Strategies that plan first."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
-from graphlib import CycleError, TopologicalSorter
 from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from mishu.agents.loop import Attempt, react
+from mishu.agents.executor import Executor, Task, TaskGraph
+from mishu.agents.loop import LoopResult, react
 from mishu.agents.reflection import reflexion
 from mishu.agents.work import Work
 from mishu.core import Message, RunFailed
@@ -15,7 +14,7 @@ from mishu.core import Message, RunFailed
 _RESULT_CHARACTERS = 12_000
 
 
-class Task(BaseModel, coerce_numbers_to_str=True):
+class PlannedTask(BaseModel, coerce_numbers_to_str=True):
     id: str = Field(pattern=r"^[\w-]{1,40}$")
     goal: str = Field(min_length=1)
     needs: list[str] = Field(default=[], description="Ids of this plan's tasks whose results it needs.")
@@ -23,23 +22,50 @@ class Task(BaseModel, coerce_numbers_to_str=True):
 
 
 class Plan(BaseModel):
-    tasks: list[Task] = Field(max_length=12)
+    tasks: list[PlannedTask] = Field(max_length=12)
+
+    def graph(self) -> TaskGraph[Task]:
+        return TaskGraph(Task(id=task.id, needs=task.needs) for task in self.tasks)
 
     @model_validator(mode="after")
     def _is_a_graph(self) -> Self:
-        graph = {task.id: task.needs for task in self.tasks}
-        if len(graph) < len(self.tasks):
-            raise ValueError("two tasks have the same id")
-        if unknown := {need for task in self.tasks for need in task.needs} - graph.keys():
-            raise ValueError(f"'{min(unknown)}' is needed but is no task of this plan")
-        try:
-            TopologicalSorter(graph).prepare()
-        except CycleError as error:
-            raise ValueError(f"these tasks wait for each other: {', '.join(error.args[1])}") from None
+        self.graph()
         return self
 
 
-Doer = Callable[[Work, str, Task, str], Awaitable[Attempt]]
+TaskRunner = Callable[[Work, str, PlannedTask, str], Awaitable[LoopResult]]
+
+
+class PlanExecutor(Executor[Task, LoopResult]):
+    """Starts no further round once a task has failed. `earlier` are the results of the plans before this one."""
+
+    def __init__(self, work: Work, key: str, goal: str, plan: Plan, earlier: list[str], do: TaskRunner) -> None:
+        super().__init__(work.run)
+        self.results: dict[str, str] = {}
+        self.failures: list[str] = []
+        self._work = work
+        self._goal = goal
+        self._earlier = earlier
+        self._do = do
+        self._planned = {task.id: task for task in plan.tasks}
+        self._keys = {task.id: f"{key}/{at}" for at, task in enumerate(plan.tasks, 1)}
+
+    def admit(self, task: Task, chosen: Sequence[Task]) -> bool:
+        return not self.failures
+
+    async def attempt(self, task: Task) -> LoopResult:
+        planned = self._planned[task.id]
+        known = _listed([*self._earlier, *(self.results[need] for need in task.needs)])
+        request = self._work.say("agent_task", task=self._goal, goal=planned.goal, done=known)
+        return await self._do(self._work, self._keys[task.id], planned, request)
+
+    def finish(self, task: Task, result: LoopResult) -> None:
+        task.status = "failed" if result.failed else "done"
+        summary = f"{self._planned[task.id].goal}: {result.answer}"
+        if result.failed:
+            self.failures.append(f"{summary}\n{result.record}")
+        else:
+            self.results[task.id] = summary
 
 
 async def plan(work: Work, goal: str, history: Sequence[Message]) -> str:
@@ -54,7 +80,7 @@ async def combined(work: Work, goal: str, history: Sequence[Message]) -> str:
     )
 
 
-async def _follow_plans(work: Work, goal: str, history: Sequence[Message], do: Doer) -> str:
+async def _follow_plans(work: Work, goal: str, history: Sequence[Message], do: TaskRunner) -> str:
     """A failed task leads to a new plan for the rest. If the last plan fails too, so does the run."""
     goal = "\n".join([*(f"({turn.role}) {turn.content[:500]}" for turn in history), goal])
     tools = "\n".join(f"- {tool.name}: {tool.description[:200]}" for tool in await work.offer("plan", goal))
@@ -62,35 +88,14 @@ async def _follow_plans(work: Work, goal: str, history: Sequence[Message], do: D
     failures: list[str] = []
     for n in range(1, work.definition.retries + 2):
         request = work.say("agent_plan", task=goal, tools=tools or "-", done=_listed(done), failures=_listed(failures))
-        tasks = (await work.decide(f"plan-{n}", request, Plan)).tasks
-        results, failed = await _carry_out(work, f"plan-{n}", goal, tasks, done, do)
-        done, failures = done + results, failures + failed
-        if not failed:
+        plan = await work.decide(f"plan-{n}", request, Plan)
+        executor = PlanExecutor(work, f"plan-{n}", goal, plan, done, do)
+        await executor.execute(plan.graph())
+        done, failures = [*done, *executor.results.values()], failures + executor.failures
+        if not executor.failures:
             request = work.say("agent_conclude", task=goal, done=_listed(done), failures=_listed(failures))
             return (await work.think("conclusion", [Message(role="user", content=request)])).content
     raise RunFailed(work.say("agent_no_plan", failure=failures[-1][:500]), "plan_failed", 502)
-
-
-async def _carry_out(
-    work: Work, key: str, goal: str, tasks: list[Task], earlier: list[str], do: Doer
-) -> tuple[list[str], list[str]]:
-    """Tasks whose needs are met run in parallel. Gives the results and the failures."""
-    results: dict[str, str] = {}
-    failures: list[str] = []
-
-    async def one(task: Task) -> Attempt:
-        known = _listed([*earlier, *(results[need] for need in task.needs)])
-        return await do(
-            work, f"{key}/{tasks.index(task) + 1}", task, work.say("agent_task", task=goal, goal=task.goal, done=known)
-        )
-
-    while not failures and (ready := [t for t in tasks if t.id not in results and results.keys() >= set(t.needs)]):
-        for task, attempt in zip(ready, await work.run.parallel([partial(one, task) for task in ready]), strict=True):
-            if attempt.failed:
-                failures.append(f"{task.goal}: {attempt.answer}\n{attempt.record}")
-            else:
-                results[task.id] = f"{task.goal}: {attempt.answer}"
-    return list(results.values()), failures
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
-from mishu.agents.loop import Attempt, react
+from mishu.agents.loop import LoopResult, react
 from mishu.agents.work import Work
 from mishu.core import Message
 from mishu.guards import fenced
@@ -27,15 +27,19 @@ class Rating(BaseModel):
     score: float = Field(ge=0, le=10)
 
 
-async def reflexion(work: Work, key: str, task: str, history: Sequence[Message] = ()) -> Attempt:
+async def _critique(work: Work, key: str, task: str, attempt: LoopResult) -> Critique:
+    request = work.say("agent_critique", task=task, calls=fenced(attempt.record or "-"), answer=attempt.answer)
+    return await work.decide(key, request, Critique)
+
+
+async def reflexion(work: Work, key: str, task: str, history: Sequence[Message] = ()) -> LoopResult:
     """Try, criticise, and try again with the lessons, which are also kept for this person's later runs."""
     request, lessons = task, []
     for n in range(1, work.definition.retries + 2):
         attempt = await react(work, f"{key}/try-{n}", request, history)
-        review = work.say("agent_critique", task=task, calls=fenced(attempt.record or "-"), answer=attempt.answer)
         if key == "main":
             work.draft = attempt.answer
-        critique = await work.decide(f"{key}/critique-{n}", review, Critique)
+        critique = await _critique(work, f"{key}/critique-{n}", task, attempt)
         if critique.good:
             return replace(attempt, failed=False)
         if critique.lesson:
@@ -50,8 +54,7 @@ async def self_refine(work: Work, task: str, history: Sequence[Message]) -> str:
     attempt = await react(work, "draft", task, history)
     work.draft = attempt.answer
     for n in range(1, work.definition.retries + 1):
-        review = work.say("agent_critique", task=task, calls=fenced(attempt.record or "-"), answer=work.draft)
-        feedback = await work.decide(f"feedback-{n}", review, Critique)
+        feedback = await _critique(work, f"feedback-{n}", task, replace(attempt, answer=work.draft))
         if feedback.good:
             break
         request = work.say("agent_rewrite", task=task, draft=work.draft, feedback=feedback.lesson)

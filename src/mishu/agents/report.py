@@ -13,16 +13,16 @@ from mishu.search import excerpt
 _SHOWN_RESULTS = 8
 
 
-class Call(Value):
+class CallSummary(Value):
     tool: str
     status: str
 
 
-class Report(Value):
+class AgentReport(Value):
     answer: str
     stopped: str | None = Field(description="The budget that ran out, `repeats`, `model_unavailable` or `lost_access`.")
     degraded: bool
-    calls: list[Call]
+    calls: list[CallSummary]
     citations: list[Citation]
     usage: Usage
     rests_on: list[str] | None = Field(default=None, exclude_if=lambda grants: grants is None)
@@ -33,7 +33,7 @@ class Report(Value):
     )
 
 
-def finished(work: Work, task: str, history: Sequence[Message], answer: str) -> Report:
+def finished(work: Work, task: str, history: Sequence[Message], answer: str) -> AgentReport:
     outcomes, sources = work.in_order(), work.sources
     sources.all += [Source(text, kind="context") for text in (work.rules, task, *(turn.content for turn in history))]
     has_markers = Numbering().add(task, []) != task
@@ -47,7 +47,7 @@ def finished(work: Work, task: str, history: Sequence[Message], answer: str) -> 
     return _report(work, parts, None, sources.citations(check))
 
 
-def stopped(work: Work, task: str, reason: str, why: str) -> Report:
+def stopped(work: Work, task: str, reason: str, why: str) -> AgentReport:
     """Made without the model, from the results so far."""
     if reason == LOST_ACCESS:
         return _without_results(work, why)
@@ -57,27 +57,27 @@ def stopped(work: Work, task: str, reason: str, why: str) -> Report:
     return _report(work, [why, work.draft, results and work.say("agent_so_far", results=results)], reason, [])
 
 
-def _without_results(work: Work, why: str) -> Report:
+def _without_results(work: Work, why: str) -> AgentReport:
     """It only names the calls that acted, so it rests on nothing and can be shown."""
     acted = ", ".join(outcome.tool for outcome in work.in_order() if outcome.acted)
     answer = f"{why}\n\n{work.say('agent_acted', tools=acted)}" if acted else why
     return _report(work, [], LOST_ACCESS, []).model_copy(update={"answer": answer, "rests_on": []})
 
 
-def _report(work: Work, parts: list[str], reason: str | None, citations: list[Citation]) -> Report:
+def _report(work: Work, parts: list[str], reason: str | None, citations: list[Citation]) -> AgentReport:
     """Whatever the model claims, the person is told of each call that did not work."""
     outcomes = work.in_order()
-    unmended = [
+    unresolved = [
         work.say("tool_failed", tool=outcome.tool, problem=outcome.text[:300])
         for at, outcome in enumerate(outcomes)
         if outcome.status in ("failed", "declined")
         or (outcome.status == "refused" and not any(o.tool == outcome.tool and o.status == "ok" for o in outcomes[at:]))
     ]
-    return Report(
-        answer="\n\n".join(filter(None, [*parts, "\n".join(dict.fromkeys(unmended))])) or work.say("unknown"),
+    return AgentReport(
+        answer="\n\n".join(filter(None, [*parts, "\n".join(dict.fromkeys(unresolved))])) or work.say("unknown"),
         stopped=reason,
         degraded=reason == "model_unavailable",
-        calls=[Call(tool=outcome.tool, status=outcome.status) for outcome in outcomes],
+        calls=[CallSummary(tool=outcome.tool, status=outcome.status) for outcome in outcomes],
         citations=citations,
         usage=work.usage,
         form_run_id=next((outcome.run_id for outcome in reversed(outcomes) if outcome.run_id), None),

@@ -33,7 +33,7 @@ from mishu.runtime import Flow, Run, Runtime, run_source
 from mishu.text import language_of
 from mishu.tools import Spent, as_json, as_text
 
-_PREFIX = "agent:"
+FLOW_PREFIX = "agent:"
 _LESSONS = 5
 _PROFILE_TOKENS = 300
 _MAX_INPUT = 100_000
@@ -83,7 +83,7 @@ class Agents:
         self.offers: dict[str, Offer] = {}
         self._flows: dict[str, str] = {}
         for name, definition in definitions.items():
-            self.add(definition, Flow(_PREFIX + name, "1", partial(self._flow, name)))
+            self.add(definition, Flow(FLOW_PREFIX + name, "1", partial(self._flow, name)))
 
     def add(self, offer: Offer, flow: Flow) -> None:
         """Teams and graphs are started as agents are. Such a flow is named `kind:name`, and takes an `Assignment`."""
@@ -159,7 +159,7 @@ class Agents:
         means, definition, language = self._means, self._definitions[name], language_of(assignment.task)
         tools = [tool for tool in await means.toolbox.matching(definition.tools) if tool.allows(run.principal)]
         skills = list(means.skills) if definition.skills is None else definition.skills
-        earlier = await self._runtime.earlier_steps(run.principal, _PREFIX + name, "/lesson", _LESSONS)
+        earlier = await self._runtime.earlier_steps(run.principal, FLOW_PREFIX + name, "/lesson", _LESSONS)
         grants = {id: await self._runtime.readable_grants(run.principal, id) for id, _ in earlier}
         earlier = [(id, event) for id, event in earlier if grants[id] is not None]
         lessons = [Lesson.model_validate(event.content) for _, event in earlier]

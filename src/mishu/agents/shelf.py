@@ -11,7 +11,7 @@ _PAGE_TOKENS = 2500
 _FOUND = 5
 
 
-class Shelf:
+class OnDemandContext:
     def __init__(
         self,
         tools: Sequence[ToolSpec],

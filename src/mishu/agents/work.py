@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, JsonValue
 
 from mishu.agents.definition import AgentDefinition
-from mishu.agents.shelf import Shelf
+from mishu.agents.shelf import OnDemandContext
 from mishu.agents.sources import Sources
 from mishu.context import Snippet, compact, record_of
 from mishu.core import Message, ModelUnavailable, Principal, ToolCall, ToolSpec, ToolsRefused, Value
@@ -26,7 +26,7 @@ M = TypeVar("M", bound=BaseModel)
 # Room for a JSON Schema and for the turns that repair a reply.
 _STRUCTURED_SHARE = 0.7
 _RESULT_TOKENS = 8000
-_DEEDS = {"form_cancel": "cancel", "memory_erase": "erase", "hand_over": "forward", "pass_answer": "forward"}
+_ACTIONS = {"form_cancel": "cancel", "memory_erase": "erase", "hand_over": "forward", "pass_answer": "forward"}
 LOST_ACCESS = "lost_access"
 
 
@@ -66,7 +66,7 @@ class Brief(Value):
     grants: list[str] = []
 
 
-class Thought(Value):
+class ModelStep(Value):
     value: JsonValue = None
     usage: Usage = Usage()
     spent: str | None = None
@@ -96,10 +96,10 @@ class Work:
         self.sources = Sources()
         self._means = means
         self._brief = brief
-        self._thinking = 0
+        self._calls_in_flight = 0
         room = means.model.settings.prompt_tokens if means.model else 8000
         skills = [name for name in brief.skills if name in means.skills]
-        self.shelf = Shelf(brief.tools, means.skill_tools(skills), means.embedder, room, means.signatures)
+        self.shelf = OnDemandContext(brief.tools, means.skill_tools(skills), means.embedder, room, means.signatures)
         names, budget = [tool.name for tool in brief.tools], brief.definition.budget
         own = self.shelf.tools | {tool.name: tool for tool in own_tools}
         self._result_tokens = min(_RESULT_TOKENS, room // 3)
@@ -113,10 +113,10 @@ class Work:
 
     @property
     def done(self) -> list[str]:
-        """The deeds that an answer may tell of. Nothing is known of what a workspace's own tool does."""
+        """The actions that an answer may tell of. Nothing is known of what a workspace's own tool does."""
         ended = [one for one in self.outcomes.values() if one.acted or (one.run_id and not one.waits)]
         return [
-            _DEEDS.get(one.tool, ANY_DEED if one.acted and one.tool not in self._means.toolbox.built_in else "")
+            _ACTIONS.get(one.tool, ANY_DEED if one.acted and one.tool not in self._means.toolbox.built_in else "")
             for one in ended
             if one.status == "ok"
         ]
@@ -131,7 +131,7 @@ class Work:
 
     @property
     def usage(self) -> Usage:
-        return sum((thought.usage for thought in self.run.recorded("/model", Thought).values()), Usage())
+        return sum((step.usage for step in self.run.recorded("/model", ModelStep).values()), Usage())
 
     async def offer(self, key: str, task: str) -> list[ToolSpec]:
         limit = self.definition.max_tools
@@ -204,39 +204,39 @@ class Work:
     async def _model_step(self, key: str, ask: Callable[[ChatModel], Awaitable[M]], kind: type[M]) -> M:
         key, counted = f"{key}/model", False
 
-        async def think() -> Thought:
+        async def call_model() -> ModelStep:
             nonlocal counted
-            if spent := self._spent():
-                return Thought(spent=spent)
+            if spent := self._exhausted_budget():
+                return ModelStep(spent=spent)
             if (self.outcomes or self.run.resumed or not self.run.session_id) and await self.run.has_lost_access():
-                return Thought(spent=LOST_ACCESS)
+                return ModelStep(spent=LOST_ACCESS)
             if not self._means.model:
-                return Thought(problem=self.say("agent_needs_model"))
+                return ModelStep(problem=self.say("agent_needs_model"))
             model, counted = self._means.model.observed(self.run.tracer(key, self.say("model_failed"))), True
-            self._thinking += 1
+            self._calls_in_flight += 1
             try:
                 async with asyncio.timeout(self._seconds_left()):
-                    return Thought(value=(await ask(model)).model_dump(mode="json"), usage=model.used)
+                    return ModelStep(value=(await ask(model)).model_dump(mode="json"), usage=model.used)
             except TimeoutError:
-                return Thought(spent="seconds", usage=model.used)
+                return ModelStep(spent="seconds", usage=model.used)
             except ModelUnavailable as error:
-                return Thought(problem=str(error), refuses_tools=isinstance(error, ToolsRefused), usage=model.used)
+                return ModelStep(problem=str(error), refuses_tools=isinstance(error, ToolsRefused), usage=model.used)
 
         try:
-            thought = await self.run.step(key, think, Thought)
+            step = await self.run.step(key, call_model, ModelStep)
         finally:
-            self._thinking -= counted
-        if thought.spent:
-            raise Spent(thought.spent)
-        if thought.problem:
-            failure = (ToolsRefused if thought.refuses_tools else ModelUnavailable)(thought.problem)
+            self._calls_in_flight -= counted
+        if step.spent:
+            raise Spent(step.spent)
+        if step.problem:
+            failure = (ToolsRefused if step.refuses_tools else ModelUnavailable)(step.problem)
             failure.plain = None  # it has been worded for the run's owner
             raise failure
-        return kind.model_validate(thought.value)
+        return kind.model_validate(step.value)
 
-    def _spent(self) -> str | None:
+    def _exhausted_budget(self) -> str | None:
         budget, usage = self.definition.budget, self.usage
-        if len(self.run.recorded("/model", Thought)) + self._thinking >= budget.steps:
+        if len(self.run.recorded("/model", ModelStep)) + self._calls_in_flight >= budget.steps:
             return "steps"
         if usage.input_tokens + usage.output_tokens >= budget.tokens:
             return "tokens"

@@ -50,7 +50,7 @@ from mishu.core.grants import (
     withdrawn,
 )
 from mishu.core.principal import ADMIN, DEFAULT_TENANT, Offer, Principal
-from mishu.core.tasks import cancel_all
+from mishu.core.tasks import cancel_all, run_in_thread
 from mishu.core.values import (
     ERASED,
     Name,
@@ -121,6 +121,7 @@ __all__ = [
     "permissions_among",
     "problem_for",
     "role_grant",
+    "run_in_thread",
     "storable",
     "tool_grant",
     "version_grants",

@@ -1,7 +1,9 @@
-"""Ending background tasks."""
+"""Background tasks and threads."""
 
 import asyncio
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from typing import Any
 
 
@@ -11,3 +13,21 @@ async def cancel_all(tasks: Iterable["asyncio.Task[Any] | None"]) -> None:
     for task in started:
         task.cancel()
     await asyncio.gather(*started, return_exceptions=True)
+
+
+async def run_in_thread(work: Callable[[], Any], name: str) -> Any:
+    """A thread of its own: work that waits or hangs must neither use up a pool nor keep the server from stopping."""
+    outcome: Future[tuple[Any, BaseException | None]] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result((work(), None))
+        except BaseException as error:  # noqa: BLE001 (raised below)
+            outcome.set_result((None, error))
+
+    threading.Thread(target=attempt, name=name, daemon=True).start()
+    result, error = await asyncio.wrap_future(outcome)
+    if error:
+        raise error
+    return result

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from mishu.agents import Assignment
 from mishu.core import SettingsError
 from mishu.graphs.caller import GraphCaller
 from mishu.runtime import Run
@@ -29,12 +30,13 @@ class GraphFlow:
         self._wording = wording
         self._builder: Any = None
 
-    async def __call__(self, run: Run, assignment: Any) -> JsonValue:
+    async def __call__(self, run: Run, input: Any) -> JsonValue:
         self._builder = self._builder or await asyncio.to_thread(self._loaded)
-        from mishu.graphs.walk import Walk
+        from mishu.graphs.walk import GraphExecutor
 
-        task, caller = assignment["task"], GraphCaller(run, self._toolbox, assignment["tainted"])
-        state = await Walk(self._builder, caller).final_state({**self._fields(task), "task": task})
+        assignment = Assignment.model_validate(input)
+        task, caller = assignment.task, GraphCaller(run, self._toolbox, assignment.tainted)
+        state = await GraphExecutor(self._builder, caller).final_state({**self._fields(task), "task": task})
 
         async def output() -> dict[str, JsonValue]:
             answer = as_json(state.get("answer"))

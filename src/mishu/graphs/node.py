@@ -1,12 +1,10 @@
 """Running an author's node until it returns."""
 
-import asyncio
-import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
 from contextvars import copy_context
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypedDict
 
 from langchain_core.runnables import RunnableConfig
@@ -14,10 +12,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
-from mishu.core import MishuError
+from mishu.core import MishuError, run_in_thread
 
 
-class _Nothing(TypedDict, total=False):
+class _EmptyState(TypedDict, total=False):
     nothing: None
 
 
@@ -35,7 +33,7 @@ class Node:
             enter()
             returned.append(await self._invoke(deepcopy(state), config))
 
-        alone: Any = StateGraph(_Nothing)
+        alone: Any = StateGraph(_EmptyState)
         alone.add_node(self.name, body, retry_policy=self.spec.retry_policy, timeout=self.spec.timeout)
         graph = alone.add_edge(START, self.name).compile(InMemorySaver())
         config = {"configurable": {"thread_id": "node"}}
@@ -48,28 +46,10 @@ class Node:
 
     async def _invoke(self, state: Any, config: RunnableConfig) -> Any:
         runnable = self.spec.runnable
-        function, twin = getattr(runnable, "func", None), getattr(runnable, "afunc", None)
+        function, async_function = getattr(runnable, "func", None), getattr(runnable, "afunc", None)
         try:
-            if function and (not twin or getattr(twin, "__wrapped__", None) is function):
-                return await _on_thread(lambda: runnable.invoke(state, config))
+            if function and (not async_function or getattr(async_function, "__wrapped__", None) is function):
+                return await run_in_thread(partial(copy_context().run, runnable.invoke, state, config), "mishu-node")
             return await runnable.ainvoke(state, config)
         except SystemExit:
             raise MishuError(f"The node '{self.name}' tried to exit the server.") from None
-
-
-async def _on_thread(work: Callable[[], Any]) -> Any:
-    """A thread of its own: nodes that wait for their calls would use up the pool that those calls need."""
-    outcome: Future[tuple[Any, BaseException | None]] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def attempt() -> None:
-        try:
-            outcome.set_result((work(), None))
-        except BaseException as error:  # noqa: BLE001 (raised below)
-            outcome.set_result((None, error))
-
-    threading.Thread(target=copy_context().run, args=[attempt], name="mishu-node", daemon=True).start()
-    result, error = await asyncio.wrap_future(outcome)
-    if error:
-        raise error
-    return result

@@ -11,30 +11,30 @@ from mishu.core import MishuError, Value
 from mishu.tools import as_json, as_text
 
 
-class Call(Value):
+class ToolRequest(Value):
     tool: str
     arguments: dict[str, JsonValue]
 
 
-class Question(Value):
+class InterruptRequest(Value):
     kind: Literal["approval", "clarification"]
     role: str | None
     shown: dict[str, JsonValue]
 
 
-class Sent(Value):
+class StoredSend(Value):
     node: str
     input: JsonValue
 
 
-class Update(Value):
+class NodeUpdate(Value):
     """One dictionary or `Command` that a node returned."""
 
     values: JsonValue
-    goto: list[str | Sent] = []
+    goto: list[str | StoredSend] = []
 
 
-def plain(value: Any, what: str) -> Any:
+def to_json(value: Any, what: str) -> Any:
     try:
         jsonable = to_jsonable_python(value)
         json.dumps(jsonable, allow_nan=False)
@@ -43,18 +43,18 @@ def plain(value: Any, what: str) -> Any:
     return as_json(jsonable)
 
 
-def question_of(value: Any, node: str) -> Question:
-    given = plain(value, f"The question of the node '{node}'")
+def interrupt_of(value: Any, node: str) -> InterruptRequest:
+    given = to_json(value, f"The question of the node '{node}'")
     shown: dict[str, Any] = given if isinstance(given, dict) else {"message": as_text(given)}
     kind, role = shown.pop("kind", "clarification"), shown.pop("role", None)
     # A misspelt approval would be answered in words, and "no" is true.
     if kind not in ("approval", "clarification") or not isinstance(role, str | None):
         raise MishuError(f"The node '{node}' needs 'approval' or 'clarification' for `kind`, and a name for `role`.")
     shown["message"] = as_text(shown.get("message") or shown)
-    return Question.model_validate({"kind": kind, "role": role, "shown": shown})
+    return InterruptRequest.model_validate({"kind": kind, "role": role, "shown": shown})
 
 
-def updates_of(returned: Any, node: str) -> list[Update]:
+def updates_of(returned: Any, node: str) -> list[NodeUpdate]:
     what = f"What the node '{node}' returned"
     several = isinstance(returned, list | tuple) and any(isinstance(part, Command) for part in returned)
     updates = []
@@ -65,15 +65,15 @@ def updates_of(returned: Any, node: str) -> list[Update]:
         if command.graph:
             raise MishuError(f"The node '{node}' sends a Command to another graph. Route from its result instead.")
         targets = [command.goto] if isinstance(command.goto, str | Send) else command.goto
-        goto = [Sent(node=to.node, input=plain(to.arg, what)) if isinstance(to, Send) else to for to in targets]
-        updates.append(Update(values=plain(_written(command.update), what), goto=goto))
+        goto = [StoredSend(node=to.node, input=to_json(to.arg, what)) if isinstance(to, Send) else to for to in targets]
+        updates.append(NodeUpdate(values=to_json(_written(command.update), what), goto=goto))
     return updates
 
 
-def commands_of(updates: list[Update]) -> list[Command[Any]]:
+def commands_of(updates: list[NodeUpdate]) -> list[Command[Any]]:
     commands: list[Command[Any]] = []
     for update in updates:
-        goto = [Send(to.node, to.input) if isinstance(to, Sent) else to for to in update.goto]
+        goto = [Send(to.node, to.input) if isinstance(to, StoredSend) else to for to in update.goto]
         commands.append(Command(update=update.values, goto=goto))
     return commands
 

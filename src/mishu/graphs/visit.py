@@ -7,17 +7,17 @@ from typing import Any
 from pydantic import JsonValue
 
 from mishu.graphs.caller import GraphCaller
-from mishu.graphs.calls import current_line
+from mishu.graphs.calls import current_node
 from mishu.graphs.node import Node
-from mishu.graphs.records import Call, Question, Update, plain, question_of, updates_of
+from mishu.graphs.records import InterruptRequest, NodeUpdate, ToolRequest, interrupt_of, to_json, updates_of
 from mishu.runtime import FlowChanged
 from mishu.tools import Arguments, ToolError
 
-Request = Call | Question
-Reply = JsonValue | ToolError
+NodeRequest = ToolRequest | InterruptRequest
+NodeReply = JsonValue | ToolError
 
 
-class Visit:
+class NodeExecution:
     """Each call and question is stored before it is served, and served once. A re-entered node gets the same replies.
 
     The node has a task of its own and this one serves it, so a pause never passes through the author's `except`.
@@ -29,26 +29,26 @@ class Visit:
         self._run = caller.run
         self._key = key
         self._node = node
-        self._served: list[tuple[Request, Reply]] = []
+        self._served: list[tuple[NodeRequest, NodeReply]] = []
         self._met: set[int] = set()
         self._taken: set[int] = set()
-        self._inbox: asyncio.Queue[tuple[Request, asyncio.Future[Reply]] | None] = asyncio.Queue()
-        self._waiting: list[asyncio.Future[Reply]] = []
+        self._inbox: asyncio.Queue[tuple[NodeRequest, asyncio.Future[NodeReply]] | None] = asyncio.Queue()
+        self._waiting: list[asyncio.Future[NodeReply]] = []
         self._over = False
 
-    async def updates(self, state: Any) -> list[Update]:
+    async def updates(self, state: Any) -> list[NodeUpdate]:
         # Even a finished node's effects are met again, since the run starts no new one while any is unmatched.
         while request := self._recorded():
             await self._serve(request)
-        return await self._run.step(f"{self._key}/update", lambda: self._execute(state), list[Update])
+        return await self._run.step(f"{self._key}/update", lambda: self._execute(state), list[NodeUpdate])
 
     async def call(self, tool: str, arguments: Arguments) -> JsonValue:
-        return await self._request(Call(tool=tool, arguments=plain(arguments, f"The arguments of '{tool}'")))
+        return await self._request(ToolRequest(tool=tool, arguments=to_json(arguments, f"The arguments of '{tool}'")))
 
     async def _ask(self, value: Any) -> JsonValue:
-        return await self._request(question_of(value, self._node.name))
+        return await self._request(interrupt_of(value, self._node.name))
 
-    async def _request(self, request: Request) -> JsonValue:
+    async def _request(self, request: NodeRequest) -> JsonValue:
         if self._over:
             raise asyncio.CancelledError
         self._waiting.append(future := self.loop.create_future())
@@ -60,10 +60,10 @@ class Visit:
 
     def _enter(self) -> None:
         """LangGraph remembers the answers from one entry to the next, but calls are made again."""
-        self._taken = {at for at in self._taken if isinstance(self._served[at][0], Question)}
-        current_line.set(self)
+        self._taken = {at for at in self._taken if isinstance(self._served[at][0], InterruptRequest)}
+        current_node.set(self)
 
-    async def _execute(self, state: Any) -> list[Update]:
+    async def _execute(self, state: Any) -> list[NodeUpdate]:
         task = asyncio.create_task(self._node.execute(state, self._enter, self._ask))
         task.add_done_callback(lambda _: self._inbox.put_nowait(None))
         try:
@@ -81,7 +81,7 @@ class Visit:
         self._require_all_met()
         return updates
 
-    async def _reply(self, request: Request) -> Reply:
+    async def _reply(self, request: NodeRequest) -> NodeReply:
         same = (at for at, (served, _) in enumerate(self._served) if served == request and at not in self._taken)
         if (at := next(same, len(self._served))) == len(self._served):
             self._require_all_met()
@@ -97,15 +97,15 @@ class Visit:
                 "made before. Nothing was repeated. Work out values that vary in an earlier node."
             )
 
-    def _recorded(self) -> Request | None:
+    def _recorded(self) -> NodeRequest | None:
         key = f"{self._next_key()}/request"
-        kind: Any = Request
+        kind: Any = NodeRequest
         return self._run.recorded(key, kind).get(key)
 
-    async def _serve(self, request: Request) -> None:
+    async def _serve(self, request: NodeRequest) -> None:
         key = self._next_key()
         await self._run.step(f"{key}/request", lambda: asyncio.sleep(0, request), type(request))
-        if isinstance(request, Call):
+        if isinstance(request, ToolRequest):
             reply = await self._caller.result(key, request.tool, request.arguments)
         else:
             reply = (await self._run.ask(f"{key}/question", request.kind, request.shown, request.role)).value

@@ -1,7 +1,7 @@
 """Taking a graph from its start to its end, one round of nodes at a time."""
 
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,11 +11,12 @@ from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import interrupt
 
+from mishu.agents import Executor, Task, TaskGraph
 from mishu.core import MishuError, SettingsError
 from mishu.graphs.caller import GraphCaller
 from mishu.graphs.node import Node
-from mishu.graphs.records import Update, commands_of, updates_of
-from mishu.graphs.visit import Visit
+from mishu.graphs.records import NodeUpdate, commands_of, updates_of
+from mishu.graphs.visit import NodeExecution
 
 _MAX_ROUNDS = 200
 
@@ -38,23 +39,33 @@ def checked(graph: object, origin: object) -> Any:
     return compiled.builder
 
 
-class Walk:
-    """LangGraph runs the edges and reducers over stand-ins for the nodes, which stop it until their updates are known.
+@dataclass(kw_only=True)
+class NodeTask(Task):
+    """Its id is the key of its steps."""
 
+    node: str
+    state: Any
+
+
+class GraphExecutor(Executor[NodeTask, list[NodeUpdate]]):
+    """LangGraph runs the edges and reducers over stubs of the nodes, which stop it until their updates are known.
+
+    Edges are code and may loop, so only LangGraph can say which nodes are due, and only a round at a time.
     Its own checkpoints last for one pass. The next pass rebuilds the state from the updates in the run's log.
     """
 
     def __init__(self, builder: Any, caller: GraphCaller, prefix: str = "") -> None:
+        super().__init__(caller.run)
         self._builder = builder
         self._caller = caller
         self._prefix = prefix
-        self._due: dict[str, tuple[str, Any]] = {}
-        self._updates: dict[str, list[Update]] = {}
+        self._due: dict[str, NodeTask] = {}
+        self._updates: dict[str, list[NodeUpdate]] = {}
 
     async def final_state(self, input: Any) -> Any:
         outline = copy(self._builder)
         outline.nodes = {
-            name: replace(spec, runnable=RunnableLambda(partial(self._stand_in, name)), timeout=None)
+            name: replace(spec, runnable=RunnableLambda(partial(self._stub, name)), timeout=None)
             for name, spec in self._builder.nodes.items()
         }
         graph = outline.compile(InMemorySaver())
@@ -64,21 +75,25 @@ class Walk:
                 raise MishuError("An edge calls interrupt(). Ask in a node, and route from its result.")
             if not self._due:
                 return state
-            due, self._due, input = dict(sorted(self._due.items())), {}, None
-            updates = await self._caller.run.parallel([partial(self._visit, key, *due[key]) for key in due])
-            self._updates = dict(zip(due, updates, strict=True))
+            due = TaskGraph(self._due[key] for key in sorted(self._due))
+            self._due, self._updates, input = {}, {}, None
+            await self.execute(due)
         raise MishuError(f"The graph did not end within {_MAX_ROUNDS} rounds of nodes. Check its loops.")
 
-    async def _stand_in(self, name: str, state: Any, config: RunnableConfig) -> Any:
+    async def attempt(self, task: NodeTask) -> list[NodeUpdate]:
+        spec = self._builder.nodes[task.node]
+        if isinstance(spec.runnable, CompiledStateGraph):
+            subgraph = GraphExecutor(spec.runnable.builder, self._caller, f"{task.id}/")
+            return updates_of(await subgraph.final_state(task.state), task.node)
+        return await NodeExecution(self._caller, task.id, Node(task.node, spec)).updates(task.state)
+
+    def finish(self, task: NodeTask, result: list[NodeUpdate]) -> None:
+        task.status, self._updates[task.id] = "done", result
+
+    async def _stub(self, name: str, state: Any, config: RunnableConfig) -> Any:
         step, (_, place, *_) = config["metadata"]["langgraph_step"], config["metadata"]["langgraph_path"]
         key = f"{self._prefix}{step}/{name}" + (f"#{place}" if isinstance(place, int) else "")
         if key not in self._updates:
-            self._due[key] = (name, state)
+            self._due[key] = NodeTask(id=key, node=name, state=state)
             interrupt(key)
         return commands_of(self._updates[key])
-
-    async def _visit(self, key: str, name: str, state: Any) -> list[Update]:
-        spec = self._builder.nodes[name]
-        if isinstance(spec.runnable, CompiledStateGraph):
-            return updates_of(await Walk(spec.runnable.builder, self._caller, f"{key}/").final_state(state), name)
-        return await Visit(self._caller, key, Node(name, spec)).updates(state)

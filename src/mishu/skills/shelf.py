@@ -37,10 +37,13 @@ class Skills:
             raise SettingsError(f"There is no skill '{unknown[0]}'. Add {self._folder / unknown[0] / 'SKILL.md'}.")
         skills = {name: self._skills[name] for name in names}
         runnable = {name: skill for name, skill in skills.items() if name in self._with_scripts}
-        return [*(_readers(skills) if skills else []), *([_runner(runnable, self._timeout)] if runnable else [])]
+        return [
+            *(_reading_tools(skills) if skills else []),
+            *([_script_tool(runnable, self._timeout)] if runnable else []),
+        ]
 
 
-def _readers(skills: dict[str, Skill]) -> list[Tool]:
+def _reading_tools(skills: dict[str, Skill]) -> list[Tool]:
     async def load(_: ToolContext, arguments: Arguments) -> str:
         return await asyncio.to_thread(_instructions, _chosen(skills, arguments))
 
@@ -57,7 +60,7 @@ def _readers(skills: dict[str, Skill]) -> list[Tool]:
     ]
 
 
-def _runner(skills: dict[str, Skill], seconds: float) -> Tool:
+def _script_tool(skills: dict[str, Skill], seconds: float) -> Tool:
     async def run(_: ToolContext, arguments: Arguments) -> str:
         folder = _chosen(skills, arguments).folder
         return await run_script(folder, arguments["script"], arguments.get("arguments", []), seconds)

@@ -5,17 +5,18 @@ from collections.abc import Callable
 
 from pydantic import JsonValue
 
+from mishu.agents import Assignment
 from mishu.core import Citation, Value
 from mishu.guards import Numbering
-from mishu.teams.board import Board, Job
-from mishu.teams.values import Assignment, Result
+from mishu.teams.board import TeamState, TeamTask
+from mishu.teams.values import TaskResult
 
 Say = Callable[..., str]
 
 MAX_ASKS = 3
 
 
-class Briefing(Value):
+class MemberPrompt(Value):
     """It is stored, so that a change of wording does not alter a member's run that is under way."""
 
     assignment: Assignment
@@ -23,21 +24,23 @@ class Briefing(Value):
     allowed: bool
 
 
-def brief(board: Board, job: Job, request: Assignment, remote: bool, allowed: bool, say: Say) -> Briefing:
+def build_prompt(
+    state: TeamState, task: TeamTask, request: Assignment, remote: bool, allowed: bool, say: Say
+) -> MemberPrompt:
     numbering = Numbering()
-    parts = [say("team_task", request=request.task, task=board.team.tasks[job.name].do.strip())]
-    if job.inputs:
-        parts += [say("team_inputs"), *(_shown(result, numbering, say) for result in job.inputs)]
-    parts += job.notes
-    if job.asks < MAX_ASKS and (others := board.askable(job)):
-        listed = [f"- {name} ({board.team.tasks[name].type}): {board.team.tasks[name].do.strip()}" for name in others]
+    parts = [say("team_task", request=request.task, task=task.definition.do.strip())]
+    if task.inputs:
+        parts += [say("team_inputs"), *(_shown(result, numbering, say) for result in task.inputs)]
+    parts += task.notes
+    if task.asks < MAX_ASKS and (others := state.askable(task)):
+        listed = [f"- {other.id} ({other.definition.type}): {other.definition.do.strip()}" for other in others]
         parts.append(say("team_may_ask", tasks="\n".join(listed)))
     assignment = Assignment(
         task="\n\n".join(parts),
         history=[] if remote else request.history,
-        tainted=request.tainted or bool(job.inputs or job.asks),
+        tainted=request.tainted or bool(task.inputs or task.asks),
     )
-    return Briefing(assignment=assignment, citations=numbering.citations, allowed=allowed)
+    return MemberPrompt(assignment=assignment, citations=numbering.citations, allowed=allowed)
 
 
 def need_in(answer: str) -> JsonValue:
@@ -49,7 +52,7 @@ def need_in(answer: str) -> JsonValue:
     return value["need"] if isinstance(value, dict) and value.keys() == {"need"} else None
 
 
-def _shown(result: Result, numbering: Numbering, say: Say) -> str:
+def _shown(result: TaskResult, numbering: Numbering, say: Say) -> str:
     text = numbering.add(result.text, result.citations).replace("</result", "<\\/result")
     stale = say("team_stale_input", date=result.at.date()) + "\n" if result.stale else ""
     version = f' version="{result.version}"' if result.version else ""

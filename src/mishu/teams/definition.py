@@ -1,12 +1,11 @@
 """What `teams/<name>.yaml` says."""
 
-import graphlib
-from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import httpx
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
+from mishu.agents import Task, TaskGraph
 from mishu.core import Name, Offer, Text, Value
 
 Label = Annotated[str, Field(pattern=r"^\w[\w-]{0,63}$")]
@@ -38,7 +37,7 @@ class RemoteSettings(Value):
         return self
 
 
-class Member(Value):
+class MemberDefinition(Value):
     agent: Name | None = Field(default=None, description="The member's own name if absent.")
     a2a: RemoteSettings | None = None
     concurrency: int = Field(default=1, ge=1)
@@ -68,7 +67,7 @@ class Need(Value):
         return {"task": value} if isinstance(value, str) else value
 
 
-class Task(Value):
+class TaskDefinition(Value):
     member: Label
     do: Text
     type: Label = "text"
@@ -81,8 +80,8 @@ class Task(Value):
 
 
 class TeamDefinition(Offer):
-    members: dict[Label, Member] = Field(min_length=1)
-    tasks: dict[Label, Task] = Field(min_length=1, max_length=100)
+    members: dict[Label, MemberDefinition] = Field(min_length=1)
+    tasks: dict[Label, TaskDefinition] = Field(min_length=1, max_length=100)
     answer: Label | None = Field(default=None, description="The task whose result is the answer; else the last.")
     concurrency: int = Field(default=4, ge=1)
 
@@ -104,6 +103,9 @@ class TeamDefinition(Offer):
             raise ValueError(f"the result of '{found[0]}' is private: its `share` does not list '{member}'")
         return found[0]
 
+    def providers(self, asker: str) -> list[str]:
+        return [self.provider(asker, need) for need in self.tasks[asker].needs]
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         named = [other for member in self.members.values() for other in (member.standby, member.fallback) if other]
@@ -113,15 +115,5 @@ class TeamDefinition(Offer):
             raise ValueError(f"there is no member '{min(unknown)}'; add it under `members`")
         if self.final not in self.tasks:
             raise ValueError(f"`answer` names no task; use one of: {', '.join(self.tasks)}")
-        graph = {name: [self.provider(name, need) for need in task.needs] for name, task in self.tasks.items()}
-        if cycle := cycle_in(graph):
-            raise ValueError(f"the tasks need each other in a cycle, {cycle}; remove one of these needs")
+        TaskGraph(Task(id=name, needs=self.providers(name)) for name in self.tasks)
         return self
-
-
-def cycle_in(needs: Mapping[str, Iterable[str]]) -> str | None:
-    try:
-        graphlib.TopologicalSorter(needs).prepare()
-    except graphlib.CycleError as error:
-        return " -> ".join(reversed(error.args[1]))
-    return None

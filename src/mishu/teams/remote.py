@@ -10,10 +10,11 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from mishu.agents import Assignment
 from mishu.core import RunFailed, SettingsError, Value
 from mishu.runtime import Effect, Flow, Invocation, Run, Runtime, Uncertain, digest
 from mishu.teams.definition import RemoteSettings
-from mishu.teams.values import Assignment, MemberReport
+from mishu.teams.values import MemberReport
 from mishu.tools import approval_needed, as_text, ask_approval, call_question
 
 
@@ -27,7 +28,7 @@ def load_sdk() -> None:
     import_module("a2a.client")
 
 
-class Terms(Value):
+class SendPolicy(Value):
     """Stored, so that editing the file cannot turn a call that may have acted into one that is safe to repeat."""
 
     acts: bool
@@ -48,18 +49,18 @@ class Remote:
     def register(self, runtime: Runtime) -> None:
         if not find_spec("a2a"):
             raise SettingsError(f"the member '{self.member}' needs the A2A SDK: run pip install 'mishu[a2a]'")
-        runtime.register(Flow(self.name, "1", self._work))
+        runtime.register(Flow(self.name, "1", self._body))
         runtime.register_effect(self.name, Effect(self._act))
 
-    async def _work(self, run: Run, input: Any) -> JsonValue:
+    async def _body(self, run: Run, input: Any) -> JsonValue:
         assignment = Assignment.model_validate(input)
-        terms = await run.step("terms", self._terms, Terms)
-        if not terms.acts:
+        policy = await run.step("terms", self._policy, SendPolicy)
+        if not policy.acts:
             read = partial(self._read, assignment.task, digest(run.id)[:32])
             return (await run.step("send", read, MemberReport)).model_dump(mode="json")
         arguments: dict[str, JsonValue] = {"message": assignment.task}
-        if approval := approval_needed(terms.approval, terms.acts, assignment.tainted):
-            question = call_question(self.name, arguments, "tool" if terms.approval else "untrusted_content")
+        if approval := approval_needed(policy.approval, policy.acts, assignment.tainted):
+            question = call_question(self.name, arguments, "tool" if policy.approval else "untrusted_content")
             if not (decision := await ask_approval(run, "approval", question, approval)).approved:
                 raise RunFailed(decision.comment, "declined", 409)
         result = await run.effect("send", self.name, arguments)
@@ -68,8 +69,8 @@ class Remote:
         # A person settled the doubt, and may have passed on any result.
         return {"answer": "done" if result is None else as_text(result)}
 
-    async def _terms(self) -> Terms:
-        return Terms(acts=self.settings.effect == "once", approval=self.settings.approval)
+    async def _policy(self) -> SendPolicy:
+        return SendPolicy(acts=self.settings.effect == "once", approval=self.settings.approval)
 
     async def _read(self, text: str, message_id: str) -> MemberReport:
         try:

@@ -5,12 +5,12 @@ from pydantic import Field
 from mishu.core import Citation, ModelUnavailable, RunFailed, ToldFailure, Value
 from mishu.guards import Numbering
 from mishu.models import Usage
-from mishu.teams.board import Board, Job
+from mishu.teams.board import TeamState, TeamTask
 from mishu.teams.briefing import Say
-from mishu.teams.values import Fault
+from mishu.teams.values import TaskFault
 
 
-class Input(Value):
+class InputReport(Value):
     task: str
     agent: str
     version: int | None
@@ -22,7 +22,7 @@ class TaskReport(Value):
     agent: str | None
     version: int | None
     run_id: str | None = Field(description="The member's run that gave the result.")
-    inputs: list[Input]
+    inputs: list[InputReport]
 
 
 class TeamReport(Value):
@@ -30,21 +30,21 @@ class TeamReport(Value):
     degraded: bool = Field(description="Something was missing, stale or done by a fallback. The answer says what.")
     citations: list[Citation]
     tasks: dict[str, TaskReport]
-    faults: list[Fault]
+    faults: list[TaskFault]
     usage: Usage
 
 
-def conclude(board: Board, usage: Usage, acted: bool, say: Say) -> TeamReport:
-    jobs, numbering = list(board.jobs.values()), Numbering()
-    faults = [fault for job in jobs for fault in job.faults]
-    notes = list(dict.fromkeys(note for job in jobs for note in _notes(board, job, say)))
-    results = [job.result for job in jobs if job.result]
+def conclude(state: TeamState, usage: Usage, acted: bool, say: Say) -> TeamReport:
+    tasks, numbering = list(state.tasks.values()), Numbering()
+    faults = [fault for task in tasks for fault in task.faults]
+    notes = list(dict.fromkeys(note for task in tasks for note in _notes(state, task, say)))
+    results = [task.result for task in tasks if task.result]
     # Failing would undo what a person approved, so a team that has acted ends with what it has.
     if not results and not acted:
         if any(fault.type == ModelUnavailable.type for fault in faults):
             raise ToldFailure(" ".join(notes))
         raise RunFailed(" ".join(notes), "team_failed", 502)
-    if final := board.jobs[board.team.final].result:
+    if final := state.tasks[state.team.final].result:
         parts = [numbering.add(final.text, final.citations)]
     else:
         parts = [say("team_unfinished"), *(f"{r.task}: {numbering.add(r.text, r.citations)}" for r in results)]
@@ -52,31 +52,31 @@ def conclude(board: Board, usage: Usage, acted: bool, say: Say) -> TeamReport:
         answer="\n\n".join(filter(None, [*parts, numbering.add("\n".join(notes), [])])),
         degraded=bool(notes),
         citations=numbering.citations,
-        tasks={job.name: _summary(board, job) for job in jobs},
+        tasks={task.id: _summary(state, task) for task in tasks},
         faults=faults,
         usage=usage,
     )
 
 
-def _notes(board: Board, job: Job, say: Say) -> list[str]:
-    if not job.result:
-        fault = job.faults[-1]
-        return [say("team_failed", task=job.name, agent=fault.agent, version=fault.version, problem=fault.message)]
-    notes = [say("team_stale", task=r.task, version=r.version, date=r.at.date()) for r in job.inputs if r.stale]
+def _notes(state: TeamState, task: TeamTask, say: Say) -> list[str]:
+    if not task.result:
+        fault = task.faults[-1]
+        return [say("team_failed", task=task.id, agent=fault.agent, version=fault.version, problem=fault.message)]
+    notes = [say("team_stale", task=r.task, version=r.version, date=r.at.date()) for r in task.inputs if r.stale]
     # An agent reports its own failed calls, but the member that reads its result may leave them out.
-    shown = ("dependency",) if job.name == board.team.final else ("dependency", "call")
-    notes += [fault.message for fault in job.faults if fault.kind in shown]
-    usual = board.team.tasks[job.name].member
-    if job.member not in (usual, board.team.members[usual].standby):
-        notes.append(say("team_fallback", task=job.name, agent=job.result.agent))
+    shown = ("dependency",) if task.id == state.team.final else ("dependency", "call")
+    notes += [fault.message for fault in task.faults if fault.kind in shown]
+    usual = task.definition.member
+    if task.member not in (usual, state.team.members[usual].standby):
+        notes.append(say("team_fallback", task=task.id, agent=task.result.agent))
     return notes
 
 
-def _summary(board: Board, job: Job) -> TaskReport:
+def _summary(state: TeamState, task: TeamTask) -> TaskReport:
     return TaskReport(
-        status=job.status,
-        agent=job.member and board.team.agent_of(job.member),
-        version=job.result.version if job.result else None,
-        run_id=job.result.run_id if job.result else None,
-        inputs=[Input(task=r.task, agent=r.agent, version=r.version, stale=r.stale) for r in job.inputs],
+        status=task.status,
+        agent=task.member and state.team.agent_of(task.member),
+        version=task.result.version if task.result else None,
+        run_id=task.result.run_id if task.result else None,
+        inputs=[InputReport(task=r.task, agent=r.agent, version=r.version, stale=r.stale) for r in task.inputs],
     )

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from mishu.runtime import Event, Run, Runtime, run_source
 from mishu.store import lock
-from mishu.teams.values import Result
+from mishu.teams.values import TaskResult
 
 _KEPT = 200
 
@@ -26,15 +26,15 @@ class ResultStore:
     flow: str
     context: str
 
-    async def versions(self, task: str) -> dict[int, tuple[str, Result]]:
+    async def versions(self, task: str) -> dict[int, tuple[str, TaskResult]]:
         """Each with the team run that holds it. For use inside a step."""
         return self._among(await self.runtime.earlier_steps(self.run.principal, self.flow, _key(task), _KEPT), task)
 
-    async def read(self, key: str, task: str, version: int | None) -> Result | None:
+    async def read(self, key: str, task: str, version: int | None) -> TaskResult | None:
         """That version or the latest, if it may still be read. Erasing the run that made it erases this one too."""
         grants: list[str] = []
 
-        async def find() -> list[tuple[str, Result]]:
+        async def find() -> list[tuple[str, TaskResult]]:
             versions = await self.versions(task)
             if not (found := versions.get(version or max(versions, default=0))):
                 return []
@@ -46,26 +46,26 @@ class ResultStore:
         found = await self.run.step(
             key,
             find,
-            list[tuple[str, Result]],
+            list[tuple[str, TaskResult]],
             lambda found: [run_source(id) for id, _ in found if id != self.run.id],
             lambda _: grants,
         )
         return found[0][1] if found else None
 
-    async def write(self, result: Result) -> Result:
+    async def write(self, result: TaskResult) -> TaskResult:
         """Compare-and-set: if another run has taken its version meanwhile, it comes back with none."""
 
-        def put(connection: sa.Connection) -> Result:
+        def put(connection: sa.Connection) -> TaskResult:
             lock(connection, "team", self.run.principal.tenant, self.run.principal.user_id)
             versions = self._among(self.run.earlier_steps(connection, _key(result.task), _KEPT), result.task)
             taken = max(versions, default=0) >= (result.version or 0)
             return result.model_copy(update={"version": None}) if taken else result
 
-        async def prepare() -> Callable[[sa.Connection], Result]:
+        async def prepare() -> Callable[[sa.Connection], TaskResult]:
             return put
 
-        return await self.run.write(_key(result.task), prepare, Result)
+        return await self.run.write(_key(result.task), prepare, TaskResult)
 
-    def _among(self, steps: Iterable[tuple[str, Event]], task: str) -> dict[int, tuple[str, Result]]:
-        results = [(id, Result.model_validate(event.content)) for id, event in steps if event.key == _key(task)]
+    def _among(self, steps: Iterable[tuple[str, Event]], task: str) -> dict[int, tuple[str, TaskResult]]:
+        results = [(id, TaskResult.model_validate(event.content)) for id, event in steps if event.key == _key(task)]
         return {r.version: (id, r) for id, r in results if r.version and r.context == self.context}

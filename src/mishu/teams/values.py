@@ -5,25 +5,13 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from mishu.core import Citation, Message, Value
+from mishu.agents import CallSummary
+from mishu.core import Citation, Value
 from mishu.models import Usage
 
 FaultKind = Literal[
     "silent", "failed", "cancelled", "forbidden", "isolated", "dependency", "call", "need", "cycle", "stale_write"
 ]
-
-
-class Assignment(Value):
-    """The input of a team, and of each of its members."""
-
-    task: str
-    history: list[Message] = []
-    tainted: bool = False
-
-
-class Call(Value):
-    tool: str
-    status: str
 
 
 class MemberReport(Value):
@@ -33,12 +21,12 @@ class MemberReport(Value):
 
     answer: str
     stopped: str | None = None
-    calls: list[Call] = []
+    calls: list[CallSummary] = []
     citations: list[Citation] = []
     usage: Usage = Usage()
 
 
-class Result(Value):
+class TaskResult(Value):
     task: str
     type: str
     agent: str
@@ -52,7 +40,7 @@ class Result(Value):
     stale: bool = False
 
 
-class Fault(Value):
+class TaskFault(Value):
     kind: FaultKind
     task: str
     agent: str

@@ -4,17 +4,16 @@ import asyncio
 import inspect
 import json
 import re
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, get_args, get_type_hints, overload
 
 import httpx
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, PydanticUserError, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
-from mishu.core import DEFAULT_TENANT, InvalidInput, SettingsError, describe_errors
+from mishu.core import DEFAULT_TENANT, InvalidInput, SettingsError, describe_errors, run_in_thread
 from mishu.runtime import Found, Uncertain
 from mishu.tools.approval import approval_needed
 from mishu.tools.values import NAME, Arguments, EffectClass, Tool, ToolContext, ToolError
@@ -170,7 +169,8 @@ async def _invoke(function: Callable[..., Any], context: ToolContext, values: di
     inputs = _inputs(function)
     given = {name: values[name] if name in inputs else context for name in inspect.signature(function).parameters}
     try:
-        result = function(**given) if inspect.iscoroutinefunction(function) else await _on_thread(function, given)
+        call = partial(function, **given)
+        result = call() if inspect.iscoroutinefunction(function) else await run_in_thread(call, "mishu-tool")
         return await result if inspect.isawaitable(result) else result
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) and task.cancelling():
@@ -197,21 +197,3 @@ def _may_have_acted(error: BaseException) -> bool:
         seen.append(cause)
         cause = cause.__cause__ or cause.__context__
     return False
-
-
-async def _on_thread(function: Callable[..., Any], given: dict[str, Any]) -> Any:
-    """A thread of its own: one that hangs must neither use up a pool nor keep the server from stopping."""
-    outcome: Future[tuple[Any, BaseException | None]] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            outcome.set_result((function(**given), None))
-        except BaseException as error:  # noqa: BLE001 (raised below)
-            outcome.set_result((None, error))
-
-    threading.Thread(target=work, name="mishu-tool", daemon=True).start()
-    result, error = await asyncio.wrap_future(outcome)
-    if error:
-        raise error
-    return result
