@@ -335,6 +335,11 @@ def test_general_knowledge_advice_drafts_and_code_pass_untouched():
     assert misjudged(labelled, kept=True) == []
 
 
+@pytest.mark.parametrize("asked", ["写一份差旅费报告", "写一份差旅费季报", "Write a quarterly travel report"])
+def test_a_report_is_no_draft_so_its_figures_need_sources(asked):
+    assert checked("另有杂费8765元。", asked).answer == ""
+
+
 def test_a_claim_about_us_needs_a_source_even_if_nothing_was_looked_up():
     table = """
         Paternity leave is 15 days.

@@ -40,7 +40,8 @@ _DRAFT_REQUEST = re.compile(
     r"|笑话"
 )
 _REPORT_REQUEST = re.compile(
-    r"\b(?:write|draft|compose)(?: me| up)? (?:\w+ ){0,3}(?:summary|report|analysis)\b|写.{0,12}(?:报告|总结|分析|摘要)"
+    r"\b(?:write|draft|compose)(?: me| up)? (?:\w+ ){0,3}(?:summary|report|analysis)\b"
+    r"|写.{0,12}(?:报告|[日周月季年]报|总结|分析|摘要)"
 )
 _DRAFT_FOLLOWS = re.compile(
     r"\b(?:draft|version|wording|template|translation|message|e?mail|note)\b|草稿|[初文]稿|模板|译文|邮件|消息|措辞"
