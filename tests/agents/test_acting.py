@@ -47,7 +47,12 @@ async def test_an_effect_is_refused_once_its_agent_or_team_is_closed_to_the_owne
     await users.put("default", "ann", ["finance"], None)
     await app.user("bob", roles=["cfo"]).runs.resume(run.id, run.pause.id, True)
 
-    assert "may no longer use" in (await ann.runs.wait(run.id)).output and office.ledger == []
+    await ann.runs.wait(run.id)
+    [agent] = [each for each in await ann.runs.all() if each.flow == "clerk"]
+    # The run shows its owner no results once they have lost the role, so the reason is read from its log.
+    effects = [event.content for event in await app._services.runtime.events(agent.id) if event.kind == "effect"]
+    assert effects == [f"'ann' may no longer use '{flow}'."]
+    assert (agent.details["stopped"], office.ledger) == ("lost_access", [])
 
 
 async def test_a_role_that_is_lost_while_the_model_thinks_is_not_used(both_offices, llm, stack):
@@ -63,7 +68,7 @@ async def test_a_role_that_is_lost_while_the_model_thinks_is_not_used(both_offic
     await users.put("default", "ann", [], None)
     gate.set()
 
-    assert "may no longer use" in (await ann.runs.wait(run.id)).output and both_offices.ledger == []
+    assert ((await ann.runs.wait(run.id)).details["stopped"], both_offices.ledger) == ("lost_access", [])
 
 
 async def test_stopping_a_yes_stops_the_agent_and_the_reply_says_what_stands(office, model):

@@ -12,6 +12,7 @@ from tests.teams.conftest import faults
 PAIR = {"facts": {"member": "ana", "type": "table", "share": ["bob"]}, "text": {"member": "bob", "needs": ["facts"]}}
 ONE = {"facts": {"member": "ana"}}
 QUICK = {"silence": 0.7}
+LEFT_OUT = "Some of what the model wrote was left out, because the sources do not bear it out."
 
 
 def silence():
@@ -198,11 +199,21 @@ async def test_a_writer_cannot_hide_anothers_failed_call(team):
 
 
 async def test_a_writer_can_add_no_figure_and_no_source(team):
-    team.says(ana=[calls("fetch", url="a"), "We lent 1,200 yuan."], bob=["1. We lent 1200 yuan [4].\nIt rose by 17%."])
+    written = "1. We lent 1200 yuan.\nIt rose by 17%.\nAll is well [4]."
+    team.says(ana=[calls("fetch", url="the 1,200 yuan loan"), "We lent 1,200 yuan."], bob=[written])
     await team.open(PAIR)
-    answer = (await team.run()).output
-    assert answer.startswith("1. We lent 1200 yuan.\n\n")
-    assert "17" not in answer
+    assert (await team.run()).output == f"1. We lent 1200 yuan.\n\n{LEFT_OUT}"
+
+
+async def test_a_writer_that_is_given_citations_keeps_them_and_can_add_none(team):
+    team.agent("ana", tools=["knowledge_search"])
+    written = "We lent 1200 yuan [1][4].\nIt rose by 17%."
+    team.says(ana=[calls("knowledge_search", query="lent in May"), "We lent 1,200 yuan [1]."], bob=[written])
+    await team.open(PAIR)
+    await team.app.user("root", roles=["admin"]).knowledge.add_text("loans", "may", "We lent 1,200 yuan in May.")
+    run = await team.run()
+    assert run.output == f"We lent 1200 yuan [1].\n\n{LEFT_OUT}"
+    assert [citation["document"] for citation in run.details["citations"]] == ["may"]
 
 
 def test_two_members_citations_get_one_numbering():

@@ -221,8 +221,9 @@ class Mediator(Executor[TeamTask, Ask | None]):
         own_evidence = remote or any(call.status == "ok" for call in made.calls)
         text, passed_on = made.answer, any(result.grounded for result in task.inputs)
         if passed_on and not own_evidence:
-            kept = without_new_figures(text, prompt.assignment.task)
-            text = text if kept == text.strip() else f"{kept}\n\n{self._say('unsupported_removed')}".strip()
+            kept, notice = without_new_figures(text, prompt.assignment.task), self._say("unsupported_removed")
+            # The member's own check may have added the notice already.
+            text = text if kept == text.strip() else f"{kept.removesuffix(notice).strip()}\n\n{notice}".strip()
         numbering = Numbering()
         # A stranger's markers may refer to sources of its own.
         text = numbering.add(text, [] if remote else made.citations or prompt.citations)
