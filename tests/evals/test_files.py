@@ -29,12 +29,13 @@ def test_the_three_formats_give_the_same_case_from_any_depth(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.yaml", "cases: [{question: a}, {id: two, question: b, kind: odd}]", r", case 2 \(two\): kind"),
-        ("a.yaml", "cases: [{question: a, anser: b}]", ", case 1: anser: unknown field"),
+        ("a.yaml", "cases: [{question: a}, {id: two, question: b, kind: odd}]", r", case 2 \(two\): `kind`"),
+        ("a.yaml", "cases: [{question: a, anser: b}]", ", case 1: unknown setting `anser`. Did you mean `answer`"),
         ("a.yaml", "cases: [{question: a, points: ['b|']}]", ", case 1: .*empty alternative"),
         ("a.yaml", "cases: [{question: a, points: b, answerable: false}]", ", case 1: .*answerable"),
+        ("a.yaml", "conversations: [{turns: [{say: a, pionts: b}]}]", ": .*mean `conversations.0.turns.0.points`"),
         ("a.yaml", "cases: text", ": `cases` must be a list"),
-        ("a.csv", "question,answer\na,b\n,c\n", ", row 3: question"),
+        ("a.csv", "question,answer\na,b\n,c\n", ", row 3: `question` is missing"),
         ("a.csv", "question\na,b\n", ", row 2: column 2 has no name"),
         ("a.csv", "question,rows\na,b\n", ", row 2: rows"),
         ("a.xlsx", "junk", " cannot be read"),

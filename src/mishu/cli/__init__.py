@@ -20,13 +20,12 @@ from mishu.cli import (
     runs,
     serving,
 )
+from mishu.cli.common import CommandGroup
 
-app = typer.Typer(
+app = CommandGroup(
     name="mishu",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
@@ -45,8 +44,10 @@ for command in (
     improving.export,
 ):
     app.command()(command)
-evaluation.register(app)
-operations.register(app)
+app.command("eval")(evaluation.evaluate)
+for operation in (operations.doctor, operations.backup, operations.restore, operations.migrate):
+    app.command()(operation)
+app.add_typer(operations.storage, name="storage")
 app.add_typer(memory.memory, name="memory")
 app.add_typer(data.datasource, name="datasource")
 app.add_typer(improving.prompts, name="prompts")

@@ -1,24 +1,29 @@
-"""Options and habits that the commands share."""
+"""Options and helpers that the commands share."""
 
 import re
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand
 
 if TYPE_CHECKING:
     import asyncio
 
+    from pydantic import BaseModel
+
     from mishu.app import Services
+    from mishu.core import Principal
 
 T = TypeVar("T")
 
 Workspace = Annotated[Path, typer.Option("--workspace", "-w", metavar="DIR", help="The workspace's folder.")]
 Tenant = Annotated[str, typer.Option(help="The organisation, if the server has several.")]
 Roles = Annotated[list[str] | None, typer.Option("--role", metavar="ROLE", help="Repeat it for several.")]
+UserId = Annotated[str, typer.Option("--user", help="Whose memory and roles to use.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 HERE = Path()
@@ -34,21 +39,46 @@ def note(text: str) -> None:
     print(_CONTROL.sub("", text), file=sys.stderr, flush=True)
 
 
-@contextmanager
-def reporting() -> Iterator[None]:
-    """Our own errors name their cause and fix, so they get no traceback."""
-    import logging
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        note(f"Warning: {warning}")
 
-    from mishu.core import MishuError
 
-    logging.basicConfig(format="%(levelname)s: %(message)s")
-    for chatty in ("pdfminer", "huggingface_hub", "python_multipart", "mcp", "procrastinate", "psycopg"):
-        logging.getLogger(chatty).setLevel(logging.CRITICAL)
-    try:
-        yield
-    except MishuError as error:
-        note(f"Error: {error}")
-        raise typer.Exit(1) from None
+def show_json(value: "BaseModel") -> None:
+    print(value.model_dump_json(indent=2))
+
+
+class CommandGroup(typer.Typer):
+    """Its commands print Mishu's own errors without a traceback, since each names its cause and fix."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(no_args_is_help=True, rich_markup_mode=None, **options)
+
+    def command(self, name: str | None = None, **options: Any) -> Any:
+        return super().command(name, cls=_Command, **options)
+
+
+class _Command(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        import logging
+
+        from mishu.core import MishuError
+
+        logging.basicConfig(format="%(levelname)s: %(message)s")
+        for chatty in ("pdfminer", "huggingface_hub", "python_multipart", "mcp", "procrastinate", "psycopg"):
+            logging.getLogger(chatty).setLevel(logging.CRITICAL)
+        try:
+            return super().invoke(ctx)
+        except MishuError as error:
+            note(f"Error: {error}")
+            raise typer.Exit(1) from None
+
+
+def local_admin(tenant: str, roles: Iterable[str] = ()) -> "Principal":
+    """Whoever can run a command can read the workspace's files anyway."""
+    from mishu.core import ADMIN, Principal, checked
+
+    return checked(Principal, tenant=tenant, user_id="local", roles=[ADMIN, *roles])
 
 
 def within(workspace: Path, work: Callable[["Services"], Awaitable[T]], recover: bool = False) -> T:
@@ -61,7 +91,7 @@ def within(workspace: Path, work: Callable[["Services"], Awaitable[T]], recover:
         async with open_services(workspace, recover) as services:
             return await work(services)
 
-    with reporting(), asyncio.Runner(loop_factory=_quick_loop()) as runner:
+    with asyncio.Runner(loop_factory=_quick_loop()) as runner:
         return runner.run(run())
 
 

@@ -1,19 +1,32 @@
 """ask and chat."""
 
 import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import HERE, AsJson, Tenant, Workspace, note, show, within
+from mishu.cli.common import (
+    HERE,
+    AsJson,
+    Tenant,
+    UserId,
+    Workspace,
+    note,
+    show,
+    show_json,
+    within,
+)
 from mishu.cli.data import show_table
 
 if TYPE_CHECKING:
     from mishu.app import Services, User
     from mishu.core import Reply
 
-UserId = Annotated[str, typer.Option("--user", help="Whose memory and roles to use.")]
 SessionId = Annotated[str | None, typer.Option("--session", help="Continue this conversation.")]
+
+_EXITS = ("exit", "quit", "/exit", "/quit", "退出")
 
 
 def ask(
@@ -26,15 +39,13 @@ def ask(
 ) -> None:
     """Ask one question, and print the reply."""
 
-    async def run(services: "Services") -> None:
-        me = await _sign_in(services, tenant, user)
+    async def run(me: "User") -> None:
         if as_json:
-            print((await me.chat(text, session_id=session)).model_dump_json(indent=2))
+            show_json(await me.chat(text, session_id=session))
         else:
             await _turn(me, text, session, set())
-        await services.memory.extractor.finish(await services.users.principal(tenant, user))
 
-    within(workspace, run)
+    _as_user(workspace, tenant, user, run)
 
 
 def chat(
@@ -43,30 +54,28 @@ def chat(
     """Hold a conversation. Ctrl-D or `exit` ends it."""
     from mishu.core import MishuError
 
-    async def run(services: "Services") -> None:
-        me, session_id, told = await _sign_in(services, tenant, user), session, set[str]()
+    async def run(me: "User") -> None:
+        session_id, told = session, set[str]()
         note("Type a message. Ctrl-D or `exit` ends the conversation.")
-        while (line := await _read_line()) is not None and line.lower() not in (
-            "exit",
-            "quit",
-            "/exit",
-            "/quit",
-            "退出",
-        ):
+        while (line := await _read_line()) is not None and line.lower() not in _EXITS:
             try:
                 session_id = (await _turn(me, line, session_id, told)).session_id if line else session_id
             except MishuError as error:
                 note(f"Error: {error}")
-        await services.memory.extractor.finish(await services.users.principal(tenant, user))
 
-    within(workspace, run)
+    _as_user(workspace, tenant, user, run)
 
 
-async def _sign_in(services: "Services", tenant: str, user_id: str) -> "User":
+def _as_user(workspace: Path, tenant: str, user_id: str, work: Callable[["User"], Awaitable[None]]) -> None:
+    """Reads the documents first, and afterwards waits until what was said has been remembered."""
     from mishu.app import Mishu
 
-    await services.read_folders()
-    return Mishu(services).user(user_id, tenant=tenant)
+    async def run(services: "Services") -> None:
+        await services.read_folders()
+        await work(Mishu(services).user(user_id, tenant=tenant))
+        await services.memory.extractor.finish(await services.users.principal(tenant, user_id))
+
+    within(workspace, run)
 
 
 async def _read_line() -> str | None:

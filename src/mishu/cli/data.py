@@ -5,13 +5,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import HERE, AsJson, Tenant, Workspace, note, reporting, show, within
+from mishu.cli.common import (
+    HERE,
+    AsJson,
+    CommandGroup,
+    Tenant,
+    Workspace,
+    note,
+    show,
+    show_json,
+    within,
+)
 
 if TYPE_CHECKING:
     from mishu.app import Services
     from mishu.core import Rows
 
-datasource = typer.Typer(help="Business databases that people can ask about.", no_args_is_help=True)
+datasource = CommandGroup(help="Business databases that people can ask about.")
 
 _SHOWN_ROWS = 50
 
@@ -27,10 +37,9 @@ def add(
 
     from mishu.analytics import add_datasource
 
-    with reporting():
-        if not workspace.is_dir():
-            raise typer.BadParameter(f"there is no workspace at {workspace}")
-        file, drafted, variable = asyncio.run(add_datasource(workspace, url, name))
+    if not workspace.is_dir():
+        raise typer.BadParameter(f"there is no workspace at {workspace}")
+    file, drafted, variable = asyncio.run(add_datasource(workspace, url, name))
     columns = {
         f"{table}.{own}": said
         for table, one in drafted["tables"].items()
@@ -81,7 +90,7 @@ def sql(
 
     rows = within(workspace, run)
     if as_json:
-        print(rows.model_dump_json(indent=2))
+        show_json(rows)
     else:
         show_table(rows)
 

@@ -4,10 +4,19 @@ from typing import Annotated
 
 import typer
 
-from mishu.cli.common import HERE, Roles, Tenant, Workspace, note, show, within
+from mishu.cli.common import (
+    HERE,
+    CommandGroup,
+    Roles,
+    Tenant,
+    Workspace,
+    note,
+    show,
+    within,
+)
 
-keys = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
-users = typer.Typer(help="Manage users and their roles.", no_args_is_help=True)
+keys = CommandGroup(help="Create, list and revoke API keys.")
+users = CommandGroup(help="Manage users and their roles.")
 
 
 @keys.command("create")

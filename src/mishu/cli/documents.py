@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import HERE, AsJson, Roles, Tenant, Workspace, note, progress, reporting, show, within
+from mishu.cli.common import (
+    HERE,
+    AsJson,
+    Roles,
+    Tenant,
+    Workspace,
+    local_admin,
+    note,
+    progress,
+    show,
+    within,
+)
 
 if TYPE_CHECKING:
     from mishu.app import Services
@@ -19,11 +30,11 @@ def ingest(
     workspace: Workspace = HERE,
 ) -> None:
     """Add documents, skipping unchanged files. With --role, only people who have one of the roles may read them."""
-    from mishu.core import ADMIN, Conflict, InvalidInput, Principal, checked
+    from mishu.core import Conflict, InvalidInput
     from mishu.knowledge import check_base_name
 
     async def run(services: "Services") -> bool:
-        operator = checked(Principal, tenant=tenant, user_id="local", roles=[ADMIN, *(roles or ())])
+        operator = local_admin(tenant, roles or ())
         check_base_name(kb)
         files, ids, seen = _files(paths), [], dict[str, Path]()
         if not files:
@@ -66,13 +77,9 @@ def sync(
     workspace: Workspace = HERE,
 ) -> None:
     """Read what has changed in the workspace's knowledge/ folder."""
-    from mishu.core import ADMIN, Principal, checked
 
     async def run(services: "Services") -> None:
-        operator, folders = (
-            checked(Principal, tenant=tenant, user_id="local", roles=[ADMIN]),
-            services.knowledge.folders,
-        )
+        operator, folders = local_admin(tenant), services.knowledge.folders
         await services.read_folders()
         show("The folders have been read.")
         if delete_missing is None:
@@ -119,10 +126,9 @@ def parse(file: Path, as_json: AsJson = False, workspace: Workspace = HERE) -> N
         finally:
             await parser.close()
 
-    with reporting():
-        settings, data = load_settings(workspace, os.environ).knowledge.parser, read_file(file)
-        is_builtin = settings.provider == "builtin"
-        blocks = documents.parse(file.name, data) if is_builtin else asyncio.run(by_service(documents.Parser(settings)))
+    settings, data = load_settings(workspace, os.environ).knowledge.parser, read_file(file)
+    is_builtin = settings.provider == "builtin"
+    blocks = documents.parse(file.name, data) if is_builtin else asyncio.run(by_service(documents.Parser(settings)))
     if as_json:
         print(json.dumps({"blocks": [block.model_dump(mode="json") for block in blocks]}, ensure_ascii=False, indent=2))
         return

@@ -5,16 +5,21 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from mishu.cli.common import HERE, Roles, Tenant, Workspace, note, progress, reporting, show, within
+from mishu.cli.common import (
+    HERE,
+    Roles,
+    Tenant,
+    Workspace,
+    note,
+    progress,
+    show,
+    within,
+)
 
 if TYPE_CHECKING:
     from mishu.app import Services
 
 _REGRESSION = 3
-
-
-def register(app: typer.Typer) -> None:
-    app.command("eval")(evaluate)
 
 
 def evaluate(
@@ -38,23 +43,22 @@ def evaluate(
     from mishu import evals
     from mishu.core import InvalidInput, SettingsError
 
-    with reporting():
-        if draft:
-            return _draft(workspace, draft, count, tenant, roles or [], out)
-        if roles:
-            raise InvalidInput("--role goes with --draft. In a test set, give each case its `roles`.")
-        found = evals.read_sets(sets or [workspace / "evals"])
-        if only:
-            found = [one.only(only) for one in found]
-            if not any(one.cases or one.conversations for one in found):
-                raise InvalidInput(f"No case or conversation has the id {', '.join(only)}. Check --only.")
-        has_cases = any(one.cases for one in found)
-        if (baseline or save_baseline) and not has_cases:
-            raise InvalidInput("A baseline holds cases, and these sets have only conversations. Run them without one.")
-        file = baseline or workspace / "evals" / "baseline.json"
-        if baseline and not save_baseline and not file.exists():
-            raise SettingsError(f"There is no baseline at {file}. Write it with --save-baseline.")
-        saved = evals.read_baseline(file) if has_cases and file.exists() and not save_baseline else None
+    if draft:
+        return _draft(workspace, draft, count, tenant, roles or [], out)
+    if roles:
+        raise InvalidInput("--role goes with --draft. In a test set, give each case its `roles`.")
+    found = evals.read_sets(sets or [workspace / "evals"])
+    if only:
+        found = [one.only(only) for one in found]
+        if not any(one.cases or one.conversations for one in found):
+            raise InvalidInput(f"No case or conversation has the id {', '.join(only)}. Check --only.")
+    has_cases = any(one.cases for one in found)
+    if (baseline or save_baseline) and not has_cases:
+        raise InvalidInput("A baseline holds cases, and these sets have only conversations. Run them without one.")
+    file = baseline or workspace / "evals" / "baseline.json"
+    if baseline and not save_baseline and not file.exists():
+        raise SettingsError(f"There is no baseline at {file}. Write it with --save-baseline.")
+    saved = evals.read_baseline(file) if has_cases and file.exists() and not save_baseline else None
 
     async def run(services: "Services") -> bool:
         total = sum(len(one.cases) + len(one.conversations) * bool(services.model) for one in found)
@@ -83,14 +87,23 @@ def evaluate(
 
 def _draft(workspace: Path, kb: str, count: int, tenant: str, roles: list[str], out: Path | None) -> None:
     from mishu import evals
-    from mishu.core import Conflict, Principal, checked
+    from mishu.core import Conflict, Principal, SettingsError, checked
     from mishu.knowledge import check_base_name
 
     principal = checked(Principal, tenant=tenant, user_id="evaluation", roles=roles)
     file = out or workspace / "evals" / "drafts" / f"{check_base_name(kb)}.yaml"
     if file.exists():
         raise Conflict(f"{file} is there already. Name another file with --out.")
-    with progress("Drafting", count) as advance:
-        text, written = within(workspace, lambda services: evals.draft(services, principal, kb, count, advance))
+
+    async def run(services: "Services") -> tuple[str, int]:
+        if not services.model:
+            raise SettingsError("Drafting needs a language model. Set MISHU_LLM_BASE_URL and MISHU_LLM_MODEL.")
+        await services.read_folders()
+        passages = await evals.readable_passages(services.knowledge, services.index, services.database, principal, kb)
+        drafter = evals.Drafter(services.model, services.settings.llm.model, services.wording)
+        with progress("Drafting", count) as advance:
+            return await drafter.draft(principal, kb, passages, count, advance)
+
+    text, written = within(workspace, run)
     evals.write_file(file, text)
     show(f"Wrote {written} of the {count} cases asked for to {file}. A model wrote them, so read them over.")

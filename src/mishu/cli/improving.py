@@ -3,14 +3,12 @@
 import json
 from typing import TYPE_CHECKING, Literal
 
-import typer
-
-from mishu.cli.common import HERE, Tenant, Workspace, show, within
+from mishu.cli.common import HERE, CommandGroup, Tenant, Workspace, show, within
 
 if TYPE_CHECKING:
     from mishu.app import Services
 
-prompts = typer.Typer(help="Versions of the prompts and model settings.", no_args_is_help=True)
+prompts = CommandGroup(help="Versions of the prompts and model settings.")
 
 
 @prompts.command("list")

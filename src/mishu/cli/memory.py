@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from mishu.cli.common import HERE, Tenant, Workspace, reporting, show, within
+from mishu.cli.common import HERE, CommandGroup, Tenant, Workspace, show, within
 
 if TYPE_CHECKING:
     from mishu.app import UserMemory
 
 T = TypeVar("T")
 
-memory = typer.Typer(help="Inspect, move and erase a person's memory.", no_args_is_help=True, rich_markup_mode=None)
+memory = CommandGroup(help="Inspect, move and erase a person's memory.")
 
 Whose = Annotated[str, typer.Option("--user", help="Whose memory.")]
 
@@ -57,15 +57,14 @@ def export(folder: Path, user: Whose = "local", tenant: Tenant = "default", work
     from mishu.core import InvalidInput
 
     files = _with(workspace, tenant, user, lambda theirs: theirs.export())
-    with reporting():
-        if taken := next((folder / name for name in files if (folder / name).exists()), None):
-            raise InvalidInput(f"{taken} exists. Export into an empty folder.")
-        try:
-            for name, text in files.items():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_bytes(text.encode())
-        except OSError as error:
-            raise InvalidInput(f"{folder} cannot be written: {error.strerror}. Choose another folder.") from None
+    if taken := next((folder / name for name in files if (folder / name).exists()), None):
+        raise InvalidInput(f"{taken} exists. Export into an empty folder.")
+    try:
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(text.encode())
+    except OSError as error:
+        raise InvalidInput(f"{folder} cannot be written: {error.strerror}. Choose another folder.") from None
     show(f"Wrote {len(files)} files into {folder}.")
 
 
@@ -75,11 +74,10 @@ def load(folder: Path, user: Whose = "local", tenant: Tenant = "default", worksp
     from mishu.core import InvalidInput
     from mishu.declarations import read_text
 
-    with reporting():
-        paths = [path for path in folder.glob("*") if path.name.upper() in ("MEMORY.MD", "DREAMS.MD")]
-        paths += folder.glob("memory/[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*.[mM][dD]")
-        if not (files := {path.relative_to(folder).as_posix(): read_text(path) for path in paths}):
-            raise InvalidInput(f"{folder} has no MEMORY.md, DREAMS.md or memory/YYYY-MM-DD.md. Check the path.")
+    paths = [path for path in folder.glob("*") if path.name.upper() in ("MEMORY.MD", "DREAMS.MD")]
+    paths += folder.glob("memory/[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*.[mM][dD]")
+    if not (files := {path.relative_to(folder).as_posix(): read_text(path) for path in paths}):
+        raise InvalidInput(f"{folder} has no MEMORY.md, DREAMS.md or memory/YYYY-MM-DD.md. Check the path.")
     loaded = _with(workspace, tenant, user, lambda theirs: theirs.load(files))
     show(f"Read {loaded.facts} facts and {loaded.messages} messages.")
 

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import HERE, Workspace, note, progress, reporting, show, within
+from mishu.cli.common import (
+    HERE,
+    CommandGroup,
+    Workspace,
+    note,
+    progress,
+    show,
+    warn,
+    within,
+)
 
 if TYPE_CHECKING:
     from mishu.app import Services
@@ -17,14 +26,7 @@ Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 
 _GRACE_SECONDS = 1
 
-
-def register(app: typer.Typer) -> None:
-    for command in (doctor, backup, restore, migrate):
-        app.command()(command)
-    storage = typer.Typer(help="Look after the originals and the engines' indexes.", no_args_is_help=True)
-    storage.command("take-over")(take_over)
-    storage.command()(prune)
-    app.add_typer(storage, name="storage")
+storage = CommandGroup(help="Look after the originals and the engines' indexes.")
 
 
 def doctor(
@@ -63,10 +65,8 @@ def backup(file: Archive, workspace: Workspace = HERE) -> None:
     """Write the database, the originals and the workspace's files to one archive. A server may be running."""
     from mishu.app.backup import back_up
 
-    with reporting():
-        done = back_up(workspace, file)
-    for warning in done.warnings:
-        note(f"Warning: {warning}")
+    done = back_up(workspace, file)
+    warn(done.warnings)
     show(f"Wrote {file}, with {len(done.manifest.files)} files. It is not encrypted, so keep it safe.")
 
 
@@ -78,10 +78,8 @@ def restore(
     """Verify a backup and put it in a workspace that is not being served."""
     from mishu.app.restore import restore as put_back
 
-    with reporting():
-        done = put_back(workspace, file, replace)
-    for warning in done.warnings:
-        note(f"Warning: {warning}")
+    done = put_back(workspace, file, replace)
+    warn(done.warnings)
     show(f"Restored the backup of {done.manifest.created_at:%Y-%m-%d %H:%M} UTC to {workspace}.")
     if done.aside:
         show(f"What it replaced is in {done.aside}. Delete that when you no longer need it.")
@@ -103,8 +101,7 @@ def migrate(
     if back == bool(to):
         raise typer.BadParameter("Give either --to or --back.")
     if not to:
-        with reporting():
-            file = asyncio.run(migrate_back(workspace))
+        file = asyncio.run(migrate_back(workspace))
         show(
             f"{file} can be served again. It lacks what PostgreSQL has stored since, and holds what was erased there.\n"
             "Once the store in PostgreSQL is gone for good, run `mishu storage take-over`."
@@ -116,10 +113,9 @@ def migrate(
         return progress(label, total)
 
     # Not `asyncio.run`, under which Ctrl-C would wait until the copy had been committed.
-    with reporting(), closing(asyncio.new_event_loop()) as loop:
+    with closing(asyncio.new_event_loop()) as loop:
         done = loop.run_until_complete(move(workspace, to, stage))
-    for warning in done.warnings:
-        note(f"Warning: {warning}")
+    warn(done.warnings)
     show(f"Copied and verified {sum(done.rows.values()):,} rows in {len(done.rows)} tables.")
     if done.originals is None:
         show("The originals stay in .mishu/files, which every server must be able to reach.")
@@ -131,6 +127,7 @@ def migrate(
     )
 
 
+@storage.command("take-over")
 def take_over(workspace: Workspace = HERE, yes: Yes = False) -> None:
     """Let a restored or copied store delete the originals and indexes that it came with."""
     from mishu.app.storing import take_over as succeed
@@ -140,11 +137,11 @@ def take_over(workspace: Workspace = HERE, yes: Yes = False) -> None:
             "If the store that this one was copied from is still in use, it will lose data. Is it gone for good?",
             abort=True,
         )
-    for warning in within(workspace, lambda services: succeed(services.settings, services.database, services.files)):
-        note(f"Warning: {warning}")
+    warn(within(workspace, lambda services: succeed(services.settings, services.database, services.files)))
     show("This store has taken over, and deletion and erasure reach all of its originals.")
 
 
+@storage.command()
 def prune(workspace: Workspace = HERE, yes: Yes = False) -> None:
     """Delete the originals that belong to nothing in this database."""
 

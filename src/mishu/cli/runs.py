@@ -7,14 +7,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mishu.cli.common import HERE, AsJson, Tenant, Workspace, show, within
+from mishu.cli.common import (
+    HERE,
+    AsJson,
+    CommandGroup,
+    Tenant,
+    Workspace,
+    local_admin,
+    show,
+    show_json,
+    within,
+)
 
 if TYPE_CHECKING:
     from mishu.app import Services
     from mishu.core import Principal
     from mishu.runtime import RunView
 
-runs = typer.Typer(help="Start, inspect and steer runs.", no_args_is_help=True, rich_markup_mode=None)
+runs = CommandGroup(help="Start, inspect and steer runs.")
 
 RunId = Annotated[str, typer.Argument(metavar="RUN")]
 As = Annotated[str | None, typer.Option("--user", help="Act as this person; the run's owner if absent.")]
@@ -52,16 +62,10 @@ def list_runs(
     workspace: Workspace = HERE,
 ) -> None:
     """List everyone's runs, the latest first."""
-    from mishu.core import ADMIN, Principal, checked
-
     if status not in (None, "running", "paused", "done", "failed", "cancelled"):
         raise typer.BadParameter("use running, paused, done, failed or cancelled", param_hint="--status")
     wanted: Any = status
-
-    async def run(services: "Services") -> list["RunView"]:
-        return await services.desk.all(checked(Principal, tenant=tenant, user_id="local", roles=[ADMIN]), wanted, limit)
-
-    found = within(workspace, run)
+    found = within(workspace, lambda services: services.desk.all(local_admin(tenant), wanted, limit))
     if as_json:
         print(_json({"runs": [view.model_dump(mode="json") for view in found]}, 2))
     for view in () if as_json else found:
@@ -125,7 +129,7 @@ def replay(run_id: RunId, as_json: AsJson = False, workspace: Workspace = HERE) 
     """Rebuild a run from its log, calling no model and no tool, and show what the model saw."""
     found = _with_run(workspace, run_id, None, lambda services, me: services.desk.replay(me, run_id))
     if as_json:
-        print(found.model_dump_json(indent=2))
+        show_json(found)
     else:
         for step in found.steps:
             show(f"== {step.key}")
@@ -173,7 +177,7 @@ def _show(view: "RunView") -> None:
 
 def _show_end(view: "RunView", as_json: bool) -> None:
     if as_json:
-        print(view.model_dump_json(indent=2))
+        show_json(view)
     else:
         _show(view)
     raise typer.Exit(view.status == "failed")

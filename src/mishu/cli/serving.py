@@ -1,25 +1,23 @@
 """demo, init and serve."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Sequence
 from pathlib import Path
-from socket import socket
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import HERE, Tenant, Workspace, reporting, show, within
+from mishu.cli.common import HERE, Tenant, UserId, Workspace, show, within
 
 if TYPE_CHECKING:
     from mishu.app import Services
-    from mishu.gateway.demo import Demo
+    from mishu.core import Principal
+    from mishu.gateway.demo import DemoPerson
 
 Host = Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
 
-# What to print once the address is known, and the demo's sign-in.
-Prepared = tuple[Callable[[str], str], "Demo | None"]
-
 _DEMO = Path("mishu-demo")
+_NO_MODEL = "none, so replies only quote. Set MISHU_LLM_BASE_URL, MISHU_LLM_MODEL and MISHU_LLM_API_KEY."
 _TRY = """
 Open the console at {address}/ and {signing_in}.
 These are the keys of Chengxi Bank's fictional people, also for the API docs at {address}/docs:
@@ -41,8 +39,7 @@ def init(
     from mishu.app import create_workspace
 
     folder = folder or workspace
-    with reporting():
-        create_workspace(folder)
+    create_workspace(folder)
     show(
         f"Created a workspace in {folder}. In that folder:\n\n"
         "  mishu ingest FILES --kb handbook\n"
@@ -54,71 +51,49 @@ def init(
 
 def serve(workspace: Workspace = HERE, host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve the console and the HTTP API."""
-
-    async def prepare(services: "Services", listener: socket) -> Prepared:
-        return lambda address: f"The console is at {address}/ and the API docs are at {address}/docs", None
-
-    _serve(workspace, host, port, prepare)
+    _serve(workspace, host, port)
 
 
 def demo(workspace: Workspace = _DEMO, host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Create a sample company's workspace and serve it."""
-    from importlib.resources import files
-
     from mishu.app import create_demo
-    from mishu.declarations import read_yaml
-    from mishu.gateway.demo import Demo, DemoPerson, is_loopback
 
-    with reporting():
-        people = create_demo(workspace)
-
-    async def prepare(services: "Services", listener: socket) -> Prepared:
-        known = {user.user_id for user in await services.users.all(people[0].tenant)}
-        tour, cast = read_yaml(Path(str(files("mishu.app") / "sample" / "tour.yaml"))), []
-        for person in people:
-            if person.user_id not in known:
-                await services.users.put(
-                    person.tenant, person.user_id, roles=person.roles, attributes=person.attributes
-                )
-            key = (await services.keys.create(person.tenant, person.user_id)).key
-            cast.append(DemoPerson(**person.model_dump(), **tour[person.user_id], key=key))
-        is_private = is_loopback(listener.getsockname()[0])
-        said = {
-            "signing_in": "you are signed in" if is_private else "paste a key, since other machines can reach it",
-            "people": "\n".join(f"  {one.user_id:6} {one.key}  {', '.join(one.roles)}" for one in cast),
-            "key": cast[0].key,
-        }
-        sign_in = Demo(people=cast, model=services.settings.llm.model or None) if is_private else None
-        return lambda address: _TRY.format(address=address, **said), sign_in
-
-    _serve(workspace, host, port, prepare)
+    _serve(workspace, host, port, create_demo(workspace))
 
 
-def _serve(workspace: Path, host: str, port: int, prepare: Callable[["Services", socket], Awaitable[Prepared]]) -> None:
+def _serve(workspace: Path, host: str, port: int, demo_users: Sequence["Principal"] = ()) -> None:
     from mishu import gateway
+    from mishu.gateway.demo import Demo, demo_people, is_loopback
     from mishu.telemetry import stamp_logs
 
     async def run(services: "Services") -> None:
         stamp_logs(services.observer)
         with gateway.bind(host, port) as listener:
-            advice, sign_in = await prepare(services, listener)
-            model = services.settings.llm.model or (
-                "none, so replies only quote. Set MISHU_LLM_BASE_URL, MISHU_LLM_MODEL and MISHU_LLM_API_KEY."
-            )
+            people = await demo_people(services.users, services.keys, demo_users)
+            model, is_private = services.settings.llm.model or None, is_loopback(listener.getsockname()[0])
 
             def ready(address: str) -> None:
-                show(f"Mishu is serving {services.workspace} at {address}\nLanguage model: {model}\n{advice(address)}")
+                serving = f"Mishu is serving {services.workspace} at {address}\nLanguage model: {model or _NO_MODEL}"
+                show(f"{serving}\n{_next_steps(address, people, is_private)}")
 
+            sign_in = Demo(people=people, model=model) if people and is_private else None
             await gateway.serve(services, listener, ready, sign_in)
 
     within(workspace, run, recover=True)
 
 
-def mcp(
-    user: Annotated[str, typer.Option(help="Whose memory and roles to use.")] = "local",
-    tenant: Tenant = "default",
-    workspace: Workspace = HERE,
-) -> None:
+def _next_steps(address: str, people: Sequence["DemoPerson"], is_private: bool) -> str:
+    if not people:
+        return f"The console is at {address}/ and the API docs are at {address}/docs"
+    return _TRY.format(
+        address=address,
+        signing_in="you are signed in" if is_private else "paste a key, since other machines can reach it",
+        people="\n".join(f"  {one.user_id:6} {one.key}  {', '.join(one.roles)}" for one in people),
+        key=people[0].key,
+    )
+
+
+def mcp(user: UserId = "local", tenant: Tenant = "default", workspace: Workspace = HERE) -> None:
     """Serve MCP on standard input and output."""
     from mishu.directory import AuditLog
     from mishu.gateway.protocols.mcp_server import serve_stdio

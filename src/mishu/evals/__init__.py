@@ -2,7 +2,7 @@
 
 from mishu.evals.baseline import Baseline, Comparison, baseline_of, compare, read_baseline
 from mishu.evals.cases import Case, CaseSet
-from mishu.evals.drafting import draft
+from mishu.evals.drafting import Drafter, readable_passages
 from mishu.evals.files import read_sets, write_file
 from mishu.evals.report import html_report
 from mishu.evals.results import Result
@@ -14,14 +14,15 @@ __all__ = [
     "Case",
     "CaseSet",
     "Comparison",
+    "Drafter",
     "Result",
     "baseline_of",
     "compare",
-    "draft",
     "evaluate",
     "html_report",
     "read_baseline",
     "read_sets",
+    "readable_passages",
     "text_summary",
     "write_file",
 ]

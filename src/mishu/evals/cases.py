@@ -30,6 +30,7 @@ def _require_alternatives(*phrases: str) -> None:
 
 Words = Annotated[Text, BeforeValidator(_as_text)]
 Label = Annotated[Name, BeforeValidator(_as_text)]
+Labels = Annotated[list[Label], BeforeValidator(_as_list)]
 Phrases = Annotated[list[Words], BeforeValidator(_as_list)]
 
 
@@ -48,7 +49,7 @@ class Case(Value):
     told: Phrases = []
     before: Phrases = []
     user: Label | None = None
-    roles: Annotated[list[Label], BeforeValidator(_as_list)] | None = None
+    roles: Labels | None = None
     tenant: Label = DEFAULT_TENANT
 
     @model_validator(mode="before")
@@ -109,7 +110,7 @@ class Turn(Value):
     form: dict[Name, Words] = {}
     pause: bool | PauseKind | None = None
     open: int | None = Field(default=None, ge=0)
-    calls: Annotated[list[Label], BeforeValidator(_as_list)] = []
+    calls: Labels = []
     receipt: bool = False
 
     @model_validator(mode="after")
@@ -123,7 +124,7 @@ class Conversation(Value):
     turns: list[Turn] = Field(min_length=1)
     told: Phrases = []
     user: Label | None = None
-    roles: Annotated[list[Label], BeforeValidator(_as_list)] | None = None
+    roles: Labels | None = None
     tenant: Label = DEFAULT_TENANT
 
 
@@ -131,7 +132,7 @@ class CaseSet(Value):
     name: str
     about: str = ""
     written_by: Literal["model", "person"] | None = None
-    cases: list[Case] = Field(default=[])
+    cases: list[Case] = []
     conversations: list[Conversation] = []
     stand_ins: dict[Name, JsonValue] = Field(default={}, description="What tools that write give, without running.")
 

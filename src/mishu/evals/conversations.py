@@ -1,6 +1,7 @@
 """Holding one scripted conversation, in a twin of the workspace that no other conversation shares."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -9,8 +10,9 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from pydantic import JsonValue
 
+from mishu.analytics import Analytics
 from mishu.app import Services
-from mishu.chat import ChatRequest
+from mishu.chat import Chat, ChatRequest
 from mishu.core import (
     MishuError,
     ModelUnavailable,
@@ -23,17 +25,20 @@ from mishu.core import (
     checked,
     now,
 )
+from mishu.directory import Users
 from mishu.evals.cases import Conversation, Decision, Query, Turn
 from mishu.evals.dates import dated
 from mishu.evals.grading import faults
 from mishu.evals.judging import Judge
 from mishu.evals.results import GRADES, ConversationOutcome, Grade, TurnOutcome
 from mishu.evals.sandbox import sandbox
-from mishu.knowledge import Upload
-from mishu.memory import Erasure
-from mishu.runtime import Effect, Invocation
+from mishu.knowledge import Knowledge, Upload
+from mishu.memory import Erasure, Memory
+from mishu.runtime import Desk, Effect, Invocation, Runtime
+from mishu.search import Index
+from mishu.store import Database
 from mishu.store.tables import model_calls
-from mishu.tools import ToolContext, as_json
+from mishu.tools import Toolbox, ToolContext, as_json
 
 _IN_BACKGROUND = model_calls.c.feature.in_(("memory", "knowledge"))
 
@@ -62,7 +67,18 @@ async def converse(services: Services, script: Script, judge: bool, opening: asy
             twin = await stack.enter_async_context(sandbox(services, stand_ins))
             if twin.model:
                 await twin.model.load()
-        person = _Person(twin, script, calls)
+        person = _Person(
+            script.principal,
+            calls,
+            twin.chat,
+            twin.memory,
+            twin.knowledge,
+            twin.index,
+            twin.desk,
+            twin.database,
+            partial(_decide, twin.desk, twin.runtime, twin.users, script.principal),
+            partial(_reference_rows, twin.analytics, twin.toolbox, script),
+        )
         try:
             turns = await person.talk(conversation)
         finally:
@@ -88,21 +104,27 @@ async def converse(services: Services, script: Script, judge: bool, opening: asy
     )
 
 
+@dataclass
 class _Person:
     """Sessions have fixed names and background work ends between turns, so that each run sends the same prompts."""
 
-    def __init__(self, twin: Services, script: Script, calls: list[ToolCall]) -> None:
-        self._twin = twin
-        self._place = script.place
-        self._principal = script.principal
-        self._calls = calls
-        self._session = 0
+    principal: Principal
+    calls: list[ToolCall]
+    chat: Chat
+    memory: Memory
+    knowledge: Knowledge
+    index: Index
+    desk: Desk
+    database: Database
+    decide: Callable[[Decision], Awaitable[None]]
+    reference_rows: Callable[[Query], Awaitable[list[list[JsonValue]]]]
+    session: int = 0
 
     async def talk(self, conversation: Conversation) -> list[TurnOutcome]:
         try:
             for text in conversation.told:
                 await self._send(Turn(say=text))
-                self._session += 1
+                self.session += 1
         except MishuError as error:
             failed = TurnOutcome(turn=conversation.turns[0], error=str(error))
             return [failed.model_copy(update={"faults": faults(failed)})]
@@ -110,16 +132,16 @@ class _Person:
 
     async def count(self, which: sa.ColumnElement[bool]) -> int:
         query = sa.select(sa.func.count()).select_from(model_calls).where(which)
-        return await self._twin.database.read(lambda connection: connection.execute(query).scalar_one())
+        return await self.database.read(lambda connection: connection.execute(query).scalar_one())
 
     async def _turn(self, turn: Turn) -> TurnOutcome:
-        expected = [await self._rows(query) for query in turn.results]
+        expected = [await self.reference_rows(query) for query in turn.results]
         before, reply, problem = await self.count(~_IN_BACKGROUND), None, None
-        self._calls.clear()
-        self._session += turn.new_session
+        self.calls.clear()
+        self.session += turn.new_session
         try:
             if turn.decided:
-                await self._decide(turn.decided)
+                await self.decide(turn.decided)
             reply = await self._send(turn)
         except MishuError as error:
             problem = str(error)
@@ -128,39 +150,41 @@ class _Person:
             expected=expected,
             reply=reply,
             error=problem,
-            calls=list(self._calls),
-            open=len(await self._twin.desk.all(self._principal, "paused")),
+            calls=list(self.calls),
+            open=len(await self.desk.all(self.principal, "paused")),
             model_calls=await self.count(~_IN_BACKGROUND) - before,
         )
         return outcome.model_copy(update={"faults": faults(outcome)})
 
     async def _send(self, turn: Turn) -> Reply:
-        twin, files = self._twin, []
-        await twin.memory.extractor.finish(self._principal)
+        await self.memory.extractor.finish(self.principal)
+        files = []
         for name, text in turn.attach.items():
             upload = checked(Upload, name=name, data=text.encode())
-            files.append((await twin.knowledge.attachments.add(self._principal, upload)).id)
-        await twin.index.embed_now(None)
-        request = checked(ChatRequest, content=turn.say, session_id=f"session-{self._session}", attachments=files)
-        return await twin.chat.reply(await twin.chat.start(self._principal, request))
+            files.append((await self.knowledge.attachments.add(self.principal, upload)).id)
+        await self.index.embed_now(None)
+        request = checked(ChatRequest, content=turn.say, session_id=f"session-{self.session}", attachments=files)
+        return await self.chat.reply(await self.chat.start(self.principal, request))
 
-    async def _decide(self, decision: Decision) -> None:
-        runs = await self._twin.desk.all(self._principal, "paused")
-        if not (
-            pause := next((one for run in runs for one in run.pauses if one.kind == "approval" and one.role), None)
-        ):
-            raise NotFound(f"Nothing waits for {decision.by} to decide.")
-        approver = await self._twin.users.principal(self._principal.tenant, decision.by)
-        await self._twin.desk.resume(approver, pause.run_id, pause.id, decision.model_dump(exclude={"by"}))
-        await self._twin.runtime.wait(pause.run_id)
 
-    async def _rows(self, query: Query) -> list[list[JsonValue]]:
-        try:
-            if query.source and query.sql:
-                return (await self._twin.analytics.sql(self._principal, query.source, query.sql)).rows
-            tool = await self._twin.toolbox.get(str(query.tool))
-            if tool.effect != "read" or not tool.allows(self._principal):
-                raise SettingsError(f"'{tool.name}' is not a `read` tool that the asker may use.")
-            return [[as_json(await tool.call(ToolContext(self._principal, "", ""), {}))]]
-        except MishuError as error:
-            raise SettingsError(f"{self._place}: `results` cannot be worked out. {error}") from None
+async def _decide(desk: Desk, runtime: Runtime, users: Users, asker: Principal, decision: Decision) -> None:
+    pauses = [pause for run in await desk.all(asker, "paused") for pause in run.pauses]
+    if not (pause := next((one for one in pauses if one.kind == "approval" and one.role), None)):
+        raise NotFound(f"Nothing waits for {decision.by} to decide.")
+    approver = await users.principal(asker.tenant, decision.by)
+    await desk.resume(approver, pause.run_id, pause.id, decision.model_dump(exclude={"by"}))
+    await runtime.wait(pause.run_id)
+
+
+async def _reference_rows(
+    analytics: Analytics, toolbox: Toolbox, script: Script, query: Query
+) -> list[list[JsonValue]]:
+    try:
+        if query.source and query.sql:
+            return (await analytics.sql(script.principal, query.source, query.sql)).rows
+        tool = await toolbox.get(str(query.tool))
+        if tool.effect != "read" or not tool.allows(script.principal):
+            raise SettingsError(f"'{tool.name}' is not a `read` tool that the asker may use.")
+        return [[as_json(await tool.call(ToolContext(script.principal, "", ""), {}))]]
+    except MishuError as error:
+        raise SettingsError(f"{script.place}: `results` cannot be worked out. {error}") from None

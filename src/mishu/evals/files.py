@@ -10,10 +10,8 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
-from pydantic import ValidationError
-
-from mishu.core import InvalidInput, SettingsError, describe_errors
-from mishu.declarations import read_text, read_yaml
+from mishu.core import InvalidInput, SettingsError
+from mishu.declarations import read_text, read_yaml, validated
 from mishu.evals.cases import Case, CaseSet
 from mishu.knowledge import files_in
 
@@ -61,18 +59,12 @@ def _read(name: str, file: Path) -> CaseSet:
         marks = {fields.pop("written_by", None) for _, fields in placed}
         head = {"written_by": "model" if "model" in marks else marks.pop() if len(marks) == 1 else None}
     cases = [_case(file, place, fields) for place, fields in placed]
-    try:
-        return CaseSet.model_validate({**head, "name": name, "cases": cases})
-    except ValidationError as error:
-        raise SettingsError(f"{file}: {describe_errors(error.errors())}.") from None
+    return validated(CaseSet, {**head, "name": name, "cases": cases}, lambda _: file)
 
 
 def _case(file: Path, place: str, fields: Any) -> Case:
-    try:
-        return Case.model_validate(fields)
-    except ValidationError as error:
-        own = f" ({fields['id']})" if isinstance(fields, dict) and fields.get("id") else ""
-        raise SettingsError(f"{file}, {place}{own}: {describe_errors(error.errors())}.") from None
+    own = f" ({fields['id']})" if isinstance(fields, dict) and fields.get("id") else ""
+    return validated(Case, fields, lambda _: f"{file}, {place}{own}")
 
 
 def _csv(file: Path) -> Iterator[Placed]:

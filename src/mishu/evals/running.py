@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from mishu.app import Services
 from mishu.core import DEFAULT_TENANT, cancel_all, now
-from mishu.evals.asking import ask, asker
+from mishu.evals.asking import CaseRunner, asker
 from mishu.evals.cases import CaseSet
 from mishu.evals.conversations import Script, converse
 from mishu.evals.judging import Judge
@@ -27,9 +27,9 @@ async def evaluate(
 ) -> Result:
     """`tenant` and `days` choose the live use that is counted. Conversations are left out if there is no model."""
     placed = [(one.place(at), case) for one in sets for at, case in enumerate(one.cases)]
-    askers = [await asker(services, case, place) for place, case in placed]
+    askers = [await asker(services.users, case, place) for place, case in placed]
     scripts = [
-        Script(place := one.conversation_place(at), talk, await asker(services, talk, place), one.stand_ins)
+        Script(place := one.conversation_place(at), talk, await asker(services.users, talk, place), one.stand_ins)
         for one in (sets if services.model else ())
         for at, talk in enumerate(one.conversations)
     ]
@@ -39,9 +39,10 @@ async def evaluate(
     outcomes = []
     async with sandbox(services) as twin:
         await twin.index.embed_now(None)
+        runner = CaseRunner(twin.chat, twin.memory, twin.runtime, twin.database)
         scorer = Scorer(twin.wording, Judge(twin.model, twin.wording) if judge and twin.model else None)
         for (place, case), principal in zip(placed, askers, strict=True):
-            outcomes.append(await scorer.outcome(place, case, await ask(twin, principal, case)))
+            outcomes.append(await scorer.outcome(place, case, await runner.run(principal, case)))
             progress(1)
         limit, opening = asyncio.Semaphore(concurrency), asyncio.Lock()
 

@@ -12,6 +12,7 @@ from mishu.app import Services, open_services
 from mishu.core import Forbidden, NotFound
 from mishu.runtime import Effect
 from mishu.store import open_database, tables
+from mishu.tools import Toolbox
 
 _BATCH = 1000
 _WRITE_TO_THE_TWIN = ("memory_add", "memory_erase", "form_cancel")
@@ -32,17 +33,17 @@ async def sandbox(live: Services, stand_ins: Mapping[str, Effect] | None = None)
         twin = await stack.enter_async_context(open_services(live.workspace, database_url=url))
         if twin.embedder and live.embedder:
             twin.embedder.borrow(live.embedder)
-        twin.runtime.resolve = partial(_resolve, twin, stand_ins or {})
+        twin.runtime.resolve = partial(_resolve, twin.toolbox, stand_ins or {})
         yield twin
 
 
-async def _resolve(twin: Services, stand_ins: Mapping[str, Effect], name: str) -> Effect:
+async def _resolve(toolbox: Toolbox, stand_ins: Mapping[str, Effect], name: str) -> Effect:
     """Every form's submission, tool that writes and remote agent is reached through the runtime's resolver."""
     if name in stand_ins:
         return stand_ins[name]
     with suppress(NotFound):
-        if name in _WRITE_TO_THE_TWIN or (await twin.toolbox.get(name)).proposes:
-            return await twin.toolbox.effect(name)
+        if name in _WRITE_TO_THE_TWIN or (await toolbox.get(name)).proposes:
+            return await toolbox.effect(name)
     raise Forbidden(f"'{name}' was not called, because an evaluation changes nothing outside.")
 
 

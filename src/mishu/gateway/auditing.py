@@ -94,13 +94,7 @@ class _Record:
         if not access or access == self._saved:
             return
         self._saved = access
-        try:
-            if self.id:
-                await self._log.amend(self.id, access)
-            else:
-                self.id = await self._log.add(access)
-        except Unavailable as error:  # what was done is done, and an error now would tell the client otherwise
-            logger.error("This could not be written to the audit log: %s (%s)", access.model_dump_json(), error)
+        self.id = await record_access(self._log, access, self.id)
 
     async def _access(self) -> Access | None:
         common = {"at": self._at, "action": self._address.route, "status": self.status, "trace_id": current().trace_id}
@@ -120,6 +114,17 @@ class _Record:
             return None
         # The path may name another tenant's things, so it is left out.
         return Access.model_validate({**common, "tenant": DEFAULT_TENANT, "actor": "", "user_id": "", "objects": []})
+
+
+async def record_access(log: AuditLog, access: Access, id: int | None = None) -> int | None:
+    """Adds it, or with `id` amends that entry. Gives the entry's id, if there is one."""
+    try:
+        if not id:
+            return await log.add(access)
+        await log.amend(id, access)
+    except Unavailable as error:  # what was done is done, and an error now would tell the client otherwise
+        logger.error("This could not be written to the audit log: %s (%s)", access.model_dump_json(), error)
+    return id
 
 
 def tidied(objects: Iterable[str]) -> list[str]:

@@ -1,10 +1,15 @@
 """The demo's sign-in. It hands out keys, so only a page of this server, in a browser on this machine, may have it."""
 
+from collections.abc import Sequence
+from importlib.resources import files
 from ipaddress import ip_address
+from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 
 from mishu.core import Forbidden, Principal, Value
+from mishu.declarations import read_yaml
+from mishu.directory import Keys, Users
 
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
 
@@ -20,6 +25,20 @@ class DemoPerson(Principal):
 class Demo(Value):
     people: list[DemoPerson]
     model: str | None
+
+
+async def demo_people(users: Users, keys: Keys, principals: Sequence[Principal]) -> list[DemoPerson]:
+    """Each with a new key. One who is in the directory already keeps the roles that they have there."""
+    if not principals:
+        return []
+    known = {user.user_id for user in await users.all(principals[0].tenant)}
+    tour, people = read_yaml(Path(str(files("mishu.app") / "sample" / "tour.yaml"))), []
+    for person in principals:
+        if person.user_id not in known:
+            await users.put(person.tenant, person.user_id, roles=person.roles, attributes=person.attributes)
+        key = (await keys.create(person.tenant, person.user_id)).key
+        people.append(DemoPerson(**person.model_dump(), **tour[person.user_id], key=key))
+    return people
 
 
 def is_loopback(host: str) -> bool:

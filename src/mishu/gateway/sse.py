@@ -5,8 +5,9 @@ import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
+from fastapi import Header
 from starlette.responses import StreamingResponse
 
 from mishu.gateway.errors import body_of
@@ -14,6 +15,10 @@ from mishu.gateway.errors import body_of
 _PING_SECONDS = 15
 # Some clients take these for line ends.
 _BREAKS = str.maketrans({"\u2028": r"\u2028", "\u2029": r"\u2029", "\x85": r"\u0085"})
+
+
+LastEventId = Annotated[int, Header(ge=0, lt=2**31)]
+STREAM_RESPONSE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
 
 @dataclass(frozen=True)

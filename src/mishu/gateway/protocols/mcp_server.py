@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import json
-import logging
 import mimetypes
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -18,14 +17,12 @@ from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
-from mishu.core import MishuError, Principal, Unavailable, now
+from mishu.core import MishuError, Principal, now
 from mishu.directory import Access, AuditLog, Users
-from mishu.gateway.auditing import tidied
+from mishu.gateway.auditing import record_access, tidied
 from mishu.gateway.protocols.mcp_tools import McpService, call_tool
 from mishu.telemetry import acting
 from mishu.text import decode
-
-logger = logging.getLogger(__name__)
 
 _SCHEME = "mishu://documents/"
 _PAGE = 200
@@ -145,10 +142,7 @@ async def serve_stdio(service: McpService, users: Users, log: AuditLog, tenant: 
             finally:
                 who = {"tenant": tenant, "actor": user_id, "user_id": user_id, "trace_id": activity.trace_id}
                 access = Access(at=at, action=f"MCP {method}", status=status, objects=tidied(touched), **who)
-                try:
-                    await asyncio.shield(log.add(access))
-                except Unavailable as error:  # what was done is done, and an error now would tell the client otherwise
-                    logger.error("This could not be written to the audit log: %s (%s)", access.model_dump_json(), error)
+                await asyncio.shield(record_access(log, access))
 
     server = _server(handle)
     async with stdio_server() as (reading, writing):

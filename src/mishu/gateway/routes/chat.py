@@ -5,14 +5,14 @@ from contextlib import aclosing
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Response
+from fastapi import APIRouter, Response
 from pydantic import ConfigDict, Field
 
 from mishu.chat import Chat, ChatRequest, Classified, Context, ContextRequest
 from mishu.core import Reply, Text, Value
 from mishu.gateway.caller import Acting, Call, ThisCall
 from mishu.gateway.dependencies import ChatDep, ContextsDep, DestinationsDep
-from mishu.gateway.sse import ServerEvent, event_stream
+from mishu.gateway.sse import STREAM_RESPONSE, LastEventId, ServerEvent, event_stream
 
 router = APIRouter(tags=["Chat"])
 
@@ -36,9 +36,9 @@ class ChatResponse(Value):
     data: Reply
 
 
-@router.post("/chat", response_model=ChatResponse, responses={200: {"content": {"text/event-stream": {}}}})
+@router.post("/chat", response_model=ChatResponse, responses=STREAM_RESPONSE)
 async def chat(
-    body: ChatBody, call: ThisCall, service: ChatDep, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+    body: ChatBody, call: ThisCall, service: ChatDep, last_event_id: LastEventId = 0
 ) -> ChatResponse | Response:
     """Take one turn of a conversation. It finishes and is stored even if you disconnect."""
     run_id = await service.start(await call.act_for(body.user_id), body, call.derived_id("run"))
@@ -71,9 +71,6 @@ async def _events(chat: Chat, call: Call, run_id: str, after: int) -> AsyncGener
                 call.outcome, call.unfinished = event.reply.model_dump(mode="json"), None
                 yield ServerEvent("reply", ChatResponse(data=event.reply).model_dump(mode="json"))
             else:
-                fields = (
-                    {"text"}
-                    if event.type == "delta"
-                    else {"status", "run_id", "session_id", *["step"] * bool(event.step)}
-                )
-                yield ServerEvent(event.type, event.model_dump(include=fields), event.seq)
+                status = {"status", "run_id", "session_id", *["step"] * bool(event.step)}
+                data = event.model_dump(include={"text"} if event.type == "delta" else status)
+                yield ServerEvent(event.type, data, event.seq)

@@ -4,14 +4,14 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field, JsonValue
 
 from mishu.agents import RunRequest
 from mishu.core import Name, Principal, Value
 from mishu.gateway.caller import Acting, Asker, Poster, ThisCall
 from mishu.gateway.dependencies import AgentsDep, DeskDep
-from mishu.gateway.sse import ServerEvent, event_stream
+from mishu.gateway.sse import STREAM_RESPONSE, LastEventId, ServerEvent, event_stream
 from mishu.gateway.timelines import Timeline, timeline_of
 from mishu.runtime import Desk, Replay, RunView, Status
 
@@ -94,10 +94,8 @@ async def read_timeline(run_id: Name, desk: DeskDep, asker: Asker) -> Timeline:
     return timeline_of(run, await desk.events(asker, run_id))
 
 
-@router.get("/runs/{run_id}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
-async def follow_run(
-    run_id: Name, desk: DeskDep, asker: Asker, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
-) -> Response:
+@router.get("/runs/{run_id}/events", response_class=Response, responses=STREAM_RESPONSE)
+async def follow_run(run_id: Name, desk: DeskDep, asker: Asker, last_event_id: LastEventId = 0) -> Response:
     """The log as server-sent events, until the run ends or pauses."""
     await desk.get(asker, run_id)
     return event_stream(_events(desk, asker, run_id, last_event_id))
