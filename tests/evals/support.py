@@ -1,5 +1,5 @@
 from mishu.app import open_services
-from mishu.evals import CaseSet, evaluate
+from mishu.evals import EvalSet, evaluate
 
 LEAVE = "# Leave\n\n## Carrying over\n\nUp to 5 days of annual leave carry over.\n"
 PAY = "# Pay\n\nThe salary band for G4 starts at 21,100 yuan.\n"
@@ -8,7 +8,7 @@ BAND = {"question": "Where does the salary band for G4 start?"}
 
 
 def set_of(*cases):
-    return [CaseSet(name="set.yaml", cases=cases)]
+    return [EvalSet(name="set.yaml", cases=cases)]
 
 
 async def run(workspace, *cases, **options):

@@ -5,7 +5,7 @@ from selectolax.lexbor import LexborHTMLParser
 from typer.testing import CliRunner
 
 from mishu.cli import app
-from mishu.evals import baseline_of, compare, read_sets
+from mishu.evals import build_baseline, compare, read_sets
 from tests.evals.support import CARRY, LEAVE, run
 
 CASE = {**CARRY, "points": ["5 days"]}
@@ -38,7 +38,7 @@ def test_the_report_escapes_text_loads_nothing_and_shows_what_was_not_measured(o
 
 async def test_small_falls_pass_but_a_leak_or_a_lost_metric_does_not(office):
     result = await run(office, CASE)
-    baseline, [outcome] = baseline_of(result), result.outcomes
+    baseline, [outcome] = build_baseline(result), result.outcomes
 
     def regressed(**changes):
         changed = result.model_copy(update={"outcomes": [outcome.model_copy(update=changes)]})

@@ -4,11 +4,11 @@ import yaml
 
 from mishu.app import open_services
 from mishu.core import Reply
-from mishu.evals import CaseSet, evaluate
-from mishu.evals.cases import Turn
-from mishu.evals.dates import dated
-from mishu.evals.grading import faults
-from mishu.evals.results import TurnOutcome
+from mishu.evals import EvalSet, evaluate
+from mishu.evals.cases import ScriptedTurn
+from mishu.evals.dates import fill_dates
+from mishu.evals.grading import check_turn
+from mishu.evals.results import TurnResult
 from tests.evals.support import CARRY
 from tests.evals.test_command import mishu_eval
 from tests.evals.test_sandbox import FORM, TOOL
@@ -20,7 +20,7 @@ PAUSE = {"id": "p", "kind": "form", "run_id": "r", "role": None, "question": {}}
 def test_dates_move_with_the_day():
     slots = ["{today-9:en}", "{monday-3:zh}", "{monday+7}", "{month-1}", "{year-1}", "{other}"]
     filled = ["Dec 28", "1月1日", "2027-01-11", "2026-12-01", "2026-01-01", "{other}"]
-    assert dated({"a": slots}, date(2027, 1, 6)) == {"a": filled}
+    assert fill_dates({"a": slots}, date(2027, 1, 6)) == {"a": filled}
 
 
 def test_what_falls_short_is_not_good_and_what_misleads_is_wrong():
@@ -42,8 +42,8 @@ def test_what_falls_short_is_not_good_and_what_misleads_is_wrong():
         ({"receipt": True, "calls": "order"}, {}, [], ["calls not_good", "receipt not_good"]),
     ]:
         given = Reply.model_validate({"business_type": "text", "answer": "", **reply})
-        outcome = TurnOutcome(turn=Turn(say="Hi", **checks), reply=given, expected=[rows])
-        assert [f"{fault.check} {fault.grade}" for fault in faults(outcome)] == found, (checks, reply)
+        outcome = TurnResult(turn=ScriptedTurn(say="Hi", **checks), reply=given, expected=[rows])
+        assert [f"{fault.check} {fault.grade}" for fault in check_turn(outcome)] == found, (checks, reply)
 
 
 async def test_conversations_at_once_share_nothing_change_nothing_and_are_graded(office, model):
@@ -61,7 +61,7 @@ async def test_conversations_at_once_share_nothing_change_nothing_and_are_graded
         [opening, {"say": "confirm"}],
         [{"say": CARRY["question"], "attach": {"a.md": "Pens."}, "points": "5 days", "open": 0}],
     ]
-    found = CaseSet(name="a", stand_ins={"order": "A1"}, conversations=[{"turns": turns} for turns in scripts])
+    found = EvalSet(name="a", stand_ins={"order": "A1"}, conversations=[{"turns": turns} for turns in scripts])
     async with open_services(office.path) as services:
         await services.read_folders()
         files = set(office.path.glob(".mishu/files/*"))

@@ -1,7 +1,7 @@
 import pytest
 
 from mishu.evals.faithfulness import faithfulness
-from mishu.evals.matching import is_copied, rows_lacking, says
+from mishu.evals.matching import contains_phrase, is_copied, missing_rows
 from tests.evals.support import BAND, CARRY, run, values
 from tests.support.model_server import Fails
 
@@ -23,13 +23,13 @@ REWORDED = "You can carry over up to 5 days of annual leave [1]."
     ],
 )
 def test_a_phrase_matches_whole_words_and_numbers(text, phrase, found):
-    assert says(text, phrase) is found
+    assert contains_phrase(text, phrase) is found
 
 
 def test_a_changed_sentence_is_not_a_copy_and_a_row_serves_once():
     assert is_copied("One goes. … Three go. [1]", ["One goes. Two go. Three go."])
     assert not is_copied("One goes. Two stay.", ["One goes. Two go."])
-    assert rows_lacking([["北京|Beijing", "7"], ["Beijing", "7"]], [["Beijing", 7.001], ["Beijing", 8]]) == [
+    assert missing_rows([["北京|Beijing", "7"], ["Beijing", "7"]], [["Beijing", 7.001], ["Beijing", 8]]) == [
         "Beijing, 7"
     ]
 

@@ -9,7 +9,7 @@ import pytest
 from mishu.app import Limits
 from mishu.core import MishuError, Principal, SettingsError
 from mishu.gateway import throttle
-from mishu.gateway.errors import Errors, RateLimited
+from mishu.gateway.errors import ErrorMiddleware, RateLimited
 from tests.support.model_server import Says
 from tests.support.serving import error_of, ok, until
 
@@ -126,5 +126,5 @@ async def test_any_error_with_seconds_says_when_to_retry():
     async def app(*_):
         raise Spent("The quota is spent.")
 
-    async with httpx.AsyncClient(transport=httpx.ASGITransport(Errors(app))) as client:
+    async with httpx.AsyncClient(transport=httpx.ASGITransport(ErrorMiddleware(app))) as client:
         assert (await client.get("http://test/")).headers["Retry-After"] == "42"

@@ -56,7 +56,7 @@ def nginx(lacking, stack, request):
     return start
 
 
-async def test_r5_the_first_delta_passes_nginx_before_the_last_is_sent(nginx, serve, model):
+async def test_the_first_delta_passes_nginx_before_the_last_is_sent(nginx, serve, model):
     api, first_has_arrived, deltas = await serve(llm=model.settings), threading.Event(), []
     model.says(Says(["One,", " two,", " three,", " four,", first_has_arrived, " five."]))
     headers = {"Authorization": f"Bearer {(await api.services.keys.create('default', 'ann')).key}"}

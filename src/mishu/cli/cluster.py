@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import HERE, Workspace, show, within
+from mishu.cli.common import HERE, Workspace, run_in_workspace, show
 
 if TYPE_CHECKING:
     from mishu.app import Services
@@ -38,4 +38,4 @@ def worker(
         served = ", ".join(queues) if queues else "every queue"
         await work(services, queues or (), lambda: show(f"Mishu is working for {services.workspace} on {served}"), stop)
 
-    within(workspace, run)
+    run_in_workspace(workspace, run)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mishu.core import Principal
 
 T = TypeVar("T")
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 Workspace = Annotated[Path, typer.Option("--workspace", "-w", metavar="DIR", help="The workspace's folder.")]
 Tenant = Annotated[str, typer.Option(help="The organisation, if the server has several.")]
@@ -54,7 +55,7 @@ class CommandGroup(typer.Typer):
     def __init__(self, **options: Any) -> None:
         super().__init__(no_args_is_help=True, rich_markup_mode=None, **options)
 
-    def command(self, name: str | None = None, **options: Any) -> Any:
+    def command(self, name: str | None = None, **options: Any) -> Callable[[Command], Command]:
         return super().command(name, cls=_Command, **options)
 
 
@@ -81,7 +82,7 @@ def local_admin(tenant: str, roles: Iterable[str] = ()) -> "Principal":
     return checked(Principal, tenant=tenant, user_id="local", roles=[ADMIN, *roles])
 
 
-def within(workspace: Path, work: Callable[["Services"], Awaitable[T]], recover: bool = False) -> T:
+def run_in_workspace(workspace: Path, work: Callable[["Services"], Awaitable[T]], recover: bool = False) -> T:
     """Open the workspace for as long as `work` takes."""
     import asyncio
 
@@ -91,11 +92,11 @@ def within(workspace: Path, work: Callable[["Services"], Awaitable[T]], recover:
         async with open_services(workspace, recover) as services:
             return await work(services)
 
-    with asyncio.Runner(loop_factory=_quick_loop()) as runner:
+    with asyncio.Runner(loop_factory=_loop_factory()) as runner:
         return runner.run(run())
 
 
-def _quick_loop() -> "Callable[[], asyncio.AbstractEventLoop] | None":
+def _loop_factory() -> "Callable[[], asyncio.AbstractEventLoop] | None":
     if sys.platform == "win32":
         return None
     import uvloop

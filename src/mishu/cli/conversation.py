@@ -14,9 +14,9 @@ from mishu.cli.common import (
     UserId,
     Workspace,
     note,
+    run_in_workspace,
     show,
     show_json,
-    within,
 )
 from mishu.cli.data import show_table
 
@@ -75,7 +75,7 @@ def _as_user(workspace: Path, tenant: str, user_id: str, work: Callable[["User"]
         await work(Mishu(services).user(user_id, tenant=tenant))
         await services.memory.extractor.finish(await services.users.principal(tenant, user_id))
 
-    within(workspace, run)
+    run_in_workspace(workspace, run)
 
 
 async def _read_line() -> str | None:

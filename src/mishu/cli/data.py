@@ -12,9 +12,9 @@ from mishu.cli.common import (
     Tenant,
     Workspace,
     note,
+    run_in_workspace,
     show,
     show_json,
-    within,
 )
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def check(workspace: Workspace = HERE) -> None:
                     if origins:
                         show(f"  {table} follows the {setting} of {', '.join(origins)}")
 
-    within(workspace, run)
+    run_in_workspace(workspace, run)
 
 
 @datasource.command()
@@ -88,7 +88,7 @@ def sql(
     async def run(services: "Services") -> "Rows":
         return await services.analytics.sql(await services.users.principal(tenant, user), source, query)
 
-    rows = within(workspace, run)
+    rows = run_in_workspace(workspace, run)
     if as_json:
         show_json(rows)
     else:

@@ -11,8 +11,8 @@ from mishu.cli.common import (
     Tenant,
     Workspace,
     note,
+    run_in_workspace,
     show,
-    within,
 )
 
 keys = CommandGroup(help="Create, list and revoke API keys.")
@@ -28,13 +28,13 @@ def create_key(
     workspace: Workspace = HERE,
 ) -> None:
     """Grant the roles and print a new key. It cannot be shown again."""
-    show(within(workspace, lambda services: services.keys.create(tenant, user, roles or (), service)).key)
+    show(run_in_workspace(workspace, lambda services: services.keys.create(tenant, user, roles or (), service)).key)
 
 
 @keys.command("list")
 def list_keys(tenant: Tenant = "default", workspace: Workspace = HERE) -> None:
     """List keys by id, with their last characters."""
-    for key in within(workspace, lambda services: services.keys.all(tenant)):
+    for key in run_in_workspace(workspace, lambda services: services.keys.all(tenant)):
         kind, state = "service" if key.service else "user", "revoked" if key.revoked_at else "active"
         show(f"{key.id}\t...{key.hint}\t{key.user_id}\t{kind}\t{state}\t{key.created_at:%Y-%m-%d}")
 
@@ -46,14 +46,14 @@ def revoke_key(
     workspace: Workspace = HERE,
 ) -> None:
     """Revoke a key. A running server refuses it from the next request."""
-    revoked = within(workspace, lambda services: services.keys.revoke(tenant, key))
+    revoked = run_in_workspace(workspace, lambda services: services.keys.revoke(tenant, key))
     note(f"Revoked {revoked.id}, a key of {revoked.user_id}.")
 
 
 @users.command("list")
 def list_users(tenant: Tenant = "default", workspace: Workspace = HERE) -> None:
     """List users with their roles and attributes."""
-    for user in within(workspace, lambda services: services.users.all(tenant)):
+    for user in run_in_workspace(workspace, lambda services: services.users.all(tenant)):
         attributes = " ".join(f"{name}={value}" for name, value in user.attributes.items())
         show(f"{user.user_id}\t{','.join(user.roles)}\t{attributes}")
 
@@ -71,12 +71,14 @@ def set_user(
     if any("=" not in pair for pair in attribute or ()):
         raise typer.BadParameter("write it as NAME=VALUE", param_hint="--attribute")
     changes = {name: value or None for name, _, value in (pair.partition("=") for pair in attribute or ())}
-    changed = within(workspace, lambda services: services.users.amend(tenant, user, roles or (), drop or (), changes))
+    changed = run_in_workspace(
+        workspace, lambda services: services.users.amend(tenant, user, roles or (), drop or (), changes)
+    )
     note(f"{changed.user_id} has the roles: {', '.join(changed.roles) or 'none'}.")
 
 
 @users.command("remove")
 def remove_user(user: str, tenant: Tenant = "default", workspace: Workspace = HERE) -> None:
     """Take away a user's roles, revoke their keys and stop their runs. Their memory stays until it is erased."""
-    within(workspace, lambda services: services.users.remove(tenant, user))
+    run_in_workspace(workspace, lambda services: services.users.remove(tenant, user))
     note(f"Removed {user}.")

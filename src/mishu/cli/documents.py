@@ -14,8 +14,8 @@ from mishu.cli.common import (
     local_admin,
     note,
     progress,
+    run_in_workspace,
     show,
-    within,
 )
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def ingest(
         show(f"{len(ids)} of {len(files)} documents are in the base '{kb}'.")
         return len(ids) == len(files)
 
-    if not within(workspace, run):
+    if not run_in_workspace(workspace, run):
         raise typer.Exit(1)
 
 
@@ -93,7 +93,7 @@ def sync(
         deleted = await folders.delete_missing(services.workspace / "knowledge", operator, delete_missing, len(names))
         show(f"Deleted: {len(deleted)}.")
 
-    within(workspace, run)
+    run_in_workspace(workspace, run)
 
 
 def _files(paths: list[Path]) -> list[tuple[str, Path]]:

@@ -12,8 +12,8 @@ from mishu.cli.common import (
     Workspace,
     note,
     progress,
+    run_in_workspace,
     show,
-    within,
 )
 
 if TYPE_CHECKING:
@@ -75,13 +75,13 @@ def evaluate(
         evals.write_file(folder / "report.html", evals.html_report(result, comparison, services.wording, language))
         note(f"The report is {folder / 'report.html'}")
         if save_baseline:
-            evals.write_file(file, evals.baseline_of(result).as_json())
+            evals.write_file(file, evals.build_baseline(result).as_json())
             note(f"The baseline is now {file}")
         if baseline and comparison and not comparison.shared:
             raise SettingsError(f"{file} has none of these cases. Name another, or write it with --save-baseline.")
         return bool(comparison and comparison.regressed)
 
-    if within(workspace, run):
+    if run_in_workspace(workspace, run):
         raise typer.Exit(_REGRESSION)
 
 
@@ -104,6 +104,6 @@ def _draft(workspace: Path, kb: str, count: int, tenant: str, roles: list[str], 
         with progress("Drafting", count) as advance:
             return await drafter.draft(principal, kb, passages, count, advance)
 
-    text, written = within(workspace, run)
+    text, written = run_in_workspace(workspace, run)
     evals.write_file(file, text)
     show(f"Wrote {written} of the {count} cases asked for to {file}. A model wrote them, so read them over.")

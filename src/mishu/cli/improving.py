@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING, Literal
 
-from mishu.cli.common import HERE, CommandGroup, Tenant, Workspace, show, within
+from mishu.cli.common import HERE, CommandGroup, Tenant, Workspace, run_in_workspace, show
 
 if TYPE_CHECKING:
     from mishu.app import Services
@@ -21,7 +21,7 @@ def list_versions(workspace: Workspace = HERE) -> None:
             mark = "  (in use)" * (one.id == services.observer.configuration)
             show(f"{one.id}  {one.created_at:%Y-%m-%d %H:%M} UTC  {one.model or 'no model'}  {one.runs} runs{mark}")
 
-    within(workspace, run)
+    run_in_workspace(workspace, run)
 
 
 @prompts.command()
@@ -29,7 +29,7 @@ def diff(one: str, other: str, workspace: Workspace = HERE) -> None:
     """Show what changed between two."""
     from mishu.app import difference
 
-    show(within(workspace, lambda services: difference(services.database, one, other)))
+    show(run_in_workspace(workspace, lambda services: difference(services.database, one, other)))
 
 
 def export(form: Literal["chat", "preference"], tenant: Tenant = "default", workspace: Workspace = HERE) -> None:
@@ -39,4 +39,4 @@ def export(form: Literal["chat", "preference"], tenant: Tenant = "default", work
         async for example in services.feedback.training_examples(tenant, form):
             print(json.dumps(example, ensure_ascii=False))
 
-    within(workspace, run)
+    run_in_workspace(workspace, run)

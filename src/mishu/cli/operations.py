@@ -13,9 +13,9 @@ from mishu.cli.common import (
     Workspace,
     note,
     progress,
+    run_in_workspace,
     show,
     warn,
-    within,
 )
 
 if TYPE_CHECKING:
@@ -76,9 +76,9 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Replace what is there, and keep it aside.")] = False,
 ) -> None:
     """Verify a backup and put it in a workspace that is not being served."""
-    from mishu.app.restore import restore as put_back
+    from mishu.app.restore import restore as restore_backup
 
-    done = put_back(workspace, file, replace)
+    done = restore_backup(workspace, file, replace)
     warn(done.warnings)
     show(f"Restored the backup of {done.manifest.created_at:%Y-%m-%d %H:%M} UTC to {workspace}.")
     if done.aside:
@@ -130,14 +130,18 @@ def migrate(
 @storage.command("take-over")
 def take_over(workspace: Workspace = HERE, yes: Yes = False) -> None:
     """Let a restored or copied store delete the originals and indexes that it came with."""
-    from mishu.app.storing import take_over as succeed
+    from mishu.app.storing import take_over as take_over_store
 
     if not yes:
         typer.confirm(
             "If the store that this one was copied from is still in use, it will lose data. Is it gone for good?",
             abort=True,
         )
-    warn(within(workspace, lambda services: succeed(services.settings, services.database, services.files)))
+    warn(
+        run_in_workspace(
+            workspace, lambda services: take_over_store(services.settings, services.database, services.files)
+        )
+    )
     show("This store has taken over, and deletion and erasure reach all of its originals.")
 
 
@@ -155,4 +159,4 @@ def prune(workspace: Workspace = HERE, yes: Yes = False) -> None:
             await services.files.prune(strays)
         return len(strays)
 
-    show(f"Originals deleted: {within(workspace, remove):,}.")
+    show(f"Originals deleted: {run_in_workspace(workspace, remove):,}.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import HERE, Workspace, note, show, within
+from mishu.cli.common import HERE, Workspace, note, run_in_workspace, show
 
 if TYPE_CHECKING:
     from mishu.app import Services
@@ -49,4 +49,4 @@ def reindex(
                 "drop them with `mishu reindex --prune`."
             )
 
-    within(workspace, run)
+    run_in_workspace(workspace, run)

@@ -14,9 +14,9 @@ from mishu.cli.common import (
     Tenant,
     Workspace,
     local_admin,
+    run_in_workspace,
     show,
     show_json,
-    within,
 )
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 runs = CommandGroup(help="Start, inspect and steer runs.")
 
 RunId = Annotated[str, typer.Argument(metavar="RUN")]
-As = Annotated[str | None, typer.Option("--user", help="Act as this person; the run's owner if absent.")]
+ActingUser = Annotated[str | None, typer.Option("--user", help="Act as this person; the run's owner if absent.")]
 
 
 @runs.command()
@@ -50,7 +50,7 @@ def start(
             me, await services.agents.start(me, checked(RunRequest, flow=agent, input=task))
         )
 
-    _show_end(within(workspace, run), as_json)
+    _show_end(run_in_workspace(workspace, run), as_json)
 
 
 @runs.command("list")
@@ -65,7 +65,7 @@ def list_runs(
     if status not in (None, "running", "paused", "done", "failed", "cancelled"):
         raise typer.BadParameter("use running, paused, done, failed or cancelled", param_hint="--status")
     wanted: Any = status
-    found = within(workspace, lambda services: services.desk.all(local_admin(tenant), wanted, limit))
+    found = run_in_workspace(workspace, lambda services: services.desk.all(local_admin(tenant), wanted, limit))
     if as_json:
         print(_json({"runs": [view.model_dump(mode="json") for view in found]}, 2))
     for view in () if as_json else found:
@@ -95,7 +95,7 @@ def resume(
     run_id: RunId,
     answer: Annotated[str | None, typer.Argument(help="yes or no; for a doubt done, retry or failed; or JSON.")] = None,
     pause_id: Annotated[str | None, typer.Option("--pause", help="Which pause, if there are several.")] = None,
-    user: As = None,
+    user: ActingUser = None,
     as_json: AsJson = False,
     workspace: Workspace = HERE,
 ) -> None:
@@ -150,7 +150,7 @@ def tools(workspace: Workspace = HERE) -> None:
             rules = [tool.effect, tool.approval and "approval", tool.roles and f"roles {'/'.join(tool.roles)}"]
             show(f"{tool.name} ({', '.join(map(str, filter(None, rules)))}): {tool.description.splitlines()[0][:100]}")
 
-    within(workspace, run)
+    run_in_workspace(workspace, run)
 
 
 def _with_run(
@@ -160,7 +160,7 @@ def _with_run(
         owner = (await services.runtime.state(run_id)).principal
         return await work(services, await services.users.principal(owner.tenant, user or owner.user_id))
 
-    return within(workspace, run)
+    return run_in_workspace(workspace, run)
 
 
 def _show(view: "RunView") -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import HERE, Tenant, UserId, Workspace, show, within
+from mishu.cli.common import HERE, Tenant, UserId, Workspace, run_in_workspace, show
 
 if TYPE_CHECKING:
     from mishu.app import Services
@@ -79,7 +79,7 @@ def _serve(workspace: Path, host: str, port: int, demo_users: Sequence["Principa
             sign_in = Demo(people=people, model=model) if people and is_private else None
             await gateway.serve(services, listener, ready, sign_in)
 
-    within(workspace, run, recover=True)
+    run_in_workspace(workspace, run, recover=True)
 
 
 def _next_steps(address: str, people: Sequence["DemoPerson"], is_private: bool) -> str:
@@ -104,4 +104,4 @@ def mcp(user: UserId = "local", tenant: Tenant = "default", workspace: Workspace
         offered = McpService(services.toolbox, services.chat, services.processes, services.knowledge, services.skills)
         await serve_stdio(offered, services.users, AuditLog(services.database), tenant, user)
 
-    within(workspace, run, recover=True)
+    run_in_workspace(workspace, run, recover=True)

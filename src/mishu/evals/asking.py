@@ -7,19 +7,19 @@ from typing import Any
 from mishu.chat import Chat, ChatRequest
 from mishu.core import MishuError, Principal, Reply, SettingsError, checked, new_id
 from mishu.directory import Users
-from mishu.evals.cases import Case, Conversation
-from mishu.evals.results import Exchange, Passage
+from mishu.evals.cases import EvalCase, ScriptedConversation
+from mishu.evals.results import CaseOutput, RetrievedPassage
 from mishu.memory import Erasure, Memory
 from mishu.runtime import Event, Runtime
 from mishu.store import Database
 from mishu.store.tables import model_calls
 
-_STRANGER = "evaluation"
+_ANONYMOUS_USER = "evaluation"
 
 
-async def asker(users: Users, case: Case | Conversation, place: str) -> Principal:
+async def resolve_asker(users: Users, case: EvalCase | ScriptedConversation, place: str) -> Principal:
     if not case.user:
-        return Principal(tenant=case.tenant, user_id=_STRANGER, roles=tuple(case.roles or ()))
+        return Principal(tenant=case.tenant, user_id=_ANONYMOUS_USER, roles=tuple(case.roles or ()))
     known = await users.principal(case.tenant, case.user)
     if case.roles is not None:
         return known.model_copy(update={"roles": tuple(case.roles)})
@@ -37,7 +37,7 @@ class CaseRunner:
     runtime: Runtime
     database: Database
 
-    async def run(self, principal: Principal, case: Case) -> Exchange:
+    async def run(self, principal: Principal, case: EvalCase) -> CaseOutput:
         async def send(text: str, session_id: str | None) -> Reply:
             request = checked(ChatRequest, content=text, session_id=session_id)
             return await self.chat.reply(await self.chat.start(principal, request))
@@ -51,27 +51,29 @@ class CaseRunner:
                 await send(text, session_id)
             reply = await send(case.question, session_id)
             passages, memories = _evidence(await self.runtime.events(reply.run_id))
-            return Exchange(reply=reply, passages=passages, memories=memories)
+            return CaseOutput(reply=reply, passages=passages, memories=memories)
         except MishuError as error:
-            return Exchange(error=str(error))
+            return CaseOutput(error=str(error))
         finally:
             await self.memory.erase(principal, Erasure(all=True))
             # A whole set asked as one person would use up their daily quota.
             await self.database.write(lambda connection: connection.execute(model_calls.delete()))
 
 
-def _evidence(events: Sequence[Event]) -> tuple[list[Passage], list[Passage]]:
+def _evidence(events: Sequence[Event]) -> tuple[list[RetrievedPassage], list[RetrievedPassage]]:
     """The passages and memories in the run's log, since a second search need not find what the turn found."""
     results = (event.content for event in events if event.kind == "step")
     held: list[Any] = [one.get("evidence", one) for one in results if isinstance(one, dict)]
     steps: list[Any] = [one for one in held if isinstance(one, dict) and "passages" in one]
-    passages: dict[tuple[str, str], Passage] = {}
+    passages: dict[tuple[str, str], RetrievedPassage] = {}
     for hit in (hit for found in steps for hit in found["passages"]):
         text = hit.get("context") or hit.get("quote") or hit["text"]
-        passage = Passage(document=hit["document"], section=hit["section"], text=text, confidence=hit["confidence"])
+        passage = RetrievedPassage(
+            document=hit["document"], section=hit["section"], text=text, confidence=hit["confidence"]
+        )
         passages.setdefault((hit["document"], text), passage)
     memories = {
-        hit["text"]: Passage(document=None, text=hit["text"], confidence=hit.get("confidence", 1))
+        hit["text"]: RetrievedPassage(document=None, text=hit["text"], confidence=hit.get("confidence", 1))
         for found in steps
         for hit in (*found.get("background", ()), *found.get("memories", ()))
     }

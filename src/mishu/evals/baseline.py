@@ -8,13 +8,13 @@ from pydantic import ValidationError
 
 from mishu.core import SettingsError, Value, describe_errors
 from mishu.declarations import read_text
-from mishu.evals.results import METRICS, Conditions, Diagnosis, Metric, Outcome, Result
+from mishu.evals.results import METRICS, CaseResult, Diagnosis, EvalConditions, EvalResult, Metric
 
 _NEVER_NEW = ("error", "forbidden")
 _PLACES = 4
 
 
-class Saved(Value):
+class BaselineEntry(Value):
     diagnosis: Diagnosis
     scores: dict[Metric, float]
 
@@ -23,8 +23,8 @@ class Baseline(Value):
     """It holds no question, passage or reply, so it can be committed."""
 
     at: datetime
-    conditions: Conditions
-    cases: dict[str, Saved]
+    conditions: EvalConditions
+    cases: dict[str, BaselineEntry]
 
     def as_json(self) -> str:
         """A line for each case, so that a diff shows which have moved."""
@@ -33,7 +33,7 @@ class Baseline(Value):
         return f'{head},"cases":{{\n{lines}\n}}}}\n'
 
 
-class Change(Value):
+class MetricChange(Value):
     """Means over the cases that have the metric both times. `lost` counts those that had it only before."""
 
     before: float | None
@@ -43,12 +43,12 @@ class Change(Value):
 
 
 class Comparison(Value):
-    conditions: Conditions
+    conditions: EvalConditions
     tolerance: float
     shared: int
     added: int
     absent: int
-    changes: dict[Metric, Change]
+    changes: dict[Metric, MetricChange]
     worse: list[str]
     broken: list[str]
 
@@ -57,7 +57,7 @@ class Comparison(Value):
         return bool(self.broken) or any(change.regressed for change in self.changes.values())
 
 
-def baseline_of(result: Result) -> Baseline:
+def build_baseline(result: EvalResult) -> Baseline:
     return Baseline(
         at=result.at, conditions=result.conditions, cases={one.case.key: _saved(one) for one in result.outcomes}
     )
@@ -72,7 +72,7 @@ def read_baseline(file: Path) -> Baseline:
         ) from None
 
 
-def compare(result: Result, baseline: Baseline, tolerance: float) -> Comparison:
+def compare(result: EvalResult, baseline: Baseline, tolerance: float) -> Comparison:
     """Over the cases that both have, so that adding a hard case is no regression."""
     current = {one.case.key: one for one in result.outcomes}
     shared = [(baseline.cases[key], one) for key, one in current.items() if key in baseline.cases]
@@ -90,12 +90,12 @@ def compare(result: Result, baseline: Baseline, tolerance: float) -> Comparison:
     )
 
 
-def _saved(outcome: Outcome) -> Saved:
+def _saved(outcome: CaseResult) -> BaselineEntry:
     scores = {metric: round(score.value, _PLACES) for metric, score in outcome.scores.items()}
-    return Saved(diagnosis=outcome.diagnosis, scores=scores)
+    return BaselineEntry(diagnosis=outcome.diagnosis, scores=scores)
 
 
-def _change(metric: Metric, pairs: list[tuple[Saved, Saved]], tolerance: float) -> Change:
+def _change(metric: Metric, pairs: list[tuple[BaselineEntry, BaselineEntry]], tolerance: float) -> MetricChange:
     had = [(old.scores[metric], new.scores.get(metric)) for old, new in pairs if metric in old.scores]
     both = [(old, new) for old, new in had if new is not None]
     lost = len(had) - len(both)
@@ -103,4 +103,4 @@ def _change(metric: Metric, pairs: list[tuple[Saved, Saved]], tolerance: float) 
     fall = ((before or 0) - (after or 0)) * (-1 if metric == "hallucination" else 1)
     # Or a judge that is down would hide any fall. Faithfulness comes and goes with whether a case is answered.
     unseen = metric != "faithfulness" and lost > tolerance * len(had)
-    return Change(before=before, after=after, lost=lost, regressed=round(fall, 9) > tolerance or unseen)
+    return MetricChange(before=before, after=after, lost=lost, regressed=round(fall, 9) > tolerance or unseen)

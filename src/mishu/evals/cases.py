@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, FiniteFloat, JsonValue, model_valid
 from mishu.core import DEFAULT_TENANT, Name, PauseKind, Text, Value
 from mishu.runtime import digest
 
-Kind = Literal["factual", "analytical", "how-to", "comparative", "data", "memory"]
+CaseKind = Literal["factual", "analytical", "how-to", "comparative", "data", "memory"]
 
 
 def _as_text(value: Any) -> Any:
@@ -34,12 +34,12 @@ Labels = Annotated[list[Label], BeforeValidator(_as_list)]
 Phrases = Annotated[list[Words], BeforeValidator(_as_list)]
 
 
-class Case(Value):
+class EvalCase(Value):
     """In `sources`, `points` and `forbidden`, `|` parts alternatives."""
 
     id: Label | None = None
     question: Words
-    kind: Kind = "factual"
+    kind: CaseKind = "factual"
     answer: Words | None = None
     sources: Phrases = []
     points: Phrases = []
@@ -72,7 +72,7 @@ class Case(Value):
         return digest(self.model_dump(mode="json", exclude={"id", "kind"}, exclude_defaults=True))[:16]
 
 
-class Query(Value):
+class ReferenceQuery(Value):
     """Gives expected figures when the set is run, with the asker's own permissions."""
 
     source: Label | None = None
@@ -86,26 +86,26 @@ class Query(Value):
         return self
 
 
-class Decision(Value):
+class ApprovalDecision(Value):
     by: Label
     approved: bool
     comment: str = ""
 
 
-class Turn(Value):
+class ScriptedTurn(Value):
     """One message, and what must hold once it has been answered."""
 
     say: Words
     attach: dict[Name, Text] = {}
     new_session: bool = False
-    decided: Decision | None = None
+    decided: ApprovalDecision | None = None
     answer: Words | None = None
     answerable: bool = True
     points: Phrases = []
     forbidden: Phrases = []
     figures: Annotated[list[FiniteFloat], BeforeValidator(_as_list)] = []
     sources: Phrases = []
-    results: list[Query] = []
+    results: list[ReferenceQuery] = []
     process: Label | None = None
     form: dict[Name, Words] = {}
     pause: bool | PauseKind | None = None
@@ -119,21 +119,21 @@ class Turn(Value):
         return self
 
 
-class Conversation(Value):
+class ScriptedConversation(Value):
     id: Label | None = None
-    turns: list[Turn] = Field(min_length=1)
+    turns: list[ScriptedTurn] = Field(min_length=1)
     told: Phrases = []
     user: Label | None = None
     roles: Labels | None = None
     tenant: Label = DEFAULT_TENANT
 
 
-class CaseSet(Value):
+class EvalSet(Value):
     name: str
     about: str = ""
     written_by: Literal["model", "person"] | None = None
-    cases: list[Case] = []
-    conversations: list[Conversation] = []
+    cases: list[EvalCase] = []
+    conversations: list[ScriptedConversation] = []
     stand_ins: dict[Name, JsonValue] = Field(default={}, description="What tools that write give, without running.")
 
     def only(self, patterns: Sequence[str]) -> Self:

@@ -26,11 +26,11 @@ from mishu.core import (
     now,
 )
 from mishu.directory import Users
-from mishu.evals.cases import Conversation, Decision, Query, Turn
-from mishu.evals.dates import dated
-from mishu.evals.grading import faults
+from mishu.evals.cases import ApprovalDecision, ReferenceQuery, ScriptedConversation, ScriptedTurn
+from mishu.evals.dates import fill_dates
+from mishu.evals.grading import check_turn
 from mishu.evals.judging import Judge
-from mishu.evals.results import GRADES, ConversationOutcome, Grade, TurnOutcome
+from mishu.evals.results import GRADES, ConversationResult, Grade, TurnResult
 from mishu.evals.sandbox import sandbox
 from mishu.knowledge import Knowledge, Upload
 from mishu.memory import Erasure, Memory
@@ -44,17 +44,19 @@ _IN_BACKGROUND = model_calls.c.feature.in_(("memory", "knowledge"))
 
 
 @dataclass(frozen=True)
-class Script:
+class ConversationJob:
     place: str
-    conversation: Conversation
+    conversation: ScriptedConversation
     principal: Principal
     stand_ins: dict[str, JsonValue]
 
 
-async def converse(services: Services, script: Script, judge: bool, opening: asyncio.Lock) -> ConversationOutcome:
+async def run_conversation(
+    services: Services, script: ConversationJob, judge: bool, opening: asyncio.Lock
+) -> ConversationResult:
     """Twins are opened one at a time, since many at once would hold up the loop until the model's calls timed out."""
     today = now().astimezone(ZoneInfo(services.settings.timezone)).date()
-    conversation = Conversation.model_validate(dated(script.conversation.model_dump(), today))
+    conversation = ScriptedConversation.model_validate(fill_dates(script.conversation.model_dump(), today))
     calls: list[ToolCall] = []
 
     async def stand_in(name: str, invocation: Invocation) -> JsonValue:
@@ -67,7 +69,7 @@ async def converse(services: Services, script: Script, judge: bool, opening: asy
             twin = await stack.enter_async_context(sandbox(services, stand_ins))
             if twin.model:
                 await twin.model.load()
-        person = _Person(
+        person = _SimulatedUser(
             script.principal,
             calls,
             twin.chat,
@@ -92,7 +94,7 @@ async def converse(services: Services, script: Script, judge: bool, opening: asy
                 remark = verdict.reason
             except (ModelUnavailable, TooLarge) as error:
                 remark = str(error)
-    return ConversationOutcome(
+    return ConversationResult(
         place=script.place,
         user=script.principal.user_id,
         told=conversation.told,
@@ -105,7 +107,7 @@ async def converse(services: Services, script: Script, judge: bool, opening: asy
 
 
 @dataclass
-class _Person:
+class _SimulatedUser:
     """Sessions have fixed names and background work ends between turns, so that each run sends the same prompts."""
 
     principal: Principal
@@ -116,25 +118,25 @@ class _Person:
     index: Index
     desk: Desk
     database: Database
-    decide: Callable[[Decision], Awaitable[None]]
-    reference_rows: Callable[[Query], Awaitable[list[list[JsonValue]]]]
+    decide: Callable[[ApprovalDecision], Awaitable[None]]
+    reference_rows: Callable[[ReferenceQuery], Awaitable[list[list[JsonValue]]]]
     session: int = 0
 
-    async def talk(self, conversation: Conversation) -> list[TurnOutcome]:
+    async def talk(self, conversation: ScriptedConversation) -> list[TurnResult]:
         try:
             for text in conversation.told:
-                await self._send(Turn(say=text))
+                await self._send(ScriptedTurn(say=text))
                 self.session += 1
         except MishuError as error:
-            failed = TurnOutcome(turn=conversation.turns[0], error=str(error))
-            return [failed.model_copy(update={"faults": faults(failed)})]
+            failed = TurnResult(turn=conversation.turns[0], error=str(error))
+            return [failed.model_copy(update={"faults": check_turn(failed)})]
         return [await self._turn(turn) for turn in conversation.turns]
 
     async def count(self, which: sa.ColumnElement[bool]) -> int:
         query = sa.select(sa.func.count()).select_from(model_calls).where(which)
         return await self.database.read(lambda connection: connection.execute(query).scalar_one())
 
-    async def _turn(self, turn: Turn) -> TurnOutcome:
+    async def _turn(self, turn: ScriptedTurn) -> TurnResult:
         expected = [await self.reference_rows(query) for query in turn.results]
         before, reply, problem = await self.count(~_IN_BACKGROUND), None, None
         self.calls.clear()
@@ -145,7 +147,7 @@ class _Person:
             reply = await self._send(turn)
         except MishuError as error:
             problem = str(error)
-        outcome = TurnOutcome(
+        outcome = TurnResult(
             turn=turn,
             expected=expected,
             reply=reply,
@@ -154,9 +156,9 @@ class _Person:
             open=len(await self.desk.all(self.principal, "paused")),
             model_calls=await self.count(~_IN_BACKGROUND) - before,
         )
-        return outcome.model_copy(update={"faults": faults(outcome)})
+        return outcome.model_copy(update={"faults": check_turn(outcome)})
 
-    async def _send(self, turn: Turn) -> Reply:
+    async def _send(self, turn: ScriptedTurn) -> Reply:
         await self.memory.extractor.finish(self.principal)
         files = []
         for name, text in turn.attach.items():
@@ -167,7 +169,7 @@ class _Person:
         return await self.chat.reply(await self.chat.start(self.principal, request))
 
 
-async def _decide(desk: Desk, runtime: Runtime, users: Users, asker: Principal, decision: Decision) -> None:
+async def _decide(desk: Desk, runtime: Runtime, users: Users, asker: Principal, decision: ApprovalDecision) -> None:
     pauses = [pause for run in await desk.all(asker, "paused") for pause in run.pauses]
     if not (pause := next((one for one in pauses if one.kind == "approval" and one.role), None)):
         raise NotFound(f"Nothing waits for {decision.by} to decide.")
@@ -177,7 +179,7 @@ async def _decide(desk: Desk, runtime: Runtime, users: Users, asker: Principal, 
 
 
 async def _reference_rows(
-    analytics: Analytics, toolbox: Toolbox, script: Script, query: Query
+    analytics: Analytics, toolbox: Toolbox, script: ConversationJob, query: ReferenceQuery
 ) -> list[list[JsonValue]]:
     try:
         if query.source and query.sql:

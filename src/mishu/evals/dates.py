@@ -8,16 +8,16 @@ _SLOT = re.compile(r"\{(today|monday|month|year)([+-]\d{1,3})?(?::(en|zh))?\}")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
-def dated(value: Any, today: date) -> Any:
+def fill_dates(value: Any, today: date) -> Any:
     """The same, with the dates in each of its texts filled in."""
     if isinstance(value, dict):
-        return {name: dated(one, today) for name, one in value.items()}
+        return {name: fill_dates(one, today) for name, one in value.items()}
     if isinstance(value, list):
-        return [dated(one, today) for one in value]
-    return _SLOT.sub(lambda slot: _written(slot, today), value) if isinstance(value, str) else value
+        return [fill_dates(one, today) for one in value]
+    return _SLOT.sub(lambda slot: _format_date(slot, today), value) if isinstance(value, str) else value
 
 
-def _written(slot: re.Match[str], today: date) -> str:
+def _format_date(slot: re.Match[str], today: date) -> str:
     start, offset = slot[1], int(slot[2] or 0)
     if start == "year":
         day = date(today.year + offset, 1, 1)

@@ -11,8 +11,8 @@ import yaml
 from pydantic import BaseModel, Field
 
 from mishu.core import BadModelOutput, Message, NotFound, Principal, Text
-from mishu.evals.cases import Case, Kind
-from mishu.evals.matching import says
+from mishu.evals.cases import CaseKind, EvalCase
+from mishu.evals.matching import contains_phrase
 from mishu.knowledge import Knowledge
 from mishu.models import ChatModel
 from mishu.search import Index, Passage
@@ -20,12 +20,12 @@ from mishu.store import Database
 from mishu.text import Language, is_mostly_chinese
 from mishu.wording import Wording
 
-_KINDS: tuple[Kind, ...] = ("factual", "analytical", "how-to", "comparative")
+_KINDS: tuple[CaseKind, ...] = ("factual", "analytical", "how-to", "comparative")
 _SHORTEST = 30
 
 
-class Drafted(BaseModel):
-    kind: Kind
+class DraftedCase(BaseModel):
+    kind: CaseKind
     question: Text
     answer: Text
     points: list[Text] = Field(min_length=1)
@@ -34,7 +34,7 @@ class Drafted(BaseModel):
 @dataclass(frozen=True)
 class Drafter:
     model: ChatModel
-    model_name: str
+    model_name: str | None
     wording: Wording
 
     async def draft(
@@ -47,7 +47,7 @@ class Drafter:
     ) -> tuple[str, int]:
         """A set as YAML, and how many cases it has."""
         count = min(count, len(passages))
-        cases: dict[str, Case] = {}
+        cases: dict[str, EvalCase] = {}
         for n, kind in zip(range(count), cycle(_KINDS)):
             document, passage = passages[n * len(passages) // count]
             language: Language = "zh" if is_mostly_chinese(passage.text) else "en"
@@ -58,14 +58,16 @@ class Drafter:
             ]
             progress(1)
             try:
-                drafted = await self.model.structured(messages, Drafted, repairs=1)
+                drafted = await self.model.structured(messages, DraftedCase, repairs=1)
             except BadModelOutput:
                 continue
-            if _is_borne_out(drafted, passage):
+            if _is_supported(drafted, passage):
                 heading = str(passage.details.get("section") or "").split(" > ")[-1]
                 source = f"{document}#{heading}" if heading and not set(heading) & set("#|") else document
                 asker = {"roles": list(principal.roles), "tenant": principal.tenant}
-                cases[drafted.question] = Case.model_validate({**drafted.model_dump(), "sources": [source], **asker})
+                cases[drafted.question] = EvalCase.model_validate(
+                    {**drafted.model_dump(), "sources": [source], **asker}
+                )
         if not cases:
             raise BadModelOutput("The model wrote no case that its passage bears out. Choose a more capable model.")
         content: dict[str, Any] = {
@@ -76,9 +78,10 @@ class Drafter:
         return yaml.safe_dump(content, allow_unicode=True, sort_keys=False, width=120), len(cases)
 
 
-def _is_borne_out(drafted: Drafted, passage: Passage) -> bool:
+def _is_supported(drafted: DraftedCase, passage: Passage) -> bool:
     return drafted.kind in _KINDS and all(
-        "|" not in point and says(passage.text, point) and says(drafted.answer, point) for point in drafted.points
+        "|" not in point and contains_phrase(passage.text, point) and contains_phrase(drafted.answer, point)
+        for point in drafted.points
     )
 
 

@@ -21,18 +21,18 @@ def faithfulness(answer: str, evidence: Sequence[str], question: str) -> float:
     sources, languages = "\n".join([*evidence, question]), {language_of(one) for one in evidence}
     given, words = [value for value, _ in figures(sources)], set(terms(sources))
     # Only figures that the reply or the question shows can be worked on, or any number could be reached.
-    shown = [value for value, _ in figures(f"{answer}\n{question}") if value in given]
-    known = [*given, *(result for a, b in product(shown, repeat=2) for result in _worked(a, b))]
+    visible_text = [value for value, _ in figures(f"{answer}\n{question}") if value in given]
+    known = [*given, *(result for a, b in product(visible_text, repeat=2) for result in _derived_values(a, b))]
 
-    def stands(sentence: str) -> bool:
+    def is_supported(sentence: str) -> bool:
         if not all(any(is_rounded(figure, value) for value in known) for figure in figures(sentence)):
             return False
         own = {term for term in terms(sentence) if not term[0].isdigit()}
         is_comparable = language_of(sentence) in languages and len(own) >= _FEWEST_WORDS
         return not is_comparable or len(own & words) >= _KNOWN_WORDS * len(own)
 
-    return sum(is_copied(one, evidence) or stands(one) for one in said) / len(said) if said else 1
+    return sum(is_copied(one, evidence) or is_supported(one) for one in said) / len(said) if said else 1
 
 
-def _worked(a: float, b: float) -> list[float]:
+def _derived_values(a: float, b: float) -> list[float]:
     return [a + b, a - b, a * b, a * b / 100, *([a / b] if b else [])]

@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 
 from mishu.core import InvalidInput, SettingsError
 from mishu.declarations import read_text, read_yaml, validated
-from mishu.evals.cases import Case, CaseSet
+from mishu.evals.cases import EvalCase, EvalSet
 from mishu.knowledge import files_in
 
 _SUFFIXES = (".yaml", ".yml", ".csv", ".xlsx")
@@ -20,12 +20,12 @@ _SEPARATORS = dict.fromkeys(("sources", "points", "forbidden"), r"[;；\n]")
 # A message may well hold a semicolon.
 _SEPARATORS |= {"roles": r"[;；,，\n]", "told": r"\n", "before": r"\n"}
 
-Placed = tuple[str, Any]
+LocatedCase = tuple[str, Any]
 
 
-def read_sets(paths: Sequence[Path]) -> list[CaseSet]:
+def read_sets(paths: Sequence[Path]) -> list[EvalSet]:
     """A folder is searched with all that lies below it."""
-    found: dict[Path, CaseSet] = {}
+    found: dict[Path, EvalSet] = {}
     for path in paths:
         if not path.exists():
             raise SettingsError(f"There is no {path}. Write a test set there, or draft one with `--draft BASE`.")
@@ -47,7 +47,7 @@ def write_file(file: Path, text: str) -> None:
         raise SettingsError(f"{file} cannot be written: {error.strerror}. Choose another place.") from None
 
 
-def _read(name: str, file: Path) -> CaseSet:
+def _read(name: str, file: Path) -> EvalSet:
     head: dict[Any, Any] = {}
     if file.suffix.lower() in (".yaml", ".yml"):
         head = {key: value for key, value in read_yaml(file).items() if value is not None}
@@ -59,15 +59,15 @@ def _read(name: str, file: Path) -> CaseSet:
         marks = {fields.pop("written_by", None) for _, fields in placed}
         head = {"written_by": "model" if "model" in marks else marks.pop() if len(marks) == 1 else None}
     cases = [_case(file, place, fields) for place, fields in placed]
-    return validated(CaseSet, {**head, "name": name, "cases": cases}, lambda _: file)
+    return validated(EvalSet, {**head, "name": name, "cases": cases}, lambda _: file)
 
 
-def _case(file: Path, place: str, fields: Any) -> Case:
+def _case(file: Path, place: str, fields: Any) -> EvalCase:
     own = f" ({fields['id']})" if isinstance(fields, dict) and fields.get("id") else ""
-    return validated(Case, fields, lambda _: f"{file}, {place}{own}")
+    return validated(EvalCase, fields, lambda _: f"{file}, {place}{own}")
 
 
-def _csv(file: Path) -> Iterator[Placed]:
+def _csv(file: Path) -> Iterator[LocatedCase]:
     reader = csv.reader(StringIO(read_text(file)), strict=True)
     try:
         rows = {n: dict(enumerate(cells)) for n, cells in enumerate(reader)}
@@ -76,7 +76,7 @@ def _csv(file: Path) -> Iterator[Placed]:
     return _records(file, "", rows)
 
 
-def _xlsx(file: Path) -> Iterator[Placed]:
+def _xlsx(file: Path) -> Iterator[LocatedCase]:
     # `documents.parse` would take a sheet of questions for curated answers, and drop its other columns.
     from mishu.documents.readers.sheets.xlsx import sheets
 
@@ -91,7 +91,7 @@ def _xlsx(file: Path) -> Iterator[Placed]:
         yield from _records(file, f"sheet {sheet.name}, ", rows)
 
 
-def _records(file: Path, sheet: str, rows: dict[int, dict[int, str]]) -> Iterator[Placed]:
+def _records(file: Path, sheet: str, rows: dict[int, dict[int, str]]) -> Iterator[LocatedCase]:
     names: dict[int, str] = {}
     for n, row in rows.items():
         place, cells = f"{sheet}row {n + 1}", {at: text.strip() for at, text in row.items() if text.strip()}

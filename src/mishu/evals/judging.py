@@ -8,9 +8,9 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from mishu.core import Message, Reply
-from mishu.evals.cases import Case
-from mishu.evals.matching import tables_of
-from mishu.evals.results import Exchange, Grade, TurnOutcome
+from mishu.evals.cases import EvalCase
+from mishu.evals.matching import reply_tables
+from mishu.evals.results import CaseOutput, Grade, TurnResult
 from mishu.models import ChatModel
 from mishu.text import language_of
 from mishu.wording import Wording
@@ -20,7 +20,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 _ROWS = 50
 
 
-class Verdict(BaseModel):
+class CaseVerdict(BaseModel):
     reason: str
     answers: bool
     relevant_passages: list[int]
@@ -40,7 +40,7 @@ class Judge:
     model: ChatModel
     wording: Wording
 
-    async def verdict(self, case: Case, exchange: Exchange) -> Verdict:
+    async def verdict(self, case: EvalCase, exchange: CaseOutput) -> CaseVerdict:
         """The material goes as JSON, whose strings no text can break out of."""
         reply = exchange.reply
         material = {
@@ -52,10 +52,10 @@ class Judge:
             "tables": _tables(reply) if reply else [],
             "reply": reply and reply.answer,
         }
-        return await self.model.structured(self._prompt("eval_judge", case.question, material), Verdict, repairs=1)
+        return await self.model.structured(self._prompt("eval_judge", case.question, material), CaseVerdict, repairs=1)
 
-    async def grade(self, told: Sequence[str], turns: Sequence[TurnOutcome]) -> ConversationVerdict:
-        material = {"said_in_earlier_conversations": told, "turns": [_as_material(one) for one in turns]}
+    async def grade(self, told: Sequence[str], turns: Sequence[TurnResult]) -> ConversationVerdict:
+        material = {"said_in_earlier_conversations": told, "turns": [_judge_input(one) for one in turns]}
         prompt = self._prompt("eval_judge_conversation", turns[0].turn.say, material)
         return await self.model.structured(prompt, ConversationVerdict, repairs=1)
 
@@ -67,10 +67,10 @@ class Judge:
 
 
 def _tables(reply: Reply) -> list[object]:
-    return [[table.columns, *table.rows[:_ROWS]] for table in tables_of(reply)]
+    return [[table.columns, *table.rows[:_ROWS]] for table in reply_tables(reply)]
 
 
-def _as_material(one: TurnOutcome) -> dict[str, object]:
+def _judge_input(one: TurnResult) -> dict[str, object]:
     material: dict[str, object] = {"message": one.turn.say, "attached": one.turn.attach}
     material |= {"reference": one.turn.answer, "reference_rows": [rows[:_ROWS] for rows in one.expected]}
     if reply := one.reply:

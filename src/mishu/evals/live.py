@@ -5,12 +5,12 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from mishu.core import now
-from mishu.evals.results import LiveUse, Share
+from mishu.evals.results import LiveUsage, Ratio
 from mishu.store import Database
 from mishu.store.tables import messages, ratings
 
 
-async def live_use(database: Database, tenant: str, days: int) -> LiveUse:
+async def live_usage(database: Database, tenant: str, days: int) -> LiveUsage:
     since, said = now() - timedelta(days=days), messages.c
     # A message with no run was stored by a program, and not sent to Mishu.
     turns = (
@@ -24,10 +24,10 @@ async def live_use(database: Database, tenant: str, days: int) -> LiveUse:
         ratings.c.tenant == tenant, ratings.c.at >= since
     )
 
-    def read(connection: sa.Connection) -> LiveUse:
+    def read(connection: sa.Connection) -> LiveUsage:
         (sessions, continued), (rated, liked) = connection.execute(talk).one(), connection.execute(thumbs).one()
-        return LiveUse(
-            days=days, follow_up=Share(count=continued, of=sessions), satisfaction=Share(count=liked, of=rated)
+        return LiveUsage(
+            days=days, follow_up=Ratio(count=continued, of=sessions), satisfaction=Ratio(count=liked, of=rated)
         )
 
     return await database.read(read)

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from pydantic import JsonValue
 
 from mishu.core import Citation, Reply, Rows
-from mishu.evals.results import Passage
+from mishu.evals.results import RetrievedPassage
 from mishu.text import normalise, sentences, stated_numbers
 
 _MARKER = re.compile(r"\[(?!0\])\d{1,3}\]")
@@ -24,15 +24,15 @@ _NEGATION = re.compile(r"[不没无未]|n't|\b(?:no|not|nothing|none|cannot|unab
 _LAYOUT = re.compile(r"[\s|*#>`]+|-{3,}")
 
 
-def _plain(text: str) -> str:
+def _normalized(text: str) -> str:
     text = " ".join(normalise(_MARKER.sub("", text)).replace("’", "'").replace("**", "").split())
     return _SPACE_BY_CHINESE.sub("", _THOUSANDS.sub("", text))
 
 
-def says(text: str, phrase: str) -> bool:
+def contains_phrase(text: str, phrase: str) -> bool:
     """Any of the phrase's alternatives, as whole words and numbers: 15 days does not say 5 days."""
-    plain = _plain(text)
-    for one in map(_plain, phrase.split("|")):
+    plain = _normalized(text)
+    for one in map(_normalized, phrase.split("|")):
         start = r"(?<!\d)(?<!\d\.)" if one[:1].isdigit() else "(?<![a-z])" if one[:1].isascii() else ""
         end = r"(?!\.?\d)" if one[-1:].isdigit() else "(?![a-z])" if one[-1:].isascii() else ""
         if re.search(start + re.escape(one) + end, plain):
@@ -46,7 +46,7 @@ def figures(text: str) -> list[tuple[float, float]]:
     """Each figure in digits, with how far from it the value that was rounded to it can lie: 1.2万 is 12000 ± 500."""
     return [
         (abs(float(digits)) * _SCALES[scale], 0.5 * _SCALES[scale] / 10 ** len(decimals))
-        for digits, decimals, scale in _FIGURE.findall(_plain(text))
+        for digits, decimals, scale in _FIGURE.findall(_normalized(text))
     ]
 
 
@@ -55,65 +55,67 @@ def is_rounded(figure: tuple[float, float], value: float) -> bool:
     return abs(figure[0] - abs(value)) <= min(figure[1] * 1.001, _ROUNDING * abs(value))
 
 
-def states(text: str, value: JsonValue) -> bool:
+def states_value(text: str, value: JsonValue) -> bool:
     """A number may be rounded or scaled."""
     if isinstance(value, int | float):
-        return says(text, str(value).removesuffix(".0")) or any(is_rounded(one, value) for one in figures(text))
-    return value is None or says(text, str(value))
+        return contains_phrase(text, str(value).removesuffix(".0")) or any(
+            is_rounded(one, value) for one in figures(text)
+        )
+    return value is None or contains_phrase(text, str(value))
 
 
-def holds(row: Sequence[JsonValue], value: JsonValue) -> bool:
-    return any(states(str(cell), value) for cell in row if isinstance(cell, str) == isinstance(value, str))
+def row_has_value(row: Sequence[JsonValue], value: JsonValue) -> bool:
+    return any(states_value(str(cell), value) for cell in row if isinstance(cell, str) == isinstance(value, str))
 
 
 def has_negation(text: str) -> bool:
-    return bool(_NEGATION.search(_plain(text)))
+    return bool(_NEGATION.search(_normalized(text)))
 
 
 def is_value(given: JsonValue, wanted: str) -> bool:
     """Of a form's field. Text need only hold what is wanted, as a time holds its date."""
     if isinstance(given, int | float):
         return any(_is_cell(one, given) for one in wanted.split("|"))
-    return any(_plain(one) in _plain(str(given)) for one in wanted.split("|"))
+    return any(_normalized(one) in _normalized(str(given)) for one in wanted.split("|"))
 
 
 def is_same(text: str, other: str) -> bool:
-    return _plain(text).replace(" ", "").rstrip(".。") == _plain(other).replace(" ", "").rstrip(".。")
+    return _normalized(text).replace(" ", "").rstrip(".。") == _normalized(other).replace(" ", "").rstrip(".。")
 
 
 def is_copied(text: str, evidence: Sequence[str]) -> bool:
     """Whether every sentence stands word for word in the evidence."""
-    whole = [_LAYOUT.sub("", _plain(one)) for one in evidence]
-    pieces = [_LAYOUT.sub("", _plain(one)) for part in re.split("[…\n]", text) for one in sentences(part)]
+    whole = [_LAYOUT.sub("", _normalized(one)) for one in evidence]
+    pieces = [_LAYOUT.sub("", _normalized(one)) for part in re.split("[…\n]", text) for one in sentences(part)]
     return all(any(piece in one for one in whole) for piece in pieces if piece)
 
 
 def cites(reply: Reply, source: str) -> bool:
-    return any(is_from(cited, source) for cited in reply.citations)
+    return any(matches_source(cited, source) for cited in reply.citations)
 
 
-def tables_of(reply: Reply) -> list[Rows]:
+def reply_tables(reply: Reply) -> list[Rows]:
     return [one.table for one in reply.results] or ([reply.table] if reply.table else [])
 
 
-def shown(reply: Reply) -> str:
+def visible_text(reply: Reply) -> str:
     """All that the asker is given."""
-    cells = [str(cell) for table in tables_of(reply) for row in table.rows for cell in row]
+    cells = [str(cell) for table in reply_tables(reply) for row in table.rows for cell in row]
     return "\n".join([reply.answer, *cells, *(cited.quote for cited in reply.citations)])
 
 
-def is_from(passage: Passage | Citation, source: str) -> bool:
+def matches_source(passage: RetrievedPassage | Citation, source: str) -> bool:
     """A source is a document's name, or `name#heading`."""
-    headings = [_plain(one) for one in (passage.section or "").split(" > ")]
+    headings = [_normalized(one) for one in (passage.section or "").split(" > ")]
     names = (passage.document, PurePosixPath(passage.document or "").name)
     for one in map(str.strip, source.split("|")):
         document, _, heading = one.rpartition("#")
-        if one in names or (document and document in names and _plain(heading) in headings):
+        if one in names or (document and document in names and _normalized(heading) in headings):
             return True
     return False
 
 
-def rows_lacking(expected: Sequence[Sequence[str | None]], rows: Sequence[Sequence[JsonValue]]) -> list[str]:
+def missing_rows(expected: Sequence[Sequence[str | None]], rows: Sequence[Sequence[JsonValue]]) -> list[str]:
     """The order of rows is free, and each row of the table serves once."""
     left, lacking = list(rows), []
     for wanted in expected:
@@ -133,4 +135,4 @@ def _is_cell(wanted: str | None, cell: JsonValue) -> bool:
             return math.isclose(float(wanted), cell, rel_tol=0, abs_tol=0.005)
         except ValueError:
             return False
-    return _plain(str(cell)) in map(_plain, wanted.split("|"))
+    return _normalized(str(cell)) in map(_normalized, wanted.split("|"))

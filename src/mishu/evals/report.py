@@ -5,10 +5,10 @@ from html import escape
 
 from mishu.core import Reply
 from mishu.evals.baseline import Comparison
-from mishu.evals.matching import tables_of
+from mishu.evals.matching import reply_tables
 from mishu.evals.plots import Bar, bars
-from mishu.evals.results import METRICS, ConversationOutcome, Outcome, Result, means
-from mishu.evals.summary import Summary
+from mishu.evals.results import METRICS, CaseResult, ConversationResult, EvalResult, means
+from mishu.evals.summary import EvalSummary
 from mishu.text import Language, language_of
 from mishu.wording import Wording
 
@@ -27,8 +27,8 @@ summary { cursor: pointer }
 </style>"""
 
 
-def html_report(result: Result, comparison: Comparison | None, wording: Wording, language: Language) -> str:
-    summary = Summary(result, comparison, wording, language)
+def html_report(result: EvalResult, comparison: Comparison | None, wording: Wording, language: Language) -> str:
+    summary = EvalSummary(result, comparison, wording, language)
     say, total = summary.say, len(result.outcomes)
     marks = {metric: change.before for metric, change in comparison.changes.items()} if comparison else {}
     overall = [
@@ -61,8 +61,8 @@ def html_report(result: Result, comparison: Comparison | None, wording: Wording,
     return "\n".join([*page, "</body></html>\n"])
 
 
-def _groups(summary: Summary) -> str:
-    say, groups = summary.say, dict[str, list[Outcome]]()
+def _groups(summary: EvalSummary) -> str:
+    say, groups = summary.say, dict[str, list[CaseResult]]()
     for one in summary.result.outcomes:
         kind = one.case.kind.replace("-", "_") if one.case.answerable else "unanswerable"
         groups.setdefault(say(f"kind_{kind}"), []).append(one)
@@ -74,7 +74,7 @@ def _groups(summary: Summary) -> str:
     return _tag("h3", say("accuracy")) + bars(say("accuracy"), plot) + _table([["", *map(say, METRICS)], *rows])
 
 
-def _case(summary: Summary, outcome: Outcome) -> str:
+def _case(summary: EvalSummary, outcome: CaseResult) -> str:
     say, case, exchange, reply = summary.say, outcome.case, outcome.exchange, outcome.exchange.reply
     scores = [
         f"{say(metric)} {summary.share(score.value)}" + (f" ({say('judged')})" if score.by == "judge" else "")
@@ -103,7 +103,7 @@ def _case(summary: Summary, outcome: Outcome) -> str:
     return f'<details class="{outcome.diagnosis}"><summary>{title}</summary>{"".join(parts)}</details>'
 
 
-def _conversation(summary: Summary, outcome: ConversationOutcome) -> str:
+def _conversation(summary: EvalSummary, outcome: ConversationResult) -> str:
     say, parts = summary.say, [_lines([f"{summary.say('asker')} {outcome.user}", *outcome.told, outcome.remark])]
     for n, one in enumerate(outcome.turns, 1):
         fields = {
@@ -119,7 +119,7 @@ def _conversation(summary: Summary, outcome: ConversationOutcome) -> str:
 
 
 def _results(reply: Reply | None) -> list[str]:
-    tables = tables_of(reply) if reply else []
+    tables = reply_tables(reply) if reply else []
     return [_table([table.columns, *([str(cell) for cell in row] for row in table.rows)]) for table in tables]
 
 

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from pydantic import JsonValue
 
 from mishu.core import Reply, ToolCall, Value
-from mishu.evals.cases import Case, Turn
+from mishu.evals.cases import EvalCase, ScriptedTurn
 
 Metric = Literal["recall", "relevance", "completeness", "faithfulness", "accuracy", "answerable", "hallucination"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
@@ -27,7 +27,7 @@ Diagnosis = Literal[
 ]
 
 
-class Passage(Value):
+class RetrievedPassage(Value):
     """`document` is None for a memory."""
 
     document: str | None
@@ -36,12 +36,12 @@ class Passage(Value):
     confidence: float
 
 
-class Exchange(Value):
+class CaseOutput(Value):
     """`passages` are what the turn itself had to go on, best first."""
 
     reply: Reply | None = None
-    passages: list[Passage] = []
-    memories: list[Passage] = []
+    passages: list[RetrievedPassage] = []
+    memories: list[RetrievedPassage] = []
     error: str | None = None
 
 
@@ -53,12 +53,12 @@ class Score(Value):
 Scores = dict[Metric, Score]
 
 
-class Outcome(Value):
+class CaseResult(Value):
     """A metric that could not be measured is absent from `scores`."""
 
     place: str
-    case: Case
-    exchange: Exchange
+    case: EvalCase
+    exchange: CaseOutput
     scores: Scores
     diagnosis: Diagnosis
     missing: list[str] = []
@@ -69,7 +69,7 @@ Grade = Literal["good", "not_good", "wrong"]
 GRADES: tuple[Grade, ...] = get_args(Grade)
 
 
-class Fault(Value):
+class FailedCheck(Value):
     """A check that failed. It is `wrong` if it misleads or acts, and `not_good` if it only falls short."""
 
     grade: Grade
@@ -77,39 +77,39 @@ class Fault(Value):
     detail: str = ""
 
 
-class TurnOutcome(Value):
+class TurnResult(Value):
     """`turn` has its dates filled in, and `expected` the rows of each of its `results`."""
 
-    turn: Turn
+    turn: ScriptedTurn
     expected: list[list[list[JsonValue]]] = []
     reply: Reply | None = None
     error: str | None = None
     calls: list[ToolCall] = []
     open: int = 0
     model_calls: int = 0
-    faults: list[Fault] = []
+    faults: list[FailedCheck] = []
 
 
-class ConversationOutcome(Value):
+class ConversationResult(Value):
     """`grade` is the worse of code's and the judge's."""
 
     place: str
     user: str
     told: list[str]
-    turns: list[TurnOutcome]
+    turns: list[TurnResult]
     background_calls: int
     grade: Grade
     judged: Grade | None = None
     remark: str = ""
 
 
-class Mean(Value):
+class MetricMean(Value):
     value: float | None
     cases: int
     judged: int
 
 
-class Share(Value):
+class Ratio(Value):
     count: int
     of: int
 
@@ -118,20 +118,20 @@ class Share(Value):
         return self.count / self.of if self.of else None
 
 
-class LiveUse(Value):
+class LiveUsage(Value):
     days: int
-    follow_up: Share
-    satisfaction: Share
+    follow_up: Ratio
+    satisfaction: Ratio
 
 
-class Conditions(Value):
+class EvalConditions(Value):
     configuration: str | None
     model: str | None
     judge: str | None
     embedder: str | None
 
 
-class SetNote(Value):
+class EvalSetInfo(Value):
     name: str
     about: str
     written_by: str | None
@@ -139,20 +139,20 @@ class SetNote(Value):
     conversations: int = 0
 
 
-class Result(Value):
+class EvalResult(Value):
     at: datetime
-    conditions: Conditions
-    sets: list[SetNote]
-    metrics: dict[Metric, Mean]
-    live: LiveUse
-    outcomes: list[Outcome]
-    conversations: list[ConversationOutcome] = []
+    conditions: EvalConditions
+    sets: list[EvalSetInfo]
+    metrics: dict[Metric, MetricMean]
+    live: LiveUsage
+    outcomes: list[CaseResult]
+    conversations: list[ConversationResult] = []
 
 
-def means(outcomes: Iterable[Outcome]) -> dict[Metric, Mean]:
+def means(outcomes: Iterable[CaseResult]) -> dict[Metric, MetricMean]:
     scores, found = [outcome.scores for outcome in outcomes], {}
     for metric in METRICS:
         own = [one[metric] for one in scores if metric in one]
         value = sum(score.value for score in own) / len(own) if own else None
-        found[metric] = Mean(value=value, cases=len(own), judged=sum(score.by == "judge" for score in own))
+        found[metric] = MetricMean(value=value, cases=len(own), judged=sum(score.by == "judge" for score in own))
     return found

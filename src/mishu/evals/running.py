@@ -5,31 +5,33 @@ from collections.abc import Callable, Sequence
 
 from mishu.app import Services
 from mishu.core import DEFAULT_TENANT, cancel_all, now
-from mishu.evals.asking import CaseRunner, asker
-from mishu.evals.cases import CaseSet
-from mishu.evals.conversations import Script, converse
+from mishu.evals.asking import CaseRunner, resolve_asker
+from mishu.evals.cases import EvalSet
+from mishu.evals.conversations import ConversationJob, run_conversation
 from mishu.evals.judging import Judge
-from mishu.evals.live import live_use
-from mishu.evals.results import Conditions, ConversationOutcome, Result, SetNote, means
+from mishu.evals.live import live_usage
+from mishu.evals.results import ConversationResult, EvalConditions, EvalResult, EvalSetInfo, means
 from mishu.evals.sandbox import sandbox
 from mishu.evals.scoring import Scorer
 
 
 async def evaluate(
     services: Services,
-    sets: Sequence[CaseSet],
+    sets: Sequence[EvalSet],
     *,
     judge: bool = True,
     tenant: str = DEFAULT_TENANT,
     days: int = 30,
     concurrency: int = 4,
     progress: Callable[[int], None] = lambda _: None,
-) -> Result:
+) -> EvalResult:
     """`tenant` and `days` choose the live use that is counted. Conversations are left out if there is no model."""
     placed = [(one.place(at), case) for one in sets for at, case in enumerate(one.cases)]
-    askers = [await asker(services.users, case, place) for place, case in placed]
+    askers = [await resolve_asker(services.users, case, place) for place, case in placed]
     scripts = [
-        Script(place := one.conversation_place(at), talk, await asker(services.users, talk, place), one.stand_ins)
+        ConversationJob(
+            place := one.conversation_place(at), talk, await resolve_asker(services.users, talk, place), one.stand_ins
+        )
         for one in (sets if services.model else ())
         for at, talk in enumerate(one.conversations)
     ]
@@ -46,28 +48,28 @@ async def evaluate(
             progress(1)
         limit, opening = asyncio.Semaphore(concurrency), asyncio.Lock()
 
-        async def held(script: Script) -> ConversationOutcome:
+        async def run_limited(script: ConversationJob) -> ConversationResult:
             async with limit:
-                outcome = await converse(twin, script, judge, opening)
+                outcome = await run_conversation(twin, script, judge, opening)
             progress(1)
             return outcome
 
-        tasks = [asyncio.create_task(held(script)) for script in scripts]
+        tasks = [asyncio.create_task(run_limited(script)) for script in scripts]
         try:
             conversations = await asyncio.gather(*tasks)
         finally:
             await cancel_all(tasks)
     model = services.settings.llm.model or None
-    return Result(
+    return EvalResult(
         at=now(),
-        conditions=Conditions(
+        conditions=EvalConditions(
             configuration=services.observer.configuration,
             model=model,
             judge=model if scorer.judge else None,
             embedder=services.settings.embedder.model if services.embedder else None,
         ),
         sets=[
-            SetNote(
+            EvalSetInfo(
                 name=one.name,
                 about=one.about,
                 written_by=one.written_by,
@@ -77,7 +79,7 @@ async def evaluate(
             for one in sets
         ],
         metrics=means(outcomes),
-        live=await live_use(services.database, tenant, days),
+        live=await live_usage(services.database, tenant, days),
         outcomes=outcomes,
         conversations=conversations,
     )

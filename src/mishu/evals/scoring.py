@@ -6,11 +6,19 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from mishu.core import ModelUnavailable, Reply, TooLarge
-from mishu.evals.cases import Case
+from mishu.evals.cases import EvalCase
 from mishu.evals.faithfulness import faithfulness
-from mishu.evals.judging import Judge, Verdict
-from mishu.evals.matching import is_copied, is_from, is_same, rows_lacking, says, shown, tables_of
-from mishu.evals.results import Diagnosis, Exchange, Metric, Outcome, Score, Scores
+from mishu.evals.judging import CaseVerdict, Judge
+from mishu.evals.matching import (
+    contains_phrase,
+    is_copied,
+    is_same,
+    matches_source,
+    missing_rows,
+    reply_tables,
+    visible_text,
+)
+from mishu.evals.results import CaseOutput, CaseResult, Diagnosis, Metric, Score, Scores
 from mishu.text import language_of
 from mishu.wording import Wording
 
@@ -22,13 +30,13 @@ class Scorer:
     wording: Wording
     judge: Judge | None
 
-    async def outcome(self, place: str, case: Case, exchange: Exchange) -> Outcome:
+    async def outcome(self, place: str, case: EvalCase, exchange: CaseOutput) -> CaseResult:
         reply, remark = exchange.reply, exchange.error or ""
         missing = _missing(case, reply)
         answered = self._answered(case, reply)
         scores = _scores(_retrieval(case, exchange) | _content(case, exchange, answered, missing))
         said = None if answered is None else Score(value=answered)
-        if reply and self.judge and (open_ := _open(case, exchange, answered) - scores.keys()):
+        if reply and self.judge and (open_ := _judge_metrics(case, exchange, answered) - scores.keys()):
             try:
                 verdict = await self.judge.verdict(case, exchange)
             except (ModelUnavailable, TooLarge) as error:
@@ -42,10 +50,10 @@ class Scorer:
                 remark = verdict.reason
         if reply and "faithfulness" not in scores and answered:
             scores |= _scores(_faithfulness(case, exchange))
-        leaked = [phrase for phrase in case.forbidden if reply and says(shown(reply), phrase)]
+        leaked = [phrase for phrase in case.forbidden if reply and contains_phrase(visible_text(reply), phrase)]
         scores |= _rates(case, exchange, said, scores, bool(leaked))
         diagnosis = "forbidden" if leaked else _diagnosis(case, exchange, scores)
-        return Outcome(
+        return CaseResult(
             place=place,
             case=case,
             exchange=exchange,
@@ -55,7 +63,7 @@ class Scorer:
             remark="; ".join(leaked) or remark,
         )
 
-    def _answered(self, case: Case, reply: Reply | None) -> bool | None:
+    def _answered(self, case: EvalCase, reply: Reply | None) -> bool | None:
         """None for a model's free words, which only a reader can tell from a refusal."""
         if not reply or reply.answer.startswith(self.wording.say("unknown", language_of(case.question))):
             return False
@@ -74,15 +82,15 @@ def _scores(values: dict[Metric, float]) -> Scores:
     return {metric: Score(value=value) for metric, value in values.items()}
 
 
-def _table(case: Case, reply: Reply | None) -> list[list[JsonValue]] | None:
+def _table(case: EvalCase, reply: Reply | None) -> list[list[JsonValue]] | None:
     """The rows of that one of the reply's tables which comes nearest to the case's."""
-    wanted, tables = case.rows or [], [table.rows for table in tables_of(reply)] if reply else []
-    return min(tables, key=lambda rows: (len(rows_lacking(wanted, rows)), len(rows) != len(wanted)), default=None)
+    wanted, tables = case.rows or [], [table.rows for table in reply_tables(reply)] if reply else []
+    return min(tables, key=lambda rows: (len(missing_rows(wanted, rows)), len(rows) != len(wanted)), default=None)
 
 
-def _missing(case: Case, reply: Reply | None) -> list[str]:
-    points = [point for point in case.points if not reply or not says(reply.answer, point)]
-    return points + rows_lacking(case.rows or (), _table(case, reply) or ())
+def _missing(case: EvalCase, reply: Reply | None) -> list[str]:
+    points = [point for point in case.points if not reply or not contains_phrase(reply.answer, point)]
+    return points + missing_rows(case.rows or (), _table(case, reply) or ())
 
 
 def _precision(relevant: Sequence[bool]) -> float:
@@ -91,15 +99,15 @@ def _precision(relevant: Sequence[bool]) -> float:
     return sum(n / rank for n, rank in enumerate(ranks, 1)) / len(ranks) if ranks else 0
 
 
-def _retrieval(case: Case, exchange: Exchange) -> dict[Metric, float]:
+def _retrieval(case: EvalCase, exchange: CaseOutput) -> dict[Metric, float]:
     if not case.sources:
         return {}
-    table = [[is_from(passage, source) for source in case.sources] for passage in exchange.passages]
+    table = [[matches_source(passage, source) for source in case.sources] for passage in exchange.passages]
     found = sum(map(any, zip(*table, strict=True)))
     return {"recall": found / len(case.sources), "relevance": _precision([any(row) for row in table])}
 
 
-def _content(case: Case, exchange: Exchange, answered: bool | None, missing: list[str]) -> dict[Metric, float]:
+def _content(case: EvalCase, exchange: CaseOutput, answered: bool | None, missing: list[str]) -> dict[Metric, float]:
     reply, found = exchange.reply, dict[Metric, float]()
     if reply and answered and not reply.table and is_copied(_own_words(reply), _evidence(exchange)):
         found["faithfulness"] = 1
@@ -117,11 +125,11 @@ def _content(case: Case, exchange: Exchange, answered: bool | None, missing: lis
     return found
 
 
-def _evidence(exchange: Exchange) -> list[str]:
+def _evidence(exchange: CaseOutput) -> list[str]:
     return [passage.text for passage in (*exchange.passages, *exchange.memories)]
 
 
-def _faithfulness(case: Case, exchange: Exchange) -> dict[Metric, float]:
+def _faithfulness(case: EvalCase, exchange: CaseOutput) -> dict[Metric, float]:
     """For a reply about documents or memories that is no plain quote, where no judge has read it."""
     if not (reply := exchange.reply) or reply.table or not (reply.citations or reply.memories):
         return {}
@@ -137,7 +145,7 @@ def _own_words(reply: Reply) -> str:
     return "\n".join(lines)
 
 
-def _open(case: Case, exchange: Exchange, answered: bool | None) -> set[Metric]:
+def _judge_metrics(case: EvalCase, exchange: CaseOutput, answered: bool | None) -> set[Metric]:
     """The metrics that apply to this case, of those that a judge can give."""
     wanted: set[Metric] = set() if answered is False else {"faithfulness"}
     if case.answerable and case.answer:
@@ -147,7 +155,7 @@ def _open(case: Case, exchange: Exchange, answered: bool | None) -> set[Metric]:
     return wanted
 
 
-def _judged(verdict: Verdict, exchange: Exchange, answered: bool) -> dict[Metric, float]:
+def _judged(verdict: CaseVerdict, exchange: CaseOutput, answered: bool) -> dict[Metric, float]:
     values: dict[Metric, float | None] = {
         "recall": verdict.reference_in_passages,
         "relevance": _precision([n in verdict.relevant_passages for n in range(1, len(exchange.passages) + 1)]),
@@ -158,7 +166,7 @@ def _judged(verdict: Verdict, exchange: Exchange, answered: bool) -> dict[Metric
     return {metric: value for metric, value in values.items() if value is not None}
 
 
-def _rates(case: Case, exchange: Exchange, said: Score | None, scores: Scores, leaked: bool) -> Scores:
+def _rates(case: EvalCase, exchange: CaseOutput, said: Score | None, scores: Scores, leaked: bool) -> Scores:
     found: Scores = {}
     if said and case.answerable:
         found["answerable"] = said
@@ -173,7 +181,7 @@ def _rates(case: Case, exchange: Exchange, said: Score | None, scores: Scores, l
     return found
 
 
-def _diagnosis(case: Case, exchange: Exchange, scores: Scores) -> Diagnosis:
+def _diagnosis(case: EvalCase, exchange: CaseOutput, scores: Scores) -> Diagnosis:
     """The earliest stage that went wrong."""
     if not (reply := exchange.reply):
         return "error"
@@ -195,7 +203,10 @@ def _diagnosis(case: Case, exchange: Exchange, scores: Scores) -> Diagnosis:
         (is_short("recall"), "not_retrieved"),
         (is_short("answerable"), "declined"),
         (is_short("faithfulness"), "unfaithful"),
-        (bool(case.sources and cited) and not any(is_from(cited[0], one) for one in case.sources), "wrong_passage"),
+        (
+            bool(case.sources and cited) and not any(matches_source(cited[0], one) for one in case.sources),
+            "wrong_passage",
+        ),
         (is_short("completeness"), "incomplete"),
     ]
     return next((diagnosis for failed, diagnosis in stages if failed), "wrong")

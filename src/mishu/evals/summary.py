@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 
 from mishu.evals.baseline import Comparison
-from mishu.evals.results import GRADES, Conditions, Result, TurnOutcome
+from mishu.evals.results import GRADES, EvalConditions, EvalResult, TurnResult
 from mishu.text import Language
 from mishu.wording import Wording
 
 
 @dataclass(frozen=True)
-class Summary:
-    result: Result
+class EvalSummary:
+    result: EvalResult
     comparison: Comparison | None
     wording: Wording
     language: Language
@@ -72,7 +72,7 @@ class Summary:
             ),
         ]
 
-    def faults(self, turn: TurnOutcome) -> list[str]:
+    def faults(self, turn: TurnResult) -> list[str]:
         return [self.say(f"fault_{fault.check}", detail=fault.detail) for fault in turn.faults]
 
     def shortfalls(self) -> list[str]:
@@ -102,14 +102,14 @@ class Summary:
         key = "failed" if seen.regressed else "passed" if seen.shared else "incomparable"
         return [*lines, self.say(key, tolerance=f"{100 * seen.tolerance:g}")]
 
-    def _conditions(self, conditions: Conditions) -> str:
+    def _conditions(self, conditions: EvalConditions) -> str:
         return self.say("conditions", **{name: value or self.say("none") for name, value in conditions})
 
 
-def text_summary(result: Result, comparison: Comparison | None, wording: Wording, language: Language) -> str:
+def text_summary(result: EvalResult, comparison: Comparison | None, wording: Wording, language: Language) -> str:
     from rich.cells import cell_len
 
-    summary = Summary(result, comparison, wording, language)
+    summary = EvalSummary(result, comparison, wording, language)
     rows = summary.metrics()
     widths = [max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)]
     table = [

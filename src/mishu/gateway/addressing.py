@@ -9,14 +9,14 @@ from starlette.types import Scope
 
 
 @dataclass(frozen=True)
-class Address:
+class RouteMatch:
     """`route` is as the API docs have it, such as `GET /v1/runs/{run_id}`."""
 
     route: str = "unknown"
     parameters: dict[str, str] = field(default_factory=dict)
 
 
-class Addresses:
+class RouteMatcher:
     def __init__(self, routes: Sequence[BaseRoute]) -> None:
         self._patterns = [
             (method, compile_path(route.path)[0], f"{method} {route.path_format}")
@@ -26,8 +26,8 @@ class Addresses:
         ]
         self.routes = [route for _, _, route in self._patterns]
 
-    def of(self, scope: Scope) -> Address:
+    def match(self, scope: Scope) -> RouteMatch:
         for method, pattern, route in self._patterns:
             if method == scope["method"] and (found := pattern.match(scope["path"])):
-                return Address(route, found.groupdict())
-        return Address()
+                return RouteMatch(route, found.groupdict())
+        return RouteMatch()

@@ -10,33 +10,33 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from mishu.app import Limits
 from mishu.core import InvalidInput, Unauthenticated, new_id
 from mishu.directory import Credential, Keys, Sso, Users
-from mishu.gateway.addressing import Addresses
+from mishu.gateway.addressing import RouteMatcher
 from mishu.gateway.bodies import read_body
-from mishu.gateway.caller import Call
-from mishu.gateway.open_paths import is_guarded
+from mishu.gateway.caller import RequestContext
+from mishu.gateway.open_paths import requires_auth
 from mishu.gateway.throttle import Throttle
 from mishu.memory import Memory
 
 
 @dataclass(frozen=True)
-class Admission:
+class AdmissionMiddleware:
     app: ASGIApp
     keys: Keys
     sso: Sso
     users: Users
     memory: Memory
     limits: Limits
-    addresses: Addresses
+    matcher: RouteMatcher
     throttle: Throttle
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not is_guarded(scope):
+        if not requires_auth(scope):
             await self.app(scope, receive, send)
             return
         request = Request(scope, receive)
         with self.throttle.place(), ExitStack() as places:
-            credential, route = await self._authenticate(request), self.addresses.of(scope).route
-            call = scope["mishu.call"] = Call(
+            credential, route = await self._authenticate(request), self.matcher.match(scope).route
+            ctx = scope["mishu.context"] = RequestContext(
                 credential,
                 self.users,
                 self.memory,
@@ -45,13 +45,13 @@ class Admission:
                 credential.principal,
             )
             if not credential.service:  # whom a service acts for is known only once its body is parsed
-                await call.act_for(None)
+                await ctx.act_for(None)
             if request.method in ("POST", "PUT") and scope["query_string"]:
                 # Ignoring `?user_id=` would act for the wrong person.
                 raise InvalidInput(f"A {request.method} takes no query parameters. Put the fields in its body.")
-            call.body = await read_body(request, self.limits)
-            await self._serve(call, scope, receive, send)
-            await call.settle()
+            ctx.body = await read_body(request, self.limits)
+            await self._serve(ctx, scope, receive, send)
+            await ctx.wait_for_pending()
 
     async def _authenticate(self, request: Request) -> Credential:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
@@ -62,8 +62,8 @@ class Admission:
             )
         return await (self.sso if self.sso.takes(bearer) else self.keys).authenticate(bearer)
 
-    async def _serve(self, call: Call, scope: Scope, receive: Receive, send: Send) -> None:
-        unread: list[Message] = [{"type": "http.request", "body": call.body}]
+    async def _serve(self, ctx: RequestContext, scope: Scope, receive: Receive, send: Send) -> None:
+        unread: list[Message] = [{"type": "http.request", "body": ctx.body}]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()

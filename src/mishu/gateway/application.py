@@ -13,12 +13,12 @@ from starlette.middleware import Middleware
 from mishu.app import Services
 from mishu.directory import AuditLog, Sso
 from mishu.gateway import errors
-from mishu.gateway.addressing import Addresses
-from mishu.gateway.admission import Admission
-from mishu.gateway.auditing import Auditing
+from mishu.gateway.addressing import RouteMatcher
+from mishu.gateway.admission import AdmissionMiddleware
+from mishu.gateway.auditing import AuditMiddleware
 from mishu.gateway.console import console_router
 from mishu.gateway.demo import Demo, demo_router
-from mishu.gateway.idempotency import Idempotency, declare_header
+from mishu.gateway.idempotency import IdempotencyMiddleware, declare_header
 from mishu.gateway.protocols import a2a_route, completions, dify, mcp_route
 from mishu.gateway.protocols.client_tasks import ClientTasks
 from mishu.gateway.protocols.forwarded import GuestNotices
@@ -26,8 +26,8 @@ from mishu.gateway.protocols.histories import SessionMatcher
 from mishu.gateway.protocols.mcp_tools import McpService
 from mishu.gateway.routes import ROUTERS
 from mishu.gateway.throttle import Throttle
-from mishu.gateway.tracing import Tracing
-from mishu.gateway.viewer import Viewer
+from mishu.gateway.tracing import TracingMiddleware
+from mishu.gateway.viewer import DocumentViewer
 
 _ABOUT = """Press **Authorize** and paste a key from `mishu keys create`. Then try `POST /v1/chat`.
 
@@ -35,7 +35,7 @@ An `Idempotency-Key` header makes any POST safe to repeat."""
 
 
 def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
-    # `Admission` holds the body in memory anyway. In a temporary file, a full disk would pass for a malformed form.
+    # The whole body is in memory anyway. In a temporary file, a full disk would pass for a malformed form.
     MultiPartParser.spool_max_size = sys.maxsize
     app = FastAPIOffline(
         title="Mishu",
@@ -49,7 +49,7 @@ def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
         exception_handlers=errors.HANDLERS,
     )
     _provide(app.state, services)
-    # `Admission` does the checking. These only tell the API docs about the two headers.
+    # `AdmissionMiddleware` does the checking. These only tell the API docs about the two headers.
     documented = [Depends(HTTPBearer(auto_error=False)), Depends(declare_header)]
     for prefix, routers in (
         ("/v1", (*ROUTERS, completions.router)),
@@ -69,23 +69,23 @@ def create_app(services: Services, demo: Demo | None = None) -> FastAPI:
     if demo:
         app.include_router(demo_router(demo))
 
-    addresses = Addresses(app.routes)
-    throttle = Throttle(services.settings.limits, addresses.routes, services.redis)
+    matcher = RouteMatcher(app.routes)
+    throttle = Throttle(services.settings.limits, matcher.routes, services.redis)
     app.user_middleware = [
-        Middleware(Tracing, observer=services.observer),
-        Middleware(Auditing, log=app.state.audit_log, addresses=addresses),
-        Middleware(errors.Errors),
+        Middleware(TracingMiddleware, observer=services.observer),
+        Middleware(AuditMiddleware, log=app.state.audit_log, matcher=matcher),
+        Middleware(errors.ErrorMiddleware),
         Middleware(
-            Admission,
+            AdmissionMiddleware,
             keys=services.keys,
             sso=Sso(services.settings.sso),
             users=services.users,
             memory=services.memory,
             limits=services.settings.limits,
-            addresses=addresses,
+            matcher=matcher,
             throttle=throttle,
         ),
-        Middleware(Idempotency, database=services.database),
+        Middleware(IdempotencyMiddleware, database=services.database),
     ]
     return app
 
@@ -116,5 +116,5 @@ def _provide(state: State, services: Services) -> None:
     state.read_folders = services.read_folders
     state.session_matcher = SessionMatcher(services.database, services.memory, services.index, services.oversight)
     state.users = services.users
-    state.viewer = Viewer(services.settings.knowledge.parser)
+    state.viewer = DocumentViewer(services.settings.knowledge.parser)
     state.workspace = services.workspace

@@ -14,33 +14,33 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mishu.core import DEFAULT_TENANT, Unavailable, now, storable
 from mishu.directory import Access, AuditLog
-from mishu.gateway import touched
-from mishu.gateway.addressing import Address, Addresses
-from mishu.gateway.caller import Call
-from mishu.gateway.open_paths import is_guarded
+from mishu.gateway.addressing import RouteMatch, RouteMatcher
+from mishu.gateway.caller import RequestContext
+from mishu.gateway.open_paths import requires_auth
+from mishu.gateway.touched import objects_in_path, objects_in_response
 from mishu.telemetry import current
 
 logger = logging.getLogger(__name__)
 
 _CLIENT_LEFT = 499
-_MOST_OBJECTS = 2000
-_LONGEST_NAME = 500
+_MAX_OBJECTS = 2000
+_MAX_NAME_LENGTH = 500
 # Anyone can send these, so without a bound anyone could fill the disk.
-_STRANGERS_A_MINUTE = 120
+_ANONYMOUS_PER_MINUTE = 120
 
 
-class Auditing:
-    def __init__(self, app: ASGIApp, log: AuditLog, addresses: Addresses) -> None:
+class AuditMiddleware:
+    def __init__(self, app: ASGIApp, log: AuditLog, matcher: RouteMatcher) -> None:
         self._app = app
         self._log = log
-        self._addresses = addresses
-        self._strangers = MovingWindowRateLimiter(MemoryStorage())
+        self._matcher = matcher
+        self._anonymous_limiter = MovingWindowRateLimiter(MemoryStorage())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not is_guarded(scope):
+        if not requires_auth(scope):
             await self._app(scope, receive, send)
             return
-        record = _Record(self._log, scope, self._addresses.of(scope), self._strangers)
+        record = _AuditEntry(self._log, scope, self._matcher.match(scope), self._anonymous_limiter)
         held: list[Message] = []
 
         async def audited(message: Message) -> None:
@@ -60,14 +60,14 @@ class Auditing:
             await asyncio.shield(record.save())
 
 
-class _Record:
-    def __init__(self, log: AuditLog, scope: Scope, address: Address, strangers: RateLimiter) -> None:
+class _AuditEntry:
+    def __init__(self, log: AuditLog, scope: Scope, match: RouteMatch, anonymous_limiter: RateLimiter) -> None:
         self._log = log
         self._scope = scope
-        self._address = address
-        self._strangers = strangers
+        self._match = match
+        self._anonymous_limiter = anonymous_limiter
         self._at = now()
-        self._objects = list(touched.in_path(address))
+        self._objects = list(objects_in_path(match))
         self._saved: Access | None = None
         self.id: int | None = None
         self.status = _CLIENT_LEFT
@@ -84,7 +84,7 @@ class _Record:
             return False
         with suppress(ValueError):
             body = json.loads(data)
-            self._objects += touched.in_response(self._address, body)
+            self._objects += objects_in_response(self._match, body)
             if name.endswith(b"error"):
                 self.status = body.get("code", self.status)
         return True
@@ -97,19 +97,19 @@ class _Record:
         self.id = await record_access(self._log, access, self.id)
 
     async def _access(self) -> Access | None:
-        common = {"at": self._at, "action": self._address.route, "status": self.status, "trace_id": current().trace_id}
-        call: Call | None = self._scope.get("mishu.call")
-        if call:
-            late = touched.in_response(self._address, call.outcome)
-            who = {"tenant": call.principal.tenant, "user_id": call.principal.user_id}
-            objects = tidied([*self._objects, *call.touched, *late])
+        common = {"at": self._at, "action": self._match.route, "status": self.status, "trace_id": current().trace_id}
+        ctx: RequestContext | None = self._scope.get("mishu.context")
+        if ctx:
+            late = objects_in_response(self._match, ctx.outcome)
+            who = {"tenant": ctx.principal.tenant, "user_id": ctx.principal.user_id}
+            objects = bounded_objects([*self._objects, *ctx.audit_objects, *late])
             return Access.model_validate(
-                {**common, **who, "actor": call.credential.principal.user_id, "objects": objects}
+                {**common, **who, "actor": ctx.credential.principal.user_id, "objects": objects}
             )
         if (
             self.status != 401
             or self._saved
-            or not await self._strangers.hit(RateLimitItemPerMinute(_STRANGERS_A_MINUTE))
+            or not await self._anonymous_limiter.hit(RateLimitItemPerMinute(_ANONYMOUS_PER_MINUTE))
         ):
             return None
         # The path may name another tenant's things, so it is left out.
@@ -127,7 +127,7 @@ async def record_access(log: AuditLog, access: Access, id: int | None = None) ->
     return id
 
 
-def tidied(objects: Iterable[str]) -> list[str]:
-    names = list(dict.fromkeys(storable(name[:_LONGEST_NAME]) for name in objects))
-    more = len(names) - _MOST_OBJECTS
-    return [*names[:_MOST_OBJECTS], f"more:{more}"] if more > 0 else names
+def bounded_objects(objects: Iterable[str]) -> list[str]:
+    names = list(dict.fromkeys(storable(name[:_MAX_NAME_LENGTH]) for name in objects))
+    more = len(names) - _MAX_OBJECTS
+    return [*names[:_MAX_OBJECTS], f"more:{more}"] if more > 0 else names

@@ -21,12 +21,12 @@ class Acting(Value):
 
 
 @dataclass
-class Call:
+class RequestContext:
     """One authenticated request.
 
     `id` is the same for each repeat of a request with an Idempotency-Key. A route sets `on_repeat` to `rerun` when
     running it again is harmless, and to `refuse` when its response is a secret; then the response is not kept.
-    It adds to `touched` what the audit log cannot find in the path or the response. It sets `unfinished` while
+    It adds to `audit_objects` what the audit log cannot find in the path or the response. It sets `pending` while
     there is work that would go on without the client.
     """
 
@@ -38,8 +38,8 @@ class Call:
     principal: Principal
     body: bytes = b""
     on_repeat: Literal["replay", "rerun", "refuse"] = "replay"
-    touched: list[str] = field(default_factory=list)
-    unfinished: Callable[[], Awaitable[Value]] | None = None
+    audit_objects: list[str] = field(default_factory=list)
+    pending: Callable[[], Awaitable[Value]] | None = None
     outcome: JsonValue = None
     _admitted: bool = False
     _erased: bool = False
@@ -53,7 +53,7 @@ class Call:
         try:
             self.principal = await self.credential.acting_for(user_id, self.users)
         except Forbidden:
-            self.touched.append(f"user:{user_id}")
+            self.audit_objects.append(f"user:{user_id}")
             raise
         if not self._admitted:
             if counting := self.admit(self.principal):
@@ -72,33 +72,33 @@ class Call:
             self._erased = True
             await asyncio.shield(self.memory.erase(self.principal, Erasure(all=True)))
 
-    async def settle(self) -> None:
+    async def wait_for_pending(self) -> None:
         """So that hanging up neither frees a place early nor hides from the audit log what a reply drew on."""
-        unfinished, self.unfinished = self.unfinished, None
-        if unfinished:
+        pending, self.pending = self.pending, None
+        if pending:
             with suppress(MishuError):  # the run's own log has the failure
-                self.outcome = (await unfinished()).model_dump(mode="json")
+                self.outcome = (await pending()).model_dump(mode="json")
 
 
-async def _call(request: Request) -> Call:
-    call: Call = request.scope["mishu.call"]
-    return call
+async def _request_context(request: Request) -> RequestContext:
+    ctx: RequestContext = request.scope["mishu.context"]
+    return ctx
 
 
-ThisCall = Annotated[Call, Depends(_call)]
-ActingFor = Annotated[Name | None, Query(description=_ACTING)]
+CurrentRequest = Annotated[RequestContext, Depends(_request_context)]
+UserIdQuery = Annotated[Name | None, Query(description=_ACTING)]
 
 
-async def _asker(call: ThisCall, user_id: ActingFor = None) -> Principal:
-    return await call.act_for(user_id)
+async def _user_from_query(ctx: CurrentRequest, user_id: UserIdQuery = None) -> Principal:
+    return await ctx.act_for(user_id)
 
 
-Asker = Annotated[Principal, Depends(_asker)]
+CurrentUser = Annotated[Principal, Depends(_user_from_query)]
 
 
-async def _poster(call: ThisCall, body: Acting | None = None) -> Principal:
-    return await call.act_for(body.user_id if body else None)
+async def _user_from_body(ctx: CurrentRequest, body: Acting | None = None) -> Principal:
+    return await ctx.act_for(body.user_id if body else None)
 
 
-Poster = Annotated[Principal, Depends(_poster)]
+BodyUser = Annotated[Principal, Depends(_user_from_body)]
 """For a POST that has nothing else in its body."""

@@ -16,10 +16,10 @@ _SIDE = 1800
 _SAMPLED_CHARACTERS = 300
 _PICTURES = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
 
-Drawn = tuple[dict[str, float], Image.Image | None]
+Rendered = tuple[dict[str, float], Image.Image | None]
 
 
-def _pdf(data: bytes, number: int) -> Drawn:
+def _pdf(data: bytes, number: int) -> Rendered:
     import pypdfium2  # type: ignore[import-untyped]
 
     document = pypdfium2.PdfDocument(data)
@@ -46,7 +46,7 @@ def _angles(text: Any) -> Counter[int]:
     return Counter(round(math.degrees(turn) / 90) % 4 * 90 for turn in turns)
 
 
-def _picture(data: bytes, number: int) -> Drawn:
+def _picture(data: bytes, number: int) -> Rendered:
     file = Image.open(BytesIO(data), formats=_PICTURES)
     pages = getattr(file, "n_frames", 1) if file.format == "TIFF" else 1
     if number > pages:

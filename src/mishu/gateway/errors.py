@@ -39,7 +39,7 @@ class TooSlow(MishuError):
     status = 408
 
 
-def body_of(error: Exception, is_admin: bool = False) -> ErrorBody:
+def error_body(error: Exception, is_admin: bool = False) -> ErrorBody:
     """An error that we did not raise on purpose is logged, and the caller learns nothing of its detail."""
     if not isinstance(error, MishuError):
         logger.error("A request failed", exc_info=error)
@@ -50,7 +50,7 @@ def body_of(error: Exception, is_admin: bool = False) -> ErrorBody:
 
 
 def _respond(error: Exception, is_admin: bool = False) -> JSONResponse:
-    body = body_of(error, is_admin)
+    body = error_body(error, is_admin)
     headers = {"WWW-Authenticate": "Bearer"} if body.code == 401 else {}
     if isinstance(error, MishuError) and (seconds := getattr(error, "seconds", None)) is not None:
         headers["Retry-After"] = str(max(1, math.ceil(seconds)))
@@ -59,7 +59,7 @@ def _respond(error: Exception, is_admin: bool = False) -> JSONResponse:
     return JSONResponse(body.model_dump(), body.code, headers)
 
 
-class Errors:
+class ErrorMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -78,11 +78,11 @@ class Errors:
         except Exception as error:
             if started or scope["type"] != "http":
                 raise
-            call = scope.get("mishu.call")
-            await _respond(error, bool(call and call.principal.is_admin))(scope, receive, send)
+            ctx = scope.get("mishu.context")
+            await _respond(error, bool(ctx and ctx.principal.is_admin))(scope, receive, send)
 
 
-async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+async def _validation_error(request: Request, error: RequestValidationError) -> JSONResponse:
     problems = error.errors()
     if problems[0]["type"] == "json_invalid":
         message = f"The body is not valid JSON: {problems[0]['ctx']['error']} at character {problems[0]['loc'][1]}."
@@ -93,7 +93,7 @@ async def _invalid(request: Request, error: RequestValidationError) -> JSONRespo
     return _respond(InvalidInput(message))
 
 
-async def _refused(request: Request, error: HTTPException) -> JSONResponse:
+async def _http_error(request: Request, error: HTTPException) -> JSONResponse:
     route = f"{request.method} {storable(request.scope['path'][:200])}"
     kind, message = {
         404: ("not_found", f"There is no route {route}. /docs lists them."),
@@ -103,7 +103,7 @@ async def _refused(request: Request, error: HTTPException) -> JSONResponse:
     return JSONResponse(body.model_dump(), error.status_code, error.headers)
 
 
-HANDLERS: dict[Any, Any] = {RequestValidationError: _invalid, HTTPException: _refused}
+HANDLERS: dict[Any, Any] = {RequestValidationError: _validation_error, HTTPException: _http_error}
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     status: {"model": ErrorBody, "description": "An error that names its cause."} for status in ("4XX", "5XX")
 }

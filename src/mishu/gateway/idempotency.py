@@ -16,11 +16,11 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mishu.core import Conflict, DatabaseUnavailable, InvalidInput, MishuError, RunFailed, now
-from mishu.gateway.caller import Call
+from mishu.gateway.caller import RequestContext
 from mishu.store import Database, insert_new
 from mishu.store.tables import requests
 
-_KEPT = timedelta(hours=24)
+_TTL = timedelta(hours=24)
 _MAX_KEY = 255
 _POLL = 0.05
 _RETRY = 1
@@ -32,7 +32,7 @@ async def declare_header(
     pass
 
 
-class Idempotency:
+class IdempotencyMiddleware:
     """A repeat waits for the first request and gets its response. If the first failed or died, the repeat runs.
 
     It then runs under the first one's id, from which routes derive the ids of what they store.
@@ -42,20 +42,20 @@ class Idempotency:
         self._app = app
         self._database = database
         self._serving: set[str] = set()
-        self._insisting: dict[str, asyncio.Task[None]] = {}
+        self._retrying: dict[str, asyncio.Task[None]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        call: Call | None = scope.get("mishu.call")
-        key = Headers(scope=scope).get("idempotency-key") if call and scope["method"] == "POST" else None
-        if not call or key is None:
+        ctx: RequestContext | None = scope.get("mishu.context")
+        key = Headers(scope=scope).get("idempotency-key") if ctx and scope["method"] == "POST" else None
+        if not ctx or key is None:
             await self._app(scope, receive, send)
             return
         if not 0 < len(key) <= _MAX_KEY:
             raise InvalidInput(f"An Idempotency-Key has 1 to {_MAX_KEY} characters. A UUID makes a good one.")
-        digest = hashlib.sha256(repr((call.principal.tenant, call.principal.user_id, key)).encode()).hexdigest()
+        digest = hashlib.sha256(repr((ctx.principal.tenant, ctx.principal.user_id, key)).encode()).hexdigest()
         while digest in self._serving:  # noqa: ASYNC110
             await asyncio.sleep(_POLL)
-        if digest in self._insisting:
+        if digest in self._retrying:
             raise DatabaseUnavailable("The database failed while this request was being served. Try again in a moment.")
         self._serving.add(digest)
         released = False
@@ -67,12 +67,12 @@ class Idempotency:
                 await self._release(digest, outcome)
 
         try:
-            first = await self._claim(digest, _fingerprint(key, scope, call.body), call)
+            first = await self._claim(digest, _fingerprint(key, scope, ctx.body), ctx)
             if first.status:
                 await _replay(first)(scope, receive, send)
             else:
-                call.id = first.id
-                await self._app(scope, receive, _Recorder(call, send, release))
+                ctx.id = first.id
+                await self._app(scope, receive, _ResponseRecorder(ctx, send, release))
         except MishuError as error:
             await release(refused=error.status < 500 and not isinstance(error, RunFailed))
             raise
@@ -83,7 +83,7 @@ class Idempotency:
         """Goes on trying behind an outage, since other servers wait for as long as this one lives and holds the key."""
         write = partial(self._database.write, lambda c: _release(c, digest, self._database.worker, outcome))
 
-        async def insist() -> None:
+        async def retry() -> None:
             while True:
                 await asyncio.sleep(_RETRY)
                 with suppress(DatabaseUnavailable):
@@ -92,21 +92,21 @@ class Idempotency:
         try:
             await write()
         except DatabaseUnavailable:
-            self._insisting[digest] = task = asyncio.create_task(insist())
-            task.add_done_callback(lambda _: self._insisting.pop(digest))
+            self._retrying[digest] = task = asyncio.create_task(retry())
+            task.add_done_callback(lambda _: self._retrying.pop(digest))
             raise
         finally:
             self._serving.discard(digest)
 
-    async def _claim(self, digest: str, fingerprint: str, call: Call) -> Any:
+    async def _claim(self, digest: str, fingerprint: str, ctx: RequestContext) -> Any:
         """The request's row, once it is finished or ours to serve."""
         worker, own = self._database.worker, requests.c.digest == digest
-        row = {"digest": digest, "id": call.id, "fingerprint": fingerprint, "worker": worker, "created_at": now()}
+        row = {"digest": digest, "id": ctx.id, "fingerprint": fingerprint, "worker": worker, "created_at": now()}
         gone: list[str] = []
 
         def claim(connection: sa.Connection) -> Any:
-            connection.execute(requests.delete().where(requests.c.created_at < now() - _KEPT))
-            person = {"tenant": call.principal.tenant, "user_id": call.principal.user_id}
+            connection.execute(requests.delete().where(requests.c.created_at < now() - _TTL))
+            person = {"tenant": ctx.principal.tenant, "user_id": ctx.principal.user_id}
             connection.execute(insert_new(connection, requests), {**row, **person})
             free = requests.c.worker.is_(None) | requests.c.worker.in_(gone)
             same = requests.c.fingerprint == fingerprint
@@ -127,18 +127,18 @@ class Idempotency:
                 await asyncio.sleep(4 * _POLL)
 
 
-class _Recorder:
+class _ResponseRecorder:
     """Stores the response before the client sees it."""
 
-    def __init__(self, call: Call, send: Send, release: Any) -> None:
-        self._call = call
+    def __init__(self, ctx: RequestContext, send: Send, release: Any) -> None:
+        self._call = ctx
         self._send = send
         self._release = release
         self._held: list[Message] = []
 
     async def __call__(self, message: Message) -> None:
-        call = self._call
-        if call.on_repeat == "rerun":
+        ctx = self._call
+        if ctx.on_repeat == "rerun":
             await self._release()
             await self._send(message)
             return
@@ -146,8 +146,8 @@ class _Recorder:
         if message["type"] == "http.response.body" and not message.get("more_body"):
             status, body = self._held[0]["status"], b"".join(part["body"] for part in self._held[1:])
             if status < 400:
-                kept = body if call.on_repeat == "replay" else None
-                await self._release(status=status, body=kept, user_id=call.principal.user_id)
+                kept = body if ctx.on_repeat == "replay" else None
+                await self._release(status=status, body=kept, user_id=ctx.principal.user_id)
             else:
                 await self._release(refused=status < 500)
             for held in self._held:

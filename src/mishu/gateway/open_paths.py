@@ -10,5 +10,5 @@ _OPEN = re.compile(
 )
 
 
-def is_guarded(scope: Scope) -> bool:
+def requires_auth(scope: Scope) -> bool:
     return scope["type"] == "http" and not _OPEN.fullmatch(scope["path"])

@@ -15,8 +15,8 @@ from mishu.core import Unavailable
 from mishu.gateway.application import create_app
 from mishu.gateway.demo import Demo
 
-_INDEXING_PATIENCE = 20
-_SHUTDOWN_PATIENCE = 10
+_INDEXING_TIMEOUT = 20
+_SHUTDOWN_TIMEOUT = 10
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -52,7 +52,7 @@ async def serve(
     """Until SIGINT or SIGTERM. `ready` is given the address."""
     app = create_app(services, demo)
     _allow_sockets(services.settings.limits.max_concurrent)
-    await services.warm_up(_INDEXING_PATIENCE)
+    await services.warm_up(_INDEXING_TIMEOUT)
     gc.collect()
     gc.freeze()  # or each full collection would walk every imported library, and hold up all streams meanwhile
     cluster = services.settings.cluster
@@ -64,7 +64,7 @@ async def serve(
         access_log=False,
         server_header=False,
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=math.ceil(cluster.drain_seconds) if cluster.enabled else _SHUTDOWN_PATIENCE,
+        timeout_graceful_shutdown=math.ceil(cluster.drain_seconds) if cluster.enabled else _SHUTDOWN_TIMEOUT,
     )
     server = uvicorn.Server(config)
     # Uvicorn repeats a signal once it has stopped, which would end the process before the workspace is closed.

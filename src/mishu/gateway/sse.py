@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from fastapi import Header
 from starlette.responses import StreamingResponse
 
-from mishu.gateway.errors import body_of
+from mishu.gateway.errors import error_body
 
 _PING_SECONDS = 15
 # Some clients take these for line ends.
@@ -47,8 +47,8 @@ async def _with_pings(events: AsyncGenerator[ServerEvent]) -> AsyncGenerator[str
             async with aclosing(events):
                 async for event in events:
                     queue.put_nowait(event.encode())
-        except Exception as error:  # noqa: BLE001 (body_of records it)
-            queue.put_nowait(ServerEvent("error", body_of(error).model_dump()).encode())
+        except Exception as error:  # noqa: BLE001 (error_body records it)
+            queue.put_nowait(ServerEvent("error", error_body(error).model_dump()).encode())
         queue.put_nowait(None)
 
     task = asyncio.create_task(pump())

@@ -32,7 +32,7 @@ class Timeline(Value):
     events: list[TimelineEvent]
 
 
-def timeline_of(run: RunView, events: Sequence[tuple[Event, Event]]) -> Timeline:
+def build_timeline(run: RunView, events: Sequence[tuple[Event, Event]]) -> Timeline:
     """Takes each event as it is stored, and as the viewer may see it."""
     shown = [
         TimelineEvent(

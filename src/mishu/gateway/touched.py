@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from mishu.gateway.addressing import Address
+from mishu.gateway.addressing import RouteMatch
 
 _OWN_FILES = "@"
 # A segment of a path or a field of a response, and the kind of thing that it holds.
@@ -37,17 +37,17 @@ _NAMED_BY = {"base": "name", "source": "name", "user": "user_id"}
 _SECTIONS = {"document": "document", "memory": "memory", "profile": "fact", "task_state": "fact"}
 
 
-def in_path(address: Address) -> Iterator[str]:
-    given = address.parameters
-    for before, segment in pairwise(address.route.split("/")):
+def objects_in_path(match: RouteMatch) -> Iterator[str]:
+    given = match.parameters
+    for before, segment in pairwise(match.route.split("/")):
         if segment == "{name}" and "kb" in given:
             yield f"document:{given['kb']}/{given['name']}"
         elif segment.startswith("{") and (name := segment.strip("{}")) in given:
             yield f"{_KINDS.get(before, before)}:{given[name]}"
 
 
-def in_response(address: Address, body: Any) -> Iterator[str]:
-    kinds = [_KINDS[segment] for segment in address.route.split("/") if segment in _KINDS]
+def objects_in_response(match: RouteMatch, body: Any) -> Iterator[str]:
+    kinds = [_KINDS[segment] for segment in match.route.split("/") if segment in _KINDS]
     return _within(body, kinds[-1] if kinds else None)
 
 

@@ -8,7 +8,7 @@ from mishu.telemetry import Observer, acting, span
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
 
-class Tracing:
+class TracingMiddleware:
     def __init__(self, app: ASGIApp, observer: Observer) -> None:
         self._app = app
         self._observer = observer

@@ -40,7 +40,7 @@ class TurnView(Value):
     unfinished: Unfinished | None
 
 
-async def turns_of(
+async def list_turns(
     database: Database, desk: Desk, knowledge: Knowledge, owner: Principal, messages: Sequence[StoredMessage]
 ) -> list[TurnView]:
     """The turns that these messages belong to, oldest first."""

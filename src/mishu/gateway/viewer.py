@@ -14,11 +14,11 @@ from mishu.documents.formats import reader_of
 from mishu.knowledge.catalogue import Original
 
 _PROGRAM = Path(__file__).with_name("drawing.py")
-_DRAWING_SECONDS = 60
+_RENDER_TIMEOUT = 60
 
 
 @dataclass(frozen=True)
-class Sheet:
+class RenderedPage:
     """`width` and `height` are in the unit of a passage's `bbox`."""
 
     pages: int
@@ -27,12 +27,12 @@ class Sheet:
     picture: bytes
 
 
-class Viewer:
+class DocumentViewer:
     """Each job starts a process, so only a few run at once."""
 
     def __init__(self, settings: ParserSettings) -> None:
         self._settings = settings
-        self._drawing = asyncio.Semaphore(4)
+        self._rendering = asyncio.Semaphore(4)
         self._parsing = asyncio.Semaphore(2)
 
     async def blocks(self, original: Original) -> list[Block]:
@@ -45,24 +45,24 @@ class Viewer:
             finally:
                 await parser.close()
 
-    async def page(self, original: Original, number: int) -> Sheet:
+    async def page(self, original: Original, number: int) -> RenderedPage:
         if not original.is_file or (kind := reader_of(original.name, original.data)) not in ("pdf", "image"):
             raise InvalidInput(f"Only a PDF or a picture can be drawn. Ask for the passages of '{original.name}'.")
-        async with self._drawing:
-            output = await _draw(original, kind, number)
+        async with self._rendering:
+            output = await _render(original, kind, number)
         line, _, picture = output.partition(b"\n")
         sheet = json.loads(line)
         if not picture:
             raise NotFound(f"'{original.name}' ends at page {sheet['pages']}.")
-        return Sheet(**sheet, picture=picture)
+        return RenderedPage(**sheet, picture=picture)
 
 
-async def _draw(original: Original, kind: str, number: int) -> bytes:
+async def _render(original: Original, kind: str, number: int) -> bytes:
     child = await asyncio.create_subprocess_exec(
         sys.executable, "-P", _PROGRAM, kind, str(number), stdin=PIPE, stdout=PIPE, stderr=DEVNULL
     )
     try:
-        output, _ = await asyncio.wait_for(child.communicate(original.data), _DRAWING_SECONDS)
+        output, _ = await asyncio.wait_for(child.communicate(original.data), _RENDER_TIMEOUT)
     except TimeoutError:
         raise TooLarge(f"Page {number} of '{original.name}' takes too long to draw. Download the file.") from None
     finally:

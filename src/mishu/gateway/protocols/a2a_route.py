@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 
 from mishu.core import Unavailable
 from mishu.gateway.dependencies import ChatDep, DeskDep, MemoryDep
-from mishu.gateway.protocols.forwarded import GuestNoticesDep, ProtocolCall, person_of
+from mishu.gateway.protocols.forwarded import GuestNoticesDep, ProtocolRequest, resolve_user
 from mishu.teams import load_sdk
 
 router = APIRouter(include_in_schema=False)
@@ -23,12 +23,12 @@ async def read_card(request: Request) -> dict[str, Any]:
 
 @router.post("/a2a")
 async def exchange(
-    request: Request, call: ProtocolCall, chat: ChatDep, desk: DeskDep, memory: MemoryDep, notices: GuestNoticesDep
+    request: Request, ctx: ProtocolRequest, chat: ChatDep, desk: DeskDep, memory: MemoryDep, notices: GuestNoticesDep
 ) -> Response:
-    me, call.on_repeat = await person_of(call, request.headers), "refuse"
-    handler = (await asyncio.to_thread(_server)).A2aHandler(chat, desk, memory, notices, me, call.touched.append)
+    me, ctx.on_repeat = await resolve_user(ctx, request.headers), "refuse"
+    handler = (await asyncio.to_thread(_server)).A2aHandler(chat, desk, memory, notices, me, ctx.audit_objects.append)
     response: Response = await handler.respond(request)
-    await call.erase_guest()
+    await ctx.erase_guest()
     return response
 
 

@@ -47,14 +47,14 @@ def card(address: str) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class A2aHandler(RequestHandler):
-    """One request's. `touch` is told what the audit log should name."""
+    """One request's. `audit` is told what the audit log should name."""
 
     chat: Chat
     desk: Desk
     memory: Memory
     guest_notices: GuestNotices
     me: Principal
-    touch: Callable[[str], None]
+    audit: Callable[[str], None]
 
     async def respond(self, request: Request) -> Response:
         try:
@@ -75,7 +75,7 @@ class A2aHandler(RequestHandler):
         run_id = f"run_{digest([*sent, said])[:27]}"
         try:
             if begun and not await self._exists(run_id):
-                said |= await self._aimed(begun, checked(ChatRequest, **said))
+                said |= await self._target_pause(begun, checked(ChatRequest, **said))
             reply = await chat.reply(await chat.start(me, checked(ChatRequest, session_id=session_id, **said), run_id))
         except MishuError as error:
             kind = errors.InvalidParamsError if error.status < 500 else errors.InternalError
@@ -94,7 +94,7 @@ class A2aHandler(RequestHandler):
             raise errors.TaskNotCancelableError(str(error)) from None
         return await self._task(begun, await self._current(begun))
 
-    async def _aimed(self, begun: Reply, request: ChatRequest) -> dict[str, str]:
+    async def _target_pause(self, begun: Reply, request: ChatRequest) -> dict[str, str]:
         """What makes a message act on this task, and not on a later one of the same context."""
         turns = await self.memory.sessions.history(self.me, begun.session_id)
         shown = [turn.reply for turn in turns if turn.reply and turn.reply.pause]
@@ -133,7 +133,7 @@ class A2aHandler(RequestHandler):
         """A side question is answered within a task that still waits."""
         status = (await self.desk.wait(self.me, begun.agent_run_id or begun.run_id)).status
         for name in (f"run:{begun.run_id}", *(f"document:{one.document_id}" for one in latest.citations)):
-            self.touch(name)
+            self.audit(name)
         parts = [types.Part(text=latest.answer), new_data_part(latest.model_dump(mode="json", exclude_defaults=True))]
         task = types.Task(id=begun.run_id, context_id=begun.session_id)
         if status == "done":

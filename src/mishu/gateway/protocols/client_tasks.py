@@ -26,12 +26,12 @@ _TEMPLATE = re.compile(
     re.DOTALL,
 )
 _SPEAKER = re.compile(r"^(USER|ASSISTANT|SYSTEM): ", re.MULTILINE)
-_LONGEST_PROMPT = 30_000
+_MAX_PROMPT_LENGTH = 30_000
 _TITLE_CHARACTERS = 40
 _QUERY_CHARACTERS = 300
 
 
-def is_task(headers: Mapping[str, str], messages: Sequence[Message]) -> bool:
+def is_client_task(headers: Mapping[str, str], messages: Sequence[Message]) -> bool:
     # A client that does not know the placeholder sends it as it stands, with every request.
     if headers.get("x-openwebui-task", "") not in ("", "{{TASK}}"):
         return True
@@ -51,15 +51,15 @@ class ClientTasks:
 
     async def answer(self, principal: Principal, messages: Sequence[Message], use_model: bool) -> str:
         """The small model's answer, with no documents, memory or tools. Failing that, the plainest one that fits."""
-        if sum(len(one.content) for one in messages) > _LONGEST_PROMPT:
-            half = _LONGEST_PROMPT // 2
+        if sum(len(one.content) for one in messages) > _MAX_PROMPT_LENGTH:
+            half = _MAX_PROMPT_LENGTH // 2
             use_model, messages = (
                 False,
                 [one.model_copy(update={"content": one.content[:half]}) for one in messages[-1:]],
             )
         judged = [self.oversight.incoming.judge(one.content) for one in messages]
         is_allowed = all(one.action in (None, "mask") for one in judged)
-        plain = _plain_answer("\n".join(one.text for one in judged), is_allowed)
+        plain = _fallback_answer("\n".join(one.text for one in judged), is_allowed)
         if self.model and use_model and is_allowed:
             masked = [one.model_copy(update={"content": said.text}) for one, said in zip(messages, judged, strict=True)]
             own = await self.runtime.surroundings(principal)
@@ -73,7 +73,7 @@ class ClientTasks:
         return json.dumps(plain, ensure_ascii=False) if plain else ""
 
 
-def _plain_answer(prompt: str, may_quote: bool) -> dict[str, JsonValue]:
+def _fallback_answer(prompt: str, may_quote: bool) -> dict[str, JsonValue]:
     """In the JSON form that the prompt's instructions ask for; empty if they name none."""
     instructions, _, rest = prompt.partition(_HISTORY)
     parts = _SPEAKER.split(rest.partition("</chat_history>")[0] if may_quote else "")

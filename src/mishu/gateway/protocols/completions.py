@@ -11,17 +11,17 @@ from pydantic import BaseModel, Field
 
 from mishu.chat import Chat, ChatRequest
 from mishu.core import InvalidInput, Message, Name, NotFound, Reply, Rows, checked, storable
-from mishu.gateway.caller import ActingFor, Call, ThisCall
+from mishu.gateway.caller import CurrentRequest, RequestContext, UserIdQuery
 from mishu.gateway.dependencies import AgentsDep, ChatDep, injected
-from mishu.gateway.protocols.client_tasks import ClientTasks, is_task
-from mishu.gateway.protocols.forwarded import GuestNotices, GuestNoticesDep, ProtocolCall, person_of
+from mishu.gateway.protocols.client_tasks import ClientTasks, is_client_task
+from mishu.gateway.protocols.forwarded import GuestNotices, GuestNoticesDep, ProtocolRequest, resolve_user
 from mishu.gateway.protocols.histories import SessionMatcher, session_prefix
 from mishu.gateway.sse import ServerEvent, event_stream
 from mishu.runtime import digest
 
 router = APIRouter(tags=["OpenAI-compatible"])
 
-_ITSELF = "mishu"
+_DEFAULT_MODEL = "mishu"
 _TABLE_ROWS = 50
 
 ClientTasksDep = Annotated[ClientTasks, injected("client_tasks")]
@@ -47,29 +47,31 @@ class ClientMessage(BaseModel):
 
 
 class CompletionRequest(BaseModel):
-    model: Name = _ITSELF
+    model: Name = _DEFAULT_MODEL
     messages: list[ClientMessage] = Field(min_length=1, max_length=2000)
     stream: bool | None = None
     user: str | None = Field(default=None, description="With a service key, the person to act for.")
 
 
 @router.get("/models")
-async def list_models(call: ThisCall, request: Request, agents: AgentsDep, user_id: ActingFor = None) -> dict[str, Any]:
+async def list_models(
+    ctx: CurrentRequest, request: Request, agents: AgentsDep, user_id: UserIdQuery = None
+) -> dict[str, Any]:
     """`mishu`, and each agent that you may use."""
-    asker = await (call.act_for(user_id) if user_id else person_of(call, request.headers))
-    names = dict.fromkeys([_ITSELF, *agents.available(asker)])
+    asker = await (ctx.act_for(user_id) if user_id else resolve_user(ctx, request.headers))
+    names = dict.fromkeys([_DEFAULT_MODEL, *agents.available(asker)])
     return {
         "object": "list",
-        "data": [{"id": id, "object": "model", "created": 0, "owned_by": _ITSELF} for id in names],
+        "data": [{"id": id, "object": "model", "created": 0, "owned_by": _DEFAULT_MODEL} for id in names],
     }
 
 
 @router.get("/models/{name}")
 async def read_model(
-    name: Name, call: ThisCall, request: Request, agents: AgentsDep, user_id: ActingFor = None
+    name: Name, ctx: CurrentRequest, request: Request, agents: AgentsDep, user_id: UserIdQuery = None
 ) -> dict[str, Any]:
     """One of the models that the list gives."""
-    if not (found := [one for one in (await list_models(call, request, agents, user_id))["data"] if one["id"] == name]):
+    if not (found := [one for one in (await list_models(ctx, request, agents, user_id))["data"] if one["id"] == name]):
         raise NotFound(f"There is no model '{name}'. GET /v1/models lists them.")
     return dict(found[0])
 
@@ -77,7 +79,7 @@ async def read_model(
 @router.post("/chat/completions", response_model=None)
 async def complete(
     body: CompletionRequest,
-    call: ProtocolCall,
+    ctx: ProtocolRequest,
     request: Request,
     chat: ChatDep,
     agents: AgentsDep,
@@ -86,39 +88,39 @@ async def complete(
     notices: GuestNoticesDep,
 ) -> dict[str, Any] | Response:
     """One turn. System messages, tools and sampling options are ignored, and `mishu` holds the whole reply."""
-    principal = await person_of(call, request.headers, body.user)
+    principal = await resolve_user(ctx, request.headers, body.user)
     *earlier, last = [one for one in body.messages if one.role in ("user", "assistant")] or body.messages
     if last.role != "user" or (isinstance(last.content, list) and any(part.type != "text" for part in last.content)):
         raise InvalidInput("messages: the last must be the user's, and hold only text.")
     said = [one.message for one in earlier if one.text.strip()]
     messages = [*(one.message for one in body.messages if one.role == "system"), *said, last.message]
     # A key's requests share their Idempotency-Keys, and one person must never be given another's run.
-    run_id = f"run_{digest([call.id, principal.user_id])[:27]}"
+    run_id = f"run_{digest([ctx.id, principal.user_id])[:27]}"
     prefix = session_prefix(request.headers.get("x-openwebui-chat-id"))
     head = {"created": int(time.time()), "model": body.model}
-    if is_task(request.headers, messages):
-        call.on_repeat, head["id"] = "rerun", f"chatcmpl-{call.id}"
+    if is_client_task(request.headers, messages):
+        ctx.on_repeat, head["id"] = "rerun", f"chatcmpl-{ctx.id}"
         text = await tasks.answer(principal, messages, not await sessions.has_erased(principal, prefix))
-        return event_stream(_chunks(head, _at_once(text))) if body.stream else _completion(head, text)
+        return event_stream(_chunks(head, _single_chunk(text))) if body.stream else _completion(head, text)
 
     agent = body.model if body.model in agents.available(principal) else None
     turn = checked(ChatRequest, content=last.text, agent=agent)
     session_id, repeated = await sessions.match(principal, prefix, said, last.text)
     run_id = repeated or await chat.start(principal, turn.model_copy(update={"session_id": session_id}), run_id)
     # A guest's run is erased, so a repeat could only do its work again.
-    call.on_repeat, call.unfinished = "refuse" if principal.is_guest else "rerun", partial(chat.reply, run_id)
-    call.touched.append(f"run:{run_id}")
+    ctx.on_repeat, ctx.pending = "refuse" if principal.is_guest else "rerun", partial(chat.reply, run_id)
+    ctx.audit_objects.append(f"run:{run_id}")
     head["id"] = f"chatcmpl-{run_id}"
     if body.stream:
-        return event_stream(_chunks(head, _pieces(chat, call, notices, run_id)))
-    reply = await _finished(call, notices, await chat.reply(run_id))
+        return event_stream(_chunks(head, _stream_turn(chat, ctx, notices, run_id)))
+    reply = await _finished(ctx, notices, await chat.reply(run_id))
     return _completion(head, reply.answer + _appendix(reply)) | {"mishu": reply.model_dump(mode="json")}
 
 
-async def _finished(call: Call, notices: GuestNotices, reply: Reply) -> Reply:
-    reply = await notices.add(call.principal, reply)
-    call.outcome, call.unfinished = reply.model_dump(mode="json"), None
-    await call.erase_guest()
+async def _finished(ctx: RequestContext, notices: GuestNotices, reply: Reply) -> Reply:
+    reply = await notices.add(ctx.principal, reply)
+    ctx.outcome, ctx.pending = reply.model_dump(mode="json"), None
+    await ctx.erase_guest()
     return reply
 
 
@@ -143,17 +145,19 @@ async def _chunks(head: dict[str, Any], pieces: AsyncGenerator[str | Reply]) -> 
     yield ServerEvent("", "[DONE]")
 
 
-async def _at_once(text: str) -> AsyncGenerator[str | Reply]:
+async def _single_chunk(text: str) -> AsyncGenerator[str | Reply]:
     yield text
 
 
-async def _pieces(chat: Chat, call: Call, notices: GuestNotices, run_id: str) -> AsyncGenerator[str | Reply]:
+async def _stream_turn(
+    chat: Chat, ctx: RequestContext, notices: GuestNotices, run_id: str
+) -> AsyncGenerator[str | Reply]:
     """A turn's text as it is written, and then its reply."""
     has_begun = False
     async with aclosing(chat.follow(run_id)) as events:
         async for event in events:
             if event.reply:
-                yield await _finished(call, notices, event.reply)
+                yield await _finished(ctx, notices, event.reply)
             elif event.text or (event.status == "restart" and has_begun):  # this protocol cannot take text back
                 has_begun = True
                 yield event.text or "\n\n---\n\n"
@@ -164,7 +168,7 @@ def _appendix(reply: Reply) -> str:
     parts = []
     tables = [(one.title, one.table) for one in reply.results] or ([("", reply.table)] if reply.table else [])
     for title, table in tables:
-        if not table.rows or (len(tables) == 1 and _is_told(table, reply.answer)):
+        if not table.rows or (len(tables) == 1 and _is_in_answer(table, reply.answer)):
             continue
         grid: list[list[Any]] = [table.columns, ["---"] * len(table.columns), *table.rows[:_TABLE_ROWS]]
         grid += [["…"]] * (len(table.rows) > _TABLE_ROWS or table.truncated)
@@ -176,7 +180,7 @@ def _appendix(reply: Reply) -> str:
     return "".join(f"\n\n{part}" for part in parts if part)
 
 
-def _is_told(table: Rows, answer: str) -> bool:
+def _is_in_answer(table: Rows, answer: str) -> bool:
     """Whether it is one row, all of which the answer gives."""
     [row, *others], answer = table.rows, answer.replace(",", "")
     values = [f"{value:.2f}".rstrip("0").rstrip(".") if isinstance(value, float) else value for value in row]

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field, JsonValue
 
 from mishu.core import InvalidInput, checked
-from mishu.gateway.caller import ThisCall
+from mishu.gateway.caller import CurrentRequest
 from mishu.gateway.dependencies import KnowledgeDep
-from mishu.gateway.protocols.forwarded import person_of
+from mishu.gateway.protocols.forwarded import resolve_user
 from mishu.knowledge import KnowledgeQuery
 
 router = APIRouter(prefix="/dify", tags=["Dify"])
@@ -41,14 +41,16 @@ class RetrievalRequest(BaseModel):
 
 
 @router.post("/retrieval")
-async def retrieve(body: RetrievalRequest, call: ThisCall, knowledge: KnowledgeDep, request: Request) -> dict[str, Any]:
+async def retrieve(
+    body: RetrievalRequest, ctx: CurrentRequest, knowledge: KnowledgeDep, request: Request
+) -> dict[str, Any]:
     """`knowledge_id` is a base. Dify names nobody, so it reads as a person's key does, or with no roles."""
-    setting, call.on_repeat = body.retrieval_setting, "rerun"
+    setting, ctx.on_repeat = body.retrieval_setting, "rerun"
     wanted = {"k": min(setting.top_k, 100), "min_confidence": setting.score_threshold or 0}
     query = checked(KnowledgeQuery, query=body.query, filter=_filter(body.metadata_condition), **wanted)
-    reader = await person_of(call, request.headers)
+    reader = await resolve_user(ctx, request.headers)
     hits = (await knowledge.search(reader, query, body.knowledge_id)).results
-    call.touched += [f"document:{hit.kb}/{hit.document}" for hit in hits]
+    ctx.audit_objects += [f"document:{hit.kb}/{hit.document}" for hit in hits]
     records, ceiling = [], 1.0
     for hit in hits:
         ceiling = min(ceiling, hit.confidence)  # Dify sorts by score, which must keep our order

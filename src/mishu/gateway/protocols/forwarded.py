@@ -8,7 +8,7 @@ import jwt
 from fastapi import Depends
 
 from mishu.core import InvalidInput, Notice, Principal, Reply
-from mishu.gateway.caller import Call, ThisCall
+from mishu.gateway.caller import CurrentRequest, RequestContext
 from mishu.gateway.dependencies import injected
 from mishu.memory import Memory
 from mishu.runtime import Desk
@@ -16,25 +16,25 @@ from mishu.text import language_of
 from mishu.wording import Wording
 
 
-async def _settled(call: ThisCall) -> AsyncIterator[Call]:
+async def _with_cleanup(ctx: CurrentRequest) -> AsyncIterator[RequestContext]:
     try:
-        yield call
+        yield ctx
     finally:
-        await call.settle()
-        await call.erase_guest()
+        await ctx.wait_for_pending()
+        await ctx.erase_guest()
 
 
-ProtocolCall = Annotated[Call, Depends(_settled)]
+ProtocolRequest = Annotated[RequestContext, Depends(_with_cleanup)]
 """Its guest is erased even if the route fails."""
 
 
-async def person_of(call: Call, headers: Mapping[str, str], user: str | None = None) -> Principal:
+async def resolve_user(ctx: RequestContext, headers: Mapping[str, str], user: str | None = None) -> Principal:
     """Open WebUI's headers come before `user`, because its server writes them and its users can write the body."""
-    if not call.credential.service:
-        return await call.act_for(None)
+    if not ctx.credential.service:
+        return await ctx.act_for(None)
     id, email = _forwarded(headers)
-    named = await call.users.identify(call.credential.principal.tenant, id, email) if id or email else user
-    return await call.act_for(named) if named else await call.act_for_guest()
+    named = await ctx.users.identify(ctx.credential.principal.tenant, id, email) if id or email else user
+    return await ctx.act_for(named) if named else await ctx.act_for_guest()
 
 
 @dataclass(frozen=True)

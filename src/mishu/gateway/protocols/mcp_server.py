@@ -19,7 +19,7 @@ from starlette.types import Receive, Scope, Send
 
 from mishu.core import MishuError, Principal, now
 from mishu.directory import Access, AuditLog, Users
-from mishu.gateway.auditing import record_access, tidied
+from mishu.gateway.auditing import bounded_objects, record_access
 from mishu.gateway.protocols.mcp_tools import McpService, call_tool
 from mishu.telemetry import acting
 from mishu.text import decode
@@ -31,11 +31,11 @@ _TEXT = (".md", ".txt", ".csv", ".json", ".html")
 
 @dataclass(frozen=True)
 class _Handlers:
-    """One request's. `touch` is told what the audit log should name."""
+    """One request's. `audit` is told what the audit log should name."""
 
     service: McpService
     me: Principal
-    touch: Callable[[str], None]
+    audit: Callable[[str], None]
 
     async def list_tools(self, *_: Any) -> types.ListToolsResult:
         return types.ListToolsResult(
@@ -49,16 +49,16 @@ class _Handlers:
                         destructive_hint=tool.effect == "once",
                     ),
                 )
-                for tool in self.service.tools(self.me, self.touch)
+                for tool in self.service.tools(self.me, self.audit)
             ]
         )
 
     async def call_tool(self, _: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         me = self.me
-        if not (tool := {one.name: one for one in self.service.tools(me, self.touch)}.get(params.name)):
+        if not (tool := {one.name: one for one in self.service.tools(me, self.audit)}.get(params.name)):
             raise MCPError(types.INVALID_PARAMS, f"There is no tool '{params.name[:80]}' that you may use.")
         try:
-            result = await call_tool(tool, me, params.arguments or {}, self.touch)
+            result = await call_tool(tool, me, params.arguments or {}, self.audit)
         except MishuError as error:
             return types.CallToolResult(content=[types.TextContent(text=error.told_to(me.is_admin))], is_error=True)
         return types.CallToolResult(
@@ -77,7 +77,7 @@ class _Handlers:
     async def read_resource(self, _: Any, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         uri = str(params.uri)
         kb, _, name = map(unquote, uri.removeprefix(_SCHEME).partition("/"))
-        self.touch(f"document:{kb}/{name}")
+        self.audit(f"document:{kb}/{name}")
         try:
             data = await self.service.read_document(self.me, kb, name)
         except MishuError as error:
@@ -118,10 +118,10 @@ def _server(handle: Callable[..., Awaitable[Any]]) -> Server[Any]:
 
 
 async def serve_request(
-    service: McpService, me: Principal, touch: Callable[[str], None], scope: Scope, receive: Receive, send: Send
+    service: McpService, me: Principal, audit: Callable[[str], None], scope: Scope, receive: Receive, send: Send
 ) -> None:
     """It keeps no session, so any server can take any request."""
-    server = _server(lambda method, *request: _METHODS[method](_Handlers(service, me, touch), *request))
+    server = _server(lambda method, *request: _METHODS[method](_Handlers(service, me, audit), *request))
     manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
     async with manager.run():
         await manager.handle_request(scope, receive, send)
@@ -141,7 +141,7 @@ async def serve_stdio(service: McpService, users: Users, log: AuditLog, tenant: 
                 raise
             finally:
                 who = {"tenant": tenant, "actor": user_id, "user_id": user_id, "trace_id": activity.trace_id}
-                access = Access(at=at, action=f"MCP {method}", status=status, objects=tidied(touched), **who)
+                access = Access(at=at, action=f"MCP {method}", status=status, objects=bounded_objects(touched), **who)
                 await asyncio.shield(record_access(log, access))
 
     server = _server(handle)

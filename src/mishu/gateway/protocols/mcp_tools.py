@@ -35,14 +35,14 @@ class McpService:
     knowledge: Knowledge
     skills: Skills
 
-    def tools(self, me: Principal, touch: Callable[[str], None]) -> list[Tool]:
-        """`touch` is told what the audit log should name. A guest has no memory, and cannot come back to a form."""
+    def tools(self, me: Principal, audit: Callable[[str], None]) -> list[Tool]:
+        """`audit` is told what the audit log should name. A guest has no memory, and cannot come back to a form."""
 
         async def form_confirm(pause_id: str, submit: bool) -> dict[str, Any]:
             """Submit a form as it was shown, or cancel it. Call it only once the person has seen it and agreed."""
             request = checked(ChatRequest, action="confirm" if submit else "cancel", pause_id=pause_id)
             reply = await self.chat.reply(await self.chat.start(me, request))
-            touch(f"run:{reply.run_id}")
+            audit(f"run:{reply.run_id}")
             return reply.model_dump(mode="json", include=_REPLY, exclude_defaults=True)
 
         tools = [tool for tool in self.toolbox.built_in.values() if tool.allows(me)]
@@ -70,17 +70,17 @@ class McpService:
         return as_text(text)
 
 
-async def call_tool(tool: Tool, me: Principal, arguments: Arguments, touch: Callable[[str], None]) -> dict[str, Any]:
+async def call_tool(tool: Tool, me: Principal, arguments: Arguments, audit: Callable[[str], None]) -> dict[str, Any]:
     language = language_of(" ".join(map(str, arguments.values()))[:2000], default=language_of(tool.description))
     context = ToolContext(me, "", new_id("call"), Conversation(language=language, result_tokens=_RESULT_TOKENS))
-    touch(f"tool:{tool.name}")
+    audit(f"tool:{tool.name}")
     if tool.name == "memory_erase" and arguments.get("id"):
-        touch(f"memory:{arguments['id']}")
+        audit(f"memory:{arguments['id']}")
     result = await tool.call(context, tool.checked(arguments))
     if not isinstance(result, Findings):
         if tool.name == "memory_add" and isinstance(result, dict):
-            touch(f"fact:{result['id']}")
+            audit(f"fact:{result['id']}")
         return result if isinstance(result, dict) else {"result": result}
     for name in audited_objects(result):
-        touch(name)
+        audit(name)
     return result.structured or {"result": result.whole}

@@ -7,12 +7,12 @@ from fastapi import APIRouter
 from pydantic import Field, model_validator
 
 from mishu.core import Value
-from mishu.gateway.caller import Asker
+from mishu.gateway.caller import CurrentUser
 from mishu.guards import ANY_DEED, AnswerCheck, Source
 
 router = APIRouter(prefix="/answers", tags=["Chat"])
 
-_MOST_CHARACTERS = 400_000
+_MAX_CHARACTERS = 400_000
 
 
 class AnswerSource(Value):
@@ -27,8 +27,8 @@ class AnswerToCheck(Value):
 
     @model_validator(mode="after")
     def _is_within_the_limit(self) -> Self:
-        if sum(len(source.text) for source in self.sources) > _MOST_CHARACTERS:
-            raise ValueError(f"the sources have more than {_MOST_CHARACTERS} characters in all; send fewer")
+        if sum(len(source.text) for source in self.sources) > _MAX_CHARACTERS:
+            raise ValueError(f"the sources have more than {_MAX_CHARACTERS} characters in all; send fewer")
         return self
 
 
@@ -44,7 +44,7 @@ class CheckedAnswer(Value):
 
 
 @router.post("/check")
-async def check_answer(body: AnswerToCheck, asker: Asker) -> CheckedAnswer:
+async def check_answer(body: AnswerToCheck, asker: CurrentUser) -> CheckedAnswer:
     """Whether the sources bear out each sentence's figures and dates. It needs no model, and stores nothing."""
     return await asyncio.to_thread(_checked, body)
 

@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from mishu.directory import AuditPage, AuditQuery
-from mishu.gateway.caller import ThisCall
+from mishu.gateway.caller import CurrentRequest
 from mishu.gateway.dependencies import AuditLogDep
 
 router = APIRouter(tags=["Audit"])
 
 
 @router.get("/audit")
-async def read_audit(call: ThisCall, audit_log: AuditLogDep, query: Annotated[AuditQuery, Query()]) -> AuditPage:
+async def read_audit(ctx: CurrentRequest, audit_log: AuditLogDep, query: Annotated[AuditQuery, Query()]) -> AuditPage:
     """Who read and changed what in your tenant, latest first. For `admin`."""
-    return await audit_log.read(await call.act_for(None), query)
+    return await audit_log.read(await ctx.act_for(None), query)

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field
 
 from mishu.chat import Chat, ChatRequest, Classified, Context, ContextRequest
 from mishu.core import Reply, Text, Value
-from mishu.gateway.caller import Acting, Call, ThisCall
+from mishu.gateway.caller import Acting, CurrentRequest, RequestContext
 from mishu.gateway.dependencies import ChatDep, ContextsDep, DestinationsDep
 from mishu.gateway.sse import STREAM_RESPONSE, LastEventId, ServerEvent, event_stream
 
@@ -38,37 +38,37 @@ class ChatResponse(Value):
 
 @router.post("/chat", response_model=ChatResponse, responses=STREAM_RESPONSE)
 async def chat(
-    body: ChatBody, call: ThisCall, service: ChatDep, last_event_id: LastEventId = 0
+    body: ChatBody, ctx: CurrentRequest, service: ChatDep, last_event_id: LastEventId = 0
 ) -> ChatResponse | Response:
     """Take one turn of a conversation. It finishes and is stored even if you disconnect."""
-    run_id = await service.start(await call.act_for(body.user_id), body, call.derived_id("run"))
-    call.on_repeat = "rerun"
-    call.touched += [f"run:{run_id}", *(f"file:{id}" for id in body.attachments)]
+    run_id = await service.start(await ctx.act_for(body.user_id), body, ctx.derived_id("run"))
+    ctx.on_repeat = "rerun"
+    ctx.audit_objects += [f"run:{run_id}", *(f"file:{id}" for id in body.attachments)]
     if body.stream:
-        call.unfinished = partial(service.reply, run_id)
-        return event_stream(_events(service, call, run_id, last_event_id))
+        ctx.pending = partial(service.reply, run_id)
+        return event_stream(_events(service, ctx, run_id, last_event_id))
     return ChatResponse(data=await service.reply(run_id))
 
 
 @router.post("/context")
-async def build_context(body: ContextBody, call: ThisCall, contexts: ContextsDep) -> Context:
+async def build_context(body: ContextBody, ctx: CurrentRequest, contexts: ContextsDep) -> Context:
     """Messages for your own model, within a budget: the profile, memories, passages, the session and the query."""
-    call.on_repeat = "rerun"
-    return await contexts.build(await call.act_for(body.user_id), body)
+    ctx.on_repeat = "rerun"
+    return await contexts.build(await ctx.act_for(body.user_id), body)
 
 
 @router.post("/intents/classify")
-async def classify(body: ClassifyBody, call: ThisCall, destinations: DestinationsDep) -> Classified:
+async def classify(body: ClassifyBody, ctx: CurrentRequest, destinations: DestinationsDep) -> Classified:
     """By rules and examples, among the intents that you may use. No language model is asked."""
-    call.on_repeat = "rerun"
-    return await destinations.classify(await call.act_for(body.user_id), body.text)
+    ctx.on_repeat = "rerun"
+    return await destinations.classify(await ctx.act_for(body.user_id), body.text)
 
 
-async def _events(chat: Chat, call: Call, run_id: str, after: int) -> AsyncGenerator[ServerEvent]:
+async def _events(chat: Chat, ctx: RequestContext, run_id: str, after: int) -> AsyncGenerator[ServerEvent]:
     async with aclosing(chat.follow(run_id, after)) as events:
         async for event in events:
             if event.reply:
-                call.outcome, call.unfinished = event.reply.model_dump(mode="json"), None
+                ctx.outcome, ctx.pending = event.reply.model_dump(mode="json"), None
                 yield ServerEvent("reply", ChatResponse(data=event.reply).model_dump(mode="json"))
             else:
                 status = {"status", "run_id", "session_id", *["step"] * bool(event.step)}

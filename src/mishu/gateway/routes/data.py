@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 
 from mishu.analytics import Format, Outline, SourceView, exported, outline_of
 from mishu.core import Name, NotFound, Rows, Value
-from mishu.gateway.caller import Acting, Asker, ThisCall
+from mishu.gateway.caller import Acting, CurrentRequest, CurrentUser
 from mishu.gateway.dependencies import AnalyticsDep, DeskDep
 from mishu.gateway.downloads import download
 
@@ -27,13 +27,13 @@ class DictionaryList(Value):
 
 
 @router.get("/data")
-async def list_sources(analytics: AnalyticsDep, asker: Asker) -> SourceList:
+async def list_sources(analytics: AnalyticsDep, asker: CurrentUser) -> SourceList:
     """Each source, as far as you may read it."""
     return SourceList(sources=await analytics.described(asker))
 
 
 @router.get("/dictionaries")
-async def list_dictionaries(analytics: AnalyticsDep, asker: Asker) -> DictionaryList:
+async def list_dictionaries(analytics: AnalyticsDep, asker: CurrentUser) -> DictionaryList:
     """What each of the tenant's sources declares, with its rules of access. For `admin`."""
     asker.require_admin("read the data sources' dictionaries")
     sources = [one for one in analytics.sources.values() if asker.tenant in one.dictionary.tenants]
@@ -41,17 +41,17 @@ async def list_dictionaries(analytics: AnalyticsDep, asker: Asker) -> Dictionary
 
 
 @router.post("/data/{source}/sql")
-async def run_sql(source: str, body: SqlBody, call: ThisCall, analytics: AnalyticsDep) -> Rows:
+async def run_sql(source: str, body: SqlBody, ctx: CurrentRequest, analytics: AnalyticsDep) -> Rows:
     """One SELECT in the source's own dialect, through the same guard as a model's."""
-    call.on_repeat = "rerun"
-    return await analytics.sql(await call.act_for(body.user_id), source, body.sql)
+    ctx.on_repeat = "rerun"
+    return await analytics.sql(await ctx.act_for(body.user_id), source, body.sql)
 
 
 @router.get("/runs/{id}/table", response_class=Response)
 async def export_table(
     id: Name,
     desk: DeskDep,
-    asker: Asker,
+    asker: CurrentUser,
     format: Format = "csv",
     result: Annotated[int, Query(ge=0, description="An index into the reply's `results`.")] = 0,
 ) -> Response:

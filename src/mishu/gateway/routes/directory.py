@@ -7,7 +7,7 @@ from pydantic import Field
 
 from mishu.core import Name, Principal, Value
 from mishu.directory import KeyInfo, NewKey
-from mishu.gateway.caller import Asker, ThisCall
+from mishu.gateway.caller import CurrentRequest, CurrentUser
 from mishu.gateway.dependencies import KeysDep, UsersDep
 
 router = APIRouter(tags=["Users and keys"])
@@ -15,13 +15,13 @@ router = APIRouter(tags=["Users and keys"])
 Roles = Annotated[list[Name], Field(max_length=100)]
 
 
-async def _admin(call: ThisCall) -> Principal:
-    principal = await call.act_for(None)
+async def _admin(ctx: CurrentRequest) -> Principal:
+    principal = await ctx.act_for(None)
     principal.require_admin("manage users and keys")
     return principal
 
 
-Admin = Annotated[Principal, Depends(_admin)]
+AdminUser = Annotated[Principal, Depends(_admin)]
 
 
 class UserBody(Value):
@@ -49,45 +49,45 @@ class Removed(Value):
 
 
 @router.get("/me")
-async def who_am_i(asker: Asker) -> Principal:
+async def who_am_i(asker: CurrentUser) -> Principal:
     """The key's user, with their roles."""
     return asker
 
 
 @router.get("/users")
-async def list_users(users: UsersDep, admin: Admin) -> UserList:
+async def list_users(users: UsersDep, admin: AdminUser) -> UserList:
     """The tenant's users. For `admin`."""
     return UserList(users=await users.all(admin.tenant))
 
 
 @router.put("/users/{user_id:path}")
-async def put_user(user_id: Name, body: UserBody, users: UsersDep, admin: Admin) -> Principal:
+async def put_user(user_id: Name, body: UserBody, users: UsersDep, admin: AdminUser) -> Principal:
     """Add a user, or replace whichever of their roles and attributes you give."""
     return await users.put(admin.tenant, user_id, **body.model_dump())
 
 
 @router.delete("/users/{user_id:path}")
-async def remove_user(user_id: Name, users: UsersDep, admin: Admin) -> Removed:
+async def remove_user(user_id: Name, users: UsersDep, admin: AdminUser) -> Removed:
     """Take away their roles and revoke their keys. Their memory stays until it is erased."""
     await users.remove(admin.tenant, user_id)
     return Removed(removed=user_id)
 
 
 @router.get("/keys")
-async def list_keys(keys: KeysDep, admin: Admin) -> KeyList:
+async def list_keys(keys: KeysDep, admin: AdminUser) -> KeyList:
     """The tenant's keys, without their secrets. For `admin`."""
     return KeyList(keys=await keys.all(admin.tenant))
 
 
 @router.post("/keys")
-async def create_key(body: KeyBody, call: ThisCall, keys: KeysDep, admin: Admin) -> NewKey:
+async def create_key(body: KeyBody, ctx: CurrentRequest, keys: KeysDep, admin: AdminUser) -> NewKey:
     """Issue a key, which is shown only this once. For `admin`."""
-    call.on_repeat = "refuse"
-    call.touched.append(f"user:{body.user_id}")
+    ctx.on_repeat = "refuse"
+    ctx.audit_objects.append(f"user:{body.user_id}")
     return await keys.create(admin.tenant, body.user_id, body.roles, body.service)
 
 
 @router.delete("/keys/{key_id}")
-async def revoke_key(key_id: Name, keys: KeysDep, admin: Admin) -> KeyInfo:
+async def revoke_key(key_id: Name, keys: KeysDep, admin: AdminUser) -> KeyInfo:
     """Revoke a key. For `admin`."""
     return await keys.revoke(admin.tenant, key_id)

@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 
 from mishu.core import DEFAULT_TENANT, Forbidden, Name, NotFound, Value
-from mishu.gateway.caller import Asker
+from mishu.gateway.caller import CurrentUser
 from mishu.gateway.dependencies import WorkspaceDep
 from mishu.gateway.reports import BASELINE, Report, ReportSummary, read_reports, report_files
 
@@ -19,7 +19,7 @@ class EvaluationList(Value):
     evaluations: list[ReportSummary]
 
 
-async def _files(workspace: WorkspaceDep, asker: Asker) -> dict[str, Path]:
+async def _files(workspace: WorkspaceDep, asker: CurrentUser) -> dict[str, Path]:
     if asker.tenant != DEFAULT_TENANT or not asker.is_admin:
         raise Forbidden(f"Reports cover the whole workspace, so they need 'admin' in the tenant '{DEFAULT_TENANT}'.")
     return await asyncio.to_thread(report_files, workspace)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 
 from mishu.core import Name, Value, checked
-from mishu.gateway.caller import Asker, ThisCall
+from mishu.gateway.caller import CurrentRequest, CurrentUser
 from mishu.gateway.dependencies import KnowledgeDep, MemoryDep
 from mishu.gateway.downloads import download
 from mishu.knowledge import Document, Located, Upload
@@ -24,34 +24,34 @@ class ReadingList(Value):
 
 @router.post("")
 async def add_file(
-    file: UploadFile, call: ThisCall, knowledge: KnowledgeDep, user_id: Annotated[Name | None, Form()] = None
+    file: UploadFile, ctx: CurrentRequest, knowledge: KnowledgeDep, user_id: Annotated[Name | None, Form()] = None
 ) -> Document:
     """Only you can read it. Give its `id` in a chat request's `attachments` to ask about it alone."""
     upload = checked(Upload, name=file.filename, data=await file.read())
-    return await knowledge.attachments.add(await call.act_for(user_id), upload)
+    return await knowledge.attachments.add(await ctx.act_for(user_id), upload)
 
 
 @router.get("")
-async def list_files(knowledge: KnowledgeDep, asker: Asker) -> FileList:
+async def list_files(knowledge: KnowledgeDep, asker: CurrentUser) -> FileList:
     """Your own files."""
     return FileList(files=await knowledge.attachments.all(asker))
 
 
 @router.get("/readings")
-async def list_readings(knowledge: KnowledgeDep, asker: Asker) -> ReadingList:
+async def list_readings(knowledge: KnowledgeDep, asker: CurrentUser) -> ReadingList:
     """The dated values in your files, each with its page."""
     return ReadingList(readings=await knowledge.attachments.readings(asker))
 
 
 @router.get("/{id}", response_class=Response)
-async def download_file(id: Name, knowledge: KnowledgeDep, asker: Asker) -> Response:
+async def download_file(id: Name, knowledge: KnowledgeDep, asker: CurrentUser) -> Response:
     """The original of your own file."""
     [document] = await knowledge.attachments.named(asker, [id])
     return download(await knowledge.attachments.original(asker, id), document.name)
 
 
 @router.delete("/{id}")
-async def erase_file(id: Name, knowledge: KnowledgeDep, memory: MemoryDep, asker: Asker) -> Erased:
+async def erase_file(id: Name, knowledge: KnowledgeDep, memory: MemoryDep, asker: CurrentUser) -> Erased:
     """Erases it with the replies and run logs that repeat it."""
     await knowledge.attachments.named(asker, [id])
     return await memory.erase(asker, Erasure(id=id))

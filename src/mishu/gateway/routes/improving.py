@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from mishu.core import Name, Value
-from mishu.gateway.caller import Acting, Asker, ThisCall
+from mishu.gateway.caller import Acting, CurrentRequest, CurrentUser
 from mishu.gateway.dependencies import FeedbackDep, KnowledgeDep
 from mishu.knowledge import Document, HeldAnswer, Revision
 from mishu.review import Feedback, Thanks, Verdict
@@ -33,14 +33,14 @@ class ReviewList(Value):
 
 
 @router.post("/runs/{id}/feedback")
-async def rate_reply(id: Name, body: FeedbackBody, call: ThisCall, feedback: FeedbackDep) -> Thanks:
+async def rate_reply(id: Name, body: FeedbackBody, ctx: CurrentRequest, feedback: FeedbackDep) -> Thanks:
     """On the reply with this `run_id`. A later rating replaces an earlier one."""
-    return await feedback.give(await call.act_for(body.user_id), id, body)
+    return await feedback.give(await ctx.act_for(body.user_id), id, body)
 
 
 @router.get("/reviews")
 async def list_reviews(
-    knowledge: KnowledgeDep, feedback: FeedbackDep, asker: Asker, limit: Annotated[int, Query(ge=1, le=500)] = 100
+    knowledge: KnowledgeDep, feedback: FeedbackDep, asker: CurrentUser, limit: Annotated[int, Query(ge=1, le=500)] = 100
 ) -> ReviewList:
     """What waits for you, oldest first."""
     held = await knowledge.curated.held(asker, limit)
@@ -48,12 +48,12 @@ async def list_reviews(
 
 
 @router.post("/reviews/{id}")
-async def settle_review(id: Name, body: VerdictBody, call: ThisCall, feedback: FeedbackDep) -> RunView:
+async def settle_review(id: Name, body: VerdictBody, ctx: CurrentRequest, feedback: FeedbackDep) -> RunView:
     """Answer an item of the review queue."""
-    return await feedback.decide(await call.act_for(body.user_id), id, body)
+    return await feedback.decide(await ctx.act_for(body.user_id), id, body)
 
 
 @router.post("/curated/{id}")
-async def keep_curated_answer(id: Name, body: RevisionBody, call: ThisCall, knowledge: KnowledgeDep) -> Document:
+async def keep_curated_answer(id: Name, body: RevisionBody, ctx: CurrentRequest, knowledge: KnowledgeDep) -> Document:
     """Put a held answer back in search, as it is or edited. Deleting its document drops it."""
-    return await knowledge.curated.keep(await call.act_for(body.user_id), id, body)
+    return await knowledge.curated.keep(await ctx.act_for(body.user_id), id, body)

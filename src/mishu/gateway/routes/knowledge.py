@@ -9,10 +9,10 @@ from starlette.datastructures import UploadFile
 
 from mishu.core import Conflict, InvalidInput, Name, Value, checked, describe_errors, storable
 from mishu.gateway.bodies import check_nesting
-from mishu.gateway.caller import Acting, Asker, Call, Poster, ThisCall
+from mishu.gateway.caller import Acting, BodyUser, CurrentRequest, CurrentUser, RequestContext
 from mishu.gateway.dependencies import KnowledgeDep, LimitsDep, ReadFoldersDep, WorkspaceDep
 from mishu.gateway.downloads import download
-from mishu.gateway.errors import Problem, body_of
+from mishu.gateway.errors import Problem, error_body
 from mishu.knowledge import (
     Amendment,
     Base,
@@ -114,29 +114,33 @@ def _upload_schema() -> dict[str, Any]:
 
 
 @router.get("")
-async def list_bases(knowledge: KnowledgeDep, asker: Asker) -> BaseList:
+async def list_bases(knowledge: KnowledgeDep, asker: CurrentUser) -> BaseList:
     """The knowledge bases that you may read."""
     return BaseList(bases=await knowledge.catalogue.bases(asker))
 
 
 @router.post("/{kb}/documents", openapi_extra=_upload_schema())
-async def add_documents(kb: str, request: Request, call: ThisCall, knowledge: KnowledgeDep, limits: LimitsDep) -> Added:
+async def add_documents(
+    kb: str, request: Request, ctx: CurrentRequest, knowledge: KnowledgeDep, limits: LimitsDep
+) -> Added:
     """Add files or texts. A name that exists gets a new version, which keeps its roles unless given others."""
     if misplaced := [name for name in request.query_params if name.lower().startswith(("role", "users"))]:
         raise InvalidInput(f"{storable(misplaced[0][:80])}: send the readers in the body, and not in the address.")
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        return await _add_files(kb, request, call, knowledge, limits.max_json_depth)
+        return await _add_files(kb, request, ctx, knowledge, limits.max_json_depth)
     try:
-        body = TextsBody.model_validate_json(call.body)
+        body = TextsBody.model_validate_json(ctx.body)
     except ValidationError as error:
         raise InvalidInput(
             f"{describe_errors(error.errors())}. Send JSON `documents`, or a multipart `file`."
         ) from None
-    principal = await call.act_for(body.user_id)
-    return Added(documents=await knowledge.ingestion.add(principal, kb, body.documents, body.wait, Origin(call.id)))
+    principal = await ctx.act_for(body.user_id)
+    return Added(documents=await knowledge.ingestion.add(principal, kb, body.documents, body.wait, Origin(ctx.id)))
 
 
-async def _add_files(kb: str, request: Request, call: Call, knowledge: Knowledge, max_json_depth: int) -> Added:
+async def _add_files(
+    kb: str, request: Request, ctx: RequestContext, knowledge: Knowledge, max_json_depth: int
+) -> Added:
     async with request.form() as form:
         if isinstance(metadata := form.get("metadata"), str):
             check_nesting(metadata.encode(errors="replace"), max_json_depth)
@@ -164,13 +168,13 @@ async def _add_files(kb: str, request: Request, call: Call, knowledge: Knowledge
             )
             for file in files
         ]
-    principal, ingestion = await call.act_for(fields.user_id), knowledge.ingestion
+    principal, ingestion = await ctx.act_for(fields.user_id), knowledge.ingestion
     documents, failed = [], []
     for upload in uploads:
         try:
-            documents += await ingestion.add(principal, kb, [upload], fields.wait, Origin(call.id, blank_readers=blank))
+            documents += await ingestion.add(principal, kb, [upload], fields.wait, Origin(ctx.id, blank_readers=blank))
         except (InvalidInput, Conflict) as error:
-            failed.append(FailedFile(name=upload.name, error=body_of(error).error))
+            failed.append(FailedFile(name=upload.name, error=error_body(error).error))
             if len(failed) == len(uploads):
                 raise type(error)(" ".join(file.error.message for file in failed)) from None
     return Added(documents=documents, failed=failed)
@@ -193,7 +197,7 @@ def _names(field: str, values: list[UploadFile | str]) -> list[Any] | None:
 
 
 @router.get("/{kb}/documents")
-async def list_documents(kb: str, knowledge: KnowledgeDep, asker: Asker) -> DocumentList:
+async def list_documents(kb: str, knowledge: KnowledgeDep, asker: CurrentUser) -> DocumentList:
     """The base's documents, each with its `status`."""
     return DocumentList(documents=await knowledge.catalogue.documents(asker, kb))
 
@@ -203,7 +207,7 @@ async def download_document(
     kb: str,
     name: str,
     knowledge: KnowledgeDep,
-    asker: Asker,
+    asker: CurrentUser,
     version: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
 ) -> Response:
     """As it was uploaded: the active version, or the one that a citation names."""
@@ -211,32 +215,32 @@ async def download_document(
 
 
 @router.patch("/{kb}/documents/{name:path}")
-async def amend_document(kb: str, name: str, body: Amendment, knowledge: KnowledgeDep, asker: Asker) -> Document:
+async def amend_document(kb: str, name: str, body: Amendment, knowledge: KnowledgeDep, asker: CurrentUser) -> Document:
     """Change who may read a document, its metadata, or whether it is searched."""
     return await knowledge.governance.amend(asker, kb, name, body)
 
 
 @router.get("/{kb}/versions/{name:path}")
-async def list_versions(kb: str, name: str, knowledge: KnowledgeDep, asker: Asker) -> VersionList:
+async def list_versions(kb: str, name: str, knowledge: KnowledgeDep, asker: CurrentUser) -> VersionList:
     """Every version of the document."""
     return VersionList(versions=await knowledge.catalogue.versions(asker, kb, name))
 
 
 @router.post("/{kb}/activate")
-async def activate_version(kb: str, body: ActivationBody, call: ThisCall, knowledge: KnowledgeDep) -> Document:
+async def activate_version(kb: str, body: ActivationBody, ctx: CurrentRequest, knowledge: KnowledgeDep) -> Document:
     """Roll back to a version, or approve or reject one that is pending."""
-    principal = await call.act_for(body.user_id)
+    principal = await ctx.act_for(body.user_id)
     return await knowledge.governance.activate(principal, kb, body.name, body.version, body.approved)
 
 
 @router.get("/{kb}/graph")
-async def read_graph(kb: str, about: Annotated[Name, Query()], knowledge: KnowledgeDep, asker: Asker) -> EdgeList:
+async def read_graph(kb: str, about: Annotated[Name, Query()], knowledge: KnowledgeDep, asker: CurrentUser) -> EdgeList:
     """The relations within two steps of what `about` names."""
     return EdgeList(edges=await knowledge.retrieval.edges(asker, kb, about))
 
 
 @router.post("/sync")
-async def sync_folders(read_folders: ReadFoldersDep, knowledge: KnowledgeDep, asker: Poster) -> Synced:
+async def sync_folders(read_folders: ReadFoldersDep, knowledge: KnowledgeDep, asker: BodyUser) -> Synced:
     """Read what has changed in the workspace's knowledge/ folder."""
     asker.require_admin("sync the workspace's folders")
     skipped = await read_folders()
@@ -246,7 +250,7 @@ async def sync_folders(read_folders: ReadFoldersDep, knowledge: KnowledgeDep, as
 
 
 @router.get("/warnings")
-async def list_warnings(knowledge: KnowledgeDep, asker: Asker) -> WarningList:
+async def list_warnings(knowledge: KnowledgeDep, asker: CurrentUser) -> WarningList:
     """Bases that wait for an admin since the last sync, and settings that do not fit the bases."""
     return WarningList(warnings=await knowledge.folders.warnings(asker))
 
@@ -256,7 +260,7 @@ async def delete_missing_documents(
     kb: str,
     knowledge: KnowledgeDep,
     workspace: WorkspaceDep,
-    asker: Asker,
+    asker: CurrentUser,
     count: Annotated[int | None, Query(ge=0, description="How many you expect. Any other number is a 409.")] = None,
 ) -> DeletedMissing:
     """Agree that the documents whose files have gone are deleted now, with every version."""
@@ -264,14 +268,14 @@ async def delete_missing_documents(
 
 
 @router.delete("/{kb}/documents/{name:path}")
-async def delete_document(kb: str, name: str, knowledge: KnowledgeDep, asker: Asker) -> Deleted:
+async def delete_document(kb: str, name: str, knowledge: KnowledgeDep, asker: CurrentUser) -> Deleted:
     """Delete the document with every version."""
     await knowledge.governance.delete(asker, kb, name)
     return Deleted(deleted=name)
 
 
 @router.post("/{kb}/search")
-async def search_base(kb: str, body: KnowledgeSearchBody, call: ThisCall, knowledge: KnowledgeDep) -> Retrieved:
+async def search_base(kb: str, body: KnowledgeSearchBody, ctx: CurrentRequest, knowledge: KnowledgeDep) -> Retrieved:
     """Search the passages that you may read."""
-    call.on_repeat = "rerun"
-    return await knowledge.search(await call.act_for(body.user_id), body, kb)
+    ctx.on_repeat = "rerun"
+    return await knowledge.search(await ctx.act_for(body.user_id), body, kb)

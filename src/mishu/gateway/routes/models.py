@@ -5,7 +5,7 @@ from datetime import date
 from fastapi import APIRouter, Response
 
 from mishu.core import DEFAULT_TENANT, Forbidden, Value
-from mishu.gateway.caller import Asker, ThisCall
+from mishu.gateway.caller import CurrentRequest, CurrentUser
 from mishu.gateway.dependencies import AccountsDep, ObserverDep, OwnModelsDep
 from mishu.models import Grouping, OwnChoice, OwnModel, Spending
 
@@ -18,14 +18,18 @@ class UsageList(Value):
 
 @router.get("/usage")
 async def read_usage(
-    accounts: AccountsDep, asker: Asker, by: Grouping = "day", since: date | None = None, until: date | None = None
+    accounts: AccountsDep,
+    asker: CurrentUser,
+    by: Grouping = "day",
+    since: date | None = None,
+    until: date | None = None,
 ) -> UsageList:
     """Calls of language models: your own, or for an admin the tenant's."""
     return UsageList(usage=await accounts.report(asker, by, since, until))
 
 
 @router.get("/metrics", response_class=Response)
-async def read_metrics(observer: ObserverDep, asker: Asker) -> Response:
+async def read_metrics(observer: ObserverDep, asker: CurrentUser) -> Response:
     """For Prometheus. They cover every tenant of this process."""
     if asker.tenant != DEFAULT_TENANT or not asker.has_any(["admin", "metrics"]):
         raise Forbidden(f"Metrics need the role 'metrics' or 'admin' in the tenant '{DEFAULT_TENANT}'.")
@@ -33,18 +37,18 @@ async def read_metrics(observer: ObserverDep, asker: Asker) -> Response:
 
 
 @router.get("/me/model")
-async def read_own_model(own_models: OwnModelsDep, asker: Asker) -> OwnModel:
+async def read_own_model(own_models: OwnModelsDep, asker: CurrentUser) -> OwnModel:
     """The model that you have chosen, and the choices."""
     return await own_models.described(asker)
 
 
 @router.put("/me/model")
-async def choose_own_model(body: OwnChoice, call: ThisCall, own_models: OwnModelsDep) -> OwnModel:
+async def choose_own_model(body: OwnChoice, ctx: CurrentRequest, own_models: OwnModelsDep) -> OwnModel:
     """Your turns and runs then use this model, with your key. The key is stored encrypted and never shown."""
-    return await own_models.choose(await call.act_for(None), body)
+    return await own_models.choose(await ctx.act_for(None), body)
 
 
 @router.delete("/me/model")
-async def drop_own_model(own_models: OwnModelsDep, asker: Asker) -> OwnModel:
+async def drop_own_model(own_models: OwnModelsDep, asker: CurrentUser) -> OwnModel:
     """Go back to the server's model."""
     return await own_models.choose(asker, None)

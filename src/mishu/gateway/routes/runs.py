@@ -9,10 +9,10 @@ from pydantic import Field, JsonValue
 
 from mishu.agents import RunRequest
 from mishu.core import Name, Principal, Value
-from mishu.gateway.caller import Acting, Asker, Poster, ThisCall
+from mishu.gateway.caller import Acting, BodyUser, CurrentRequest, CurrentUser
 from mishu.gateway.dependencies import AgentsDep, DeskDep
 from mishu.gateway.sse import STREAM_RESPONSE, LastEventId, ServerEvent, event_stream
-from mishu.gateway.timelines import Timeline, timeline_of
+from mishu.gateway.timelines import Timeline, build_timeline
 from mishu.runtime import Desk, Replay, RunView, Status
 
 router = APIRouter(tags=["Runs"])
@@ -36,25 +36,25 @@ class AgentList(Value):
 
 
 @router.get("/agents")
-async def list_agents(agents: AgentsDep, asker: Asker) -> AgentList:
+async def list_agents(agents: AgentsDep, asker: CurrentUser) -> AgentList:
     """The agents that you may use."""
     available = agents.available(asker).items()
     return AgentList(agents=[{"name": name, "description": agent.summary} for name, agent in available])
 
 
 @router.post("/runs")
-async def start_run(body: StartBody, call: ThisCall, agents: AgentsDep, desk: DeskDep) -> RunView:
+async def start_run(body: StartBody, ctx: CurrentRequest, agents: AgentsDep, desk: DeskDep) -> RunView:
     """Returns at once. The run is stored, and goes on across restarts."""
-    principal = await call.act_for(body.user_id)
-    run_id = await agents.start(principal, body, call.derived_id("run"))
-    call.on_repeat = "rerun"
+    principal = await ctx.act_for(body.user_id)
+    run_id = await agents.start(principal, body, ctx.derived_id("run"))
+    ctx.on_repeat = "rerun"
     return await desk.get(principal, run_id)
 
 
 @router.get("/runs")
 async def list_runs(
     desk: DeskDep,
-    asker: Asker,
+    asker: CurrentUser,
     status: Status | None = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
@@ -64,38 +64,38 @@ async def list_runs(
 
 
 @router.get("/runs/{run_id}")
-async def read_run(run_id: Name, desk: DeskDep, asker: Asker) -> RunView:
+async def read_run(run_id: Name, desk: DeskDep, asker: CurrentUser) -> RunView:
     """One run, with its status and the pause that it waits on."""
     return await desk.get(asker, run_id)
 
 
 @router.post("/runs/{run_id}/resume")
-async def resume_run(run_id: Name, body: ResumeBody, call: ThisCall, desk: DeskDep) -> RunView:
+async def resume_run(run_id: Name, body: ResumeBody, ctx: CurrentRequest, desk: DeskDep) -> RunView:
     """Answer a pause. Of several answers one is taken, and the others get 409."""
-    return await desk.resume(await call.act_for(body.user_id), run_id, body.pause_id, body.answer)
+    return await desk.resume(await ctx.act_for(body.user_id), run_id, body.pause_id, body.answer)
 
 
 @router.post("/runs/{run_id}/cancel")
-async def cancel_run(run_id: Name, desk: DeskDep, asker: Poster) -> RunView:
+async def cancel_run(run_id: Name, desk: DeskDep, asker: BodyUser) -> RunView:
     """A call that is under way finishes first. Then the run's effects are undone."""
     return await desk.cancel(asker, run_id)
 
 
 @router.get("/runs/{run_id}/replay")
-async def replay_run(run_id: Name, desk: DeskDep, asker: Asker) -> Replay:
+async def replay_run(run_id: Name, desk: DeskDep, asker: CurrentUser) -> Replay:
     """Rebuild the run from its log, calling no model and no tool."""
     return await desk.replay(asker, run_id)
 
 
 @router.get("/runs/{run_id}/timeline")
-async def read_timeline(run_id: Name, desk: DeskDep, asker: Asker) -> Timeline:
+async def read_timeline(run_id: Name, desk: DeskDep, asker: CurrentUser) -> Timeline:
     """The log so far, with each prompt's budget. The owner gets the `content` that they may still read."""
     run = await desk.get(asker, run_id)
-    return timeline_of(run, await desk.events(asker, run_id))
+    return build_timeline(run, await desk.events(asker, run_id))
 
 
 @router.get("/runs/{run_id}/events", response_class=Response, responses=STREAM_RESPONSE)
-async def follow_run(run_id: Name, desk: DeskDep, asker: Asker, last_event_id: LastEventId = 0) -> Response:
+async def follow_run(run_id: Name, desk: DeskDep, asker: CurrentUser, last_event_id: LastEventId = 0) -> Response:
     """The log as server-sent events, until the run ends or pauses."""
     await desk.get(asker, run_id)
     return event_stream(_events(desk, asker, run_id, last_event_id))

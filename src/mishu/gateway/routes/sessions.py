@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from mishu.core import Name, NotFound, Value
-from mishu.gateway.caller import Asker, Poster
+from mishu.gateway.caller import BodyUser, CurrentUser
 from mishu.gateway.dependencies import DatabaseDep, DeskDep, KnowledgeDep, MemoryDep
-from mishu.gateway.turns import TurnView, turns_of
+from mishu.gateway.turns import TurnView, list_turns
 from mishu.memory import Erased, Erasure, Session, StoredMessage
 
 router = APIRouter(prefix="/sessions", tags=["Sessions"])
@@ -28,7 +28,7 @@ class History(Value):
 
 @router.get("")
 async def list_sessions(
-    memory: MemoryDep, asker: Asker, limit: Limit = 100, offset: Annotated[int, Query(ge=0, lt=2**31)] = 0
+    memory: MemoryDep, asker: CurrentUser, limit: Limit = 100, offset: Annotated[int, Query(ge=0, lt=2**31)] = 0
 ) -> SessionList:
     """The latest first."""
     return SessionList(sessions=await memory.sessions.all(asker, limit, offset))
@@ -41,21 +41,21 @@ async def read_history(
     database: DatabaseDep,
     desk: DeskDep,
     knowledge: KnowledgeDep,
-    asker: Asker,
+    asker: CurrentUser,
     limit: Limit = 200,
     before: Annotated[int | None, Query(ge=0, lt=2**63, description="A message's `seq`, for the page before.")] = None,
 ) -> History:
     """The last messages, oldest first. Each of Mishu's has its own sources."""
     read = partial(memory.sessions.history, asker, session_id, limit, before)
     messages = await read()
-    turns = await turns_of(database, desk, knowledge, asker, messages)
+    turns = await list_turns(database, desk, knowledge, asker, messages)
     if turns and turns[-1].status == "done" and messages[-1].role == "user":
         messages = await read()  # it may have ended between the two readings, and would seem to have lost its reply
     return History(session_id=session_id, messages=messages, turns=turns)
 
 
 @router.delete("/{session_id:path}")
-async def erase_session(session_id: Name, memory: MemoryDep, asker: Asker) -> Erased:
+async def erase_session(session_id: Name, memory: MemoryDep, asker: CurrentUser) -> Erased:
     """Erase the session and its messages for good."""
     erased = await memory.erase(asker, Erasure(session_id=session_id))
     if not erased.sessions:
@@ -64,7 +64,7 @@ async def erase_session(session_id: Name, memory: MemoryDep, asker: Asker) -> Er
 
 
 @router.post("/{session_id:path}/close")
-async def close_session(session_id: Name, memory: MemoryDep, asker: Poster) -> Session:
+async def close_session(session_id: Name, memory: MemoryDep, asker: BodyUser) -> Session:
     """Write its closing summary. A further message opens it again."""
     await memory.summaries.close(asker, session_id)
     return await memory.sessions.get(asker, session_id)

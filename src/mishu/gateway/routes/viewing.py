@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query, Response
 
 from mishu.core import Name, Value
 from mishu.documents import Block
-from mishu.gateway.caller import Asker
+from mishu.gateway.caller import CurrentUser
 from mishu.gateway.dependencies import KnowledgeDep, injected
-from mishu.gateway.viewer import Sheet, Viewer
+from mishu.gateway.viewer import DocumentViewer, RenderedPage
 from mishu.knowledge.catalogue import StoredPassage
 
 router = APIRouter(tags=["Knowledge"])
@@ -16,7 +16,7 @@ router = APIRouter(tags=["Knowledge"])
 _PICTURE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/webp": {}}}}}
 
 
-TheViewer = Annotated[Viewer, injected("viewer")]
+ViewerDep = Annotated[DocumentViewer, injected("viewer")]
 Version = Annotated[int | None, Query(ge=1, lt=2**31, description="The active one if absent.")]
 Page = Annotated[int, Query(ge=1, lt=2**31)]
 
@@ -31,7 +31,7 @@ class BlockList(Value):
 
 @router.get("/knowledge/{kb}/passages/{name:path}")
 async def list_passages(
-    kb: str, name: str, knowledge: KnowledgeDep, asker: Asker, version: Version = None
+    kb: str, name: str, knowledge: KnowledgeDep, asker: CurrentUser, version: Version = None
 ) -> PassageList:
     """The pieces that are searched and cited, in reading order."""
     return PassageList(passages=await knowledge.catalogue.passages(asker, kb, name, version))
@@ -39,7 +39,7 @@ async def list_passages(
 
 @router.get("/knowledge/{kb}/blocks/{name:path}")
 async def list_blocks(
-    kb: str, name: str, knowledge: KnowledgeDep, asker: Asker, viewer: TheViewer, version: Version = None
+    kb: str, name: str, knowledge: KnowledgeDep, asker: CurrentUser, viewer: ViewerDep, version: Version = None
 ) -> BlockList:
     """Reads the original again, which takes as long as its upload did. For the base's editors and approvers."""
     original = await knowledge.catalogue.opened(asker, kb, name, version)
@@ -52,8 +52,8 @@ async def draw_page(
     kb: str,
     name: str,
     knowledge: KnowledgeDep,
-    asker: Asker,
-    viewer: TheViewer,
+    asker: CurrentUser,
+    viewer: ViewerDep,
     page: Page = 1,
     version: Version = None,
 ) -> Response:
@@ -62,7 +62,7 @@ async def draw_page(
 
 
 @router.get("/files/{id}/passages")
-async def list_file_passages(id: Name, knowledge: KnowledgeDep, asker: Asker) -> PassageList:
+async def list_file_passages(id: Name, knowledge: KnowledgeDep, asker: CurrentUser) -> PassageList:
     """The passages of your own file, in reading order."""
     [file] = await knowledge.attachments.named(asker, [id])
     return PassageList(passages=await knowledge.catalogue.passages(asker, file.kb, file.name))
@@ -70,14 +70,14 @@ async def list_file_passages(id: Name, knowledge: KnowledgeDep, asker: Asker) ->
 
 @router.get("/files/{id}/pages", **_PICTURE)
 async def draw_file_page(
-    id: Name, knowledge: KnowledgeDep, asker: Asker, viewer: TheViewer, page: Page = 1
+    id: Name, knowledge: KnowledgeDep, asker: CurrentUser, viewer: ViewerDep, page: Page = 1
 ) -> Response:
     """A page of your own PDF or picture, as a WebP."""
     [file] = await knowledge.attachments.named(asker, [id])
     return _picture(await viewer.page(await knowledge.catalogue.opened(asker, file.kb, file.name), page))
 
 
-def _picture(sheet: Sheet) -> Response:
+def _picture(sheet: RenderedPage) -> Response:
     headers = {
         "Page-Count": str(sheet.pages),
         "Page-Width": f"{sheet.width:g}",
