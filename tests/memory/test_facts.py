@@ -65,6 +65,8 @@ async def test_m2_a_model_cannot_make_two_facts_rivals(app, llm):
         ("Tom lives in Oslo. We saw Rome.", "Tom lives in Rome", "Tom lives in Oslo."),
         ("If it goes well I will live in Berlin.", "I live in Berlin", "live in Berlin"),
         ("Our team has 4 people", "Our team has 40 people", "Our team has 4 people"),
+        ("小组有三十个人", "小组有三个人", "小组有三十个人"),
+        ("The budget is 5 million", "The budget is 5", "The budget is 5 million"),
         ("Sadly Tom does not eat fish", "Tom does eat fish", "eat fish"),
         ("The wifi password is hunter2", "The wifi password is hunter2", "The wifi password is hunter2"),
     ],

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mishu.text import asks, decode, estimate_tokens, known_numbers, language_of, pieces, sentences, stated_numbers
+from mishu.text import asks, decode, estimate_tokens, language_of, pieces, sentences, stated_numbers
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_pieces_fit_and_lose_nothing(text, size):
     [("五千元", "5,000 yuan"), ("30,000", "3万元"), ("twelve days", "十二天"), ("１５天", "15 days")],
 )
 def test_a_number_is_the_same_in_any_spelling(answer, source):
-    assert set() < stated_numbers(answer) <= known_numbers(source)
+    assert set() < stated_numbers(answer) == stated_numbers(source)
 
 
 def test_idioms_state_no_number():

@@ -9,7 +9,7 @@ from mishu.context import Snippet, source_block
 from mishu.core import Citation, DataResult, Recollection
 from mishu.guards import AnswerCheck, Source
 from mishu.search import excerpt
-from mishu.text import known_numbers, stated_numbers
+from mishu.text import stated_numbers
 from mishu.tools import FoundPassage, Outcome, ToolError, calculate
 
 
@@ -72,7 +72,7 @@ class Sources:
 def cite(passage: FoundPassage, n: int, about: str) -> Citation:
     """The text around a passage is quoted only for a figure that the passage itself lacks."""
     around = passage.context or ""
-    lacking = around and (stated_numbers(about) & known_numbers(around)) - known_numbers(passage.quote)
+    lacking = around and (stated_numbers(about) & stated_numbers(around)) - stated_numbers(passage.quote)
     return passage.cited(n, excerpt(around if lacking else passage.quote, about))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from mishu.guards.dates import Clock, Day, take_dates
 from mishu.guards.units import NAME, SCALES, currency_before, family, unit_after
-from mishu.text import find_amounts, folded
+from mishu.text import find_amounts, folded, plain_numerals
 
 _DIGITS = re.compile(
     r"(?:\d{1,3}(?:,\d{3}(?!\d)){1,8}|\d{1,30})(?:\.\d{1,45}(?:e[+-]?\d\d?)?)?|(?<![\w.])\.\d{1,30}", re.ASCII
@@ -33,9 +33,6 @@ _HEDGE = re.compile(
 _HEDGE_AFTER = re.compile(r"[多余+]|左右")
 _NAMED = re.compile(r"(?:[A-Za-z_]|[A-Z]-|\d\.|第 ?|\b(?i:pages?|p\.|section|chapter|article|clause|version|grade) )\Z")
 _NAMING = re.compile(r"(?![sx]\b)[A-Za-z]|-[A-Z]\b|\.\d")
-# The full-width comma parts two numbers, so it must not fold into the one that groups digits.
-_COMMAS = str.maketrans("，壹贰叁肆伍陆柒捌玖拾佰仟", "、一二三四五六七八九十百千")
-_CHEQUE = re.compile("，|[壹贰叁肆伍陆柒捌玖][拾佰仟万][零壹贰叁肆伍陆柒捌玖拾佰仟万亿]*")
 
 
 @dataclass(frozen=True)
@@ -87,7 +84,8 @@ class Reading:
 
 
 def fold(text: str) -> str:
-    return text.lower() if text.isascii() else folded(_CHEQUE.sub(lambda found: found[0].translate(_COMMAS), text))
+    """The full-width comma parts two numbers, so it must not fold into the one that groups digits."""
+    return text.lower() if text.isascii() else folded(plain_numerals(text).replace("，", "、"))
 
 
 def read(written: str) -> Reading:

@@ -10,7 +10,7 @@ from mishu.memory import gate
 from mishu.memory.beliefs import Proposal
 from mishu.memory.likeness import Gist, in_order
 from mishu.memory.values import StoredMessage
-from mishu.text import asks, is_mostly_chinese, known_numbers, normalise, stated_numbers, terms
+from mishu.text import asks, is_mostly_chinese, normalise, terms
 
 # Words that only frame a fact, and so may be added to the person's own.
 _FRAMING = re.compile(r"\b(?:user|person|currently)\b|^(?:用户|我)|[的是了]")
@@ -53,13 +53,14 @@ def checked(
     place = next((place for place, one in enumerate(own) if said in one or one in said), 0)
     whole = own[place] if said in own[place] else said
     plain, plain_said = normalise(text), normalise(f"{message.name or ''} {said}")
+    gist, gist_said = Gist.of(text), Gist.of(said)
     if (
         is_mostly_chinese(text) != is_mostly_chinese(quote)
         or not in_order(_FRAMING.sub(" ", plain), plain_said)
         or (_SOMEONE_ELSE.search(plain_said) and not _SOMEONE_ELSE.search(plain))
         or (gate.is_doubtful(gate.present_part(whole, said)) and not gate.is_doubtful(text))
-        or not stated_numbers(text) <= known_numbers(said)
-        or Gist.of(text).negative != Gist.of(said).negative
+        or not gist.numbers <= gist_said.numbers
+        or gist.negative != gist_said.negative
         or not set(terms(text)) & set(terms(quote))
     ):
         return None

@@ -17,10 +17,6 @@ NUMBER_WORDS |= {
     word: 20 + 10 * place
     for place, word in enumerate(("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"))
 }
-_MONTHS = "january february march april may june july august september october november december"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_IMPLIED = {word: value for words in (_MONTHS, _ORDINALS) for value, word in enumerate(words.split(), 1)}
-_IMPLIED |= {"once": 1, "twice": 2, "double": 2, "dozen": 12}
 
 _FIGURE = re.compile(
     r"(\d+(?:,\d{3}(?!\d))*(?:\.\d+)?)(?:\s?(万亿|[百千]万|[百千万亿]|(?:hundred|thousand|million|billion|k)\b))?",
@@ -37,10 +33,6 @@ _ONE = re.compile(
     r"(?<![第每同任那这哪某另上下零一二三四五六七八九十百千万周期])一(?:[天周年元倍]|个(?:月|小时|工作日)|小时|分钟)"
     r"|\bone (?:working |business )?(?:hour|day|week|month|year)\b"
 )
-_RATE = re.compile(
-    r"每|/|[当次首单][日天月年]"
-    r"|\b(?:per|each|every|daily|weekly|monthly|yearly|annually|an? (?:hour|day|night|week|month|year))\b"
-)
 _HALF = re.compile(r"半(?:[天年]|个?(?:月|小时))|\bhalf an? (?:hour|day|month|year)\b")
 _A_SCALE = re.compile(r"\ba (?=(?:hundred|thousand|million|billion)\b)")
 _CHEQUE = re.compile("[壹贰叁肆伍陆柒捌玖][拾佰仟万][零壹贰叁肆伍陆柒捌玖拾佰仟万亿]*")
@@ -50,8 +42,8 @@ _LIST_NUMBER = re.compile(r"^[\s#*]*\(?\d{1,2}(?:\.(?!\d)|[)、])", re.MULTILINE
 
 def stated_numbers(text: str) -> set[Decimal]:
     """The quantities that a text asserts. List numbering and idioms (十分重要, "one of") are left out."""
-    text = _LIST_NUMBER.sub("", _plain(text)).replace(":00", "").replace("a dozen", "12")
-    found = {Decimal(digits.replace(",", "")) * _SCALES.get(scale, 1) for digits, scale in _FIGURE.findall(text)}
+    text = _LIST_NUMBER.sub("", plain_numerals(normalise(text))).replace(":00", "").replace("a dozen", "12")
+    found = set(map(_value, _FIGURE.finditer(text)))
     for numeral in _CHINESE.finditer(text):
         measured = _MEASURE.match(text, numeral.end()) or text.endswith("分之", 0, numeral.start())
         if numeral[0] != "一" and (measured or re.search("[百千万亿].?$", numeral[0])):
@@ -60,31 +52,16 @@ def stated_numbers(text: str) -> set[Decimal]:
     return found | {value for value in _english(text) if value != 1}
 
 
-def known_numbers(text: str) -> set[Decimal]:
-    """Every reading of a source's numbers that a faithful answer might use, in either language."""
-    text = _plain(text)
-    found = {Decimal(digits) for digits in re.findall(r"(?<![\d.,])0?\d{1,4}(?![\d]|[.,]\d)", text, re.ASCII)}
-    for digits, scale in _FIGURE.findall(text):
-        value = Decimal(digits.replace(",", ""))
-        found |= {value, value * _SCALES.get(scale, 1)}
-    found |= {Decimal(part) for date in re.findall(r"(\d{4})\.(\d\d?)\.(\d\d?)", text, re.ASCII) for part in date}
-    found |= {Decimal(hour) - 12 for hour in re.findall(r"(?<!\d)(1[3-9]|2[0-4]):\d\d", text)}
-    found |= {chinese_value(numeral) for numeral in _CHINESE.findall(text)}
-    found |= {Decimal(_IMPLIED[word]) for word in re.findall("[a-z]+", text) if word in _IMPLIED}
-    found |= {value for pattern, value in ((_RATE, Decimal(1)), (_HALF, Decimal("0.5"))) if pattern.search(text)}
-    return found | set(_english(text))
-
-
 def find_amounts(text: str) -> list[tuple[Span, Decimal]]:
     """Each number of a normalised text, with its place: 1.5万, 两千五, twenty-one."""
-    found = [(m.span(), Decimal(m[1].replace(",", "")) * _SCALES.get(m[2], 1)) for m in _FIGURE.finditer(text)]
+    found = [(figure.span(), _value(figure)) for figure in _FIGURE.finditer(text)]
     found += [(numeral.span(), chinese_value(numeral[0])) for numeral in _CHINESE.finditer(text)]
     return sorted(found + [(words.span(), next(_english(words[0]))) for words in _ENGLISH.finditer(text)])
 
 
-def _plain(text: str) -> str:
+def plain_numerals(text: str) -> str:
     """With the numerals of cheques, such as 伍佰, as ordinary ones. Alone, 陆 and 伍 are parts of words."""
-    return _CHEQUE.sub(lambda found: found[0].translate(_FROM_CHEQUE), normalise(text))
+    return _CHEQUE.sub(lambda found: found[0].translate(_FROM_CHEQUE), text)
 
 
 def chinese_value(numeral: str) -> Decimal:
@@ -104,6 +81,10 @@ def chinese_value(numeral: str) -> Decimal:
             total = (total + section + digit) * scale if total < scale else total + (section + digit) * scale
             section, digit, place = 0, 0, scale // 10
     return Decimal(total + section + digit * place)  # the last digit of 两千五 stands one place below 千
+
+
+def _value(figure: re.Match[str]) -> Decimal:
+    return Decimal(figure[1].replace(",", "")) * _SCALES.get(figure[2], 1)
 
 
 def _english(text: str) -> Iterator[Decimal]:

@@ -28,8 +28,7 @@ def sentence_ends(text: str) -> Iterator[int]:
 
 
 def sentence_spans(text: str) -> list[Span]:
-    cuts = [0, *sentence_ends(text), len(text)]
-    return _trimmed(text, cuts)
+    return _between(text, [0, *sentence_ends(text), len(text)])
 
 
 def sentences(text: str) -> list[str]:
@@ -64,15 +63,17 @@ def _fitting(text: str, span: Span, max_tokens: int, separators: tuple[re.Patter
         cuts = [found.end() for found in separators[0].finditer(text, start, end)]
     else:
         cuts = [(start + end) // 2]
-    for part in _trimmed(text, [start, *cuts, end]):
+    for part in _between(text, [start, *cuts, end]):
         yield from _fitting(text, part, max_tokens, separators[1:])
 
 
-def _trimmed(text: str, cuts: list[int]) -> list[Span]:
-    spans = []
-    for start, end in itertools.pairwise(cuts):
-        part = text[start:end]
-        if stripped := part.strip():
-            start += len(part) - len(part.lstrip())
-            spans.append((start, start + len(stripped)))
-    return spans
+def trimmed(text: str, span: Span) -> Span:
+    """Without the white space at its ends."""
+    part = text[span[0] : span[1]]
+    start = span[1] - len(part.lstrip())
+    return start, start + len(part.strip())
+
+
+def _between(text: str, cuts: list[int]) -> list[Span]:
+    spans = (trimmed(text, span) for span in itertools.pairwise(cuts))
+    return [(start, end) for start, end in spans if start < end]
