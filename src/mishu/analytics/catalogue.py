@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mishu.analytics.compiler import Compiler, parts_of
-from mishu.analytics.dictionary import Column, Described, Scalar, table_of
+from mishu.analytics.dictionary import Column, Described, Scalar, column_of, table_of
 from mishu.analytics.errors import QueryRefused, Unanswerable
 from mishu.analytics.lookups import record_columns
 from mishu.analytics.source import Source
@@ -151,7 +151,7 @@ def _may_run(sql: str, parameters: Mapping[str, Any], views: Views) -> bool:
 
 def _is_masked(views: Views, path: str) -> bool:
     view = views.require(table_of(path))
-    return bool(view.columns.get(view.shape.column(path.rpartition(".")[2])))
+    return bool(view.columns.get(view.shape.column(column_of(path))))
 
 
 def _entry(kind: str, name: str, thing: Described, facts: str, *topics: str) -> Entry:

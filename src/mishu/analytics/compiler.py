@@ -81,8 +81,7 @@ class _From:
         return exp.table_(own, table_of(table) or None, quoted=True, alias=alias)
 
     def _at(self, way: Path, path: str) -> exp.Column:
-        columns = self._views.require(table_of(path)).shape.columns
-        name = next((own for own in columns if own.casefold() == column_of(path).casefold()), column_of(path))
+        name = self._views.require(table_of(path)).shape.column(column_of(path))
         return exp.column(name, self._aliases[way], quoted=True)
 
 

@@ -89,7 +89,7 @@ async def fetch_record(source: Source, views: Views, wanted: RecordLookup) -> Re
         raise QueryRefused(f"The table `{view.name}` has no `record` column that you may search.")
     matches = [_folded(name).eq(exp.Lower(this=exp.Placeholder(this="name"))) for name in names]
     select = exp.select("*").from_(view.table()).where(exp.or_(*matches))
-    return await source.run(views, _text(select, views), {"name": wanted.value}, compiled=True)
+    return await source.run(views, select.sql(views.dialect), {"name": wanted.value}, compiled=True)
 
 
 async def _among(source: Source, views: Views, path: str, candidates: Sequence[str]) -> list[Scalar]:
@@ -98,14 +98,10 @@ async def _among(source: Source, views: Views, path: str, candidates: Sequence[s
         for name in (own for own in view.columns if own.casefold() == column_of(path).casefold() and candidates):
             among = _folded(name).isin(*(exp.Placeholder(this=slot) for slot in parameters))
             select = exp.select(exp.column(name, quoted=True)).distinct().from_(view.table()).where(among).limit(20)
-            rows = (await source.run(views, _text(select, views), parameters, compiled=True)).rows.rows
+            rows = (await source.run(views, select.sql(views.dialect), parameters, compiled=True)).rows.rows
             return [value for [value] in rows if isinstance(value, str | int)]
     return []
 
 
 def _folded(column: str) -> exp.Lower:
     return exp.Lower(this=exp.cast(exp.column(column, quoted=True), "TEXT"))
-
-
-def _text(select: exp.Select, views: Views) -> str:
-    return select.sql(views.dialect)

@@ -52,6 +52,16 @@ def paragraph(text: str, level: int | None = None, page: int | None = None, bbox
     return Block(type="text", text=text, page=page, bbox=bbox)
 
 
+def around(boxes: Iterable[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def rounded(edges: Iterable[float]) -> Box:
+    left, top, right, bottom = (round(edge, 1) for edge in edges)
+    return left, top, right, bottom
+
+
 def under_headings(blocks: Iterable[Block]) -> list[Block]:
     """The blocks, each with the path of headings above it."""
     placed = []

@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from mishu.core import UnreadableFile, storable
-from mishu.documents.blocks import Block, Box, paragraph
+from mishu.documents.blocks import Block, Box, paragraph, rounded
 from mishu.documents.tables import Cell, spread, table
 
 PATH = "/v1/convert/file"
@@ -87,7 +87,7 @@ def _box(document: Any, place: Any) -> Box:
     if place["bbox"].get("coord_origin") == "BOTTOMLEFT":
         height = document["pages"][str(place["page_no"])]["size"]["height"]
         top, bottom = height - top, height - bottom
-    return round(left, 1), round(top, 1), round(right, 1), round(bottom, 1)
+    return rounded((left, top, right, bottom))
 
 
 def _item(document: Any, reference: Any) -> Any:

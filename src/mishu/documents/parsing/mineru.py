@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mishu.core import storable
-from mishu.documents.blocks import Block, Box, paragraph
+from mishu.documents.blocks import Block, Box, paragraph, rounded
 
 PATH = "/file_parse"
 # Only the middle JSON has the pages' sizes.
@@ -51,8 +51,7 @@ def _box(item: Any, sizes: dict[int, list[float]]) -> Box | None:
     if not item.get("bbox") or item["page_idx"] not in sizes:
         return None
     scaled = zip(item["bbox"], 2 * sizes[item["page_idx"]], strict=True)
-    left, top, right, bottom = (round(value * size / _BOX_SCALE, 1) for value, size in scaled)
-    return left, top, right, bottom
+    return rounded(value * size / _BOX_SCALE for value, size in scaled)
 
 
 def _decoded(value: Any) -> Any:

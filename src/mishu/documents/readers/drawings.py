@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from mishu.documents.blocks import Block, Box, paragraph
+from mishu.documents.blocks import Block, Box, paragraph, rounded
 from mishu.documents.headers import count_distinct_header_rows
 from mishu.documents.readers.charts import chart_blocks
 from mishu.documents.readers.equations import linear
@@ -71,12 +71,7 @@ def _box(element: Element, frame: _Frame) -> Box | None:
     if not (found := _corners(element, "off", "ext")):
         return None
     left, top = frame.x + found[0] * frame.across, frame.y + found[1] * frame.down
-    return (
-        round(left, 1),
-        round(top, 1),
-        round(left + found[2] * frame.across, 1),
-        round(top + found[3] * frame.down, 1),
-    )
+    return rounded((left, top, left + found[2] * frame.across, top + found[3] * frame.down))
 
 
 def _corners(element: Element, origin: str, extent: str) -> Box | None:

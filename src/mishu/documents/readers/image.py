@@ -15,7 +15,7 @@ from PIL import (
 )
 
 from mishu.core import TooLarge, UnreadableFile
-from mishu.documents.blocks import Block
+from mishu.documents.blocks import Block, rounded
 from mishu.documents.ocr import MAX_PIXELS, MAX_SCANNED_PAGES, SIDE, Scanner
 from mishu.documents.readers.pdf.assembly import assemble
 from mishu.documents.readers.pdf.scans import even_sizes, scanned_page
@@ -64,4 +64,4 @@ def _frames(data: bytes) -> Iterator[tuple[Image.Image, int]]:
 
 
 def _in_pixels(block: Block, scale: float) -> Block:
-    return block.model_copy(update={"bbox": tuple(round(edge * scale, 1) for edge in block.bbox or ()) or None})
+    return block.model_copy(update={"bbox": block.bbox and rounded(edge * scale for edge in block.bbox)})

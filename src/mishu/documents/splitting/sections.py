@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from mishu.documents.blocks import Block, Box, Chunk
+from mishu.documents.blocks import Block, Chunk, around
 
 Headings = tuple[str, ...]
 
@@ -25,20 +25,14 @@ def sections(blocks: Iterable[Block]) -> Iterator[tuple[Headings, list[Block]]]:
 def chunk_of(
     text: str, sources: Sequence[Block], page: int | None, headings: Headings, parent: str | None = None
 ) -> Chunk:
+    # A table that runs over pages has a box only on its first.
+    boxes = [block.bbox for block in sources if block.bbox and block.page == page]
     return Chunk(
         text=text,
         page=page,
         headings=headings,
-        # A table that runs over pages has a box only on its first.
-        bbox=_around([block.bbox for block in sources if block.bbox and block.page == page]),
+        bbox=around(boxes) if boxes else None,
         doubts=list(dict.fromkeys(doubt for block in sources for doubt in block.doubts if doubt in text)),
         questions=sources[0].questions,
         parent=parent,
     )
-
-
-def _around(boxes: list[Box]) -> Box | None:
-    if not boxes:
-        return None
-    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    return min(lefts), min(tops), max(rights), max(bottoms)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from statistics import fmean, pstdev
 from typing import TYPE_CHECKING
 
 from mishu.text import Span, sentence_spans
@@ -30,9 +31,7 @@ async def topics(texts: Sequence[str], embedder: "Embedder") -> dict[str, list[S
 def _runs(sentences: list[Span], distances: list[float]) -> list[Span]:
     if not distances:
         return sentences
-    mean = sum(distances) / len(distances)
-    deviation = (sum((distance - mean) ** 2 for distance in distances) / len(distances)) ** 0.5
-    usual = max(mean + _DEVIATIONS * deviation + 1e-6, _LEAST_DISTANCE)
+    usual = max(fmean(distances) + _DEVIATIONS * pstdev(distances) + 1e-6, _LEAST_DISTANCE)
     runs = sentences[:1]
     for (start, end), distance in zip(sentences[1:], distances, strict=True):
         runs.append((start if distance > usual else runs.pop()[0], end))

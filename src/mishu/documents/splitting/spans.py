@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 
-from mishu.text import Span, sentence_ends
+from mishu.text import Span, sentence_ends, trimmed
 
 _VISIBLE = re.compile(r"\S")
 _REST_OF_WORD = re.compile(r"(?<=[A-Za-z0-9])(?:[.,']?[A-Za-z0-9])+[.,]?|(?<=\d[.,])\d[\d.,]*")
@@ -53,12 +53,6 @@ def separated(text: str, separator: str, size: int, overlap: int = 0) -> list[Sp
 
 def within(text: str, outer: Iterable[Span], cut: Callable[[str], list[Span]]) -> list[Span]:
     return [(start + low, start + high) for start, end in outer for low, high in cut(text[start:end])]
-
-
-def trimmed(text: str, span: Span) -> Span:
-    part = text[span[0] : span[1]]
-    start = span[1] - len(part.lstrip())
-    return start, start + len(part.strip())
 
 
 def _overlap_start(text: str, span: Span, overlap: int) -> int:

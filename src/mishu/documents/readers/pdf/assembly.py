@@ -1,8 +1,8 @@
 """From pages to blocks in reading order."""
 
-from mishu.documents.blocks import Block, paragraph
+from mishu.documents.blocks import Block, paragraph, rounded
 from mishu.documents.readers.pdf.headings import Outline
-from mishu.documents.readers.pdf.lines import Placed, bounds, rounded
+from mishu.documents.readers.pdf.lines import Placed, bounds
 from mishu.documents.readers.pdf.margins import remove_margins
 from mishu.documents.readers.pdf.pages import Page, Picture
 from mishu.documents.readers.pdf.paragraphs import paragraphs

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections import Counter
 from typing import NamedTuple
 
-from mishu.documents.readers.pdf.lines import Placed, Text, bounds
+from mishu.documents.readers.pdf.lines import Placed, Text, bounds, box_of
 
 _MAX_DEPTH = 4
 _PROSE_EMS = 9  # Narrower text side by side is a table without rules, which reads across.
@@ -74,7 +74,7 @@ def _are_columns(left: list[Placed], right: list[Placed]) -> bool:
         prose = sum(map(_is_prose, side))
         if (prose < 2 and all(isinstance(item, Text) for item in side)) or prose < 0.4 * len(side):
             return False
-    one, other = Placed(*bounds(left)), Placed(*bounds(right))
+    one, other = box_of(left), box_of(right)
     # Text fills its column. Short lines far apart are pairs, as in a form.
     return one.top < other.bottom and other.top < one.bottom and other.left - one.right < 1.5 * one.width
 

@@ -107,7 +107,7 @@ def _character(glyph: LTChar, layout: LTPage, turn: int) -> Text:
     text = _SYMBOL_BULLETS.sub("•", storable(glyph.get_text()))
     if _LOOKALIKES.search(text):
         text = unicodedata.normalize("NFKC", text)
-    size = max(1.0, round((box.bottom - box.top) * 2) / 2)
+    size = max(1.0, round(box.height * 2) / 2)
     return Text(box.left, box.top, box.right, box.bottom, text, size, bool(_BOLD.search(str(glyph.fontname))))
 
 

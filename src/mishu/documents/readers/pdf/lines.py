@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
 
-from mishu.documents.blocks import Box
+from mishu.documents.blocks import Box, around
 from mishu.documents.spacing import UNSPACED
 
 
@@ -23,6 +23,10 @@ class Placed:
     @property
     def width(self) -> float:
         return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
 
     @property
     def middle(self) -> float:
@@ -62,13 +66,11 @@ _SENTENCE_END = re.compile(r"[。！？；：.!?;:][”’\"')）]?$")
 
 
 def bounds(items: Sequence[Placed]) -> Box:
-    lefts, tops, rights, bottoms = zip(*((it.left, it.top, it.right, it.bottom) for it in items), strict=True)
-    return min(lefts), min(tops), max(rights), max(bottoms)
+    return around((item.left, item.top, item.right, item.bottom) for item in items)
 
 
-def rounded(box: Box) -> Box:
-    left, top, right, bottom = (round(edge, 1) for edge in box)
-    return left, top, right, bottom
+def box_of(items: Sequence[Placed]) -> Placed:
+    return Placed(*bounds(items))
 
 
 def usual_size(texts: Iterable[Text]) -> float:
@@ -146,4 +148,4 @@ def _follows(before: Text, after: Text, ems: float) -> bool:
 
 def _level_with(one: Placed, other: Placed) -> bool:
     overlap = min(one.bottom, other.bottom) - max(one.top, other.top)
-    return overlap >= 0.45 * min(one.bottom - one.top, other.bottom - other.top)
+    return overlap >= 0.45 * min(one.height, other.height)

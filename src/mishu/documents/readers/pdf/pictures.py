@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from mishu.documents.readers.pdf.lines import Placed, Text, bounds, ends_sentence, joined, rows_of
+from mishu.documents.readers.pdf.lines import Placed, Text, bounds, box_of, ends_sentence, joined, rows_of
 from mishu.documents.readers.pdf.pages import Page, Picture
 from mishu.documents.spacing import unwrap
 
@@ -22,17 +22,17 @@ def pictures_among(images: list[Placed], page: Page) -> list[Picture]:
     for image in images[:_MAX_IMAGES]:
         # Some programs cut a picture into strips.
         if wholes and _adjoins(wholes[-1], image):
-            image = Placed(*bounds([wholes.pop(), image]))
+            image = box_of([wholes.pop(), image])
         wholes.append(image)
     found: list[Picture] = []
     for whole in sorted(wholes, key=lambda whole: -whole.width):
         box = Picture(
             max(0, whole.left), max(0, whole.top), min(page.width, whole.right), min(page.height, whole.bottom)
         )
-        if min(box.width, box.bottom - box.top) < _LEAST_SIDE or any(other.holds(box) for other in found):
+        if min(box.width, box.height) < _LEAST_SIDE or any(other.holds(box) for other in found):
             continue
         written_over = sum(len(line.text) for line in page.lines if box.holds(line))
-        is_backdrop = written_over and box.width * (box.bottom - box.top) > 0.7 * page.width * page.height
+        is_backdrop = written_over and box.width * box.height > 0.7 * page.width * page.height
         if written_over <= _MAX_LABELS and not is_backdrop and not any(box.holds(table) for table in page.tables):
             found.append(box)
     return found
@@ -45,7 +45,7 @@ def remove_logos(pages: list[Page]) -> None:
         page.pictures = [
             picture
             for picture in page.pictures
-            if seen[_place(picture)] < min(3, max(2, len(pages))) or picture.bottom - picture.top > 0.12 * page.height
+            if seen[_place(picture)] < min(3, max(2, len(pages))) or picture.height > 0.12 * page.height
         ]
 
 

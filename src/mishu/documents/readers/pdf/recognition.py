@@ -26,7 +26,7 @@ def recognise(data: bytes, pages: list[Page]) -> list[Page]:
         for page in pages
         if page.number not in scanned and page.pixels <= MAX_PIXELS
         for index, picture in enumerate(page.pictures)
-        if (area := picture.width * (picture.bottom - picture.top)) >= _LEAST_AREA
+        if (area := picture.width * picture.height) >= _LEAST_AREA
     ]
     for _, page, index in sorted(pictures, key=lambda found: -found[0])[:_MAX_PICTURES]:
         page.pictures[index] = _read_picture(data, page, page.pictures[index], scanner)
@@ -50,14 +50,14 @@ def _read_page(data: bytes, page: Page, scanner: Scanner) -> Page:
 
 def _read_picture(data: bytes, page: Page, picture: Picture, scanner: Scanner) -> Picture:
     scan = scanner.read(render(data, page, picture))
-    blocks = assemble([scanned_page(1, scan, max(picture.width, picture.bottom - picture.top))], has_margins=False)
+    blocks = assemble([scanned_page(1, scan, max(picture.width, picture.height))], has_margins=False)
     doubts = tuple(doubt for block in blocks for doubt in block.doubts)
     return replace(picture, text="\n".join(block.text for block in blocks), doubts=doubts)
 
 
 def _noted(picture: Picture, page: Page) -> Picture:
     """A picture that fills much of its page is likely to hold what the page says."""
-    if picture.width * (picture.bottom - picture.top) < 0.3 * page.width * page.height:
+    if picture.width * picture.height < 0.3 * page.width * page.height:
         return picture
     return replace(picture, text=f"A picture on page {page.number} was not read, because it needs OCR; {INSTALL}.")
 

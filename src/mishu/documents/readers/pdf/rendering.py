@@ -21,7 +21,7 @@ def render(data: bytes, page: Page, part: Placed | None = None) -> Image:
             f"a picture on page {page.number} has more than {MAX_PIXELS:,} pixels; scan it at a lower resolution"
         )
     part = part or Placed(0, 0, page.width, page.height)
-    scale = SIDE / max(part.width, part.bottom - part.top)
+    scale = SIDE / max(part.width, part.height)
     if part.width < page.width:
         scale = min(scale, _MAX_SCALE)
     # Opened anew each time, because an open document keeps the pictures that it has unpacked.

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from mishu.documents.readers.pdf.lines import CAPTION, Placed, Sideways, Text, rows_of
+from mishu.documents.readers.pdf.lines import CAPTION, Placed, Sideways, Text, box_of, rows_of
 from mishu.documents.readers.pdf.tables.cells import Table, is_value
 from mishu.documents.readers.pdf.tables.columns import Columns
 from mishu.documents.readers.pdf.tables.lookalikes import is_table
 from mishu.documents.readers.pdf.tables.phrases import (
     Line,
     Phrase,
-    box_of,
     paragraphs_among,
     phrases,
 )

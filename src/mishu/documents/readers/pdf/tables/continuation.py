@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from mishu.documents.blocks import Block
+from mishu.documents.blocks import Block, rounded
 from mishu.documents.headers import Grid, count_header_rows, is_figure
-from mishu.documents.readers.pdf.lines import bounds, rounded
+from mishu.documents.readers.pdf.lines import bounds
 from mishu.documents.readers.pdf.tables.cells import Table
 from mishu.documents.tables import table
 

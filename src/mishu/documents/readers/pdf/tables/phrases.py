@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from mishu.documents.readers.pdf.lines import Placed, Text, bounds, joined, rows_of
+from mishu.documents.readers.pdf.lines import Text, joined, rows_of
 from mishu.documents.readers.pdf.tables.cells import is_value
 from mishu.documents.spacing import UNSPACED
 
@@ -58,10 +58,6 @@ def paragraphs_among(found: list[Phrase]) -> list[list[Phrase]]:
         elif is_wordy(line):
             stacks.append([line])
     return [stack for stack in stacks if len(stack) >= 3 and _flows(stack)]
-
-
-def box_of(items: Sequence[Placed]) -> Placed:
-    return Placed(*bounds(items))
 
 
 def _runs_into(above: Phrase, line: Phrase) -> bool:

@@ -4,10 +4,10 @@ from itertools import pairwise
 from statistics import median
 
 from mishu.documents.headers import Grid
-from mishu.documents.readers.pdf.lines import Placed, joined, rows_of
+from mishu.documents.readers.pdf.lines import Placed, box_of, joined, rows_of
 from mishu.documents.readers.pdf.tables.cells import cell_text, is_quantity, is_value
 from mishu.documents.readers.pdf.tables.columns import Columns
-from mishu.documents.readers.pdf.tables.phrases import Line, Phrase, box_of
+from mishu.documents.readers.pdf.tables.phrases import Line, Phrase
 
 _MAX_HEADER_LINES = 8
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import pairwise, product
 
 from mishu.documents.headers import is_figure
-from mishu.documents.readers.pdf.lines import Placed, Text, bounds, fragments, joined, rows_of
+from mishu.documents.readers.pdf.lines import Placed, Text, box_of, fragments, joined, rows_of
 from mishu.documents.readers.pdf.tables.cells import Table, is_quantity
 from mishu.documents.readers.pdf.tables.stacks import row_texts
 
@@ -21,8 +21,8 @@ _Place = tuple[int, int]
 
 def whole_rules(strokes: list[Placed]) -> tuple[list[Placed], list[Placed]]:
     """The rules that run across, and those that run down."""
-    flat = _merged((rule.top, rule.left, rule.right) for rule in strokes if rule.width > rule.bottom - rule.top)
-    upright = _merged((rule.left, rule.top, rule.bottom) for rule in strokes if rule.width < rule.bottom - rule.top)
+    flat = _merged((rule.top, rule.left, rule.right) for rule in strokes if rule.width > rule.height)
+    upright = _merged((rule.left, rule.top, rule.bottom) for rule in strokes if rule.width < rule.height)
     if len(flat) * max(100, len(upright)) > _MAX_CROSSINGS:
         return [], []
     return [Placed(start, at, end, at) for at, start, end in flat], [
@@ -35,8 +35,8 @@ def ruled_tables(across: list[Placed], down: list[Placed], characters: list[Text
     sure: list[Table] = []
     partial: list[Table] = []
     # Smallest first, so that a border around the page does not swallow the tables within it.
-    for lattice in sorted(_lattices(across, down), key=lambda rules: Placed(*bounds(rules)).width):
-        box = Placed(*bounds(lattice))
+    for lattice in sorted(_lattices(across, down), key=lambda rules: box_of(rules).width):
+        box = box_of(lattice)
         if found := _table(box, lattice, [character for character in characters if box.holds(character)]):
             (partial if _is_partial(found) else sure).append(found)
             characters = [character for character in characters if not box.holds(character)]
