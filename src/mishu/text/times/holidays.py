@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 
 from dateutil.easter import easter
-from holidays.calendars import _ChineseLunisolar
+from holidays.calendars.chinese import _ChineseLunisolar
 
 from mishu.text.times.dates import nth_weekday
 from mishu.text.times.parts import Part, Rank
