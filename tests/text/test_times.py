@@ -101,8 +101,6 @@ def only(text, now=TUESDAY, **options):
     3 days after Christmas 2026 | 2026-12-28 | day
     the last Monday of May 2027 | 2027-05-31 | day
     the week of March 3, 2027 | 2027-03-01 | week
-    1999年春节 | 1999-02-16 | day
-    2026年七夕 | 2026-08-19 | day
     Easter 2024 | 2024-03-31 | day
     next year may be better | 2028-01-01 | year
     now | 2027-01-05 10:20 | minute

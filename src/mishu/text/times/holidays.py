@@ -3,9 +3,6 @@
 import re
 from datetime import datetime, timedelta
 
-from dateutil.easter import easter
-from holidays.calendars.chinese import _ChineseLunisolar
-
 from mishu.text.times.dates import nth_weekday
 from mishu.text.times.parts import Part, Rank
 from mishu.text.times.periods import Period, containing
@@ -17,19 +14,35 @@ _FIXED |= {"earth": (4, 22), "youth": (5, 4), "juneteenth": (6, 19), "army": (8,
 # The month, which occurrence, and the weekday.
 _FLOATING = {"mother": (5, 2, 6), "memorial": (5, -1, 0), "father": (6, 3, 6), "labor": (9, 1, 0)}
 _FLOATING |= {"thanksgiving": (11, 4, 3), "king": (1, 3, 0), "presidents": (2, 3, 0), "columbus": (10, 2, 0)}
+_LUNAR_FROM = 2000
+# The month and day on which each falls, year by year.
 _LUNAR = {
-    "spring": _ChineseLunisolar.lunar_new_year_date,
-    "qingming": _ChineseLunisolar.qingming_date,
-    "dragon": _ChineseLunisolar.dragon_boat_date,
-    "autumn": _ChineseLunisolar.mid_autumn_date,
-    "chongyang": _ChineseLunisolar.double_ninth_date,
+    "spring": (
+        "0205 0124 0212 0201 0122 0209 0129 0218 0207 0126 0214 0203 0123 0210 0131 0219 0208 0128 0216 0205 "
+        "0125 0212 0201 0122 0210 0129 0217 0206 0126 0213 0203 0123 0211 0131 0219 0208 0128 0215 0204 0124 "
+        "0212 0201 0122 0210 0130 0217 0206 0126 0214 0202"
+    ),
+    "dragon": (
+        "0606 0625 0615 0604 0622 0611 0531 0619 0608 0528 0616 0606 0623 0612 0602 0620 0609 0530 0618 0607 "
+        "0625 0614 0603 0622 0610 0531 0619 0609 0528 0616 0605 0624 0612 0601 0620 0610 0530 0618 0607 0527 "
+        "0614 0603 0622 0611 0531 0619 0608 0529 0615 0604"
+    ),
+    "qixi": (
+        "0806 0825 0815 0804 0822 0811 0731 0819 0807 0826 0816 0806 0823 0813 0802 0820 0809 0828 0817 0807 "
+        "0825 0814 0804 0822 0810 0829 0819 0808 0826 0816 0805 0824 0812 0801 0820 0810 0828 0817 0807 0826 "
+        "0814 0803 0822 0811 0731 0819 0808 0827 0816 0805"
+    ),
+    "chongyang": (
+        "1006 1025 1014 1004 1022 1011 1030 1019 1007 1026 1016 1005 1023 1013 1002 1021 1009 1028 1017 1007 "
+        "1025 1014 1004 1023 1011 1029 1018 1008 1026 1016 1005 1024 1012 1001 1020 1009 1027 1017 1007 1026 "
+        "1014 1003 1022 1011 1029 1018 1008 1027 1016 1005"
+    ),
+    "autumn": (
+        "0912 1001 0921 0911 0928 0918 1006 0925 0914 1003 0922 0912 0930 0919 0908 0927 0915 1004 0924 0913 "
+        "1001 0921 0910 0929 0917 1006 0925 0915 1003 0922 0912 1001 0919 0908 0927 0916 1004 0924 0913 1002 "
+        "0920 0910 0928 0917 1005 0925 0915 1004 0922 0911"
+    ),
 }
-# The library lacks Qixi. These are its month and day in each year from 2000.
-_QIXI = (
-    "0806 0825 0815 0804 0822 0811 0731 0819 0807 0826 0816 0806 0823 0813 0802 0820 0809 0828 0817 0807 "
-    "0825 0814 0804 0822 0810 0829 0819 0808 0826 0816 0805 0824 0812 0801 0820 0810 0828 0817 0807 0826 "
-    "0814 0803 0822 0811 0731 0819 0808 0827 0816 0805"
-)
 
 # Each name gives a festival and the days after it.
 CHINESE_NAMES = {
@@ -126,9 +139,19 @@ def _date(name: str, moment: datetime) -> datetime:
     if name in _FLOATING:
         month, number, weekday = _FLOATING[name]
         return nth_weekday(number, weekday).pick(containing(moment.replace(year, month, 1), "month")).start
-    if name == "qixi" and 2000 <= year < 2050:
-        return moment.replace(year, *divmod(int(_QIXI.split()[year - 2000]), 100))
-    day = easter(year) if name == "easter" else name in _LUNAR and _LUNAR[name](_ChineseLunisolar(), year)[0]
-    if not day:
+    if name == "easter":
+        return moment.replace(year, 3, 22) + timedelta(_days_to_easter(year))
+    index = year - _LUNAR_FROM
+    if not 0 <= index < 50:
         raise ValueError("The year is outside the table.")
-    return moment.replace(year, day.month, day.day)
+    if name == "qingming":  # a solar term, which drifts by the year's extra 0.2422 of a day
+        return moment.replace(year, 4, int(index * 0.2422 + 4.81) - index // 4)
+    return moment.replace(year, *divmod(int(_LUNAR[name].split()[index]), 100))
+
+
+def _days_to_easter(year: int) -> int:
+    """Days from 22 March, by the Gregorian computus."""
+    golden, (century, rest) = year % 19, divmod(year, 100)
+    moon = (19 * golden + century - century // 4 - (8 * century + 13) // 25 + 15) % 30
+    sunday = (32 + 2 * (century % 4) + 2 * (rest // 4) - moon - rest % 4) % 7
+    return moon + sunday - 7 * ((golden + 11 * moon + 22 * sunday) // 451)
