@@ -18,8 +18,8 @@ export const reviews = {
   sendsYours: ["Sends your answer.", "发送你的答复。"],
   sendsYoursAlone: ["Sends your answer alone, in place of what is above.", "只发送你的答复，取代上面的内容。"],
   keepsCurated: [
-    "Keeps it in {kb}, in place of older answers to this question.",
-    "同时存入 {kb}，取代此问题的旧答案。",
+    "Keeps it in {kb}, in place of older answers to this question. If that base has approvers, it waits for one.",
+    "同时存入 {kb}，取代此问题的旧答案。若该知识库设有审批人，则经审批后生效。",
   ],
   keepsTest: ["Keeps it as a test case.", "同时保存为评测用例。"],
   rejectsWithWords: ["Sends only your words, and keeps nothing.", "只发送你填写的内容，不作保存。"],

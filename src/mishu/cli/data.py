@@ -61,6 +61,8 @@ def check(workspace: Workspace = HERE) -> None:
     from mishu.analytics import inherited_in
 
     async def run(services: "Services") -> None:
+        if not services.analytics.sources:
+            show("This workspace has no data sources. Add one with `mishu datasource add`.")
         for name, source in services.analytics.sources.items():
             show(
                 f"{name}: {len(await source.check())} tables and {len(source.dictionary.metrics)} metrics are in order"

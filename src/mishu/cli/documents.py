@@ -55,7 +55,8 @@ def ingest(
                 else:
                     ids.append(added.document.id)
                     waits = ", waiting for approval" if added.document.status == "pending" else ""
-                    outcome = f"{added.document.chunks} passages" if added.changed else "unchanged"
+                    count = added.document.chunks
+                    outcome = f"{count} passage{'s' * (count != 1)}" if added.changed else "unchanged"
                     note(f"[{number}/{len(files)}] {name}: version {added.document.version}, {outcome}{waits}")
                 advance(1)
         if waiting := await services.index.waiting(ids):

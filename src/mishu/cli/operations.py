@@ -80,7 +80,7 @@ def restore(
 
     done = restore_backup(workspace, file, replace)
     warn(done.warnings)
-    show(f"Restored the backup of {done.manifest.created_at:%Y-%m-%d %H:%M} UTC to {workspace}.")
+    show(f"Restored the backup of {done.manifest.created_at:%Y-%m-%d %H:%M} UTC to {workspace.resolve()}.")
     if done.aside:
         show(f"What it replaced is in {done.aside}. Delete that when you no longer need it.")
 
@@ -123,7 +123,7 @@ def migrate(
         show(f"The bucket has {done.originals:,} originals, so .mishu/files is no longer needed.")
     show(
         "Now set `database.url` (MISHU_DATABASE_URL) to the new address, and serve.\n"
-        f"{done.source} is closed. Erasure will not reach it, so delete it when you are content."
+        f"{done.source} is closed. Erasure will not reach it, so delete it once you no longer need it."
     )
 
 

@@ -173,7 +173,7 @@ spent_seconds: I stopped before the end, because the budget of time ran out.
 spent_tokens: I stopped before the end, because the budget of tokens ran out.
 spent_repeats: I stopped before the end, because I kept repeating the same call.
 recalled_name: "On {date} {name} said: “{quote}”"
-memory_list: "This is what I have noted. To change one, say “Correction: …” or “Forget …”. GET /v1/memory/export gives everything as files.\n{facts}"
+memory_list: "This is what I have noted. To change one, say “Correction: …” or “Forget …”. The console's Memory page shows everything, and exports it as files.\n{facts}"
 memory_empty: I have noted no facts about you. I can still search what you have said.
 conflict: "You have told me two things that disagree. Which holds? Reply 1 or 2.\n1. {first}\n2. {second}"
 settled: "Thank you. I will go by: {fact}"

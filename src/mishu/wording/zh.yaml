@@ -166,7 +166,7 @@ spent_seconds: 时间预算已用完，我没有做完就停下了。
 spent_tokens: token 预算已用完，我没有做完就停下了。
 spent_repeats: 我一直在重复同一个调用，所以停下了。
 recalled_name: "{name} 在 {date} 说过：“{quote}”"
-memory_list: "我记下了这些。要修改，请说“更正：……”或“忘掉……”。GET /v1/memory/export 可导出全部文件。\n{facts}"
+memory_list: "我记下了这些。要修改，请说“更正：……”或“忘掉……”。控制台的“记忆”页可查看和导出全部内容。\n{facts}"
 memory_empty: 我还没有记下关于您的事实，不过仍能查找您说过的话。
 conflict: "您说过两件互相矛盾的事，以哪一条为准？请回复 1 或 2。\n1. {first}\n2. {second}"
 settled: 谢谢，今后以这条为准：{fact}
