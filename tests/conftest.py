@@ -60,6 +60,11 @@ def lacking(pytestconfig):
     return pytest.fail if pytestconfig.getoption("--require-servers") else pytest.skip
 
 
+@pytest.fixture(scope="session")
+def chromium(lacking):
+    return os.environ.get("MISHU_TEST_CHROMIUM") or lacking("needs Chromium: run scripts/with-browser scripts/test")
+
+
 @pytest.fixture(autouse=True)
 def _no_outside_settings(monkeypatch):
     """So that no test reaches the developer's own model or database."""

@@ -42,11 +42,6 @@ class Demo:
 
 
 @pytest.fixture(scope="session")
-def chromium(lacking):
-    return os.environ.get("MISHU_TEST_CHROMIUM") or lacking("needs Chromium: run scripts/with-browser scripts/test")
-
-
-@pytest.fixture(scope="session")
 def running_demo(chromium, tmp_path_factory):
     folder = tmp_path_factory.mktemp("console")
     with ModelServer() as model, Processes(folder) as processes, pytest.MonkeyPatch.context() as patch:

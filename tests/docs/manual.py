@@ -1,6 +1,9 @@
 """The manual's pages, and the examples in them."""
 
+import os
 import re
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -19,3 +22,12 @@ def examples(language, page=None):
 def file_named_by(example):
     """An example of a workspace's file begins with its path."""
     return (found := re.match(r"# ([\w/-]+\.(?:yaml|py))\n", example)) and found[1]
+
+
+def run(command, folder):
+    """In an environment with nothing but the `mishu` command."""
+    environment = os.environ | {"HOME": str(folder), "MISHU_EMBEDDER_PROVIDER": "none"}
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout

@@ -1,11 +1,8 @@
 """The manual's examples, run as they are written."""
 
 import json
-import os
 import re
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
@@ -13,7 +10,7 @@ import yaml
 import mishu
 from mishu.app import create_demo
 from mishu.app.wiring import load_settings
-from tests.docs.manual import WHOLE, examples, file_named_by
+from tests.docs.manual import WHOLE, examples, file_named_by, run
 from tests.documents.files import pdf_bytes
 from tests.support.model_server import calls
 from tests.support.workspaces import Workspace
@@ -73,15 +70,6 @@ async def test_the_files_work_in_the_sample_companys_workspace(tmp_path, model, 
         assert "ann paid 100" in str(await approved("invoice"))
         assert (await ann.sql("bank", "SELECT count(*) > 0 FROM t_loan")).rows == [[1]]
         assert (await ann.classify("I need some days off")).intent == "leave"
-
-
-def run(command, folder):
-    """In an environment with nothing but the `mishu` command."""
-    environment = os.environ | {"HOME": str(folder), "MISHU_EMBEDDER_PROVIDER": "none"}
-    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", timeout=300)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.mark.slow
