@@ -15,8 +15,8 @@ from tests.support.model_server import calls
 from tests.support.processes import Processes
 
 LANGUAGES = {
-    "en": ("tutorial.md", "Three nights may cost 3 × 500 = 1,500 yuan [1].", "Sign in", "Source 1"),
-    "zh": ("tutorial.zh.md", "三晚最多 3 × 500 = 1,500 元[1]。", "登录", "来源 1"),
+    "en": ("tutorial.md", "Three nights may cost {{=3*500}} yuan [1].", "Sign in", "Source 1"),
+    "zh": ("tutorial.zh.md", "三晚最多 {{=3*500}} 元[1]。", "登录", "来源 1"),
 }
 STEP = r"```sh\n(.*?)```(?:\n\n```text\n(.*?)```)?"
 
@@ -46,7 +46,7 @@ async def test_the_tutorial_leads_from_an_empty_folder_to_an_assistant(language,
     model.says(calls("ping", word="hello"), answer)
     variables = re.sub(r"https://\S+", model.settings["base_url"], variables)
     printed = run(["bash", "-ec", variables + with_a_model], office)
-    assert re.search(r"(?m)^ok +llm", printed) and answer in printed and ".md" in printed.partition(answer)[2]
+    assert re.search(r"(?m)^ok +llm", printed) and re.search(r"1,?500 .*\[1\].\s+\[1\] .*\.md", printed), printed
 
     make_key, start = serve.splitlines()
     key = run(["bash", "-ec", make_key], office).strip()
