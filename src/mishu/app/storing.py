@@ -63,7 +63,9 @@ async def look_after(workspace: Path, settings: Settings, files: Files) -> None:
 async def copies(workspace: Path, settings: Settings, files: Files) -> list[str]:
     """A warning for each copy of the data that erasure does not reach."""
     row, found = await files.home.row(), await asyncio.to_thread(_left_behind, workspace)
-    warnings = [f"{path} holds data that erasure does not reach. Delete it once you no longer need it." for path in found]
+    warnings = [
+        f"{path} holds data that erasure does not reach. Delete it once you no longer need it." for path in found
+    ]
     shares = row.inherited and (settings.storage.bucket or files.home.shares_folder(row))
     return [IS_COPY, *warnings] if shares or row.indexes else warnings
 
