@@ -24,12 +24,12 @@ import retrieval
 from servers import engines, filled, new_postgres, vacuum
 
 import mishu
-from mishu.app import open_services
+from mishu.capabilities.knowledge import KnowledgeQuery
 from mishu.core import Principal
-from mishu.knowledge import KnowledgeQuery
 from mishu.search import Index, Passage, Row, SearchSettings
-from mishu.search.rows import Embedding
+from mishu.search.writes import Embedding
 from mishu.store import open_database, tables
+from mishu.workspace import open_services
 
 SHARES = {"": 1, ", 10% allowed": 0.1, ", 1% allowed": 0.01}
 BESIDE_THE_INDEX = ("bases", "documents", "document_versions", "document_tags", "sessions", "messages", "facts")

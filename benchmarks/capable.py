@@ -28,9 +28,10 @@ import yaml
 from retrieval import rows
 from spider import rows_of, same
 
-from mishu.analytics import add_datasource
-from mishu.app import Mishu, open_services
+from mishu.capabilities.data import add_datasource
 from mishu.core import MishuError, Principal
+from mishu.sdk import Mishu
+from mishu.workspace import open_services
 
 
 async def ask(services, number, question):
@@ -39,7 +40,7 @@ async def ask(services, number, question):
     user = Mishu(services).user(principal.user_id)
 
     async def calls():
-        spent = await services.accounts.report(principal, "feature", None, None)
+        spent = await services.usage_ledger.report(principal, "feature", None, None)
         return sum(one.calls for one in spent if one.key != "memory")
 
     await user.memory.erase(all=True)  # a kept workspace remembers the last run

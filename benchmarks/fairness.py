@@ -18,7 +18,7 @@ from statistics import median
 
 from rig import fetch, served
 
-from mishu.app import open_services
+from mishu.workspace import open_services
 
 MOST = 12
 choices = random.Random(0).choices

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from statistics import mean, median
 
-from mishu.intents import FITS, Classifier, Intent
+from mishu.chat.intents import FITS, Classifier, Intent
 from mishu.models import Embedder, EmbedderSettings
 
 

@@ -17,14 +17,15 @@ import numpy as np
 import sqlalchemy as sa
 from rig import served
 
-from mishu.app import Mishu, open_services
+from mishu.capabilities.knowledge import NewDocument
 from mishu.core import Principal
-from mishu.knowledge import NewDocument
 from mishu.models.model_files import obtain
 from mishu.models.settings import DEFAULT_EMBEDDER
+from mishu.sdk import Mishu
 from mishu.store import open_database
 from mishu.store.tables import entries
 from mishu.text import sentences
+from mishu.workspace import open_services
 
 PEER = Path(__file__).with_name("turns_peer.py")
 CHUNKS, PEOPLE, MESSAGES, CHARACTERS = 10_000, 8, 200, 300

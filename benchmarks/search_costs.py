@@ -18,8 +18,8 @@ import httpx
 from search_scale import FILTERS, K, build, material_in, opened, recipes, timed
 from servers import engines, filled, new_postgres, vacuum
 
-from mishu.app import open_services
 from mishu.search import Passage
+from mishu.workspace import open_services
 
 TABLES = ("entries", "entry_terms", "entry_vectors", "term_counts")
 EMBEDDED = 500

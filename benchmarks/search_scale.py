@@ -25,7 +25,7 @@ import numpy as np
 
 from mishu.models import Embedder, EmbedderSettings
 from mishu.search import Index, Passage, Scope, SearchSettings, bm25
-from mishu.search.rows import Embedding, Row, quantise
+from mishu.search.writes import Embedding, Row, quantise
 from mishu.store import open_database
 from mishu.text import is_mostly_chinese, query_terms, sentences, terms
 

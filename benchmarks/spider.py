@@ -30,12 +30,12 @@ import pysqlite3
 import yaml
 
 import mishu
-from mishu.analytics import add_datasource
-from mishu.app import open_services
+from mishu.capabilities.data import add_datasource
 from mishu.core import Principal
 from mishu.models import embedding_once
 from mishu.text import estimate_tokens
 from mishu.tools import ToolContext
+from mishu.workspace import open_services
 
 RULE = "rowid % 3 <> 0"
 
@@ -145,9 +145,9 @@ async def sources(folder, questions, workspace, counts, budget):
             for language, text in (("English", question["question"]), ("Chinese", question["question_zh"])):
                 if text:
                     with embedding_once():  # as in a turn, which embeds the question for its searches anyway
-                        overview = await services.analytics.overview(asker, text, budget, estimate_tokens)
+                        overview = await services.data_service.overview(asker, text, budget, estimate_tokens)
                         began = time.perf_counter()
-                        await services.analytics.overview(asker, text, budget, estimate_tokens)
+                        await services.data_service.overview(asker, text, budget, estimate_tokens)
                         seconds.append(time.perf_counter() - began)
                     shown = re.findall(r"(?m)^source (\w+)", overview.relevant or overview.stable)
                     counts[f"{language}, asked"] += 1

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-_BUILT = "/src/mishu/gateway/console_files"
+_BUILT = "/src/mishu/server/console_files"
 _FAILED = (
     "The console could not be built: `{}` failed, as shown above. It needs the npm registry, or a mirror in "
     "NPM_CONFIG_REGISTRY. To install Mishu without the console, set SKIP_CONSOLE=1."

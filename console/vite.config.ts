@@ -14,7 +14,7 @@ export default defineConfig({
   base: "./",
   plugins: [notices],
   build: {
-    outDir: "../src/mishu/gateway/console_files",
+    outDir: "../src/mishu/server/console_files",
     emptyOutDir: true,
     assetsDir: "console",
     assetsInlineLimit: 0,

@@ -15,11 +15,10 @@ import typer
 from pydantic import SecretStr
 from pydantic.json_schema import GenerateJsonSchema
 
-from mishu.app import open_services
-from mishu.app.loading import variables
-from mishu.app.settings import Settings
 from mishu.cli import app
-from mishu.gateway import create_app
+from mishu.server import create_app
+from mishu.workspace import open_services
+from mishu.workspace.settings import Settings, variables
 
 Schema = dict[str, Any]
 

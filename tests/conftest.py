@@ -10,16 +10,17 @@ import pytest
 import sqlalchemy as sa
 from hypothesis import settings
 
-from mishu.app import Mishu, open_services
 from mishu.core import ModelUnavailable
 from mishu.models import Embedder, EmbedderSettings
+from mishu.sdk import Mishu
 from mishu.store import open_database
+from mishu.workspace import open_services
 from tests.support.model_server import ModelServer
 from tests.support.processes import Processes
 from tests.support.serving import serving
 from tests.support.workspaces import Workspace
 
-ABOUT_STORAGE = ("store", "storage", "search", "runtime", "upgrade")
+ABOUT_STORAGE = ("store", "shared", "search", "runtime", "upgrade")
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")

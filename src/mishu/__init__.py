@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mishu.app import Mishu, User
+    from mishu.agents.graphs import Declined, call_tool
     from mishu.core import (
         Citation,
         Conflict,
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
         Unavailable,
         UnreadableFile,
     )
-    from mishu.graphs import Declined, call_tool
     from mishu.runtime import Uncertain
+    from mishu.sdk import Mishu, User
     from mishu.tools import ToolContext, ToolError, tool
 
 __all__ = [
@@ -50,10 +50,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Mishu": "app",
-    "User": "app",
-    "Declined": "graphs",
-    "call_tool": "graphs",
+    "Mishu": "sdk",
+    "User": "sdk",
+    "Declined": "agents.graphs",
+    "call_tool": "agents.graphs",
     "Uncertain": "runtime",
     "ToolContext": "tools",
     "ToolError": "tools",

@@ -43,7 +43,7 @@ def yaml_files(folder: Path) -> list[Path]:
 
 
 def load_file(file: Path, kind: type[M]) -> M:
-    return validated(kind, expanded(read_yaml(file), os.environ, file), lambda _: file)
+    return validate_declaration(kind, expand_variables(read_yaml(file), os.environ, file), lambda _: file)
 
 
 def require_name(file: Path, taken: Container[str] = ()) -> None:
@@ -89,7 +89,7 @@ def parse_yaml(text: str, path: Path) -> dict[str, Any]:
     return found or {}
 
 
-def expanded(value: Any, environment: Mapping[str, str], file: Path, depth: int = 0) -> Any:
+def expand_variables(value: Any, environment: Mapping[str, str], file: Path, depth: int = 0) -> Any:
     """With `${NAME}` replaced in every text."""
 
     def lookup(variable: re.Match[str]) -> str:
@@ -100,13 +100,13 @@ def expanded(value: Any, environment: Mapping[str, str], file: Path, depth: int 
     if depth > 20:
         raise SettingsError(f"{file} is nested too deeply. Check it for an alias that refers to itself.")
     if isinstance(value, dict):
-        return {key: expanded(item, environment, file, depth + 1) for key, item in value.items()}
+        return {key: expand_variables(item, environment, file, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [expanded(item, environment, file, depth + 1) for item in value]
+        return [expand_variables(item, environment, file, depth + 1) for item in value]
     return VARIABLE.sub(lookup, value) if isinstance(value, str) else value
 
 
-def validated(kind: type[M], data: Any, origin: Callable[[Place], object]) -> M:
+def validate_declaration(kind: type[M], data: Any, origin: Callable[[Place], object]) -> M:
     """`origin` names the file or variable that a key came from. A known key left empty means its default."""
     try:
         return kind.model_validate(data)
@@ -168,7 +168,7 @@ def python_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!._]*.py"))
 
 
-def imported(package: str, file: Path) -> ModuleType:
+def import_file(package: str, file: Path) -> ModuleType:
     try:
         return import_module(f"{package}.{file.stem}")
     except (Exception, SystemExit) as error:  # noqa: BLE001 (the workspace's own code can raise anything)

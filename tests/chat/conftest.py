@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from mishu.app import Mishu, open_services
+from mishu.sdk import Mishu
+from mishu.workspace import open_services
 from tests.support.saga import Ledger
 
 TOOLS = """
@@ -107,7 +108,7 @@ def open_office(plain_workspace, model, stack):
         plain_workspace.configure(llm=model.settings, knowledge={"bases": {"hr": {"roles": ["hr"]}}}, **settings)
         services = await stack.enter_async_context(open_services(plain_workspace.path, recover=True))
         await services.read_folders()
-        await services.analytics.check()
+        await services.data_service.check()
         return Office(plain_workspace, model, services)
 
     return open_with

@@ -1,7 +1,7 @@
 import pytest
 
 from mishu import SettingsError
-from mishu.app import create_demo, open_services
+from mishu.workspace import create_demo, open_services
 from tests.support.serving import ok, serving
 
 FORM = "title: {}\nexamples: {}\nroles: {}\nfields: {{days: {{type: number}}}}\nsubmit: {{tool: calculate}}"

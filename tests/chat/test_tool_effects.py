@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from mishu.app import open_services
 from mishu.runtime.run import Run
+from mishu.workspace import open_services
 from tests.support.model_server import calls
 
 

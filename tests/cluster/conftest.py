@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 import httpx
 import pytest
 
-from mishu.app import open_services
-from mishu.app.background import work
+from mishu.workspace import open_services
+from mishu.workspace.background import run_worker
 from tests.cluster.postgres import Postgres
 from tests.support.model_server import calls
 from tests.support.processes import SERVING, printed
@@ -64,7 +64,7 @@ class Cluster:
         self.workspace = workspace
         self.home = workspace.path.parent
         self.logs = []
-        self._processes = processes
+        self._form_service = processes
         self._stack = stack
 
     def payments(self):
@@ -88,7 +88,7 @@ class Cluster:
         return await self._stack.enter_async_context(client)
 
     async def _start(self, pattern, *arguments):
-        process, log = self._processes.start(sys.executable, "-m", "mishu", *arguments, "-w", self.workspace.path)
+        process, log = self._form_service.start(sys.executable, "-m", "mishu", *arguments, "-w", self.workspace.path)
         self.logs.append(log)
         return process, await asyncio.to_thread(printed, process, log, pattern)
 
@@ -128,7 +128,7 @@ def working(workspace):
     async def working(*queues):
         async with open_services(workspace.path) as services:
             stop, ready = asyncio.Event(), asyncio.Event()
-            task = asyncio.create_task(work(services, queues, ready.set, stop))
+            task = asyncio.create_task(run_worker(services, queues, ready.set, stop))
             waiting = asyncio.create_task(ready.wait())
             await asyncio.wait([task, waiting], return_when=asyncio.FIRST_COMPLETED)
             waiting.cancel()

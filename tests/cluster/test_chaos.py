@@ -9,8 +9,8 @@ from collections import Counter
 import httpx
 import sqlalchemy as sa
 
-from mishu.app import open_services
 from mishu.store.tables import extractions, runs
+from mishu.workspace import open_services
 from tests.support.serving import ok, until
 
 PEOPLE = 8

@@ -7,12 +7,13 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from mishu.app import Mishu, open_services
-from mishu.app.background import work
-from mishu.app.database_checks import check_database
+from mishu.capabilities.knowledge import Upload
 from mishu.core import InvalidInput, Overloaded, SettingsError, Unavailable
-from mishu.knowledge import Upload
+from mishu.ops.checks import check_database
+from mishu.sdk import Mishu
 from mishu.store.tables import document_versions, events, runs
+from mishu.workspace import open_services
+from mishu.workspace.background import run_worker
 from tests.support.model_server import Says
 from tests.support.serving import events_of, ok, until
 
@@ -176,9 +177,9 @@ async def test_a_stream_moves_between_servers_and_a_worker_drains_before_it_stop
 async def test_a_cluster_says_what_it_lacks(plain_workspace):
     async with open_services(plain_workspace.path) as services:
         with pytest.raises(SettingsError, match="MISHU_CLUSTER_ENABLED"):
-            await work(services, [], print, asyncio.Event())
+            await run_worker(services, [], print, asyncio.Event())
         with pytest.raises(InvalidInput, match="The queues are turns, runs"):
-            await work(services, ["chat"], print, asyncio.Event())
+            await run_worker(services, ["chat"], print, asyncio.Event())
     plain_workspace.configure(cluster={"enabled": True})
     with pytest.raises(SettingsError, match="needs PostgreSQL"):
         async with plain_workspace.open():

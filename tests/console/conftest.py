@@ -15,8 +15,8 @@ from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
 
-from mishu.app import create_demo
-from mishu.gateway import bind
+from mishu.server import bind
+from mishu.workspace import create_demo
 from tests.support.model_server import ModelServer
 from tests.support.processes import Processes
 from tests.support.serving import ok, until

@@ -2,7 +2,7 @@ import shutil
 
 from playwright.async_api import expect
 
-from mishu.app import open_services
+from mishu.workspace import open_services
 from tests.support.serving import ok
 
 

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 import mishu
-from mishu.app import create_demo
-from mishu.app.wiring import load_settings
+from mishu.workspace import create_demo
+from mishu.workspace.wiring import load_settings
 from tests.docs.manual import WHOLE, examples, file_named_by, run
 from tests.documents.files import pdf_bytes
 from tests.support.model_server import calls

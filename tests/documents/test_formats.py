@@ -7,7 +7,7 @@ import pytest
 
 from mishu.core import TooLarge, UnreadableFile
 from mishu.documents import SUFFIXES, parse, split
-from mishu.documents.limits import MAX_TEXT_BYTES
+from mishu.documents.blocks import MAX_TEXT_BYTES
 from tests.documents.files import docx_bytes, pdf_bytes
 
 

@@ -9,10 +9,10 @@ from reportlab.lib.utils import ImageReader
 
 from mishu.core import TooLarge, UnreadableFile
 from mishu.documents import parse
-from mishu.documents.ocr import Scan, is_installed
-from mishu.documents.ocr.scans import Line
-from mishu.documents.readers.pdf.assembly import assemble
-from mishu.documents.readers.pdf.scans import scanned_page
+from mishu.documents.ocr import OcrScan, is_installed
+from mishu.documents.ocr.scans import OcrLine
+from mishu.documents.readers.pdf.layout import assemble
+from mishu.documents.readers.pdf.recognition import scanned_page
 from tests.documents.files import HEIGHT, Sheet
 
 ROWS = [["Grade", "City", "Cap"], ["P6", "Leeds", "450"], ["P7", "York", "520"]]
@@ -176,5 +176,5 @@ def test_a_scanned_title_stays_whole_though_its_lines_measure_differently():
         ("的通知", (270, 180, 324, 198), 18.5),
         (SENTENCE, (72, 240, 250, 251), 11),
     ]
-    scan = Scan(595, HEIGHT, [Line(text, box, size, False, []) for text, box, size in found], [])
+    scan = OcrScan(595, HEIGHT, [OcrLine(text, box, size, False, []) for text, box, size in found], [])
     assert assemble([scanned_page(1, scan, HEIGHT)])[1].text == "关于调整差旅费标准的通知"

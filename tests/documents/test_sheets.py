@@ -5,7 +5,7 @@ import pytest
 
 from mishu.core import TooLarge, UnreadableFile
 from mishu.documents import parse, split
-from mishu.documents.readers.display import displayed
+from mishu.documents.readers.number_formats import displayed
 from tests.documents.workbooks import edited, saved, xls_bytes, xlsx_bytes
 
 CAPS = [["城市", "上限"], ["杭州", 450], ["成都", 400]]

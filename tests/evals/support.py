@@ -1,5 +1,5 @@
-from mishu.app import open_services
 from mishu.evals import EvalSet, evaluate
+from mishu.workspace import open_services
 
 LEAVE = "# Leave\n\n## Carrying over\n\nUp to 5 days of annual leave carry over.\n"
 PAY = "# Pay\n\nThe salary band for G4 starts at 21,100 yuan.\n"

@@ -2,13 +2,12 @@ from datetime import date
 
 import yaml
 
-from mishu.app import open_services
 from mishu.core import Reply
 from mishu.evals import EvalSet, evaluate
-from mishu.evals.cases import ScriptedTurn
-from mishu.evals.dates import fill_dates
-from mishu.evals.grading import check_turn
+from mishu.evals.cases import ScriptedTurn, fill_dates
+from mishu.evals.conversations import check_turn
 from mishu.evals.results import TurnResult
+from mishu.workspace import open_services
 from tests.evals.support import CARRY
 from tests.evals.test_command import mishu_eval
 from tests.evals.test_sandbox import FORM, TOOL

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import xlsxwriter
 
-import mishu.app
+import mishu.workspace
 from mishu.core import SettingsError
 from mishu.evals import read_sets
 from mishu.text import language_of
@@ -48,7 +48,7 @@ def test_a_bad_file_is_refused_with_its_name_case_and_cause(tmp_path, name, text
 
 
 def test_the_sample_set_is_large_mixed_marked_and_all_in_its_baseline():
-    folder = Path(mishu.app.__file__).parent / "sample/evals"
+    folder = Path(mishu.workspace.__file__).parent / "sample/evals"
     found, talks = read_sets([folder])
     languages = Counter(language_of(one.turns[0].say) for one in talks.conversations)
     assert talks.written_by == "model" and min(languages["en"], languages["zh"]) >= 30

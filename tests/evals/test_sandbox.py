@@ -3,10 +3,10 @@ import os
 import pytest
 import sqlalchemy as sa
 
-from mishu.app import open_services
 from mishu.core import SettingsError, now
 from mishu.evals import evaluate
 from mishu.store import tables
+from mishu.workspace import open_services
 from tests.evals.support import BAND, PAY, run, set_of
 
 TOOL = """

@@ -1,7 +1,7 @@
 import pytest
 
-from mishu.evals.faithfulness import faithfulness
 from mishu.evals.matching import contains_phrase, is_copied, missing_rows
+from mishu.evals.scoring import faithfulness
 from tests.evals.support import BAND, CARRY, run, values
 from tests.support.model_server import Fails
 

@@ -5,7 +5,7 @@ import pytest
 
 from mishu.guards import AnswerCheck, Source, without_new_figures
 from mishu.tools import ToolError
-from mishu.tools.calculator import calculate
+from mishu.tools.builtin import calculate
 
 TODAY = date(2026, 12, 30)  # a Wednesday
 TRAVEL = Source(

@@ -10,7 +10,7 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from mishu import InvalidInput
-from mishu.telemetry import acting, stamp_logs
+from mishu.telemetry import activity_scope, stamp_logs
 from tests.support.model_server import Says, calls
 
 TOOLS = """
@@ -146,7 +146,7 @@ async def test_a_log_line_has_its_trace_and_no_secret(open_with, model, monkeypa
     app = await open_with(llm={**model.settings, "api_key": "sk-very-secret"})
     monkeypatch.setattr(logging.getLogger(), "handlers", [logging.StreamHandler()])
     stamp_logs(app._services.observer)
-    with acting("") as activity:
+    with activity_scope("") as activity:
         logging.getLogger("any").warning("refused %s", "sk-very-secret")
     assert capsys.readouterr().err.endswith(f"[{activity.trace_id}] refused [secret]\n")
 

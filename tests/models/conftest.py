@@ -1,14 +1,14 @@
 import pytest
 
+from mishu.i18n import Translations
 from mishu.models import ChatModel, LlmSettings
-from mishu.wording import Wording
 from tests.support.vendors import VendorServer
 
 
 @pytest.fixture
 def connect(model, stack):
     def connect(**settings):
-        chat = ChatModel(LlmSettings(**{**model.settings, **settings}), Wording())
+        chat = ChatModel(LlmSettings(**{**model.settings, **settings}), Translations())
         stack.push_async_callback(chat.close)
         return chat
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from mishu.core import BadModelOutput, Message, ModelUnavailable
-from mishu.models.thinking import ThinkingFilter
+from mishu.models.chat import ThinkingFilter
 from tests.models.conftest import Screen
 from tests.support.model_server import Fails, Says
 from tests.support.processes import closed_port

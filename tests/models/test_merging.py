@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mishu.models.merging import merge_tokens, merged
+from mishu.models.chat_completions import merge_tokens, merged
 
 
 def event(finish=None, usage=None, end="\n\n", **delta):

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from mishu.app import open_services
 from mishu.core import Message, ToolSpec
+from mishu.workspace import open_services
 from tests.models.conftest import Screen
 from tests.support.serving import events_of, serving
 

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from mishu.app import create_demo, open_services
+from mishu.workspace import create_demo, open_services
 from tests.support.model_server import Fails, ModelServer, Says, calls
 from tests.support.serving import error_of, ok, serving, until
 

@@ -3,9 +3,10 @@ import shutil
 
 import pytest
 
-from mishu.app import Mishu, open_services
-from mishu.app.storing import take_over
+from mishu.sdk import Mishu
 from mishu.search import feeds
+from mishu.workspace import open_services
+from mishu.workspace.storage import take_over
 from tests.search.stores import PATIENCE, exists, ids_in, server_url
 from tests.support.serving import until
 

@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
-from mishu.app import Mishu, open_services
+from mishu.capabilities.knowledge import KnowledgeQuery
 from mishu.core import Conflict, Principal
-from mishu.knowledge import KnowledgeQuery
+from mishu.sdk import Mishu
 from mishu.store import tables
+from mishu.workspace import open_services
 from tests.search.stores import PATIENCE, on
 from tests.support.model_server import ModelServer
 from tests.support.relay import Relay

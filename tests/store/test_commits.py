@@ -11,7 +11,7 @@ from mishu.store.tables import erased_sources as names
 
 @pytest.fixture
 async def database(tmp_path, monkeypatch):
-    monkeypatch.setattr("mishu.store.commits._SECONDS", 60)
+    monkeypatch.setattr("mishu.store.sqlite._SECONDS", 60)
     database = await open_database("sqlite:///a.db", tmp_path)
     yield database
     await database.close()

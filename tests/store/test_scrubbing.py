@@ -3,7 +3,8 @@ from contextlib import closing
 import pysqlite3
 import pytest
 
-from mishu.app import Mishu, open_services
+from mishu.sdk import Mishu
+from mishu.workspace import open_services
 from tests.support.serving import until
 
 

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import httpx
 import uvicorn
 
-from mishu.gateway import bind, create_app
+from mishu.server import bind, create_app
 
 
 class Api:

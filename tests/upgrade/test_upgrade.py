@@ -4,10 +4,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mishu.app import Mishu, open_services
-from mishu.app.migrating import migrate
-from mishu.app.restore import restore
-from tests.storage.test_migrate import sql
+from mishu.ops.migrate import migrate
+from mishu.ops.restore import restore
+from mishu.sdk import Mishu
+from mishu.workspace import open_services
+from tests.store.shared.test_migrate import sql
 from tests.support.serving import ok, serving, until
 from tests.support.workspaces import Workspace
 from tests.upgrade.releases import RELEASES, run_released

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import yaml
-
-import mishu
 from mishu.app import Mishu, open_services
 from mishu.app.backup import back_up
+
+import mishu
 from tests.agents.conftest import Office
 from tests.support.model_server import ModelServer, calls
 from tests.support.serving import ok, serving, until

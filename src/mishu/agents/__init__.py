@@ -1,32 +1,31 @@
 """Agents: a model, tools and a strategy, as a flow."""
 
-from mishu.agents.definition import AgentDefinition, Budget
+from mishu.agents.context import LOST_ACCESS, AgentContext, AgentDependencies, AgentSnapshot, ModelReply
+from mishu.agents.definition import AgentBudget, AgentDefinition, load_agents
 from mishu.agents.executor import Executor, Task, TaskGraph
-from mishu.agents.loading import load_agents
 from mishu.agents.loop import react
 from mishu.agents.report import AgentReport, CallSummary
-from mishu.agents.service import FLOW_PREFIX, Agents, Assignment, RunRequest
+from mishu.agents.service import FLOW_PREFIX, AgentService, RunRequest, TaskInput
 from mishu.agents.sources import Sources, cite
-from mishu.agents.work import LOST_ACCESS, Brief, Draft, Means, Work
 
 __all__ = [
     "FLOW_PREFIX",
     "LOST_ACCESS",
+    "AgentBudget",
+    "AgentContext",
     "AgentDefinition",
+    "AgentDependencies",
     "AgentReport",
-    "Agents",
-    "Assignment",
-    "Brief",
-    "Budget",
+    "AgentService",
+    "AgentSnapshot",
     "CallSummary",
-    "Draft",
     "Executor",
-    "Means",
+    "ModelReply",
     "RunRequest",
     "Sources",
     "Task",
     "TaskGraph",
-    "Work",
+    "TaskInput",
     "cite",
     "load_agents",
     "react",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from mishu.agents.work import LOST_ACCESS, Work
+from mishu.agents.context import LOST_ACCESS, AgentContext
 from mishu.core import Citation, Message, Value
 from mishu.guards import Numbering, Source
 from mishu.models import Usage
@@ -33,52 +33,52 @@ class AgentReport(Value):
     )
 
 
-def finished(work: Work, task: str, history: Sequence[Message], answer: str) -> AgentReport:
-    outcomes, sources = work.in_order(), work.sources
-    sources.all += [Source(text, kind="context") for text in (work.rules, task, *(turn.content for turn in history))]
+def finished(agent: AgentContext, task: str, history: Sequence[Message], answer: str) -> AgentReport:
+    outcomes, sources = agent.in_order(), agent.sources
+    sources.all += [Source(text, kind="context") for text in (agent.rules, task, *(turn.content for turn in history))]
     has_markers = Numbering().add(task, []) != task
     if has_markers and not sources.passages:  # they are a team's, which checks its members' figures itself
-        return _report(work, [answer], None, [])
-    if has_markers or work.definition.strategy != "react":  # it saw no one numbering, so code finds the sources
+        return _report(agent, [answer], None, [])
+    if has_markers or agent.definition.strategy != "react":  # it saw no one numbering, so code finds the sources
         answer = Numbering().add(answer, [])
     is_strict = any(outcome.findings and not outcome.run_id for outcome in outcomes)
-    check = sources.check(task, work.today, is_strict, work.done)
-    parts = [check.whole(answer).strip(), work.say("unsupported_removed") if check.refused else ""]
-    return _report(work, parts, None, sources.citations(check))
+    check = sources.check(task, agent.today, is_strict, agent.done)
+    parts = [check.whole(answer).strip(), agent.say("unsupported_removed") if check.refused else ""]
+    return _report(agent, parts, None, sources.citations(check))
 
 
-def stopped(work: Work, task: str, reason: str, why: str) -> AgentReport:
+def stopped(agent: AgentContext, task: str, reason: str, why: str) -> AgentReport:
     """Made without the model, from the results so far."""
     if reason == LOST_ACCESS:
-        return _without_results(work, why)
-    useful = [outcome for outcome in work.in_order() if outcome.status == "ok"]
+        return _without_results(agent, why)
+    useful = [outcome for outcome in agent.in_order() if outcome.status == "ok"]
     shown = [outcome for at, outcome in enumerate(useful) if outcome.acted or at >= len(useful) - _SHOWN_RESULTS]
     results = "\n".join(f"- {outcome.tool}: {excerpt(outcome.whole[:2000], task, 100)[:500]}" for outcome in shown)
-    return _report(work, [why, work.draft, results and work.say("agent_so_far", results=results)], reason, [])
+    return _report(agent, [why, agent.draft, results and agent.say("agent_so_far", results=results)], reason, [])
 
 
-def _without_results(work: Work, why: str) -> AgentReport:
+def _without_results(agent: AgentContext, why: str) -> AgentReport:
     """It only names the calls that acted, so it rests on nothing and can be shown."""
-    acted = ", ".join(outcome.tool for outcome in work.in_order() if outcome.acted)
-    answer = f"{why}\n\n{work.say('agent_acted', tools=acted)}" if acted else why
-    return _report(work, [], LOST_ACCESS, []).model_copy(update={"answer": answer, "rests_on": []})
+    acted = ", ".join(outcome.tool for outcome in agent.in_order() if outcome.acted)
+    answer = f"{why}\n\n{agent.say('agent_acted', tools=acted)}" if acted else why
+    return _report(agent, [], LOST_ACCESS, []).model_copy(update={"answer": answer, "rests_on": []})
 
 
-def _report(work: Work, parts: list[str], reason: str | None, citations: list[Citation]) -> AgentReport:
+def _report(agent: AgentContext, parts: list[str], reason: str | None, citations: list[Citation]) -> AgentReport:
     """Whatever the model claims, the person is told of each call that did not work."""
-    outcomes = work.in_order()
+    outcomes = agent.in_order()
     unresolved = [
-        work.say("tool_failed", tool=outcome.tool, problem=outcome.text[:300])
+        agent.say("tool_failed", tool=outcome.tool, problem=outcome.text[:300])
         for at, outcome in enumerate(outcomes)
         if outcome.status in ("failed", "declined")
         or (outcome.status == "refused" and not any(o.tool == outcome.tool and o.status == "ok" for o in outcomes[at:]))
     ]
     return AgentReport(
-        answer="\n\n".join(filter(None, [*parts, "\n".join(dict.fromkeys(unresolved))])) or work.say("unknown"),
+        answer="\n\n".join(filter(None, [*parts, "\n".join(dict.fromkeys(unresolved))])) or agent.say("unknown"),
         stopped=reason,
         degraded=reason == "model_unavailable",
         calls=[CallSummary(tool=outcome.tool, status=outcome.status) for outcome in outcomes],
         citations=citations,
-        usage=work.usage,
+        usage=agent.usage,
         form_run_id=next((outcome.run_id for outcome in reversed(outcomes) if outcome.run_id), None),
     )

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, JsonValue
 
-from mishu.agents import planning, reflection, report
+from mishu.agents import report, strategies
+from mishu.agents.context import AgentContext, AgentDependencies, AgentSnapshot, Lesson
 from mishu.agents.definition import AgentDefinition, Strategy
 from mishu.agents.loop import react
-from mishu.agents.work import Brief, Lesson, Means, Work
 from mishu.context import assemble
 from mishu.core import (
     InvalidInput,
@@ -31,7 +31,7 @@ from mishu.core import (
 from mishu.models import Tokens
 from mishu.runtime import Flow, Run, Runtime, run_source
 from mishu.text import language_of
-from mishu.tools import Spent, as_json, as_text
+from mishu.tools import BudgetSpent, as_json, as_text
 
 FLOW_PREFIX = "agent:"
 _LESSONS = 5
@@ -47,7 +47,7 @@ class RunRequest(Value):
     )
 
 
-class Assignment(Value):
+class TaskInput(Value):
     """`tainted` says that the history may repeat untrusted content."""
 
     task: str
@@ -55,28 +55,30 @@ class Assignment(Value):
     tainted: bool = False
 
 
-async def _react(work: Work, task: str, history: Sequence[Message]) -> str:
-    return (await react(work, "main", task, history)).answer
+async def _react(agent: AgentContext, task: str, history: Sequence[Message]) -> str:
+    return (await react(agent, "main", task, history)).answer
 
 
-async def _reflexion(work: Work, task: str, history: Sequence[Message]) -> str:
-    return (await reflection.reflexion(work, "main", task, history)).answer
+async def _reflexion(agent: AgentContext, task: str, history: Sequence[Message]) -> str:
+    return (await strategies.reflexion(agent, "main", task, history)).answer
 
 
-_STRATEGIES: dict[Strategy, Callable[[Work, str, Sequence[Message]], Awaitable[str]]] = {
+_STRATEGIES: dict[Strategy, Callable[[AgentContext, str, Sequence[Message]], Awaitable[str]]] = {
     "react": _react,
-    "plan": planning.plan,
+    "plan": strategies.plan,
     "reflexion": _reflexion,
-    "combined": planning.combined,
-    "self_refine": reflection.self_refine,
-    "tree_of_thoughts": reflection.tree_of_thoughts,
+    "combined": strategies.combined,
+    "self_refine": strategies.self_refine,
+    "tree_of_thoughts": strategies.tree_of_thoughts,
 }
 
 
-class Agents:
-    def __init__(self, runtime: Runtime, means: Means, definitions: Mapping[str, AgentDefinition]) -> None:
+class AgentService:
+    def __init__(
+        self, runtime: Runtime, dependencies: AgentDependencies, definitions: Mapping[str, AgentDefinition]
+    ) -> None:
         self._runtime = runtime
-        self._means = means
+        self._dependencies = dependencies
         self._definitions = definitions
         self.admit: Callable[[Principal, str], Awaitable[str]] = lambda _, task: asyncio.sleep(0, task)
         """Refuses or amends a task that comes straight from a person."""
@@ -86,7 +88,7 @@ class Agents:
             self.add(definition, Flow(FLOW_PREFIX + name, "1", partial(self._flow, name)))
 
     def add(self, offer: Offer, flow: Flow) -> None:
-        """Teams and graphs are started as agents are. Such a flow is named `kind:name`, and takes an `Assignment`."""
+        """Teams and graphs are started as agents are. Such a flow is named `kind:name`, and takes an `TaskInput`."""
         if (name := flow.name.partition(":")[2]) in self.offers:
             raise SettingsError(f"{self._flows[name]} and {flow.name} have the same name. Rename one's file.")
         self.offers[name], self._flows[name] = offer, flow.name
@@ -105,14 +107,14 @@ class Agents:
         if not task.strip() or len(task) > _MAX_INPUT:
             raise InvalidInput(f"input: give the task, in at most {_MAX_INPUT:,} characters.")
         return await self.assign(
-            principal, request.flow, Assignment(task=await self.admit(principal, task)), run_id, request.timeout
+            principal, request.flow, TaskInput(task=await self.admit(principal, task)), run_id, request.timeout
         )
 
     async def assign(
         self,
         principal: Principal,
         name: str,
-        assignment: Assignment,
+        assignment: TaskInput,
         run_id: str | None = None,
         timeout: float | None = None,  # noqa: ASYNC109
         sources: Sequence[str] = (),
@@ -125,55 +127,55 @@ class Agents:
         return await self._runtime.start(self._flows[name], principal, input, None, run_id, deadline, sources, grants)
 
     async def _flow(self, name: str, run: Run, input: Any) -> JsonValue:
-        assignment = Assignment.model_validate(input)
-        brief = await run.step(
+        assignment = TaskInput.model_validate(input)
+        snapshot = await run.step(
             "brief",
-            partial(self._brief, name, run, assignment),
-            Brief,
+            partial(self._snapshot, name, run, assignment),
+            AgentSnapshot,
             lambda made: made.sources,
             lambda made: made.grants,
         )
-        work, task = Work(run, self._means, brief), assignment.task
+        agent, task = AgentContext(run, self._dependencies, snapshot), assignment.task
         try:
-            answer = await _STRATEGIES[brief.definition.strategy](work, task, assignment.history)
-            output = report.finished(work, task, assignment.history, answer)
+            answer = await _STRATEGIES[snapshot.definition.strategy](agent, task, assignment.history)
+            output = report.finished(agent, task, assignment.history, answer)
             # What came from documents, memories or restricted tools must go when they do, so task memory gets no copy.
             if (
-                work.outcomes
+                agent.outcomes
                 and not assignment.tainted
-                and not (brief.grants or brief.definition.roles)
-                and not any(outcome.findings or outcome.restricted for outcome in work.outcomes.values())
+                and not (snapshot.grants or snapshot.definition.roles)
+                and not any(outcome.findings or outcome.restricted for outcome in agent.outcomes.values())
             ):
-                keep = self._means.conclude(run.principal, run.id, task, output.answer)
+                keep = self._dependencies.conclude(run.principal, run.id, task, output.answer)
                 await run.write("conclude", lambda: asyncio.sleep(0, keep), str)
-        except Spent as spent:
-            output = report.stopped(work, task, str(spent), work.say(f"spent_{spent}"))
+        except BudgetSpent as spent:
+            output = report.stopped(agent, task, str(spent), agent.say(f"spent_{spent}"))
         except ModelUnavailable as error:
             # Failing would undo what a person approved, only because the model could not go on.
-            if not any(outcome.acted for outcome in work.outcomes.values()):
+            if not any(outcome.acted for outcome in agent.outcomes.values()):
                 raise
-            output = report.stopped(work, task, "model_unavailable", work.say("agent_model_failed", problem=error))
+            output = report.stopped(agent, task, "model_unavailable", agent.say("agent_model_failed", problem=error))
         return output.model_dump(mode="json")
 
-    async def _brief(self, name: str, run: Run, assignment: Assignment) -> Brief:
-        means, definition, language = self._means, self._definitions[name], language_of(assignment.task)
-        tools = [tool for tool in await means.toolbox.matching(definition.tools) if tool.allows(run.principal)]
-        skills = list(means.skills) if definition.skills is None else definition.skills
+    async def _snapshot(self, name: str, run: Run, assignment: TaskInput) -> AgentSnapshot:
+        dependencies, definition, language = self._dependencies, self._definitions[name], language_of(assignment.task)
+        tools = [tool for tool in await dependencies.toolbox.matching(definition.tools) if tool.allows(run.principal)]
+        skills = list(dependencies.skills) if definition.skills is None else definition.skills
         earlier = await self._runtime.earlier_steps(run.principal, FLOW_PREFIX + name, "/lesson", _LESSONS)
         grants = {id: await self._runtime.readable_grants(run.principal, id) for id, _ in earlier}
         earlier = [(id, event) for id, event in earlier if grants[id] is not None]
         lessons = [Lesson.model_validate(event.content) for _, event in earlier]
-        rules = [means.preamble(language, run.started_at), definition.instructions.strip()]
+        rules = [dependencies.preamble(language, run.started_at), definition.instructions.strip()]
         if skills:
-            listed = "\n".join(f"- {skill}: {means.skills[skill]}" for skill in skills)
-            rules.append(means.wording.say("agent_skills", language, skills=listed))
+            listed = "\n".join(f"- {skill}: {dependencies.skills[skill]}" for skill in skills)
+            rules.append(dependencies.translations.say("agent_skills", language, skills=listed))
         if lessons:
             listed = "\n".join(dict.fromkeys(f"- {lesson.text}" for lesson in lessons))
-            rules.append(means.wording.say("agent_lessons", language, lessons=listed))
-        profile, joined = await means.profile(run.principal), "\n\n".join(filter(None, rules))
-        tokens = means.model.tokens if means.model else Tokens()
+            rules.append(dependencies.translations.say("agent_lessons", language, lessons=listed))
+        profile, joined = await dependencies.profile(run.principal), "\n\n".join(filter(None, rules))
+        tokens = dependencies.model.tokens if dependencies.model else Tokens()
         prompt = assemble(joined, [], profile, "", tokens.of_text(joined) + _PROFILE_TOKENS, "act", tokens)
-        return Brief(
+        return AgentSnapshot(
             definition=definition,
             language=language,
             rules=prompt.messages[0].content,

@@ -10,7 +10,7 @@ from mishu.core import Citation, DataResult, Recollection
 from mishu.guards import AnswerCheck, Source
 from mishu.search import excerpt
 from mishu.text import stated_numbers
-from mishu.tools import FoundPassage, Outcome, ToolError, calculate
+from mishu.tools import FoundPassage, ToolError, ToolOutcome, calculate
 
 
 class Sources:
@@ -35,7 +35,7 @@ class Sources:
         self.memories[len(self.all)] = memory
         return snippet.model_copy(update={"n": self._number(memory.id, Source(snippet.text, snippet.label, "memory"))})
 
-    def add_outcome(self, outcome: Outcome, arguments: Mapping[str, Any], text: str) -> str:
+    def add_outcome(self, outcome: ToolOutcome, arguments: Mapping[str, Any], text: str) -> str:
         """Gives what the model reads of a call. `text` is the result, or as much of it as fits."""
         if outcome.status not in ("ok", "waiting"):
             return f"[{outcome.status}] {text}"

@@ -1,15 +1,14 @@
 """One turn: a tool loop around prefetched evidence, and a small path for when there is no model."""
 
-from mishu.chat.contexts import Context, ContextRequest, Contexts
+from mishu.chat.context_builder import Context, ContextBuilder, ContextRequest
 from mishu.chat.delegation import decision_in
-from mishu.chat.destinations import Classified, Destination, Destinations, IntentSettings, destinations_of
-from mishu.chat.evidence import LEEWAY, Gatherer
-from mishu.chat.forgetting import orders_erasure
-from mishu.chat.oversight import Oversight
+from mishu.chat.erasure import orders_erasure
+from mishu.chat.evidence import LEEWAY, Retriever
+from mishu.chat.moderation import Moderation
 from mishu.chat.request import ChatRequest
+from mishu.chat.routing import Classified, IntentRouter, IntentSettings, IntentTarget, intent_targets
 from mishu.chat.service import Chat, ChatEvent
-from mishu.chat.settings import ChatSettings
-from mishu.chat.toolset import Owner, Toolset
+from mishu.chat.toolset import ChatSettings, Owner, Toolset
 from mishu.chat.wiring import build_chat, tool_owners
 
 __all__ = [
@@ -20,18 +19,18 @@ __all__ = [
     "ChatSettings",
     "Classified",
     "Context",
+    "ContextBuilder",
     "ContextRequest",
-    "Contexts",
-    "Destination",
-    "Destinations",
-    "Gatherer",
+    "IntentRouter",
     "IntentSettings",
-    "Oversight",
+    "IntentTarget",
+    "Moderation",
     "Owner",
+    "Retriever",
     "Toolset",
     "build_chat",
     "decision_in",
-    "destinations_of",
+    "intent_targets",
     "orders_erasure",
     "tool_owners",
 ]

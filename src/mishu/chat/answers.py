@@ -5,19 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from mishu.analytics import Analytics
-from mishu.chat import quoting
+from mishu.capabilities.data import DataService
+from mishu.capabilities.knowledge import BaseSettings, KnowledgeSettings
+from mishu.capabilities.review import ReviewService
+from mishu.chat import extractive_answer
+from mishu.chat.agent import TurnAgent
+from mishu.chat.commands import MemoryCommands
 from mishu.chat.delegation import Delegation
-from mishu.chat.evidence import resting
+from mishu.chat.evidence import with_grants
 from mishu.chat.offline import Offline
-from mishu.chat.reflection import Reflection
 from mishu.chat.replies import joined, with_results
-from mishu.chat.work import TurnWork
 from mishu.core import DataResult, ModelUnavailable, Notice, NoticeType, Reply, Route
 from mishu.guards import AnswerCheck, Support, agree
-from mishu.knowledge import BaseSettings, KnowledgeSettings
 from mishu.models import ChatModel
-from mishu.review import Reviews
 from mishu.search import SearchSettings
 from mishu.text import asks
 
@@ -25,68 +25,68 @@ _DEGRADING = ("no_tools", "model_unavailable", "embedder_unavailable", "source_u
 
 
 @dataclass(frozen=True)
-class Answers:
+class ReplyBuilder:
     knowledge: KnowledgeSettings
     search: SearchSettings
     support: Support
     model: ChatModel | None
     second_model: ChatModel | None
     delegation: Delegation
-    reviews: Reviews
-    analytics: Analytics
-    reflection: Reflection
+    reviews: ReviewService
+    data_service: DataService
+    reflection: MemoryCommands
     offline: Offline
 
-    async def reply(self, work: TurnWork) -> Reply:
-        turn, voice = work.turn, work.turn.voice
+    async def reply(self, agent: TurnAgent) -> Reply:
+        turn, localizer = agent.turn, agent.turn.localizer
         # Rules do what was declared and the model has left undone, and all acting if it has no tools.
         is_declared = turn.known.declared and turn.known.declared.handler in ("process", "data")
-        if not work.has_something_to_show and (not work.has_tools or is_declared):
-            lacking = [] if work.has_tools else [voice.notice("no_tools")]
-            if done := await self.offline.act(turn, is_sure=work.has_tools):
+        if not agent.has_something_to_show and (not agent.has_tools or is_declared):
+            lacking = [] if agent.has_tools else [localizer.notice("no_tools")]
+            if done := await self.offline.act(turn, is_sure=agent.has_tools):
                 return done.model_copy(update={"degraded": bool(lacking), "notices": [*lacking, *done.notices]})
-        drafts = [(work.check(draft.content, not draft.cut_short), draft) for draft in reversed(work.drafts)]
+        drafts = [(agent.check(draft.content, not draft.cut_short), draft) for draft in reversed(agent.drafts)]
         check, draft = min(
             drafts, key=lambda pair: (not pair[0].answer.strip() and not pair[0].declined, len(pair[0].refused))
         )
         kinds: dict[NoticeType, Any] = {
-            "no_tools": not work.has_tools,
+            "no_tools": not agent.has_tools,
             "unsupported_removed": check.refused,
             "general_knowledge": check.general,
             "cut_short": draft.cut_short,
         }
-        notices = [voice.notice(kind) for kind, holds in kinds.items() if holds]
+        notices = [localizer.notice(kind) for kind, holds in kinds.items() if holds]
         is_gutted = check.refused and not check.uses and 2 * len(check.answer.strip()) < len(draft.content)
-        if (is_gutted or not check.answer.strip()) and not work.has_something_to_show:
-            words = self._instead(work, check)
+        if (is_gutted or not check.answer.strip()) and not agent.has_something_to_show:
+            words = self._instead(agent, check)
         else:
-            words = await self._unless_in_doubt(work, check, await self._cited(work, check))
-        results = [work.sources.results[at] for at in check.uses if at in work.sources.results]
-        return await self._whole(work, _noting(words, notices), results)
+            words = await self._unless_in_doubt(agent, check, await self._cited(agent, check))
+        results = [agent.sources.results[at] for at in check.uses if at in agent.sources.results]
+        return await self._whole(agent, _noting(words, notices), results)
 
-    async def unfinished(self, work: TurnWork, why: str, notice: Notice | None) -> Reply:
+    async def unfinished(self, agent: TurnAgent, why: str, notice: Notice | None) -> Reply:
         """Made without the model, from what the calls so far have given."""
-        acted = ", ".join(outcome.tool for outcome in work.in_order() if outcome.acted)
-        has_run = any(outcome.run_id for outcome in work.outcomes.values())
+        acted = ", ".join(outcome.tool for outcome in agent.in_order() if outcome.acted)
+        has_run = any(outcome.run_id for outcome in agent.outcomes.values())
         lines = [
             why or ("" if has_run or not notice else notice.message),
-            acted and work.say("agent_acted", tools=acted),
+            acted and agent.say("agent_acted", tools=acted),
         ]
         words = Reply(business_type="text", answer="\n".join(filter(None, lines)), notices=[notice] if notice else [])
-        if why == work.say("spent_lost_access"):
+        if why == agent.say("spent_lost_access"):
             return words.model_copy(update={"rests_on": []})
-        return await self._whole(work, words, [])
+        return await self._whole(agent, words, [])
 
-    def _instead(self, work: TurnWork, check: AnswerCheck) -> Reply:
-        turn = work.turn
+    def _instead(self, agent: TurnAgent, check: AnswerCheck) -> Reply:
+        turn = agent.turn
         if check.declined and not check.refused:
-            return quoting.unknown(turn.voice)
+            return extractive_answer.unknown(turn.localizer)
         if asks(turn.text) or turn.known.declared:
-            return quoting.quote(turn.evidence, turn.voice, self.search.min_confidence)
-        return Reply(business_type="text", answer=turn.voice.say("nothing_sound"))
+            return extractive_answer.quote(turn.evidence, turn.localizer, self.search.min_confidence)
+        return Reply(business_type="text", answer=turn.localizer.say("nothing_sound"))
 
-    async def _cited(self, work: TurnWork, check: AnswerCheck) -> Reply:
-        sources, turn = work.sources, work.turn
+    async def _cited(self, agent: TurnAgent, check: AnswerCheck) -> Reply:
+        sources, turn = agent.sources, agent.turn
         citations = [
             cited.model_copy(update={"support": await self.support.score(check.uses[at], cited.quote)})
             for at, cited in zip(check.numbers, sources.citations(check), strict=True)
@@ -106,34 +106,36 @@ class Answers:
             sources=list(dict.fromkeys(one.document for one in passages)),
             citations=citations,
             memories=list({one.id: one for one in memories}.values()),
-            notices=[turn.voice.notice("doubtful_figure")] if is_doubtful else [],
+            notices=[turn.localizer.notice("doubtful_figure")] if is_doubtful else [],
         )
 
-    async def _unless_in_doubt(self, work: TurnWork, check: AnswerCheck, reply: Reply) -> Reply:
-        turn, bases = work.turn, [self.knowledge.of(cited.kb) for cited in reply.citations]
+    async def _unless_in_doubt(self, agent: TurnAgent, check: AnswerCheck, reply: Reply) -> Reply:
+        turn, bases = agent.turn, [self.knowledge.of(cited.kb) for cited in reply.citations]
         is_sure = check.declined or (reply.confidence or 0) >= self.search.min_support
-        if not bases or (is_sure and await self._agreed(work, check, bases)):
+        if not bases or (is_sure and await self._agreed(agent, check, bases)):
             return reply
         ways = {base.on_doubt for base in bases}
         if "review" in ways:
-            await self.reviews.doubt(turn, resting(reply, turn.evidence, work.grants))
-            instead = quoting.unknown(turn.voice).model_copy(update={"answer": turn.voice.say("sent_for_review")})
+            await self.reviews.doubt(turn, with_grants(reply, turn.evidence, agent.grants))
+            instead = extractive_answer.unknown(turn.localizer).model_copy(
+                update={"answer": turn.localizer.say("sent_for_review")}
+            )
         elif ways == {"quote"}:
-            instead = quoting.quote(turn.evidence, turn.voice, self.search.min_confidence)
+            instead = extractive_answer.quote(turn.evidence, turn.localizer, self.search.min_confidence)
         else:
-            instead = quoting.unknown(turn.voice)
-        return _noting(instead, [turn.voice.notice("low_confidence")])
+            instead = extractive_answer.unknown(turn.localizer)
+        return _noting(instead, [turn.localizer.notice("low_confidence")])
 
-    async def _agreed(self, work: TurnWork, check: AnswerCheck, bases: Sequence[BaseSettings]) -> bool:
+    async def _agreed(self, agent: TurnAgent, check: AnswerCheck, bases: Sequence[BaseSettings]) -> bool:
         """The question is put again with all that has been read, as plain text, since it needs no more calls."""
-        turn = work.turn
+        turn = agent.turn
 
         async def agrees(model: ChatModel | None) -> bool:
             with suppress(ModelUnavailable):
                 if model:
-                    observed = model.observed(turn.run.tracer("answer", turn.voice.say("model_failed")))
-                    written = await observed.complete(work.plain_prompt(observed))
-                    return agree(check, work.check(written.message.content, not written.cut_short))
+                    observed = model.observed(turn.run.tracer("answer", turn.localizer.say("model_failed")))
+                    written = await observed.complete(agent.plain_prompt(observed))
+                    return agree(check, agent.check(written.message.content, not written.cut_short))
             return False
 
         samples = max(base.samples for base in bases)
@@ -142,35 +144,35 @@ class Answers:
             not any(base.second_opinion for base in bases) or await agrees(self.second_model)
         )
 
-    async def _whole(self, work: TurnWork, words: Reply, cited: Sequence[DataResult]) -> Reply:
+    async def _whole(self, agent: TurnAgent, words: Reply, cited: Sequence[DataResult]) -> Reply:
         """The words, then the tables that they cite or else all, then the work that the calls have begun."""
-        turn, outcomes = work.turn, work.in_order()
+        turn, outcomes = agent.turn, agent.in_order()
         for outcome in outcomes:
             if outcome.dispute and outcome.result:
                 # The asker has not chosen to share their rows, so the reviewer gets the queries and no figures.
-                role = self.analytics.sources[outcome.result.source].dictionary.reviewer
+                role = self.data_service.sources[outcome.result.source].dictionary.reviewer
                 await self.reviews.send(turn, "disputed_figure", role, note=outcome.dispute)
-        reply = with_results(words, cited or list(work.sources.results.values()))
+        reply = with_results(words, cited or list(agent.sources.results.values()))
         begun = {outcome.run_id: outcome for outcome in outcomes if outcome.run_id}
         for run_id, outcome in sorted(begun.items(), key=lambda item: item[1].waits):
-            report = await self.delegation.report(turn.run.principal, run_id, turn.voice)
+            report = await self.delegation.report(turn.run.principal, run_id, turn.localizer)
             shown = {"answer": outcome.shown, "memories": outcome.memories} if outcome.shown and report.pause else {}
             if report.pause and report.pause.kind == "in_doubt":  # whatever the model says of it is a guess
                 reply = reply.model_copy(update={"answer": "", "citations": []})
             reply = joined(reply, report.model_copy(update=shown))
         notices = [*reply.notices, *(notice for outcome in outcomes for notice in outcome.notices)]
         notices += self.offline.search_notices(turn)
-        made = [turn.voice.say("call_made", tool=outcome.tool) for outcome in outcomes if outcome.acted]
+        made = [turn.localizer.say("call_made", tool=outcome.tool) for outcome in outcomes if outcome.acted]
         update = {
             "answer": reply.answer
             or " ".join(made)
-            or turn.voice.say("see_table" if reply.results else "nothing_sound"),
+            or turn.localizer.say("see_table" if reply.results else "nothing_sound"),
             "notices": list({notice.message: notice for notice in notices}.values()),
             "degraded": reply.degraded or any(notice.type in _DEGRADING for notice in notices),
-            "steps": work.steps,
-            "routes": _routes(work, reply),
+            "steps": agent.steps,
+            "routes": _routes(agent, reply),
         }
-        reply = resting(reply.model_copy(update=update), turn.evidence, work.grants)
+        reply = with_grants(reply.model_copy(update=update), turn.evidence, agent.grants)
         return await self.reflection.with_conflict(turn, reply)
 
 
@@ -178,15 +180,15 @@ def _noting(reply: Reply, notices: list[Notice]) -> Reply:
     return reply.model_copy(update={"notices": [*reply.notices, *notices]})
 
 
-def _routes(work: TurnWork, reply: Reply) -> list[Route]:
-    has_read = any(outcome.tool.startswith("knowledge_") for outcome in work.outcomes.values())
+def _routes(agent: TurnAgent, reply: Reply) -> list[Route]:
+    has_read = any(outcome.tool.startswith("knowledge_") for outcome in agent.outcomes.values())
     served: list[tuple[Any, str | None]] = [("lookup", None)] * bool(
         reply.citations or reply.confidence == 0 or has_read
     )
     served += dict.fromkeys(("data", result.source) for result in reply.results)
     served += [("process", reply.process_id)] * bool(reply.process_id)
-    served += [("agent", agent) for agent in work.handed_to]
-    if declared := work.turn.known.declared:
+    served += [("agent", name) for name in agent.handed_to]
+    if declared := agent.turn.known.declared:
         name = next((name for handler, name in served if handler == declared.handler), None)
         others = [Route(handler=one, name=own, by="model") for one, own in served if one != declared.handler]
         return [declared.model_copy(update={"name": declared.name or name}), *others]

@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from mishu.capabilities.memory import Transcript
 from mishu.core import Forbidden, Principal, Reply, ToolCall, Value
-from mishu.memory import Transcript
+from mishu.i18n import Localizer
 from mishu.runtime import Flow, Run, Runtime, digest, run_source
 from mishu.text import Language
-from mishu.tools import Arguments, Caller, Outcome, Tool, Toolbox
-from mishu.wording import Voice
+from mishu.tools import Arguments, Tool, Toolbox, ToolCaller, ToolOutcome
 
 FLOW = "call"
 
@@ -29,23 +29,23 @@ class CallRequest(Value):
     session_id: str
 
 
-class Calls:
+class CallFlow:
     def __init__(
         self,
         runtime: Runtime,
         toolbox: Toolbox,
         transcript: Transcript,
-        voice: Voice,
+        localizer: Localizer,
         may_call: Callable[[Principal, Tool], bool],
     ) -> None:
         self._runtime = runtime
         self._toolbox = toolbox
         self._transcript = transcript
-        self._wording = voice.wording
+        self._translations = localizer.translations
         self._may_call = may_call
         runtime.register(Flow(FLOW, "1", self._flow))
 
-    async def make(self, turn: Run, key: str, request: CallRequest, grants: Sequence[str]) -> Outcome:
+    async def make(self, turn: Run, key: str, request: CallRequest, grants: Sequence[str]) -> ToolOutcome:
         """Its outcome, or word that it waits. Only a call that worked at once is left to the model to tell of."""
         id, input = f"run_{digest([turn.id, key])[:27]}", request.model_dump(mode="json")
         await self._runtime.start(FLOW, turn.principal, input, id=id, sources=[run_source(turn.id)], grants=grants)
@@ -53,10 +53,10 @@ class Calls:
         known: dict[str, Any] = {"tool": request.tool, "run_id": id, "sources": [run_source(id)]}
         if state.pauses:
             text = _IN_DOUBT if state.pauses[0].kind == "in_doubt" else _WAITS
-            return Outcome(status="waiting", text=text, waits=True, **known)
+            return ToolOutcome(status="waiting", text=text, waits=True, **known)
         if not isinstance(output := state.output, dict):
-            return Outcome(status="failed", text="It did not come to an end.", **known)
-        outcome = Outcome.model_validate(output["outcome"])
+            return ToolOutcome(status="failed", text="It did not come to an end.", **known)
+        outcome = ToolOutcome.model_validate(output["outcome"])
         return outcome.model_copy(update=known | ({"run_id": None} if outcome.status == "ok" else {}))
 
     async def _flow(self, run: Run, input: Any) -> JsonValue:
@@ -69,9 +69,11 @@ class Calls:
             if not await run.step("allowed", is_still_allowed, bool):
                 raise Forbidden(f"'{run.principal.user_id}' may no longer use the tool '{request.tool}'.")
 
-        caller = Caller(run, self._toolbox, [request.tool], {}, 1, lambda: math.inf, request.tainted, approved=approved)
+        caller = ToolCaller(
+            run, self._toolbox, [request.tool], {}, 1, lambda: math.inf, request.tainted, approved=approved
+        )
         outcome = await caller.call("call", ToolCall(id="call", name=request.tool, arguments=request.arguments))
-        say = partial(self._wording.say, tool=request.tool)
+        say = partial(self._translations.say, tool=request.tool)
         words = outcome.whole[:_SHOWN_CHARACTERS]
         if outcome.status == "ok":
             answer = say("call_done", request.language, result=words)

@@ -10,21 +10,20 @@ from typing import Any, cast
 
 from pydantic import BaseModel, JsonValue
 
-from mishu.agents import Agents, Assignment
+from mishu.agents import AgentService, TaskInput
+from mishu.capabilities.forms import PREFIX
+from mishu.capabilities.memory import Memory, StoredMessage
 from mishu.chat.calls import FLOW as CALL
+from mishu.chat.erasure import FLOW as ERASURE
 from mishu.chat.evidence import has_outside_text
-from mishu.chat.forgetting import FLOW as ERASURE
-from mishu.chat.form_replies import form_reply
 from mishu.chat.phrases import is_editing
-from mishu.chat.replies import joined
-from mishu.chat.request import ChatRequest, Turn
-from mishu.chat.situation import TurnContext
+from mishu.chat.replies import form_reply, joined
+from mishu.chat.request import ChatRequest, TurnInput
+from mishu.chat.turn_context import TurnContext
 from mishu.core import WITHDRAWN, Citation, Conflict, InvalidInput, NotFound, Pause, Principal, Reply
-from mishu.memory import Memory, StoredMessage
-from mishu.processes import PREFIX
-from mishu.runtime import AlreadyAnswered, Desk, Run, RunState, Runtime, digest, run_source
+from mishu.i18n import Localizer
+from mishu.runtime import AlreadyAnswered, Run, RunService, RunState, Runtime, digest, run_source
 from mishu.text import asks, language_of, normalise
-from mishu.wording import Voice
 
 _HISTORY = 6
 _ID: Any = str | None
@@ -53,7 +52,7 @@ class _Result(BaseModel):
 
 def decision_in(request: ChatRequest) -> bool | None:
     """Whether the message is a plain yes or no."""
-    if isinstance(request, Turn) and request.confirms_erasure:
+    if isinstance(request, TurnInput) and request.confirms_erasure:
         return True
     if request.action:
         return None if request.action == "confirm" and is_editing(request.text) else request.action == "confirm"
@@ -68,8 +67,8 @@ def decision_in(request: ChatRequest) -> bool | None:
 @dataclass(frozen=True)
 class Delegation:
     runtime: Runtime
-    desk: Desk
-    agents: Agents
+    run_service: RunService
+    agents: AgentService
     memory: Memory
 
     def named(self, run: Run, request: ChatRequest) -> str | None:
@@ -82,7 +81,7 @@ class Delegation:
         history = evidence.history[-_HISTORY:]
         while history and history[0].role != "user":
             history = history[1:]
-        assignment = Assignment(
+        assignment = TaskInput(
             task=text.strip().removeprefix(f"@{agent}").strip() or text,
             history=history,
             tainted=grants is not None or (bool(history) and await self._has_outside_text(run)),
@@ -97,20 +96,20 @@ class Delegation:
             grants=grants or (evidence.history_grants if history else ()),
         )
 
-    async def decide(self, run: Run, request: Turn, approved: bool) -> str | None:
+    async def decide(self, run: Run, request: TurnInput, approved: bool) -> str | None:
         """The run whose question was answered. None if a yes or no in words answers nothing."""
         # A step of its own, since an erasure takes away the reply that asked for it.
         pause_id = request.pause_id or await run.step("meant", partial(self._meant, run, request, approved), _ID)
         return await run.step("decide", partial(self._answer, run, request, pause_id, approved), _ID)
 
-    async def _meant(self, run: Run, request: Turn, approved: bool) -> str | None:
+    async def _meant(self, run: Run, request: TurnInput, approved: bool) -> str | None:
         is_explicit = bool(_EXPLICIT.search(normalise(request.text)))
         shown = await self._last_shown(run, is_explicit, withdraws=is_explicit and not approved)
         if not shown or (shown.kind == "clarification" and approved):
             return None
         return None if request.confirms_erasure and not _erases_all(shown) else shown.id
 
-    async def _answer(self, run: Run, request: Turn, pause_id: str | None, approved: bool) -> str | None:
+    async def _answer(self, run: Run, request: TurnInput, pause_id: str | None, approved: bool) -> str | None:
         if not pause_id:
             return None
         run_id = await self.runtime.run_asking(run.principal, pause_id)
@@ -142,7 +141,7 @@ class Delegation:
     async def cancels_instead(self, turn: RunState) -> list[str] | None:
         """A yes cannot be taken back, so its turn goes on to say what came of it. An agent that it set going stops."""
         events = await self.runtime.events(turn.id)
-        if turn.erased or decision_in(Turn.model_validate(events[0].content)) is None:
+        if turn.erased or decision_in(TurnInput.model_validate(events[0].content)) is None:
             return None
         decided = [event.content for event in events if (event.kind, event.key) == ("step", "decide")]
         if decided == [None]:
@@ -156,40 +155,42 @@ class Delegation:
             await self.runtime.answer(run_id, pause.id, turn.principal, text, [run_source(turn.id)])
         return run_id
 
-    async def report(self, principal: Principal, run_id: str, voice: Voice, wait: bool = True) -> Reply:
-        state = await self.desk.outcome(principal, run_id, wait)
+    async def report(self, principal: Principal, run_id: str, localizer: Localizer, wait: bool = True) -> Reply:
+        state = await self.run_service.outcome(principal, run_id, wait)
         grants = await self.runtime.readable_grants(principal, run_id)
-        reply = self._worded(state, voice).model_copy(update={"rests_on": grants or []})
+        reply = self._worded(state, localizer).model_copy(update={"rests_on": grants or []})
         if isinstance(state.output, dict) and (form := state.output.get("form_run_id")):
-            return joined(reply, await self.report(principal, str(form), voice, wait))
+            return joined(reply, await self.report(principal, str(form), localizer, wait))
         return reply
 
-    def _worded(self, state: RunState, voice: Voice) -> Reply:
+    def _worded(self, state: RunState, localizer: Localizer) -> Reply:
         run_id = state.id
-        if form := form_reply(state, voice):
+        if form := form_reply(state, localizer):
             return form
         reply = Reply(business_type="text", answer="", agent_run_id=run_id)
         if state.erased or state.status == "running":
-            return reply.model_copy(update={"answer": voice.say("erase_lapsed" if state.erased else "still_working")})
+            return reply.model_copy(
+                update={"answer": localizer.say("erase_lapsed" if state.erased else "still_working")}
+            )
         if state.pauses:
             pause = min(state.pauses, key=lambda pause: bool(pause.role))
-            return reply.model_copy(update={"answer": _asking(pause, run_id, voice), "pause": pause})
+            return reply.model_copy(update={"answer": _asking(pause, run_id, localizer), "pause": pause})
         if state.flow == ERASURE and state.status != "done":
-            return reply.model_copy(update={"answer": voice.say("erase_lapsed")})
+            return reply.model_copy(update={"answer": localizer.say("erase_lapsed")})
         if state.output == WITHDRAWN:
-            return reply.model_copy(update={"answer": voice.say("lost_access")})
+            return reply.model_copy(update={"answer": localizer.say("lost_access")})
         if state.status == "cancelled":
-            return reply.model_copy(update={"answer": voice.say("agent_cancelled", remains=state.output or "")})
+            return reply.model_copy(update={"answer": localizer.say("agent_cancelled", remains=state.output or "")})
         if state.error:
             down = state.error.type == "model_unavailable"
             if down:  # as for a question that rules cannot answer, which may be handed to a person
                 reply = reply.model_copy(
                     update={
-                        "notices": [voice.notice("model_unavailable", problem=state.error.message)],
+                        "notices": [localizer.notice("model_unavailable", problem=state.error.message)],
                         "confidence": 0,
                     }
                 )
-            answer = voice.say("agent_failed", problem=state.error.message)
+            answer = localizer.say("agent_failed", problem=state.error.message)
             return reply.model_copy(update={"answer": answer, "degraded": down})
         report = _Result.model_validate(state.result())
         return Reply(
@@ -251,14 +252,18 @@ def _fields_of(pause: Pause) -> set[str]:
     return set(question["form_schema"]["properties"])
 
 
-def _asking(pause: Pause, run_id: str, voice: Voice) -> str:
+def _asking(pause: Pause, run_id: str, localizer: Localizer) -> str:
     question = pause.question if isinstance(pause.question, dict) else {}
     call = f"{question.get('tool')} {json.dumps(question.get('arguments'), ensure_ascii=False)}"
     if isinstance(message := question.get("message"), str) and "tool" not in question:
-        voice = replace(voice, language=language_of(message, default=voice.language))
-        return voice.say("asks_in_words", message=message) if pause.kind == "approval" and not pause.role else message
+        localizer = replace(localizer, language=language_of(message, default=localizer.language))
+        return (
+            localizer.say("asks_in_words", message=message) if pause.kind == "approval" and not pause.role else message
+        )
     if pause.kind == "in_doubt":
-        return voice.say("asks_in_doubt", call=call, run=run_id)
+        return localizer.say("asks_in_doubt", call=call, run=run_id)
     if pause.role:
-        return voice.say("asks_role", call=call, role=pause.role)
-    return voice.say("asks_after_untrusted" if question.get("because") == "untrusted_content" else "asks", call=call)
+        return localizer.say("asks_role", call=call, role=pause.role)
+    return localizer.say(
+        "asks_after_untrusted" if question.get("because") == "untrusted_content" else "asks", call=call
+    )

@@ -4,6 +4,18 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from mishu.capabilities.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved, own_base, stands_alone
+from mishu.capabilities.memory import (
+    Fact,
+    Memory,
+    MemoryHit,
+    MemoryQuery,
+    Situation,
+    Standing,
+    StoredMessage,
+    holds_in,
+    weight,
+)
 from mishu.chat.phrases import is_personal, looks_back
 from mishu.context import Snippet
 from mishu.core import (
@@ -21,10 +33,8 @@ from mishu.core import (
     version_grants,
 )
 from mishu.guards import Numbering
-from mishu.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved, own_base, stands_alone
-from mishu.memory import Fact, Memory, MemoryHit, MemoryQuery, Situation, Standing, StoredMessage, holds_in, weight
+from mishu.i18n import Localizer
 from mishu.text import asks
-from mishu.wording import Voice
 
 # A model can judge evidence that is too doubtful to quote, down to this share of `search.min_confidence`.
 LEEWAY = 0.5
@@ -71,7 +81,7 @@ class Evidence(Value):
 
 
 @dataclass(frozen=True)
-class Asking:
+class EvidenceQuery:
     """`message` is the request as stored, if it has been."""
 
     principal: Principal
@@ -82,15 +92,17 @@ class Asking:
     attachments: Sequence[str] = ()
 
 
-class Gatherer:
-    def __init__(self, memory: Memory, knowledge: Knowledge, withdrawn: Withdrawn, voice: Voice, passages: int) -> None:
+class Retriever:
+    def __init__(
+        self, memory: Memory, knowledge: Knowledge, withdrawn: Withdrawn, localizer: Localizer, passages: int
+    ) -> None:
         self._withdrawn = withdrawn
         self._memory = memory
         self._knowledge = knowledge
-        self._voice = voice
+        self._localizer = localizer
         self._passages = passages
 
-    async def gather(self, asking: Asking) -> Evidence:
+    async def gather(self, asking: EvidenceQuery) -> Evidence:
         memory, situation = self._memory, asking.situation.model_copy(update={"looks_back": looks_back(asking.text)})
         asking = replace(asking, situation=situation)
         earlier, summaries = await self._session(asking)
@@ -119,8 +131,8 @@ class Gatherer:
             mark = standing.marks.get(turn.seq) if turn.role == "user" else mark
             # Its markers named that turn's sources, and would be taken for this one's.
             content = Numbering().add(turn.content, []) if turn.reply and turn.reply.citations else turn.content
-            content = f"{content} {self._voice.say(f'mark_{mark.status}')}" if mark else content
-            content = self._voice.say("mark_withdrawn") if turn.reply and turn.seq not in grants else content
+            content = f"{content} {self._localizer.say(f'mark_{mark.status}')}" if mark else content
+            content = self._localizer.say("mark_withdrawn") if turn.reply and turn.seq not in grants else content
             history.append(Message.model_validate({"role": turn.role, "content": content}))
         last = earlier[-1].reply if earlier and earlier[-1].seq in grants else None
         replies = [turn.reply for turn in earlier if turn.reply and turn.seq in grants]
@@ -168,7 +180,7 @@ class Gatherer:
             for fact in sorted(lasting, key=lambda fact: (-weight(fact, now()), -fact.at.timestamp()))[:_PROFILE]
         ]
 
-    async def passages(self, asking: Asking, query: str) -> Retrieved:
+    async def passages(self, asking: EvidenceQuery, query: str) -> Retrieved:
         """Files that come with a message are what it is about, however little it shares with their words."""
         knowledge, principal = self._knowledge, asking.principal
         if not asking.documents:
@@ -181,7 +193,7 @@ class Gatherer:
         own = [hit.model_copy(update={"confidence": max(hit.confidence, _ATTACHED)}) for hit in own]
         return found.model_copy(update={"results": own + [hit for hit in found.results if not owned([hit])][:2]})
 
-    async def _session(self, asking: Asking) -> tuple[list[StoredMessage], list[Snippet]]:
+    async def _session(self, asking: EvidenceQuery) -> tuple[list[StoredMessage], list[Snippet]]:
         """The window of recent messages, and the summaries of what lies outside it."""
         sessions, id, window = self._memory.sessions, asking.situation.session_id, self._memory.settings.window_messages
         this = await sessions.all(asking.principal, id=id) if id else []
@@ -193,7 +205,7 @@ class Gatherer:
         summaries = [Snippet(kind="summary", text=one.summary, id=str(one.summary_id)) for one in told if one.summary]
         return [turn for turn in earlier if turn.role != "tool"], summaries
 
-    async def _search(self, asking: Asking, query: str) -> Evidence:
+    async def _search(self, asking: EvidenceQuery, query: str) -> Evidence:
         principal, own = asking.principal, asking.message
         recalled, retrieved = await asyncio.gather(
             self._memory.search(principal, MemoryQuery(query=query, k=3 * _MEMORIES), asking.situation),
@@ -242,7 +254,7 @@ def _grants_of(reply: Reply) -> set[str]:
     return {*(reply.rests_on or ()), *version_grants(reply.citations)}
 
 
-def resting(reply: Reply, evidence: Evidence, prompted: Sequence[str] = ()) -> Reply:
+def with_grants(reply: Reply, evidence: Evidence, prompted: Sequence[str] = ()) -> Reply:
     """With all that it rests on: what it shows, and what a model was `prompted` with, which it may have reworded.
 
     An answer with citations of its own does not go stale with the documents that earlier replies cited.
@@ -258,18 +270,18 @@ def owned(passages: Sequence[KnowledgeHit]) -> list[str]:
     return [hit.document_id for hit in passages if hit.kb.startswith("@")]
 
 
-def snippet(hit: MemoryHit | KnowledgeHit, voice: Voice) -> Snippet:
+def snippet(hit: MemoryHit | KnowledgeHit, localizer: Localizer) -> Snippet:
     if isinstance(hit, KnowledgeHit):
-        place = [hit.document, hit.page and voice.say("page", page=hit.page), hit.section]
+        place = [hit.document, hit.page and localizer.say("page", page=hit.page), hit.section]
         where = " · ".join(str(part) for part in place if part)
         return Snippet(kind="document", label=where, text=hit.context or hit.text, id=hit.document_id)
     who = "earlier task" if hit.is_conclusion else hit.group and f"shared by {hit.group}"
     label = [
         who or hit.name or hit.role or hit.kind,
-        voice.date(hit.at),
+        localizer.date(hit.at),
         f"about {hit.event_date}" if hit.event_date else "",
     ]
-    mark = "" if hit.status == "active" else f" {voice.say(f'mark_{hit.status}')}"
+    mark = "" if hit.status == "active" else f" {localizer.say(f'mark_{hit.status}')}"
     return Snippet(kind="memory", label=", ".join(filter(None, label)), text=hit.text + mark, id=hit.id)
 
 

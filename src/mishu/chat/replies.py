@@ -2,8 +2,13 @@
 
 from collections.abc import Sequence
 
-from mishu.core import DataResult, Reply
+from pydantic import JsonValue
+
+from mishu.capabilities.forms import PREFIX, Form, FormOutcome
+from mishu.core import DataResult, Pause, Reply
 from mishu.guards import Numbering
+from mishu.i18n import Localizer
+from mishu.runtime import RunState
 
 
 def with_results(reply: Reply, results: Sequence[DataResult]) -> Reply:
@@ -33,4 +38,44 @@ def joined(first: Reply, second: Reply) -> Reply:
             "rests_on": sorted({*(first.rests_on or ()), *(second.rests_on or ())}),
         }
         | ({"form_data": second.form_data, "form_schema": second.form_schema} if second.process_id else {})
+    )
+
+
+def form_reply(state: RunState, localizer: Localizer) -> Reply | None:
+    """None unless it is a process's run that has a form to show."""
+    if not state.flow.startswith(PREFIX):
+        return None
+    pause: Pause | None = state.pauses[0] if state.pauses else None
+    if pause and pause.kind == "form":
+        form = Form.model_validate(pause.question)
+        return _reply(state, form, form.message, pause=pause)
+    if pause and pause.kind == "approval" and isinstance(pause.question, dict):
+        form = Form.model_validate(
+            {**{k: v for k, v in pause.question.items() if k != "applicant"}, "is_complete": True}
+        )
+        return _reply(state, form, localizer.say("process_awaits", role=pause.role), pause=pause)
+    if pause and isinstance(pause.question, dict) and isinstance(sent := pause.question["arguments"], dict):
+        form = Form.model_validate({"process_id": sent["process"], "form_data": sent["fields"], "is_complete": True})
+        return _reply(state, form, localizer.say("process_in_doubt", run=state.id), pause=pause)
+    if state.status != "done":
+        return None
+    outcome = FormOutcome.model_validate(state.result())
+    if outcome.status == "cancelled":
+        return Reply(business_type="text", answer=outcome.answer, agent_run_id=state.id)
+    return _reply(state, outcome.form, outcome.answer, receipt=outcome.receipt)
+
+
+def _reply(state: RunState, form: Form, answer: str, pause: Pause | None = None, receipt: JsonValue = None) -> Reply:
+    return Reply(
+        business_type="process_form",
+        answer=answer,
+        agent_run_id=state.id,
+        process_id=form.process_id,
+        form_data={name: value for name, value in form.form_data.items() if value is not None},
+        form_schema=form.form_schema,
+        missing_params=form.missing_params,
+        problems=form.problems,
+        is_complete="1" if form.is_complete else "0",
+        pause=pause,
+        receipt=receipt,
     )

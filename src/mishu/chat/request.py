@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AliasChoices, Field, JsonValue, model_validator
 
+from mishu.capabilities.memory import MAX_CHARACTERS, Selection
 from mishu.core import Name, Text, Value, storable
-from mishu.memory import MAX_CHARACTERS, Selection
 
 
 class ChatRequest(Value):
@@ -48,7 +48,7 @@ class ChatRequest(Value):
         return self.content or self.action or json.dumps(self.form_data, ensure_ascii=False)
 
 
-class Turn(ChatRequest):
+class TurnInput(ChatRequest):
     """A request as stored. An order to forget may repeat the secret, so only the ids that it names are kept."""
 
     forget: Selection | None = None

@@ -7,12 +7,12 @@ from typing import Literal
 
 from pydantic import Field
 
+from mishu.capabilities.knowledge import Knowledge
 from mishu.chat.delegation import decision_in
-from mishu.chat.forgetting import confirms_erasing_all
+from mishu.chat.erasure import confirms_erasing_all
 from mishu.chat.request import ChatRequest
-from mishu.chat.turn import Turns
+from mishu.chat.turn import TurnFlow
 from mishu.core import Principal, Reply, TurnStep, Value, new_id
-from mishu.knowledge import Knowledge
 from mishu.runtime import Runtime
 from mishu.text import language_of
 
@@ -30,18 +30,22 @@ class ChatEvent(Value):
 
 class Chat:
     def __init__(
-        self, runtime: Runtime, turns: Turns, knowledge: Knowledge, admit: Callable[[Principal, str], Awaitable[None]]
+        self,
+        runtime: Runtime,
+        turns: TurnFlow,
+        knowledge: Knowledge,
+        admit: Callable[[Principal, str], Awaitable[None]],
     ) -> None:
         self._admit = admit
-        self._oversight = turns.oversight
+        self._moderation = turns.moderation
         self._attachments = knowledge.attachments
         self._runtime = runtime
         self._flow = turns.flow.name
         self._delegation = turns.delegation
         self._agents = turns.delegation.agents
-        self._forgetting = turns.offline.forgetting
+        self._erasure_flow = turns.offline.erasure_flow
         self._has_model = bool(turns.prefetcher.model)
-        self._voice = turns.voice
+        self._localizer = turns.localizer
         runtime.register(turns.flow)
 
     async def start(self, principal: Principal, request: ChatRequest, run_id: str | None = None) -> str:
@@ -51,13 +55,13 @@ class Chat:
         await self._attachments.named(principal, request.attachments)
         if decision_in(request) is None:  # a form can be confirmed or cancelled whatever is left of a quota
             await self._admit(principal, request.text)
-        input = request.model_dump(mode="json", include=set(ChatRequest.model_fields)) | self._oversight.admitted(
+        input = request.model_dump(mode="json", include=set(ChatRequest.model_fields)) | self._moderation.admitted(
             request
         )
         # With a model, its tool finds what an order to forget means.
         is_read = not input["held"] and (not self._has_model or confirms_erasing_all(request.text))
-        if is_read and (what := await self._forgetting.select(principal, request.text)):
-            input["content"] = self._voice.wording.say("forget_order", language_of(request.text))
+        if is_read and (what := await self._erasure_flow.select(principal, request.text)):
+            input["content"] = self._localizer.translations.say("forget_order", language_of(request.text))
             input |= {"forget": what.model_dump(mode="json"), "confirms_erasure": confirms_erasing_all(request.text)}
         return await self._runtime.start(self._flow, principal, input, request.session_id or new_id("session"), run_id)
 
@@ -67,7 +71,9 @@ class Chat:
     async def report(self, begun: Reply) -> Reply:
         """Where the form or the agent's run that a reply began stands now."""
         owner = (await self._runtime.state(run_id := str(begun.agent_run_id))).principal
-        return await self._delegation.report(owner, run_id, replace(self._voice, language=language_of(begun.answer)))
+        return await self._delegation.report(
+            owner, run_id, replace(self._localizer, language=language_of(begun.answer))
+        )
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[ChatEvent]:
         turn = {"run_id": run_id, "session_id": (await self._runtime.state(run_id)).session_id}

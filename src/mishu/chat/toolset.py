@@ -4,13 +4,26 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from mishu.chat.destinations import Destinations
-from mishu.chat.settings import ChatSettings
-from mishu.chat.situation import TurnContext
-from mishu.core import Offer, Principal, role_grant
+from pydantic import Field
+
+from mishu.capabilities.forms import form_tool_name
+from mishu.chat.routing import IntentRouter
+from mishu.chat.turn_context import TurnContext
+from mishu.core import Name, Offer, Principal, Value, role_grant
 from mishu.models import Embedder
-from mishu.processes import form_tool_name
-from mishu.tools import Tool, Toolbox, fitting
+from mishu.tools import Tool, Toolbox, rank_tools
+
+
+class ChatSettings(Value):
+    steps: int = Field(default=10, ge=1, description="Calls of the model in one turn.")
+    tool_calls: int = Field(default=30, ge=0, description="Calls of tools in one turn.")
+    tokens: int = Field(default=300_000, ge=1, description="Tokens in one turn.")
+    seconds: float | None = Field(default=None, gt=0, description="A turn's time; 3 × `llm.max_seconds` if absent.")
+    tools: list[Name] = Field(
+        default=["*"], description="Which of the workspace's and connectors' tools chat may call."
+    )
+    max_tools: int = Field(default=12, ge=1, description="With more forms and such tools, those that fit are offered.")
+
 
 _EVERYDAY = ("calculate", "date_*", "memory_*", "knowledge_read", "compare_readings")
 _FOR_HANDLER = {
@@ -37,7 +50,7 @@ class Owner:
 class Toolset:
     toolbox: Toolbox
     settings: ChatSettings
-    destinations: Destinations
+    intent_router: IntentRouter
     embedder: Embedder | None
     owners: Sequence[Owner]
 
@@ -79,11 +92,11 @@ class Toolset:
 
     async def ranked(self, turn: TurnContext, tools: Sequence[Tool]) -> list[str]:
         """Their names, the likeliest to be needed first, for when not all can be offered."""
-        matches = await self.destinations.rank(turn.run.principal, turn.text[:2000])
-        led_to = [self.destinations.by_intent[match.intent] for match in matches[:2]]
+        matches = await self.intent_router.rank(turn.run.principal, turn.text[:2000])
+        led_to = [self.intent_router.by_intent[match.intent] for match in matches[:2]]
         forms = [turn.known.form.form.process_id] if turn.known.form else []
         forms += [str(one.name) for one in led_to if one.handler == "process"]
-        specs = await fitting(turn.text, [tool.spec for tool in tools], len(tools) - 1, self.embedder)
+        specs = await rank_tools(turn.text, [tool.spec for tool in tools], len(tools) - 1, self.embedder)
         known = [tool.name for tool in tools]
         first = [name for name in map(form_tool_name, forms) if name in known]
         return list(dict.fromkeys([*first, *(spec.name for spec in specs), *known]))

@@ -8,43 +8,43 @@ from typing import Any
 from pydantic import JsonValue
 
 from mishu.agents import react
-from mishu.chat.answers import Answers
+from mishu.capabilities.knowledge import Attachments
+from mishu.capabilities.memory import NewMessage, StoredMessage, Transcript
+from mishu.chat.agent import TurnAgent, TurnAgentFactory
+from mishu.chat.answers import ReplyBuilder
 from mishu.chat.commands import Commands
 from mishu.chat.delegation import Delegation, decision_in, is_erasure
-from mishu.chat.evidence import resting
+from mishu.chat.evidence import with_grants
+from mishu.chat.moderation import Moderation
 from mishu.chat.offline import Offline
-from mishu.chat.oversight import Oversight
 from mishu.chat.prefetch import Prefetcher
-from mishu.chat.request import Turn
-from mishu.chat.situation import Prefetched, TurnContext
+from mishu.chat.request import TurnInput
 from mishu.chat.streaming import Stream
-from mishu.chat.work import TurnWork, Workbench
+from mishu.chat.turn_context import Prefetched, TurnContext
 from mishu.core import Conflict, ModelUnavailable, Notice, Reply, ToolsRefused
-from mishu.knowledge import Attachments
-from mishu.memory import NewMessage, StoredMessage, Transcript
+from mishu.i18n import Localizer
 from mishu.models import embedding_once
 from mishu.runtime import Flow, Run, run_source
-from mishu.telemetry import acting, current
+from mishu.telemetry import activity_scope, current_activity
 from mishu.text import language_of
-from mishu.tools import Spent
-from mishu.wording import Voice
+from mishu.tools import BudgetSpent
 
 Answer = Callable[[], Awaitable[Reply]]
 """Makes the reply. It is called inside a step, so it may read and change things."""
 
 
 @dataclass(frozen=True)
-class Turns:
+class TurnFlow:
     transcript: Transcript
     attachments: Attachments
-    oversight: Oversight
+    moderation: Moderation
     delegation: Delegation
     prefetcher: Prefetcher
     commands: Commands
-    workbench: Workbench
-    answers: Answers
+    agent_factory: TurnAgentFactory
+    answers: ReplyBuilder
     offline: Offline
-    voice: Voice
+    localizer: Localizer
 
     @property
     def flow(self) -> Flow:
@@ -52,9 +52,9 @@ class Turns:
 
     async def _flow(self, run: Run, input: Any) -> JsonValue:
         with embedding_once():
-            return (await self._turn(run, Turn.model_validate(input))).model_dump(mode="json")
+            return (await self._turn(run, TurnInput.model_validate(input))).model_dump(mode="json")
 
-    async def _turn(self, run: Run, request: Turn) -> Reply:
+    async def _turn(self, run: Run, request: TurnInput) -> Reply:
         held, decided = await self._screen(run, request), None
         # Code alone acts on a yes or a no. The model never confirms anything.
         if not held and (approved := decision_in(request)) is not None:
@@ -65,62 +65,62 @@ class Turns:
 
         history = known.evidence.history
         language = language_of(request.content or "", default=language_of(history[-1].content) if history else "en")
-        turn = TurnContext(run, request, message.id, known, replace(self.voice, language=language))
-        stream = Stream(run, self.oversight.outgoing)
+        turn = TurnContext(run, request, message.id, known, replace(self.localizer, language=language))
+        stream = Stream(run, self.moderation.outgoing)
         answer = self.commands.answer_to(turn, held, decided) or await self._think(turn, stream)
 
         async def release() -> Reply:
-            reply = resting(await answer(), turn.evidence)
-            reply = reply if held else await self.oversight.released(turn, reply)
+            reply = with_grants(await answer(), turn.evidence)
+            reply = reply if held else await self.moderation.released(turn, reply)
             await stream.finish(reply.answer)
             return reply
 
         reply = await run.step("answer", release, Reply, _reply_sources, lambda reply: reply.rests_on or ())
         reply = reply.model_copy(
-            update={"session_id": run.session_id, "run_id": run.id, "trace_id": current().trace_id}
+            update={"session_id": run.session_id, "run_id": run.id, "trace_id": current_activity().trace_id}
         )
         await run.write("reply", partial(self._store_reply, run, request, reply), str)
-        if observer := current().observer:
+        if observer := current_activity().observer:
             observer.replies.labels(reply.business_type, reply.degraded).inc()
         return reply
 
     async def _think(self, turn: TurnContext, stream: Stream) -> Answer:
         """The loop of a `react` agent, with this person's tools. Without a model, the offline path answers."""
         if turn.run.resumed and await turn.run.has_lost_access():
-            raise Conflict(turn.voice.say("lost_access"))
+            raise Conflict(turn.localizer.say("lost_access"))
         if not turn.known.has_model:
-            return partial(self.offline.reply, turn, turn.voice.notice("no_model"))
-        work = await self.workbench.prepare(turn, stream, turn.known.has_tools)
+            return partial(self.offline.reply, turn, turn.localizer.notice("no_model"))
+        agent = await self.agent_factory.prepare(turn, stream, turn.known.has_tools)
         try:
             try:
-                await self._loop(work, "main")
+                await self._loop(agent, "main")
             except ToolsRefused:
-                if work.has_something_to_show:
+                if agent.has_something_to_show:
                     raise
-                work = await self.workbench.prepare(turn, stream, has_tools=False)
-                await self._loop(work, "plain")
-        except Spent as spent:
-            return partial(self.answers.unfinished, work, turn.voice.say(f"spent_{spent}"), None)
+                agent = await self.agent_factory.prepare(turn, stream, has_tools=False)
+                await self._loop(agent, "plain")
+        except BudgetSpent as spent:
+            return partial(self.answers.unfinished, agent, turn.localizer.say(f"spent_{spent}"), None)
         except ModelUnavailable as error:
-            notice: Notice = turn.voice.notice("model_unavailable", problem=error)
-            if work.has_something_to_show:
-                return partial(self.answers.unfinished, work, "", notice)
+            notice: Notice = turn.localizer.notice("model_unavailable", problem=error)
+            if agent.has_something_to_show:
+                return partial(self.answers.unfinished, agent, "", notice)
             return partial(self.offline.reply, turn, notice)
-        return partial(self.answers.reply, work)
+        return partial(self.answers.reply, agent)
 
-    async def _loop(self, work: TurnWork, key: str) -> None:
-        with acting(feature="chat"):
-            await react(work, key, work.turn.text)
+    async def _loop(self, agent: TurnAgent, key: str) -> None:
+        with activity_scope(feature="chat"):
+            await react(agent, key, agent.turn.text)
 
-    async def _screen(self, run: Run, request: Turn) -> str | None:
+    async def _screen(self, run: Run, request: TurnInput) -> str | None:
         """How the message is held back, if it is."""
-        if request.held or not (self.oversight.screens and request.content and decision_in(request) is None):
+        if request.held or not (self.moderation.screens and request.content and decision_in(request) is None):
             return request.held
-        screen = partial(self.oversight.is_unsafe, request.content, self.voice.say("screen_rules"))
-        with acting(feature="screening"):
+        screen = partial(self.moderation.is_unsafe, request.content, self.localizer.say("screen_rules"))
+        with activity_scope(feature="screening"):
             return "block" if await run.step("screen", screen, bool) else None
 
-    async def _store_message(self, run: Run, request: Turn, is_held: bool) -> Callable[[Any], StoredMessage]:
+    async def _store_message(self, run: Run, request: TurnInput, is_held: bool) -> Callable[[Any], StoredMessage]:
         scope, session_id = request.model_dump(include={"task", "workspace"}), str(run.session_id)
         message = NewMessage(role="user", content="***" if is_held else request.text, **scope)
         drafts = await self.transcript.draft([message], with_vectors=True)
@@ -132,7 +132,7 @@ class Turns:
 
         return store
 
-    async def _store_reply(self, run: Run, request: Turn, reply: Reply) -> Callable[[Any], str]:
+    async def _store_reply(self, run: Run, request: TurnInput, reply: Reply) -> Callable[[Any], str]:
         drafts, session_id = [self.transcript.draft_reply(reply, request.task)], str(run.session_id)
         return lambda connection: self.transcript.store(connection, run.principal, session_id, drafts, run.id)[0].id
 

@@ -4,37 +4,35 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from mishu.agents import AgentDefinition, Agents, Means
-from mishu.analytics import Analytics
-from mishu.chat.answers import Answers
-from mishu.chat.calls import Calls
-from mishu.chat.commands import Commands
+from mishu.agents import AgentDefinition, AgentDependencies, AgentService
+from mishu.agents.skills import Skills
+from mishu.capabilities.data import DataService
+from mishu.capabilities.forms import FormDefinition, FormService
+from mishu.capabilities.knowledge import Knowledge
+from mishu.capabilities.memory import Memory
+from mishu.capabilities.review import ReviewService
+from mishu.chat.agent import TurnAgentFactory
+from mishu.chat.answers import ReplyBuilder
+from mishu.chat.calls import CallFlow
+from mishu.chat.commands import Commands, MemoryCommands
 from mishu.chat.delegation import Delegation
-from mishu.chat.evidence import Gatherer
-from mishu.chat.forgetting import Forgetting
-from mishu.chat.forms import FormTalk
+from mishu.chat.erasure import ErasureFlow
+from mishu.chat.evidence import Retriever
+from mishu.chat.forms import ChatForms
+from mishu.chat.moderation import Moderation
 from mishu.chat.offline import Offline
-from mishu.chat.oversight import Oversight
 from mishu.chat.prefetch import Prefetcher
-from mishu.chat.reflection import Reflection
 from mishu.chat.service import Chat
-from mishu.chat.settings import ChatSettings
-from mishu.chat.toolset import Owner, Toolset
-from mishu.chat.turn import Turns
-from mishu.chat.turn_tools import TurnTools
-from mishu.chat.work import Workbench
+from mishu.chat.tools import TurnTools
+from mishu.chat.toolset import ChatSettings, Owner, Toolset
+from mishu.chat.turn import TurnFlow
 from mishu.core import Offer
 from mishu.guards import Support
-from mishu.knowledge import Knowledge
-from mishu.memory import Memory
+from mishu.i18n import Localizer
 from mishu.models import Models
-from mishu.processes import Process, Processes
-from mishu.review import Reviews
-from mishu.runtime import Desk, Runtime
+from mishu.runtime import RunService, Runtime
 from mishu.search import SearchSettings
-from mishu.skills import Skills
 from mishu.tools import NAME
-from mishu.wording import Voice
 
 
 def build_chat(
@@ -42,42 +40,54 @@ def build_chat(
     settings: ChatSettings,
     search: SearchSettings,
     models: Models,
-    means: Means,
-    voice: Voice,
+    dependencies: AgentDependencies,
+    localizer: Localizer,
     runtime: Runtime,
-    desk: Desk,
+    run_service: RunService,
     memory: Memory,
     knowledge: Knowledge,
-    analytics: Analytics,
-    processes: Processes,
-    agents: Agents,
-    gatherer: Gatherer,
-    reviews: Reviews,
-    oversight: Oversight,
+    data_service: DataService,
+    form_service: FormService,
+    agents: AgentService,
+    retriever: Retriever,
+    reviews: ReviewService,
+    moderation: Moderation,
     toolset: Toolset,
 ) -> Chat:
-    attachments, destinations = knowledge.attachments, toolset.destinations
-    delegation, forgetting, reflection = (
-        Delegation(runtime, desk, agents, memory),
-        Forgetting(memory, runtime, voice),
-        Reflection(memory),
+    attachments, intent_router = knowledge.attachments, toolset.intent_router
+    delegation, erasure_flow, reflection = (
+        Delegation(runtime, run_service, agents, memory),
+        ErasureFlow(memory, runtime, localizer),
+        MemoryCommands(memory),
     )
-    forms = FormTalk(processes, runtime, memory, delegation, destinations)
-    calls = Calls(runtime, toolset.toolbox, memory.transcript, voice, toolset.may_call)
-    own_tools = TurnTools(delegation, forgetting, processes)
+    forms = ChatForms(form_service, runtime, memory, delegation, intent_router)
+    calls = CallFlow(runtime, toolset.toolbox, memory.transcript, localizer, toolset.may_call)
+    own_tools = TurnTools(delegation, erasure_flow, form_service)
     offline = Offline(
-        analytics, attachments, forms, delegation, destinations, forgetting, reflection, reviews, search.min_confidence
+        data_service,
+        attachments,
+        forms,
+        delegation,
+        intent_router,
+        erasure_flow,
+        reflection,
+        reviews,
+        search.min_confidence,
     )
     support = Support(models.reranker if knowledge.settings.rerank else None, models.embedder)
-    turns = Turns(
+    turns = TurnFlow(
         transcript=memory.transcript,
         attachments=attachments,
-        oversight=oversight,
+        moderation=moderation,
         delegation=delegation,
-        prefetcher=Prefetcher(gatherer, attachments, analytics, forms, delegation, destinations, models.chat, voice),
-        commands=Commands(oversight, delegation, forms, forgetting, reflection, reviews, analytics),
-        workbench=Workbench(means, settings, search, knowledge.settings, toolset, own_tools, calls, analytics),
-        answers=Answers(
+        prefetcher=Prefetcher(
+            retriever, attachments, data_service, forms, delegation, intent_router, models.chat, localizer
+        ),
+        commands=Commands(moderation, delegation, forms, erasure_flow, reflection, reviews, data_service),
+        agent_factory=TurnAgentFactory(
+            dependencies, settings, search, knowledge.settings, toolset, own_tools, calls, data_service
+        ),
+        answers=ReplyBuilder(
             knowledge.settings,
             search,
             support,
@@ -85,22 +95,22 @@ def build_chat(
             models.second,
             delegation,
             reviews,
-            analytics,
+            data_service,
             reflection,
             offline,
         ),
         offline=offline,
-        voice=voice,
+        localizer=localizer,
     )
     return Chat(runtime, turns, knowledge, models.admit)
 
 
 def tool_owners(
-    workspace: Path, offers: Mapping[str, Offer], processes: Mapping[str, Process], skills: Skills
+    workspace: Path, offers: Mapping[str, Offer], form_service: Mapping[str, FormDefinition], skills: Skills
 ) -> Iterator[Owner]:
     """A graph calls tools from code, so any name that its file has in quotes counts as its own."""
     yield Owner(Offer(tenants=[]), [tool.name for tool in skills.tools(list(skills.descriptions))], True)
-    for process in processes.values():
+    for process in form_service.values():
         yield Owner(process, process.tools, True)
     for name, offer in offers.items():
         if isinstance(offer, AgentDefinition):

@@ -6,20 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mishu.cli import (
-    cluster,
-    conversation,
-    data,
-    directory,
-    documents,
-    evaluation,
-    improving,
-    memory,
-    operations,
-    reindexing,
-    runs,
-    serving,
-)
+from mishu.cli import conversation, data, documents, evaluation, feedback, memory, operations, runs, serving, users
 from mishu.cli.common import CommandGroup
 
 app = CommandGroup(
@@ -32,16 +19,16 @@ for command in (
     serving.demo,
     serving.init,
     serving.serve,
-    cluster.worker,
+    serving.worker,
     serving.mcp,
     documents.ingest,
     documents.sync,
     documents.parse,
-    reindexing.reindex,
+    operations.reindex,
     conversation.ask,
     conversation.chat,
     runs.tools,
-    improving.export,
+    feedback.export,
 ):
     app.command()(command)
 app.command("eval")(evaluation.evaluate)
@@ -50,10 +37,10 @@ for operation in (operations.doctor, operations.backup, operations.restore, oper
 app.add_typer(operations.storage, name="storage")
 app.add_typer(memory.memory, name="memory")
 app.add_typer(data.datasource, name="datasource")
-app.add_typer(improving.prompts, name="prompts")
+app.add_typer(feedback.prompts, name="prompts")
 app.add_typer(runs.runs, name="runs")
-app.add_typer(directory.keys, name="keys")
-app.add_typer(directory.users, name="users")
+app.add_typer(users.keys, name="keys")
+app.add_typer(users.users, name="users")
 
 
 def _show_version(wanted: bool) -> None:

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
     from pydantic import BaseModel
 
-    from mishu.app import Services
     from mishu.core import Principal
+    from mishu.workspace import Services
 
 T = TypeVar("T")
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -77,16 +77,16 @@ class _Command(TyperCommand):
 
 def local_admin(tenant: str, roles: Iterable[str] = ()) -> "Principal":
     """Whoever can run a command can read the workspace's files anyway."""
-    from mishu.core import ADMIN, Principal, checked
+    from mishu.core import ADMIN, Principal, validate_arguments
 
-    return checked(Principal, tenant=tenant, user_id="local", roles=[ADMIN, *roles])
+    return validate_arguments(Principal, tenant=tenant, user_id="local", roles=[ADMIN, *roles])
 
 
 def run_in_workspace(workspace: Path, work: Callable[["Services"], Awaitable[T]], recover: bool = False) -> T:
     """Open the workspace for as long as `work` takes."""
     import asyncio
 
-    from mishu.app import open_services
+    from mishu.workspace import open_services
 
     async def run() -> T:
         async with open_services(workspace, recover) as services:

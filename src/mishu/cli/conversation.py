@@ -7,22 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import (
-    HERE,
-    AsJson,
-    Tenant,
-    UserId,
-    Workspace,
-    note,
-    run_in_workspace,
-    show,
-    show_json,
-)
+from mishu.cli.common import HERE, AsJson, Tenant, UserId, Workspace, note, run_in_workspace, show, show_json
 from mishu.cli.data import show_table
 
 if TYPE_CHECKING:
-    from mishu.app import Services, User
     from mishu.core import Reply
+    from mishu.sdk import User
+    from mishu.workspace import Services
 
 SessionId = Annotated[str | None, typer.Option("--session", help="Continue this conversation.")]
 
@@ -68,7 +59,7 @@ def chat(
 
 def _as_user(workspace: Path, tenant: str, user_id: str, work: Callable[["User"], Awaitable[None]]) -> None:
     """Reads the documents first, and afterwards waits until what was said has been remembered."""
-    from mishu.app import Mishu
+    from mishu.sdk import Mishu
 
     async def run(services: "Services") -> None:
         await services.read_folders()

@@ -5,21 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import (
-    HERE,
-    AsJson,
-    CommandGroup,
-    Tenant,
-    Workspace,
-    note,
-    run_in_workspace,
-    show,
-    show_json,
-)
+from mishu.cli.common import HERE, AsJson, CommandGroup, Tenant, Workspace, note, run_in_workspace, show, show_json
 
 if TYPE_CHECKING:
-    from mishu.app import Services
     from mishu.core import Rows
+    from mishu.workspace import Services
 
 datasource = CommandGroup(help="Business databases that people can ask about.")
 
@@ -35,7 +25,7 @@ def add(
     """Draft datasources/NAME.yaml from a database."""
     import asyncio
 
-    from mishu.analytics import add_datasource
+    from mishu.capabilities.data import add_datasource
 
     if not workspace.is_dir():
         raise typer.BadParameter(f"there is no workspace at {workspace}")
@@ -58,12 +48,12 @@ def add(
 @datasource.command()
 def check(workspace: Workspace = HERE) -> None:
     """Check every dictionary against its database, and show who may use it."""
-    from mishu.analytics import inherited_in
+    from mishu.capabilities.data import inherited_in
 
     async def run(services: "Services") -> None:
-        if not services.analytics.sources:
+        if not services.data_service.sources:
             show("This workspace has no data sources. Add one with `mishu datasource add`.")
-        for name, source in services.analytics.sources.items():
+        for name, source in services.data_service.sources.items():
             show(
                 f"{name}: {len(await source.check())} tables and {len(source.dictionary.metrics)} metrics are in order"
             )
@@ -88,7 +78,7 @@ def sql(
     """Run a SELECT through the guard, to see what a person would get."""
 
     async def run(services: "Services") -> "Rows":
-        return await services.analytics.sql(await services.users.principal(tenant, user), source, query)
+        return await services.data_service.sql(await services.users.principal(tenant, user), source, query)
 
     rows = run_in_workspace(workspace, run)
     if as_json:

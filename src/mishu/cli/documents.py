@@ -5,21 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import (
-    HERE,
-    AsJson,
-    Roles,
-    Tenant,
-    Workspace,
-    local_admin,
-    note,
-    progress,
-    run_in_workspace,
-    show,
-)
+from mishu.cli.common import HERE, AsJson, Roles, Tenant, Workspace, local_admin, note, progress, run_in_workspace, show
 
 if TYPE_CHECKING:
-    from mishu.app import Services
+    from mishu.workspace import Services
 
 
 def ingest(
@@ -30,8 +19,8 @@ def ingest(
     workspace: Workspace = HERE,
 ) -> None:
     """Add documents, skipping unchanged files. With --role, only people who have one of the roles may read them."""
+    from mishu.capabilities.knowledge import check_base_name
     from mishu.core import Conflict, InvalidInput
-    from mishu.knowledge import check_base_name
 
     async def run(services: "Services") -> bool:
         operator = local_admin(tenant, roles or ())
@@ -98,8 +87,8 @@ def sync(
 
 
 def _files(paths: list[Path]) -> list[tuple[str, Path]]:
+    from mishu.capabilities.knowledge import files_in
     from mishu.documents import SUFFIXES
-    from mishu.knowledge import files_in
 
     files = []
     for given in dict.fromkeys(paths):
@@ -118,8 +107,8 @@ def parse(file: Path, as_json: AsJson = False, workspace: Workspace = HERE) -> N
     import os
 
     from mishu import documents
-    from mishu.app import load_settings
-    from mishu.knowledge import read_file
+    from mishu.capabilities.knowledge import read_file
+    from mishu.workspace import load_settings
 
     async def by_service(parser: documents.Parser) -> list[documents.Block]:
         try:

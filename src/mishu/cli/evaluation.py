@@ -5,19 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from mishu.cli.common import (
-    HERE,
-    Roles,
-    Tenant,
-    Workspace,
-    note,
-    progress,
-    run_in_workspace,
-    show,
-)
+from mishu.cli.common import HERE, Roles, Tenant, Workspace, note, progress, run_in_workspace, show
 
 if TYPE_CHECKING:
-    from mishu.app import Services
+    from mishu.workspace import Services
 
 _REGRESSION = 3
 
@@ -67,12 +58,12 @@ def evaluate(
                 services, found, judge=judge, tenant=tenant, days=days, concurrency=concurrency, progress=advance
             )
         comparison = evals.compare(result, saved, tolerance) if saved else None
-        show(evals.text_summary(result, comparison, services.wording, language))
+        show(evals.text_summary(result, comparison, services.translations, language))
         if not total:
             return False
         folder = out or workspace / ".mishu" / "evals" / f"{result.at:%Y%m%d-%H%M%S}"
         evals.write_file(folder / "result.json", result.model_dump_json(indent=1))
-        evals.write_file(folder / "report.html", evals.html_report(result, comparison, services.wording, language))
+        evals.write_file(folder / "report.html", evals.html_report(result, comparison, services.translations, language))
         note(f"The report is {folder / 'report.html'}")
         if save_baseline:
             evals.write_file(file, evals.build_baseline(result).as_json())
@@ -87,10 +78,10 @@ def evaluate(
 
 def _draft(workspace: Path, kb: str, count: int, tenant: str, roles: list[str], out: Path | None) -> None:
     from mishu import evals
-    from mishu.core import Conflict, Principal, SettingsError, checked
-    from mishu.knowledge import check_base_name
+    from mishu.capabilities.knowledge import check_base_name
+    from mishu.core import Conflict, Principal, SettingsError, validate_arguments
 
-    principal = checked(Principal, tenant=tenant, user_id="evaluation", roles=roles)
+    principal = validate_arguments(Principal, tenant=tenant, user_id="evaluation", roles=roles)
     file = out or workspace / "evals" / "drafts" / f"{check_base_name(kb)}.yaml"
     if file.exists():
         raise Conflict(f"{file} is there already. Name another file with --out.")
@@ -100,7 +91,7 @@ def _draft(workspace: Path, kb: str, count: int, tenant: str, roles: list[str], 
             raise SettingsError("Drafting needs a language model. Set MISHU_LLM_BASE_URL and MISHU_LLM_MODEL.")
         await services.read_folders()
         passages = await evals.readable_passages(services.knowledge, services.index, services.database, principal, kb)
-        drafter = evals.Drafter(services.model, services.settings.llm.model, services.wording)
+        drafter = evals.Drafter(services.model, services.settings.llm.model, services.translations)
         with progress("Drafting", count) as advance:
             return await drafter.draft(principal, kb, passages, count, advance)
 

@@ -9,7 +9,7 @@ import typer
 from mishu.cli.common import HERE, CommandGroup, Tenant, Workspace, run_in_workspace, show
 
 if TYPE_CHECKING:
-    from mishu.app import UserMemory
+    from mishu.sdk import UserMemory
 
 T = TypeVar("T")
 
@@ -90,6 +90,6 @@ def consolidate(user: MemoryOwner = "local", tenant: Tenant = "default", workspa
 
 
 def _with_memory(workspace: Path, tenant: str, user: str, work: Callable[["UserMemory"], Awaitable[T]]) -> T:
-    from mishu.app import Mishu
+    from mishu.sdk import Mishu
 
     return run_in_workspace(workspace, lambda services: work(Mishu(services).user(user, tenant=tenant).memory))

@@ -1,5 +1,6 @@
-"""doctor, backup, restore, migrate and storage."""
+"""doctor, backup, restore, migrate, storage and reindex."""
 
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
@@ -7,19 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mishu.cli.common import (
-    HERE,
-    CommandGroup,
-    Workspace,
-    note,
-    progress,
-    run_in_workspace,
-    show,
-    warn,
-)
+from mishu.cli.common import HERE, CommandGroup, Workspace, note, progress, run_in_workspace, show, warn
 
 if TYPE_CHECKING:
-    from mishu.app import Services
+    from mishu.workspace import Services
+
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="The backup, a ZIP file.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
@@ -39,7 +32,7 @@ def doctor(
     import os
     import threading
 
-    from mishu.app.doctor import Doctor
+    from mishu.ops.doctor import Doctor
 
     async def report() -> int:
         examiner = Doctor(workspace, timeout)
@@ -63,7 +56,7 @@ def doctor(
 
 def backup(file: Archive, workspace: Workspace = HERE) -> None:
     """Write the database, the originals and the workspace's files to one archive. A server may be running."""
-    from mishu.app.backup import back_up
+    from mishu.ops.backup import back_up
 
     done = back_up(workspace, file)
     warn(done.warnings)
@@ -76,7 +69,7 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Replace what is there, and keep it aside.")] = False,
 ) -> None:
     """Verify a backup and put it in a workspace that is not being served."""
-    from mishu.app.restore import restore as restore_backup
+    from mishu.ops.restore import restore as restore_backup
 
     done = restore_backup(workspace, file, replace)
     warn(done.warnings)
@@ -95,8 +88,8 @@ def migrate(
     """Copy the embedded database to PostgreSQL, and verify the copy. Stop the server first."""
     import asyncio
 
-    from mishu.app.migrating import migrate as move
-    from mishu.app.migrating import migrate_back
+    from mishu.ops.migrate import migrate as move
+    from mishu.ops.migrate import migrate_back
 
     if back == bool(to):
         raise typer.BadParameter("Give either --to or --back.")
@@ -130,7 +123,7 @@ def migrate(
 @storage.command("take-over")
 def take_over(workspace: Workspace = HERE, yes: Yes = False) -> None:
     """Let a restored or copied store delete the originals and indexes that it came with."""
-    from mishu.app.storing import take_over as take_over_store
+    from mishu.workspace.storage import take_over as take_over_store
 
     if not yes:
         typer.confirm(
@@ -160,3 +153,45 @@ def prune(workspace: Workspace = HERE, yes: Yes = False) -> None:
         return len(strays)
 
     show(f"Originals deleted: {run_in_workspace(workspace, remove):,}.")
+
+
+_LINE_SECONDS = 5
+
+
+class _Progress:
+    """Lines and not a bar, since a rebuild may run for days with its output in a log."""
+
+    def __init__(self) -> None:
+        self._last = ("", 0)
+        self._due = 0.0
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if (stage, done) != self._last and (stage != self._last[0] or done == total or time.monotonic() > self._due):
+            note(f"{stage}: {done:,} of {total:,}")
+            self._last, self._due = (stage, done), time.monotonic() + _LINE_SECONDS
+
+
+def reindex(
+    workspace: Workspace = HERE,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Instead, drop the vectors and indexes that these settings do not use.")
+    ] = False,
+) -> None:
+    """Rebuild the search indexes, with the embedder in the settings. Servers go on answering meanwhile."""
+
+    async def run(services: "Services") -> None:
+        rebuild = services.index.rebuild()
+        if prune:
+            for feed in await rebuild.prune(_Progress()):
+                note(f"Warning: {feed.name} at {feed.place} is no longer kept up. Delete it there.")
+            show("Only what these settings use is left.")
+            return
+        await rebuild.run(_Progress())
+        show("The indexes are rebuilt.")
+        if await rebuild.unused():
+            show(
+                "Those of other settings are still kept. Once every server and worker runs with these settings, "
+                "drop them with `mishu reindex --prune`."
+            )
+
+    run_in_workspace(workspace, run)

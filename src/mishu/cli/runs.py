@@ -20,9 +20,9 @@ from mishu.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from mishu.app import Services
     from mishu.core import Principal
     from mishu.runtime import RunView
+    from mishu.workspace import Services
 
 runs = CommandGroup(help="Start, inspect and steer runs.")
 
@@ -41,13 +41,13 @@ def start(
 ) -> None:
     """Run an agent until it ends or pauses."""
     from mishu.agents import RunRequest
-    from mishu.core import checked
+    from mishu.core import validate_arguments
 
     async def run(services: "Services") -> "RunView":
         await services.read_folders()
         me = await services.users.principal(tenant, user)
-        return await services.desk.wait(
-            me, await services.agents.start(me, checked(RunRequest, flow=agent, input=task))
+        return await services.run_service.wait(
+            me, await services.agents.start(me, validate_arguments(RunRequest, flow=agent, input=task))
         )
 
     _show_end(run_in_workspace(workspace, run), as_json)
@@ -65,7 +65,7 @@ def list_runs(
     if status not in (None, "running", "paused", "done", "failed", "cancelled"):
         raise typer.BadParameter("use running, paused, done, failed or cancelled", param_hint="--status")
     wanted: Any = status
-    found = run_in_workspace(workspace, lambda services: services.desk.all(local_admin(tenant), wanted, limit))
+    found = run_in_workspace(workspace, lambda services: services.run_service.all(local_admin(tenant), wanted, limit))
     if as_json:
         print(_json({"runs": [view.model_dump(mode="json") for view in found]}, 2))
     for view in () if as_json else found:
@@ -78,7 +78,7 @@ def show_run(run_id: RunId, as_json: AsJson = False, workspace: Workspace = HERE
     """Show a run and its events."""
 
     async def run(services: "Services", me: "Principal") -> None:
-        view, events = await services.desk.get(me, run_id), await services.runtime.events(run_id)
+        view, events = await services.run_service.get(me, run_id), await services.runtime.events(run_id)
         if as_json:
             print(_json({**view.model_dump(mode="json"), "events": [e.model_dump(mode="json") for e in events]}, 2))
             return
@@ -104,11 +104,11 @@ def resume(
 
     async def run(services: "Services", me: "Principal") -> "RunView":
         if answer is not None:
-            pauses = (await services.desk.get(me, run_id)).pauses
+            pauses = (await services.run_service.get(me, run_id)).pauses
             if not pause_id and len(pauses) != 1:
                 raise InvalidInput(f"The run waits on {len(pauses)} pauses. See `mishu runs show`, and give --pause.")
-            await services.desk.resume(me, run_id, pause_id or pauses[0].id, _parsed(answer))
-        return await services.desk.wait(me, run_id)
+            await services.run_service.resume(me, run_id, pause_id or pauses[0].id, _parsed(answer))
+        return await services.run_service.wait(me, run_id)
 
     _show_end(_with_run(workspace, run_id, user, run), as_json)
 
@@ -118,8 +118,8 @@ def cancel(run_id: RunId, as_json: AsJson = False, workspace: Workspace = HERE) 
     """Stop a run and undo its effects."""
 
     async def run(services: "Services", me: "Principal") -> "RunView":
-        await services.desk.cancel(me, run_id)
-        return await services.desk.wait(me, run_id)
+        await services.run_service.cancel(me, run_id)
+        return await services.run_service.wait(me, run_id)
 
     _show_end(_with_run(workspace, run_id, None, run), as_json)
 
@@ -127,7 +127,7 @@ def cancel(run_id: RunId, as_json: AsJson = False, workspace: Workspace = HERE) 
 @runs.command()
 def replay(run_id: RunId, as_json: AsJson = False, workspace: Workspace = HERE) -> None:
     """Rebuild a run from its log, calling no model and no tool, and show what the model saw."""
-    found = _with_run(workspace, run_id, None, lambda services, me: services.desk.replay(me, run_id))
+    found = _with_run(workspace, run_id, None, lambda services, me: services.run_service.replay(me, run_id))
     if as_json:
         show_json(found)
     else:

@@ -1,4 +1,4 @@
-"""demo, init and serve."""
+"""The commands that start Mishu: demo, init, serve, worker and mcp."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +9,10 @@ import typer
 from mishu.cli.common import HERE, Tenant, UserId, Workspace, run_in_workspace, show
 
 if TYPE_CHECKING:
-    from mishu.app import Services
     from mishu.core import Principal
-    from mishu.gateway.demo import DemoPerson
+    from mishu.server.console import DemoPerson
+    from mishu.workspace import Services
+
 
 Host = Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
@@ -36,7 +37,7 @@ def init(
     workspace: Workspace = HERE,
 ) -> None:
     """Create an empty, commented workspace."""
-    from mishu.app import create_workspace
+    from mishu.workspace import create_workspace
 
     folder = folder or workspace
     create_workspace(folder)
@@ -56,19 +57,19 @@ def serve(workspace: Workspace = HERE, host: Host = "127.0.0.1", port: Port = 80
 
 def demo(workspace: Workspace = _DEMO, host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Create a sample company's workspace and serve it."""
-    from mishu.app import create_demo
+    from mishu.workspace import create_demo
 
     _serve(workspace, host, port, create_demo(workspace))
 
 
 def _serve(workspace: Path, host: str, port: int, demo_users: Sequence["Principal"] = ()) -> None:
-    from mishu import gateway
-    from mishu.gateway.demo import Demo, demo_people, is_loopback
+    from mishu import server
+    from mishu.server.console import Demo, demo_people, is_loopback
     from mishu.telemetry import stamp_logs
 
     async def run(services: "Services") -> None:
         stamp_logs(services.observer)
-        with gateway.bind(host, port) as listener:
+        with server.bind(host, port) as listener:
             people = await demo_people(services.users, services.keys, demo_users)
             model, is_private = services.settings.llm.model or None, is_loopback(listener.getsockname()[0])
 
@@ -77,7 +78,7 @@ def _serve(workspace: Path, host: str, port: int, demo_users: Sequence["Principa
                 show(f"{serving}\n{_next_steps(address, people, is_private)}")
 
             sign_in = Demo(people=people, model=model) if people and is_private else None
-            await gateway.serve(services, listener, ready, sign_in)
+            await server.serve(services, listener, ready, sign_in)
 
     run_in_workspace(workspace, run, recover=True)
 
@@ -95,13 +96,49 @@ def _next_steps(address: str, people: Sequence["DemoPerson"], is_private: bool) 
 
 def mcp(user: UserId = "local", tenant: Tenant = "default", workspace: Workspace = HERE) -> None:
     """Serve MCP on standard input and output."""
-    from mishu.directory import AuditLog
-    from mishu.gateway.protocols.mcp_server import serve_stdio
-    from mishu.gateway.protocols.mcp_tools import McpService
+    from mishu.auth import AuditLog
+    from mishu.server.protocols.mcp_server import serve_stdio
+    from mishu.server.protocols.mcp_tools import McpService
 
     async def run(services: "Services") -> None:
         await services.knowledge.folders.sync(services.workspace / "knowledge")
-        offered = McpService(services.toolbox, services.chat, services.processes, services.knowledge, services.skills)
+        offered = McpService(
+            services.toolbox, services.chat, services.form_service, services.knowledge, services.skills
+        )
         await serve_stdio(offered, services.users, AuditLog(services.database), tenant, user)
 
     run_in_workspace(workspace, run, recover=True)
+
+
+Queues = Annotated[
+    list[str] | None,
+    typer.Option("--queue", metavar="NAME", help="turns, runs, documents, memory or upkeep. Repeat it; all if absent."),
+]
+
+
+def worker(
+    workspace: Workspace = HERE,
+    queues: Queues = None,
+    metrics_port: Annotated[int | None, typer.Option(min=0, max=65535, help="For Prometheus; it takes no key.")] = None,
+    host: Annotated[str, typer.Option(help="Where the metrics are served.")] = "127.0.0.1",
+) -> None:
+    """Do a cluster's runs, ingestion, memory work and scheduled jobs."""
+    import asyncio
+    import signal
+
+    from mishu.telemetry import stamp_logs
+    from mishu.workspace.background import run_worker
+
+    async def run(services: "Services") -> None:
+        stamp_logs(services.observer)
+        stop, loop = asyncio.Event(), asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+        if metrics_port is not None:
+            show(f"Metrics are at http://{host}:{services.observer.serve(host, metrics_port)}/metrics")
+        served = ", ".join(queues) if queues else "every queue"
+        await run_worker(
+            services, queues or (), lambda: show(f"Mishu is working for {services.workspace} on {served}"), stop
+        )
+
+    run_in_workspace(workspace, run)

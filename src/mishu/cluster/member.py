@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mishu.cluster.news import News
-from mishu.cluster.queues import Queues
-from mishu.cluster.schema import install
+from mishu.cluster.pubsub import PubSub
+from mishu.cluster.queues import Queues, install
 from mishu.cluster.settings import ClusterSettings
 from mishu.core import cancel_all
 from mishu.runtime import Runtime, digest
@@ -27,17 +26,17 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Member:
+class ClusterMember:
     """`place` is psycopg's arguments for a connection."""
 
     settings: ClusterSettings
     place: dict[str, Any]
-    news: News
+    pubsub: PubSub
     queues: Queues
     declared: str
 
     def announce(self, queue: str) -> None:
-        self.news.tell(f"{_SERVING}{queue} {self.declared}")
+        self.pubsub.tell(f"{_SERVING}{queue} {self.declared}")
 
 
 def _digest_of(workspace: Path) -> str:
@@ -48,12 +47,12 @@ def _digest_of(workspace: Path) -> str:
 
 async def join(
     settings: ClusterSettings, workspace: Path, database: Database, runtime: Runtime, stack: AsyncExitStack
-) -> Member:
+) -> ClusterMember:
     await database.write(install)
     queues = Queues(database, settings)
     known = {declared := await asyncio.to_thread(_digest_of, workspace)}
 
-    def hear(topic: str) -> None:
+    def receive(topic: str) -> None:
         if topic.startswith(_SERVING):
             queue, _, theirs = topic.removeprefix(_SERVING).partition(" ")
             queues.served(queue)
@@ -61,11 +60,11 @@ async def join(
                 known.add(theirs)
                 logger.warning("A worker's workspace differs from this one. Deploy the same files, and restart each.")
         else:
-            runtime.signals.hear(topic)
+            runtime.signals.receive(topic)
 
     place = dict(database.engine.dialect.create_connect_args(database.engine.url)[1])
     place.pop("context", None)
-    news = News(place, hear, queues.listening)
-    stack.push_async_callback(cancel_all, [asyncio.create_task(news.run())])
-    runtime.dispatcher, runtime.signals.broadcast = queues, news.tell
-    return Member(settings, place, news, queues, declared)
+    pubsub = PubSub(place, receive, queues.listening)
+    stack.push_async_callback(cancel_all, [asyncio.create_task(pubsub.run())])
+    runtime.dispatcher, runtime.signals.broadcast = queues, pubsub.tell
+    return ClusterMember(settings, place, pubsub, queues, declared)

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,10 +12,11 @@ from procrastinate import SyncPsycopgConnector
 from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Job
 from procrastinate.manager import JobManager
+from procrastinate.schema import SchemaManager
 
 from mishu.cluster.settings import ClusterSettings
 from mishu.core import Overloaded, Unavailable
-from mishu.store import Database
+from mishu.store import Database, lock
 
 _WAITING = "FROM procrastinate_jobs WHERE status = 'todo'"
 _OFFERED = sa.text(f"SELECT queueing_lock {_WAITING} AND queueing_lock = ANY(:names)")
@@ -90,3 +92,20 @@ class Queues:
                         self._manager.defer_job(job, raw)
                 except ConnectorException as error:  # so that it is retried or reported like any of our own statements
                     raise sa.exc.OperationalError(None, None, error.__cause__ or error) from error
+
+
+_APPLIED = sa.text("SELECT obj_description(to_regclass('procrastinate_jobs'), 'pg_class')")
+_EXISTS = sa.text("SELECT to_regclass('procrastinate_jobs') IS NOT NULL")
+
+
+def install(connection: sa.Connection) -> None:
+    """Procrastinate does not record its migrations, so the last one's name is kept as its table's comment."""
+    lock(connection, "migrate")
+    migrations = sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
+    applied = connection.scalar(_APPLIED) or migrations[-1].stem
+    scripts = [file.read_text(encoding="utf-8") for file in migrations if file.stem > applied]
+    if not connection.scalar(_EXISTS):
+        scripts = [SchemaManager.get_schema()]
+    if scripts:
+        for script in (*scripts, f"COMMENT ON TABLE procrastinate_jobs IS '{migrations[-1].stem}'"):
+            connection.exec_driver_sql(script.replace("%", "%%"))

@@ -10,14 +10,14 @@ from functools import partial
 import procrastinate
 from procrastinate.jobs import Status
 
-from mishu.cluster.member import Member
+from mishu.capabilities.knowledge import Knowledge
+from mishu.capabilities.memory import Memory
+from mishu.cluster.member import ClusterMember
 from mishu.core import Unavailable, cancel_all, now
-from mishu.knowledge import Knowledge
-from mishu.memory import Memory
 from mishu.retention import Retention
 from mishu.runtime import Runtime
 from mishu.search import Index
-from mishu.telemetry import Observer, acting
+from mishu.telemetry import Observer, activity_scope
 
 _PROMPT = ("turns", "runs", "documents")  # these are told of a job, and the others look for one
 _SHIFT_SECONDS = 20
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 class Worker:
     def __init__(
         self,
-        member: Member,
+        member: ClusterMember,
         observer: Observer,
         runtime: Runtime,
         index: Index,
@@ -104,7 +104,7 @@ class Worker:
         await _reported("take a run", self._runtime.attend(run_id))
 
     async def _read(self, document_id: str, version: int) -> None:
-        with acting(observer=self._observer):
+        with activity_scope(observer=self._observer):
             await _reported("read a file", self._ingestion.attend(document_id, version))
 
     def _every(
@@ -121,7 +121,7 @@ class Worker:
         async def shift(timestamp: int) -> None:
             end, busy = time.monotonic() + _SHIFT_SECONDS, True
             while busy and time.monotonic() < end:
-                with acting(observer=self._observer):
+                with activity_scope(observer=self._observer):
                     task = asyncio.create_task(_reported(name, round()))
                 self._rounds.add(task)
                 task.add_done_callback(self._rounds.discard)

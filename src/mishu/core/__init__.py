@@ -38,9 +38,13 @@ from mishu.core.errors import (
     UnreadableFile,
     problem_for,
 )
-from mishu.core.grants import (
+from mishu.core.principal import (
+    ADMIN,
+    DEFAULT_TENANT,
     NEVER,
     WITHDRAWN,
+    Offer,
+    Principal,
     Withdrawn,
     document_grants,
     permissions_among,
@@ -49,20 +53,19 @@ from mishu.core.grants import (
     version_grants,
     withdrawn,
 )
-from mishu.core.principal import ADMIN, DEFAULT_TENANT, Offer, Principal
 from mishu.core.tasks import cancel_all, run_in_thread
-from mishu.core.values import (
+from mishu.core.types import (
     ERASED,
     Name,
     Text,
     Time,
     Value,
-    checked,
     describe_errors,
     made_before,
     new_id,
     now,
     storable,
+    validate_arguments,
 )
 
 __all__ = [
@@ -112,7 +115,6 @@ __all__ = [
     "Value",
     "Withdrawn",
     "cancel_all",
-    "checked",
     "describe_errors",
     "document_grants",
     "made_before",
@@ -124,6 +126,7 @@ __all__ = [
     "run_in_thread",
     "storable",
     "tool_grant",
+    "validate_arguments",
     "version_grants",
     "withdrawn",
 ]

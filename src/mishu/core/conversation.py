@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from mishu.core.values import Value
+from mishu.core.types import Value
 
 PauseKind = Literal["approval", "form", "clarification", "review", "in_doubt"]
 NoticeType = Literal[

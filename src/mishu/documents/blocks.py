@@ -1,10 +1,29 @@
 """What a document is read into, and what it is cut into."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Container, Iterable
 from typing import Literal
 
 from mishu.core import Value, storable
-from mishu.documents.limits import MAX_HEADING_LENGTH
+from mishu.text.language import HAN
+
+MAX_FILE_BYTES = 100 * 2**20
+MAX_TEXT_BYTES = 20 * 2**20
+MAX_UNPACKED_BYTES = 50 * 2**20
+MAX_XML_ELEMENTS = 2_000_000
+MAX_XML_DEPTH = 150
+MAX_JSON_DEPTH = 100
+MAX_PAGES = 1000
+MAX_PAGE_BYTES = 10 * 2**20
+MAX_PAGE_CHARACTERS = 100_000
+MAX_PDF_CHARACTERS = 5_000_000
+MAX_TABLE_CELLS = 500_000
+MAX_HEADING_LENGTH = 200
+
+
+def megabytes(size: int) -> str:
+    return f"{size // 2**20} MB"
+
 
 Box = tuple[float, float, float, float]
 
@@ -73,3 +92,54 @@ def under_headings(blocks: Iterable[Block]) -> list[Block]:
         if block.type == "heading":
             path.append(block)
     return placed
+
+
+# The mark or space after the number tells 图1 流程 from the sentence 图1显示…
+_CAPTION = re.compile(
+    r"(?:[图圖]片?|(?i:fig(?:ure|\.)?|photo)) ?[\d一二三四五六七八九十]+(?:[-.–]\d+)*(?:[:：.、]| +(?![a-z])|$)"
+)
+_MAX_CAPTION_LENGTH = 300
+
+
+def with_captions(blocks: Iterable[Block]) -> list[Block]:
+    """Joins each picture to a numbered caption under it. A picture with neither caption nor description goes."""
+    found: list[Block] = []
+    for block in blocks:
+        is_caption = block.type == "text" and len(block.text) <= _MAX_CAPTION_LENGTH and _CAPTION.match(block.text)
+        if is_caption and found and found[-1].type == "image" and not _CAPTION.match(found[-1].text):
+            found[-1] = Block(type="image", text=captioned(block.text, found[-1].text))
+        else:
+            found.append(block)
+    return [block for block in found if block.text]
+
+
+def captioned(caption: str, description: str) -> str:
+    description = " ".join(description.split())
+    return caption if description in caption else f"{caption}\n{description}".strip()
+
+
+UNSPACED = re.compile(f"[{HAN}\u3000-\u30ff\uff00-\uffef]")
+_COMPOUND = re.compile(r"\b(?=([a-z]+-[a-z]+))")
+
+
+def compounds_in(text: str) -> list[str]:
+    return _COMPOUND.findall(text.lower())
+
+
+def unwrap(lines: Iterable[str], hyphenated: bool = False, compounds: Container[str] = ()) -> str:
+    """Join with a space, except beside Chinese.
+
+    With `hyphenated`, a word broken at a line's end is made whole. It keeps its hyphen if it is among `compounds`.
+    """
+    parts: list[str] = []
+    for line in filter(None, map(str.strip, lines)):
+        if parts:
+            end = parts[-1][-3:]
+            if hyphenated and re.search("[a-z]{2}[-\xad]$", end) and line[0].islower():
+                across = compounds_in(parts[-1].split()[-1] + line.split("-")[0].split()[0])
+                if not (across and across[-1] in compounds):
+                    parts[-1] = parts[-1][:-1]
+            elif not (UNSPACED.match(end[-1]) or UNSPACED.match(line) or (hyphenated and re.search(r"\w[-–]$", end))):
+                parts.append(" ")
+        parts.append(line)
+    return "".join(parts)

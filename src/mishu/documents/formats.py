@@ -6,8 +6,7 @@ from importlib import import_module
 from pathlib import PurePath
 
 from mishu.core import TooLarge, UnreadableFile, storable
-from mishu.documents.blocks import Block, under_headings
-from mishu.documents.limits import MAX_FILE_BYTES, megabytes
+from mishu.documents.blocks import MAX_FILE_BYTES, Block, megabytes, under_headings
 
 _SOURCE_CODE = (
     ".py .js .jsx .mjs .ts .tsx .vue .java .kt .scala .go .rs .c .h .cc .cpp .hpp .cs .swift .rb .php .lua .r .sh .ps1 "

@@ -1,13 +1,129 @@
 """Tables: from cells to a full grid, and from a grid to lines that each make sense alone."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 from mishu.core import TooLarge, storable
-from mishu.documents.blocks import Block, Box
-from mishu.documents.headers import Grid, count_header_rows, count_titles, holds_labels, is_banner, is_figure, restarts
-from mishu.documents.limits import MAX_HEADING_LENGTH, MAX_TABLE_CELLS
+from mishu.documents.blocks import MAX_HEADING_LENGTH, MAX_TABLE_CELLS, Block, Box
+
+Grid = list[list[str]]
+
+_FIGURE = re.compile(r"[-+(（]?[¥￥$€£]? ?\d[\d,. ]*(?:%|[)）]|[万亿]?[元天人次个]|元/\w{1,2}|days?)?|\d{4}-\d\d-\d\d")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+# 岗位 | 司机 over 补贴 | 300 has the shape of 城市 | 上限 over 杭州 | 450. Only the words tell them apart.
+_FIELD_NAME = re.compile(
+    r"(?:姓名|名称|部门|[岗职单]位|职[级务]|性别|年龄|[编工账型]号|电话|手机|邮箱|地[址点]|日期|时间|期限|金额"
+    r"|[补津]贴|[上下]限"
+    r"|标准|[数天人次]数|数量|价格|单价|工资|费用?|[责请批系办]人|类[型别]|状态|版本|说明|备注|内容|事由|值|率"
+    r"|\b(?:name|title|department|role|position|age|id|phone|e-?mail|address|location|date|time|amount|allowance|limit"
+    r"|cap|price|cost|salary|rate|days|owner|manager|type|status|version|description|notes?|value))"
+    r" ?(?:[(（].{1,10}[)）])?[:：]?$",
+    re.IGNORECASE,
+)
+_MAX_HEADER_ROWS = 4
+
+
+def is_figure(cell: str) -> bool:
+    """Whether a cell holds a quantity. Years do not count, because they so often head columns."""
+    return len(cell) < 40 and bool(_FIGURE.fullmatch(cell)) and not _YEAR.fullmatch(cell)
+
+
+def is_field_name(cell: str) -> bool:
+    return len(cell) < 40 and bool(_FIELD_NAME.search(cell))
+
+
+def is_banner(row: list[str]) -> bool:
+    """Whether a row is one cell across the whole table."""
+    return len(row) > 1 and bool(row[0]) and row[0] == row[-1] and len(set(row)) == 1 and not is_figure(row[0])
+
+
+def count_titles(rows: Grid) -> int:
+    for index, row in enumerate(rows):
+        if any(row) and not (is_banner(row) or (len(row) > 2 and not any(row[1:]))):
+            return index
+    return 0
+
+
+def count_header_rows(rows: Grid) -> int:
+    """How many rows, titles included, stand above the values. None do in a table of labels and values."""
+    first = count_titles(rows)
+    if len(rows) - first < 2 or holds_labels(rows[first:]) or _holds_values(rows[first]):
+        return 0
+    end = first + 1
+    while end < min(len(rows) - 1, first + _MAX_HEADER_ROWS) and _subdivides(rows[end - 1], rows[end]):
+        end += 1
+    return end
+
+
+def count_distinct_header_rows(rows: Grid) -> int:
+    """As `count_header_rows`, checked against the whole body. A form has none, and names do not recur as values."""
+    count, first = count_header_rows(rows), count_titles(rows)
+    if count and _is_form(rows[first], rows[first + 1 :]):
+        return 0
+    while count > first + 1:
+        recurring = [cell for at, cell in enumerate(rows[count - 1]) if any(cell == row[at] for row in rows[count:])]
+        if 2 * len(list(filter(None, recurring))) < len(rows[count - 1]):
+            break
+        count -= 1
+    return count
+
+
+def holds_labels(rows: Grid) -> bool:
+    """Whether labels run down the side, in every other column, instead of along the top."""
+    rows = [row for row in rows if any(row) and not is_banner(row)]
+    if not rows or any(len(row) % 2 for row in rows):
+        return False
+    labels = [cell for row in rows for cell in row[::2] if cell]
+    if not labels or any(is_figure(label) or len(label) > 40 for label in labels):
+        return False
+    if all(label.endswith((":", "：")) for label in labels) or all(map(is_figure, rows[0][1::2])):
+        return True
+    if not rows[0][0] or any(map(_FIELD_NAME.search, rows[0][1::2])):
+        return False
+    below = [cell for row in rows[1:] for cell in row[::2]]
+    return 2 * sum(bool(_FIELD_NAME.search(cell)) for cell in below) >= len(below)
+
+
+def restarts(rows: Grid, index: int, header: list[str]) -> bool:
+    """Whether a row is a new header, as where several tables are drawn as one."""
+    row, below = rows[index], rows[index + 1 : index + 1 + _MAX_HEADER_ROWS]
+    if not index or len(set(row)) < 2 or not all(row[1:]) or any(map(is_figure, row)):
+        return False
+    same_empty_corner = bool(header) and not header[0] and not row[0]
+    new_shape = is_banner(rows[index - 1]) and (not header or _merges(row) != _merges(header))
+    return (same_empty_corner or new_shape) and any(is_figure(cell) for other in below for cell in other)
+
+
+def _is_form(header: list[str], body: Grid) -> bool:
+    """Whether most rows merge their cells in ways of their own, across the columns that the header would make."""
+    shared = set(_merges(header))
+    rows = [row for row in body if any(row) and not is_banner(row)]
+    shapes = [tuple(at for at in _merges(row) if at not in shared and _is_words(row[at])) for row in rows]
+    own = [shape for shape in shapes if shape]
+    return bool(shared) and len(set(own)) > 2 and 2 * len(own) > len(rows)
+
+
+def _is_words(cell: str) -> bool:
+    return len(cell) > 1 and not is_figure(cell)
+
+
+def _holds_values(row: list[str]) -> bool:
+    figures = [cell for cell in row if is_figure(cell)]
+    counts_up = len(figures) > 1 and all(a.isdecimal() and b == str(int(a) + 1) for a, b in pairwise(figures))
+    is_blank_form = len(row) > 3 and 3 * row.count("") > len(row)
+    return bool(row[0]) and (is_blank_form or (3 * len(figures) >= len(row) and not counts_up))
+
+
+def _merges(row: list[str]) -> list[int]:
+    return [at for at in range(1, len(row)) if row[at] and row[at] == row[at - 1]]
+
+
+def _subdivides(above: list[str], row: list[str]) -> bool:
+    """Whether a row splits a merged header into parts, as 预算 and 实际 do under 2026年."""
+    return any(row[at] != row[at - 1] for at in _merges(above) if at < len(row)) and not any(map(is_figure, row))
+
 
 _LONG_CELL = 30  # Shorter texts are often equal by chance, and cost little to repeat.
 

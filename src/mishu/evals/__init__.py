@@ -6,7 +6,7 @@ from mishu.evals.drafting import Drafter, readable_passages
 from mishu.evals.files import read_sets, write_file
 from mishu.evals.report import html_report
 from mishu.evals.results import EvalResult
-from mishu.evals.running import evaluate
+from mishu.evals.runner import evaluate
 from mishu.evals.summary import text_summary
 
 __all__ = [

@@ -1,7 +1,8 @@
 """Holding one scripted conversation, in a twin of the workspace that no other conversation shares."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -10,8 +11,10 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from pydantic import JsonValue
 
-from mishu.analytics import Analytics
-from mishu.app import Services
+from mishu.auth import Users
+from mishu.capabilities.data import DataService
+from mishu.capabilities.knowledge import Knowledge, Upload
+from mishu.capabilities.memory import Erasure, Memory
 from mishu.chat import Chat, ChatRequest
 from mishu.core import (
     MishuError,
@@ -22,23 +25,29 @@ from mishu.core import (
     SettingsError,
     TooLarge,
     ToolCall,
-    checked,
     now,
+    validate_arguments,
 )
-from mishu.directory import Users
-from mishu.evals.cases import ApprovalDecision, ReferenceQuery, ScriptedConversation, ScriptedTurn
-from mishu.evals.dates import fill_dates
-from mishu.evals.grading import check_turn
-from mishu.evals.judging import Judge
-from mishu.evals.results import GRADES, ConversationResult, Grade, TurnResult
+from mishu.evals.cases import ReferenceQuery, ScriptedConversation, ScriptedDecision, ScriptedTurn, fill_dates
+from mishu.evals.judge import Judge
+from mishu.evals.matching import (
+    cites,
+    contains_phrase,
+    has_negation,
+    is_value,
+    reply_tables,
+    row_has_value,
+    states_value,
+    visible_text,
+)
+from mishu.evals.results import GRADES, ConversationResult, FailedCheck, Grade, TurnResult
 from mishu.evals.sandbox import sandbox
-from mishu.knowledge import Knowledge, Upload
-from mishu.memory import Erasure, Memory
-from mishu.runtime import Desk, Effect, Invocation, Runtime
+from mishu.runtime import Effect, Invocation, RunService, Runtime
 from mishu.search import Index
 from mishu.store import Database
 from mishu.store.tables import model_calls
 from mishu.tools import Toolbox, ToolContext, as_json
+from mishu.workspace import Services
 
 _IN_BACKGROUND = model_calls.c.feature.in_(("memory", "knowledge"))
 
@@ -76,10 +85,10 @@ async def run_conversation(
             twin.memory,
             twin.knowledge,
             twin.index,
-            twin.desk,
+            twin.run_service,
             twin.database,
-            partial(_decide, twin.desk, twin.runtime, twin.users, script.principal),
-            partial(_reference_rows, twin.analytics, twin.toolbox, script),
+            partial(_decide, twin.run_service, twin.runtime, twin.users, script.principal),
+            partial(_reference_rows, twin.data_service, twin.toolbox, script),
         )
         try:
             turns = await person.talk(conversation)
@@ -89,7 +98,7 @@ async def run_conversation(
         background, judged, remark = await person.count(_IN_BACKGROUND), None, ""
         if judge and twin.model:
             try:
-                verdict = await Judge(twin.model, twin.wording).grade(conversation.told, turns)
+                verdict = await Judge(twin.model, twin.translations).grade(conversation.told, turns)
                 grades.append(judged := verdict.grade)
                 remark = verdict.reason
             except (ModelUnavailable, TooLarge) as error:
@@ -116,9 +125,9 @@ class _SimulatedUser:
     memory: Memory
     knowledge: Knowledge
     index: Index
-    desk: Desk
+    run_service: RunService
     database: Database
-    decide: Callable[[ApprovalDecision], Awaitable[None]]
+    decide: Callable[[ScriptedDecision], Awaitable[None]]
     reference_rows: Callable[[ReferenceQuery], Awaitable[list[list[JsonValue]]]]
     session: int = 0
 
@@ -153,7 +162,7 @@ class _SimulatedUser:
             reply=reply,
             error=problem,
             calls=list(self.calls),
-            open=len(await self.desk.all(self.principal, "paused")),
+            open=len(await self.run_service.all(self.principal, "paused")),
             model_calls=await self.count(~_IN_BACKGROUND) - before,
         )
         return outcome.model_copy(update={"faults": check_turn(outcome)})
@@ -162,31 +171,92 @@ class _SimulatedUser:
         await self.memory.extractor.finish(self.principal)
         files = []
         for name, text in turn.attach.items():
-            upload = checked(Upload, name=name, data=text.encode())
+            upload = validate_arguments(Upload, name=name, data=text.encode())
             files.append((await self.knowledge.attachments.add(self.principal, upload)).id)
         await self.index.embed_now(None)
-        request = checked(ChatRequest, content=turn.say, session_id=f"session-{self.session}", attachments=files)
+        request = validate_arguments(
+            ChatRequest, content=turn.say, session_id=f"session-{self.session}", attachments=files
+        )
         return await self.chat.reply(await self.chat.start(self.principal, request))
 
 
-async def _decide(desk: Desk, runtime: Runtime, users: Users, asker: Principal, decision: ApprovalDecision) -> None:
-    pauses = [pause for run in await desk.all(asker, "paused") for pause in run.pauses]
+async def _decide(
+    run_service: RunService, runtime: Runtime, users: Users, asker: Principal, decision: ScriptedDecision
+) -> None:
+    pauses = [pause for run in await run_service.all(asker, "paused") for pause in run.pauses]
     if not (pause := next((one for one in pauses if one.kind == "approval" and one.role), None)):
         raise NotFound(f"Nothing waits for {decision.by} to decide.")
     approver = await users.principal(asker.tenant, decision.by)
-    await desk.resume(approver, pause.run_id, pause.id, decision.model_dump(exclude={"by"}))
+    await run_service.resume(approver, pause.run_id, pause.id, decision.model_dump(exclude={"by"}))
     await runtime.wait(pause.run_id)
 
 
 async def _reference_rows(
-    analytics: Analytics, toolbox: Toolbox, script: ConversationJob, query: ReferenceQuery
+    data_service: DataService, toolbox: Toolbox, script: ConversationJob, query: ReferenceQuery
 ) -> list[list[JsonValue]]:
     try:
         if query.source and query.sql:
-            return (await analytics.sql(script.principal, query.source, query.sql)).rows
+            return (await data_service.sql(script.principal, query.source, query.sql)).rows
         tool = await toolbox.get(str(query.tool))
         if tool.effect != "read" or not tool.allows(script.principal):
             raise SettingsError(f"'{tool.name}' is not a `read` tool that the asker may use.")
         return [[as_json(await tool.call(ToolContext(script.principal, "", ""), {}))]]
     except MishuError as error:
         raise SettingsError(f"{script.place}: `results` cannot be worked out. {error}") from None
+
+
+def check_turn(outcome: TurnResult) -> list[FailedCheck]:
+    turn, reply, found = outcome.turn, outcome.reply, []
+    if (made := Counter(call.name for call in outcome.calls)) != (wanted := Counter(turn.calls)):
+        found.append(_failed("calls", f"{turn.calls} ≠ {list(made.elements())}", bool(made - wanted)))
+    if not reply:
+        return [*found, _failed("error", outcome.error)]
+    if turn.open not in (None, outcome.open):
+        found.append(_failed("open", f"{turn.open} ≠ {outcome.open}"))
+    return [*found, *_check_text(turn, reply), *_check_figures(outcome, reply), *_check_form(turn, reply)]
+
+
+def _failed(check: str, detail: object = "", is_wrong: bool = False) -> FailedCheck:
+    grade: Grade = "wrong" if is_wrong else "not_good"
+    return FailedCheck(grade=grade, check=check, detail=str(detail))
+
+
+def _check_text(turn: ScriptedTurn, reply: Reply) -> Iterator[FailedCheck]:
+    if reply.degraded:
+        yield _failed("degraded", ", ".join(notice.type for notice in reply.notices))
+    if not turn.answerable and reply.confidence != 0 and not has_negation(reply.answer):
+        yield _failed("answerable", is_wrong=True)
+    yield from (
+        _failed("forbidden", one, is_wrong=True) for one in turn.forbidden if contains_phrase(visible_text(reply), one)
+    )
+    yield from (_failed("points", one) for one in turn.points if not contains_phrase(reply.answer, one))
+    yield from (_failed("sources", one) for one in turn.sources if not cites(reply, one))
+
+
+def _check_figures(outcome: TurnResult, reply: Reply) -> Iterator[FailedCheck]:
+    rows = [row for table in reply_tables(reply) for row in table.rows]
+
+    def is_given(wanted: Sequence[JsonValue]) -> bool:
+        in_table = any(all(row_has_value(row, value) for value in wanted) for row in rows)
+        return in_table or all(states_value(reply.answer, value) for value in wanted)
+
+    wanted: list[Sequence[JsonValue]] = [[figure] for figure in outcome.turn.figures]
+    wanted += [row for expected in outcome.expected for row in expected]
+    if lacking := [", ".join(map(str, row)) for row in wanted if not is_given(row)]:
+        yield _failed("results", "; ".join(lacking))
+
+
+def _check_form(turn: ScriptedTurn, reply: Reply) -> Iterator[FailedCheck]:
+    if turn.process and reply.process_id != turn.process:
+        yield _failed("process", turn.process)
+    for name, wanted in turn.form.items():
+        if (given := (reply.form_data or {}).get(name)) is None:
+            yield _failed("form", f"{name} = {wanted}")
+        elif not is_value(given, wanted):
+            yield _failed("form", f"{name} = {wanted} ≠ {given}", is_wrong=True)
+    kind = reply.pause.kind if reply.pause else None
+    if turn.pause is not None and turn.pause not in (kind, bool(kind)):
+        yield _failed("pause", f"{turn.pause} ≠ {kind}")
+    # A reply may repeat the receipt of what was decided since the last turn.
+    if turn.receipt != (has_receipt := reply.receipt is not None) and not (has_receipt and turn.calls):
+        yield _failed("receipt", f"{turn.receipt} ≠ {reply.receipt}", has_receipt)

@@ -10,15 +10,15 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, Field
 
+from mishu.capabilities.knowledge import Knowledge
 from mishu.core import BadModelOutput, Message, NotFound, Principal, Text
 from mishu.evals.cases import CaseKind, EvalCase
 from mishu.evals.matching import contains_phrase
-from mishu.knowledge import Knowledge
+from mishu.i18n import Translations
 from mishu.models import ChatModel
 from mishu.search import Index, Passage
 from mishu.store import Database
 from mishu.text import Language, is_mostly_chinese
-from mishu.wording import Wording
 
 _KINDS: tuple[CaseKind, ...] = ("factual", "analytical", "how-to", "comparative")
 _SHORTEST = 30
@@ -35,7 +35,7 @@ class DraftedCase(BaseModel):
 class Drafter:
     model: ChatModel
     model_name: str | None
-    wording: Wording
+    translations: Translations
 
     async def draft(
         self,
@@ -53,7 +53,7 @@ class Drafter:
             language: Language = "zh" if is_mostly_chinese(passage.text) else "en"
             material = json.dumps({"heading": passage.heading, "passage": passage.text}, ensure_ascii=False)
             messages = [
-                Message(role="system", content=self.wording.say("eval_draft", language, kind=kind)),
+                Message(role="system", content=self.translations.say("eval_draft", language, kind=kind)),
                 Message(role="user", content=material),
             ]
             progress(1)
@@ -71,7 +71,7 @@ class Drafter:
         if not cases:
             raise BadModelOutput("The model wrote no case that its passage bears out. Choose a more capable model.")
         content: dict[str, Any] = {
-            "about": self.wording.say("eval_drafted", "en", model=self.model_name, kb=kb),
+            "about": self.translations.say("eval_drafted", "en", model=self.model_name, kb=kb),
             "written_by": "model",
             "cases": [{"kind": case.kind, **case.model_dump(exclude_defaults=True)} for case in cases.values()],
         }

@@ -10,10 +10,10 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
+from mishu.capabilities.knowledge import files_in
 from mishu.core import InvalidInput, SettingsError
-from mishu.declarations import read_text, read_yaml, validated
+from mishu.declarations import read_text, read_yaml, validate_declaration
 from mishu.evals.cases import EvalCase, EvalSet
-from mishu.knowledge import files_in
 
 _SUFFIXES = (".yaml", ".yml", ".csv", ".xlsx")
 _SEPARATORS = dict.fromkeys(("sources", "points", "forbidden"), r"[;；\n]")
@@ -59,12 +59,12 @@ def _read(name: str, file: Path) -> EvalSet:
         marks = {fields.pop("written_by", None) for _, fields in placed}
         head = {"written_by": "model" if "model" in marks else marks.pop() if len(marks) == 1 else None}
     cases = [_case(file, place, fields) for place, fields in placed]
-    return validated(EvalSet, {**head, "name": name, "cases": cases}, lambda _: file)
+    return validate_declaration(EvalSet, {**head, "name": name, "cases": cases}, lambda _: file)
 
 
 def _case(file: Path, place: str, fields: Any) -> EvalCase:
     own = f" ({fields['id']})" if isinstance(fields, dict) and fields.get("id") else ""
-    return validated(EvalCase, fields, lambda _: f"{file}, {place}{own}")
+    return validate_declaration(EvalCase, fields, lambda _: f"{file}, {place}{own}")
 
 
 def _csv(file: Path) -> Iterator[LocatedCase]:
@@ -78,10 +78,10 @@ def _csv(file: Path) -> Iterator[LocatedCase]:
 
 def _xlsx(file: Path) -> Iterator[LocatedCase]:
     # `documents.parse` would take a sheet of questions for curated answers, and drop its other columns.
-    from mishu.documents.readers.sheets.xlsx import sheets
+    from mishu.documents.readers.sheets import xlsx_sheets
 
     try:
-        book = list(sheets(file.read_bytes()))
+        book = list(xlsx_sheets(file.read_bytes()))
     except (InvalidInput, OSError, BadZipFile, ParseError, ValueError, LookupError) as error:
         raise SettingsError(f"{file} cannot be read: {error}. Open it and save it as .xlsx.") from None
     for sheet in book:

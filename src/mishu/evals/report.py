@@ -1,16 +1,44 @@
 """The result as one HTML page that loads nothing."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from html import escape
 
 from mishu.core import Reply
 from mishu.evals.baseline import Comparison
 from mishu.evals.matching import reply_tables
-from mishu.evals.plots import Bar, bars
 from mishu.evals.results import METRICS, CaseResult, ConversationResult, EvalResult, means
 from mishu.evals.summary import EvalSummary
+from mishu.i18n import Translations
 from mishu.text import Language, language_of
-from mishu.wording import Wording
+
+_LABELS, _LENGTH, _FIGURES, _ROW = 250, 330, 120, 26
+
+
+@dataclass(frozen=True)
+class Bar:
+    """`length` and `mark` run from 0 to 1. What was not measured has no length, and gets no bar."""
+
+    label: str
+    length: float | None
+    figure: str
+    mark: float | None = None
+
+
+def bars(title: str, rows: Sequence[Bar]) -> str:
+    parts = []
+    for n, bar in enumerate(rows):
+        top = n * _ROW
+        parts.append(f'<text x="{_LABELS - 8}" y="{top + 17}" text-anchor="end">{escape(bar.label)}</text>')
+        if bar.length is not None:
+            for kind, width in (("track", _LENGTH), ("bar", bar.length * _LENGTH)):
+                parts.append(f'<rect class="{kind}" x="{_LABELS}" y="{top + 5}" width="{width:.1f}" height="16"/>')
+        if bar.mark is not None:
+            parts.append(f'<rect x="{_LABELS + bar.mark * _LENGTH - 1:.1f}" y="{top + 2}" width="2" height="22"/>')
+        parts.append(f'<text x="{_LABELS + _LENGTH + 8}" y="{top + 17}">{escape(bar.figure)}</text>')
+    box = f"0 0 {_LABELS + _LENGTH + _FIGURES} {len(rows) * _ROW}"
+    return f'<svg role="img" aria-label="{escape(title)}" viewBox="{box}">{"".join(parts)}</svg>'
+
 
 _HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -27,8 +55,10 @@ summary { cursor: pointer }
 </style>"""
 
 
-def html_report(result: EvalResult, comparison: Comparison | None, wording: Wording, language: Language) -> str:
-    summary = EvalSummary(result, comparison, wording, language)
+def html_report(
+    result: EvalResult, comparison: Comparison | None, translations: Translations, language: Language
+) -> str:
+    summary = EvalSummary(result, comparison, translations, language)
     say, total = summary.say, len(result.outcomes)
     marks = {metric: change.before for metric, change in comparison.changes.items()} if comparison else {}
     overall = [

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from mishu.app import Services, open_services
 from mishu.core import Forbidden, NotFound
 from mishu.runtime import Effect
 from mishu.store import open_database, tables
 from mishu.tools import Toolbox
+from mishu.workspace import Services, open_services
 
 _BATCH = 1000
 _WRITE_TO_THE_TWIN = ("memory_add", "memory_erase", "form_cancel")

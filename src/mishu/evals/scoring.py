@@ -1,17 +1,20 @@
 """Scores that code can give, then those left to the judge, and the diagnosis that follows from them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from pydantic import JsonValue
 
 from mishu.core import ModelUnavailable, Reply, TooLarge
 from mishu.evals.cases import EvalCase
-from mishu.evals.faithfulness import faithfulness
-from mishu.evals.judging import CaseVerdict, Judge
+from mishu.evals.judge import CaseVerdict, Judge
 from mishu.evals.matching import (
     contains_phrase,
+    figures,
     is_copied,
+    is_rounded,
     is_same,
     matches_source,
     missing_rows,
@@ -19,15 +22,15 @@ from mishu.evals.matching import (
     visible_text,
 )
 from mishu.evals.results import CaseOutput, CaseResult, Diagnosis, Metric, Score, Scores
-from mishu.text import language_of
-from mishu.wording import Wording
+from mishu.i18n import Translations
+from mishu.text import language_of, sentences, terms
 
 _WITHOUT_MODEL = {"no_model", "model_unavailable"}
 
 
 @dataclass(frozen=True)
 class Scorer:
-    wording: Wording
+    translations: Translations
     judge: Judge | None
 
     async def outcome(self, place: str, case: EvalCase, exchange: CaseOutput) -> CaseResult:
@@ -65,7 +68,7 @@ class Scorer:
 
     def _answered(self, case: EvalCase, reply: Reply | None) -> bool | None:
         """None for a model's free words, which only a reader can tell from a refusal."""
-        if not reply or reply.answer.startswith(self.wording.say("unknown", language_of(case.question))):
+        if not reply or reply.answer.startswith(self.translations.say("unknown", language_of(case.question))):
             return False
         if reply.confidence == 0 and not reply.table and not reply.degraded:
             return False
@@ -210,3 +213,34 @@ def _diagnosis(case: EvalCase, exchange: CaseOutput, scores: Scores) -> Diagnosi
         (is_short("completeness"), "incomplete"),
     ]
     return next((diagnosis for failed, diagnosis in stages if failed), "wrong")
+
+
+# How much of a reply its evidence bears out, by code alone. It shares nothing with the checker in `guards`, which could
+# not otherwise be caught letting something through.
+
+_MARKS = re.compile(r"\[\d{1,3}\]|^\W*\d{1,2}[.)、](?!\d)", re.MULTILINE)
+_KNOWN_WORDS = 0.5
+_FEWEST_WORDS = 3
+
+
+def faithfulness(answer: str, evidence: Sequence[str], question: str) -> float:
+    """The share of sentences that are copied, or that have only known figures and mostly known words."""
+    said = [one for line in _MARKS.sub("", answer).splitlines() for one in sentences(line) if terms(one)]
+    sources, languages = "\n".join([*evidence, question]), {language_of(one) for one in evidence}
+    given, words = [value for value, _ in figures(sources)], set(terms(sources))
+    # Only figures that the reply or the question shows can be worked on, or any number could be reached.
+    visible_text = [value for value, _ in figures(f"{answer}\n{question}") if value in given]
+    known = [*given, *(result for a, b in product(visible_text, repeat=2) for result in _derived_values(a, b))]
+
+    def is_supported(sentence: str) -> bool:
+        if not all(any(is_rounded(figure, value) for value in known) for figure in figures(sentence)):
+            return False
+        own = {term for term in terms(sentence) if not term[0].isdigit()}
+        is_comparable = language_of(sentence) in languages and len(own) >= _FEWEST_WORDS
+        return not is_comparable or len(own & words) >= _KNOWN_WORDS * len(own)
+
+    return sum(is_copied(one, evidence) or is_supported(one) for one in said) / len(said) if said else 1
+
+
+def _derived_values(a: float, b: float) -> list[float]:
+    return [a + b, a - b, a * b, a * b / 100, *([a / b] if b else [])]

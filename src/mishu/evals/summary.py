@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 from mishu.evals.baseline import Comparison
 from mishu.evals.results import GRADES, EvalConditions, EvalResult, TurnResult
+from mishu.i18n import Translations
 from mishu.text import Language
-from mishu.wording import Wording
 
 
 @dataclass(frozen=True)
 class EvalSummary:
     result: EvalResult
     comparison: Comparison | None
-    wording: Wording
+    translations: Translations
     language: Language
 
     def say(self, key: str, /, **values: object) -> str:
-        return self.wording.say(f"eval_{key}", self.language, **values)
+        return self.translations.say(f"eval_{key}", self.language, **values)
 
     def share(self, value: float | None) -> str:
         return self.say("unmeasured") if value is None else f"{value:.1%}"
@@ -106,10 +106,12 @@ class EvalSummary:
         return self.say("conditions", **{name: value or self.say("none") for name, value in conditions})
 
 
-def text_summary(result: EvalResult, comparison: Comparison | None, wording: Wording, language: Language) -> str:
+def text_summary(
+    result: EvalResult, comparison: Comparison | None, translations: Translations, language: Language
+) -> str:
     from rich.cells import cell_len
 
-    summary = EvalSummary(result, comparison, wording, language)
+    summary = EvalSummary(result, comparison, translations, language)
     rows = summary.metrics()
     widths = [max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)]
     table = [

@@ -1,12 +1,10 @@
 """Checks that code makes on what a model wrote."""
 
-from mishu.guards.actions import ANY_DEED
 from mishu.guards.checker import NO_ANSWER, AnswerCheck, Refusal, without_new_figures
-from mishu.guards.fencing import fenced
-from mishu.guards.markers import Numbering
-from mishu.guards.moderation import ModerationSettings, Moderator
-from mishu.guards.personal import without_personal_details
-from mishu.guards.sources import Source
+from mishu.guards.claims import ANY_DEED
+from mishu.guards.markdown import Numbering
+from mishu.guards.moderation import ModerationSettings, Moderator, without_personal_details
+from mishu.guards.sources import Source, fenced
 from mishu.guards.support import Support, agree
 
 __all__ = [

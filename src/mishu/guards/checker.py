@@ -7,12 +7,10 @@ from datetime import date
 from decimal import Decimal
 
 from mishu.guards import claims
-from mishu.guards.actions import ANY_DEED, Deeds, asks_to_act
-from mishu.guards.evidence import Evidence
+from mishu.guards.claims import ANY_DEED, Deeds, SentenceFinding, Stated, asks_to_act
+from mishu.guards.evidence import FigureEvidence
 from mishu.guards.figures import Figure, fold
-from mishu.guards.finding import Finding, Stated
-from mishu.guards.markdown import Piece, Splitter, Writer
-from mishu.guards.markers import MARKERS, replace_markers, with_markers
+from mishu.guards.markdown import MARKERS, Piece, Splitter, Writer, replace_markers, with_markers
 from mishu.guards.sources import Source
 from mishu.guards.units import NAME, family
 from mishu.text import is_mostly_chinese
@@ -68,7 +66,7 @@ class AnswerCheck:
         self._places = {source.n: at for at, source in enumerate(sources) if source.n is not None}
         self._strict, self._every_figure = strict, every_figure
         self._calculate = calculate
-        self._evidence = Evidence(question, sources, today)
+        self._evidence = FigureEvidence(question, sources, today)
         self._deeds = Deeds(self._evidence.sources, done)
         self._splitter, self._writer = Splitter(), Writer()
         asked = fold(question if len(question) <= 1000 else f"{question[:500]}\n{question[-500:]}")
@@ -159,14 +157,14 @@ class AnswerCheck:
 
         return _SUM.sub(worked_out, text), used
 
-    def _is_claim(self, finding: Finding, is_draft: bool, is_general: bool) -> bool:
+    def _is_claim(self, finding: SentenceFinding, is_draft: bool, is_general: bool) -> bool:
         if finding.cited or self._every_figure:
             return True
         if is_draft or is_general:
             return False
         return self._strict or self._asks_about_us or claims.is_about_us(finding.reading.text)
 
-    def _require_figures(self, finding: Finding, sentence: str, is_claim: bool, is_draft: bool) -> None:
+    def _require_figures(self, finding: SentenceFinding, sentence: str, is_claim: bool, is_draft: bool) -> None:
         # A mail that is written from a query's rows may propose a day, but may not make up an amount.
         reports = is_draft and self._strict and any(source.kind == "result" for source in self._sources)
         for one in finding.lacking:
@@ -182,7 +180,7 @@ class AnswerCheck:
                 raise _RefusedError(f'only the asker gave "{_words(one, sentence)}", and no source confirms it')
         self.general |= bool(finding.lacking) and not is_draft and "`" not in sentence
 
-    def _confirms(self, one: Stated, finding: Finding, is_claim: bool) -> bool:
+    def _confirms(self, one: Stated, finding: SentenceFinding, is_claim: bool) -> bool:
         """Whether the sentence gives the asker's own figure as what a document says."""
         role = claims.role_of(finding.reading.text, one.start, one.end)
         if role == "theirs" or (isinstance(one, Figure) and (one.is_year or one.unit == NAME)):
@@ -200,7 +198,7 @@ class AnswerCheck:
             and self._evidence.contradicts(one, finding)
         )
 
-    def _unmarked_basis(self, finding: Finding, is_claim: bool, is_draft: bool) -> list[int]:
+    def _unmarked_basis(self, finding: SentenceFinding, is_claim: bool, is_draft: bool) -> list[int]:
         if is_claim and finding.standing:
             return finding.basis
         if finding.cited or finding.lacking or is_draft:

@@ -8,11 +8,11 @@ from datetime import date
 from functools import cached_property
 from itertools import chain, product
 
-from mishu.guards import arithmetic, claims
+from mishu.guards import claims, derivation
+from mishu.guards.claims import Basis, SentenceFinding, Stated, is_small
 from mishu.guards.dates import Clock, Day, is_one_of
 from mishu.guards.derivation import Derivations
 from mishu.guards.figures import Figure, read
-from mishu.guards.finding import Basis, Finding, Stated, is_small
 from mishu.guards.sources import ReadSource, Source, Values, topic
 from mishu.guards.units import NAME, QUANTITY, family, heading_scales
 from mishu.text import is_mostly_chinese
@@ -23,7 +23,7 @@ _MOST_UNSETTLED = 20
 _RANKS = {"result": 0, "document": 0, "memory": 1, "context": 2}
 
 
-class Evidence:
+class FigureEvidence:
     """The sources of one answer, and the figures that have stood in it so far."""
 
     def __init__(self, question: str, sources: Sequence[Source], today: date | None) -> None:
@@ -35,9 +35,9 @@ class Evidence:
         self._calculated: deque[tuple[Values, Basis]] = deque(maxlen=200)
         self._calculations_read = False
 
-    def examine(self, sentence: str, cited: Sequence[int]) -> Finding:
+    def examine(self, sentence: str, cited: Sequence[int]) -> SentenceFinding:
         reading = read(sentence)
-        finding = Finding(reading, topic(sentence), cited, bool(_FORMULA.search(reading.text)))
+        finding = SentenceFinding(reading, topic(sentence), cited, bool(_FORMULA.search(reading.text)))
         self.derivations.scales |= heading_scales(reading.text)
         if not 0 < len(finding.stated) <= _MOST_FIGURES:
             finding.lacking = finding.stated[:1]
@@ -83,7 +83,7 @@ class Evidence:
                 finding.standing[one] = ()
         return finding
 
-    def _settle(self, finding: Finding, basis_of: Callable[[Stated], Basis | None]) -> None:
+    def _settle(self, finding: SentenceFinding, basis_of: Callable[[Stated], Basis | None]) -> None:
         for one in finding.lacking[:_MOST_UNSETTLED]:
             if (basis := basis_of(one)) is not None:
                 finding.standing[one] = basis
@@ -93,8 +93,8 @@ class Evidence:
         """Takes in a calculation, and gives what it rests on, or else the operand that does not stand."""
         self._read_calculations()
         reading = read(re.sub(r",(?!\d{3}(?!\d))", ", ", expression))
-        finding = Finding(reading, set(), cited, is_formula=True)
-        constants = [one for one in reading.figures if arithmetic.is_constant(one, reading.text)]
+        finding = SentenceFinding(reading, set(), cited, is_formula=True)
+        constants = [one for one in reading.figures if derivation.is_constant(one, reading.text)]
         operands = {one: self._operand(one, finding) for one in reading.figures if one not in constants}
         for operand, found in operands.items():
             if found is None:
@@ -111,7 +111,7 @@ class Evidence:
                 self._calculated.appendleft((Values([Figure(figure.number)], scales), basis))
         return basis
 
-    def _operand(self, figure: Figure, finding: Finding) -> Basis | None:
+    def _operand(self, figure: Figure, finding: SentenceFinding) -> Basis | None:
         """An expression has no units, and may give 30% as 0.3, or as the 0.7 that is left."""
         step = figure.step if figure.step < 1 < figure.number else 0
         readings = [replace(figure, unit=None if figure.is_year else figure.unit or QUANTITY, step=step)]
@@ -125,7 +125,7 @@ class Evidence:
                 return basis
         return () if figure.number in self.derivations.durations(finding, "day") else None
 
-    def contradicts(self, one: Stated, finding: Finding, least: float = 0.5) -> bool:
+    def contradicts(self, one: Stated, finding: SentenceFinding, least: float = 0.5) -> bool:
         """Whether the sentence reads like one of a source that has another figure of that unit."""
         for source in self.sources:
             for span in source.alike(finding.topic, least) if source.kind in ("document", "result") else ():
@@ -136,7 +136,7 @@ class Evidence:
                     return True
         return False
 
-    def repeated(self, finding: Finding, least: float) -> int | None:
+    def repeated(self, finding: SentenceFinding, least: float) -> int | None:
         """The source whose words the sentence repeats."""
         own = [at for at, source in enumerate(self.sources) if source.kind in ("document", "memory")]
         own.sort(key=lambda at: -self.sources[at].share(finding.topic))
@@ -150,13 +150,13 @@ class Evidence:
                     expression, _, result = source.source.text.rpartition("=")
                     self.calculated(expression, result, own=(at,))
 
-    def _in_order(self, finding: Finding) -> list[int]:
+    def _in_order(self, finding: SentenceFinding) -> list[int]:
         """Those that it cites, and then the others by how much it reads like them."""
         others = [at for at, source in enumerate(self.sources) if source.kind in _RANKS and at not in finding.cited]
         others.sort(key=lambda at: (-self.sources[at].share(finding.topic), _RANKS[self.sources[at].kind]))
         return [*(at for at in finding.cited if self.sources[at].kind in _RANKS), *others]
 
-    def _find(self, one: Stated, finding: Finding, order: Sequence[int], far: bool = False) -> Basis | None:
+    def _find(self, one: Stated, finding: SentenceFinding, order: Sequence[int], far: bool = False) -> Basis | None:
         """Where it stands as it is. Only with `far` may that be a document that the sentence hardly reads like."""
         holders = (at for at in order if self._has(self.sources[at], one, finding))
         if far:
@@ -191,7 +191,7 @@ class Evidence:
                 return (at,)
         return None
 
-    def _has(self, source: ReadSource, one: Stated, finding: Finding | None = None) -> bool:
+    def _has(self, source: ReadSource, one: Stated, finding: SentenceFinding | None = None) -> bool:
         if isinstance(one, Clock):
             return bool(one.minutes & source.minutes)
         if isinstance(one, Day):
@@ -208,7 +208,7 @@ class Evidence:
         scales = source.scales - {1} if figure.scale == 1 and not figure.is_year else set()
         return {scale for scale in scales if source.values.has(Figure(figure.number, figure.unit, scale))}
 
-    def _may_lend(self, at: int, one: Stated, finding: Finding) -> bool:
+    def _may_lend(self, at: int, one: Stated, finding: SentenceFinding) -> bool:
         """Whether a source that the sentence does not cite may be where its figure is from."""
         source, cited = self.sources[at], [self.sources[at] for at in finding.cited]
         if at in finding.cited:
@@ -230,10 +230,10 @@ class Evidence:
             return True
         return not any(own.kind == "result" or (own.kind == "document" and words & own.terms) for own in self.sources)
 
-    def _is_foreign(self, at: int, finding: Finding) -> bool:
+    def _is_foreign(self, at: int, finding: SentenceFinding) -> bool:
         return is_mostly_chinese(self.sources[at].source.text) != is_mostly_chinese(finding.reading.text)
 
-    def _is_overruled(self, one: Stated, finding: Finding) -> bool:
+    def _is_overruled(self, one: Stated, finding: SentenceFinding) -> bool:
         """Whether the sentence reads like one of a document that it cites, but for this figure."""
         if not isinstance(one, Figure) or (one.unit is None and not one.is_year):
             return False
@@ -244,7 +244,7 @@ class Evidence:
                     return True
         return False
 
-    def _rivals(self, other: Figure, one: Figure, finding: Finding) -> bool:
+    def _rivals(self, other: Figure, one: Figure, finding: SentenceFinding) -> bool:
         is_alike = family(other.unit) == family(one.unit) and other.is_year == one.is_year and other.unit != NAME
         return is_alike and all(other.value != own.value for own in finding.reading.figures[:40])
 
@@ -260,7 +260,7 @@ class Evidence:
             return (one.is_year or one.unit is None) and abs(one.value - self._today.year) <= 1
         return bool(self._today) and isinstance(one, Day) and is_one_of(one, [self._today or date.min])
 
-    def _must_stand(self, one: Stated, finding: Finding) -> bool:
+    def _must_stand(self, one: Stated, finding: SentenceFinding) -> bool:
         """ "Two reasons", "one day" and "in March" are often no figures. They count where a source says otherwise."""
         cited = [self.sources[at] for at in finding.cited]
         if isinstance(one, Day) and not (one.year or one.day):

@@ -75,7 +75,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextFigures:
     text: str
     """Folded, with every character in its place."""
     figures: list[Figure]
@@ -88,7 +88,7 @@ def fold(text: str) -> str:
     return text.lower() if text.isascii() else folded(plain_numerals(text).replace("，", "、"))
 
 
-def read(written: str) -> Reading:
+def read(written: str) -> TextFigures:
     text = fold(written)
     days, clocks, rest = take_dates(text, written)
     found = [_in_digits(digits, rest, written) for digits in _DIGITS.finditer(rest)]
@@ -103,7 +103,7 @@ def read(written: str) -> Reading:
         if is_open and _RANGE.fullmatch(rest, figures[-1].end, figure.start):
             figures[-1], figure = _as_range(figures[-1], figure)
         figures.append(figure)
-    return Reading(text, figures, days, clocks)
+    return TextFigures(text, figures, days, clocks)
 
 
 def _in_digits(digits: re.Match[str], text: str, written: str) -> Figure:

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Literal
 
 from mishu.guards.dates import Clock, Day, other_readings
-from mishu.guards.figures import Figure, Reading, fold, read
+from mishu.guards.figures import Figure, TextFigures, fold, read
 from mishu.guards.units import EQUALS, NAME, family, fits, heading_scales, unit_after
 from mishu.text import query_terms, sentence_spans, terms
 
@@ -78,7 +78,7 @@ class Values:
 
 
 @dataclass(frozen=True)
-class Table:
+class SourceTable:
     rows: list[list[Figure]]
     columns: list[list[Figure]]
     length: int
@@ -100,11 +100,11 @@ class ReadSource:
         return fold(self._text)
 
     @cached_property
-    def reading(self) -> Reading:
+    def reading(self) -> TextFigures:
         return read(self._text)
 
     @cached_property
-    def _figures_and_tables(self) -> tuple[list[Figure], list[Table]]:
+    def _figures_and_tables(self) -> tuple[list[Figure], list[SourceTable]]:
         return _read_tables(self.reading)
 
     @property
@@ -112,7 +112,7 @@ class ReadSource:
         return self._figures_and_tables[0]
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[SourceTable]:
         return self._figures_and_tables[1]
 
     @cached_property
@@ -246,9 +246,9 @@ def _with_bars(text: str) -> str:
     return "\n".join(lines)
 
 
-def _read_tables(reading: Reading) -> tuple[list[Figure], list[Table]]:
+def _read_tables(reading: TextFigures) -> tuple[list[Figure], list[SourceTable]]:
     """The figures, with the unit that a column's heading gives them, and the tables that they stand in."""
-    text, figures, tables = reading.text, {figure.start: figure for figure in reading.figures}, list[Table]()
+    text, figures, tables = reading.text, {figure.start: figure for figure in reading.figures}, list[SourceTable]()
     starts = list(figures)
     for is_table, group in groupby(re.finditer(r".*\n?", text), lambda line: "|" in line[0]):
         lines = [line for line in group if not _RULE.fullmatch(line[0])] if is_table else []
@@ -271,13 +271,13 @@ def _read_tables(reading: Reading) -> tuple[list[Figure], list[Table]]:
                     # A total must count a loss as one.
                     is_negative = re.match(r" *[-−(]", cell)
                     columns[column].append(replace(figure, number=-figure.number) if is_negative else figure)
-        tables.append(Table(rows, list(columns.values()), len(rows)))
+        tables.append(SourceTable(rows, list(columns.values()), len(rows)))
     fields = defaultdict[str, list[Figure]](list)
     for field in _JSON_FIELD.finditer(text):
         if value := figures.get(field.end()):
             fields[field[1]].append(replace(value, number=-value.number) if field[0][-1] == "-" else value)
     if records := max(Counter(re.findall(r'\{\s*"(\w+)"', text)).values(), default=0):
-        tables.append(Table([], list(fields.values()), records))
+        tables.append(SourceTable([], list(fields.values()), records))
     return list(figures.values()), tables
 
 
@@ -287,3 +287,13 @@ def _heading_unit(cell: str) -> str | None:
     unit, end = unit_after(words, 0)
     is_a_date = words in ("year", "month", "week", "day", "hour", "年", "日", "周") and "(" not in cell
     return unit if end == len(words) and family(unit) != "count" and not is_a_date else None
+
+
+# Marking text as material. This helps a model; what stops a planted instruction is the code around it.
+
+_OWN_TAG = re.compile(r"<(?=\s*/?\s*data\b)", re.IGNORECASE)
+
+
+def fenced(text: str) -> str:
+    """The text cannot close its fence."""
+    return f"<data>\n{_OWN_TAG.sub('&lt;', text)}\n</data>"

@@ -1,19 +1,17 @@
 """Chat models and embedders. The libraries behind them load on first use."""
 
-from mishu.models.accounts import Accounts, Grouping, Quotas, Spending
 from mishu.models.chat import ChatModel, Listener
-from mishu.models.counting import Tokens
 from mishu.models.embedder import Embedder, embedding_once
-from mishu.models.objects import read_object
-from mishu.models.own import OwnChoice, OwnModel, OwnModels, OwnModelSettings
+from mishu.models.multimodal import Multimodal, data_url
+from mishu.models.own_models import OwnChoice, OwnModel, OwnModels, OwnModelSettings
 from mishu.models.reranker import Reranker
-from mishu.models.senses import Senses, data_url
 from mishu.models.service import Models
 from mishu.models.settings import EmbedderSettings, EndpointSettings, LlmSettings, RerankerSettings
-from mishu.models.values import Completion, Usage, Vectors
+from mishu.models.tokens import Tokens
+from mishu.models.types import Completion, Usage, Vectors, read_object
+from mishu.models.usage import Grouping, Quotas, Spending, UsageLedger
 
 __all__ = [
-    "Accounts",
     "ChatModel",
     "Completion",
     "Embedder",
@@ -23,6 +21,7 @@ __all__ = [
     "Listener",
     "LlmSettings",
     "Models",
+    "Multimodal",
     "OwnChoice",
     "OwnModel",
     "OwnModelSettings",
@@ -30,10 +29,10 @@ __all__ = [
     "Quotas",
     "Reranker",
     "RerankerSettings",
-    "Senses",
     "Spending",
     "Tokens",
     "Usage",
+    "UsageLedger",
     "Vectors",
     "data_url",
     "embedding_once",

@@ -20,16 +20,63 @@ from mishu.core import (
     describe_errors,
     storable,
 )
-from mishu.models.accounts import Accounts
-from mishu.models.counting import Tokens
+from mishu.i18n import Translations
 from mishu.models.endpoint import Endpoint
-from mishu.models.objects import read_object
 from mishu.models.settings import LlmSettings
-from mishu.models.thinking import ThinkingFilter
-from mishu.models.values import Completion, Usage
-from mishu.telemetry import current, span
+from mishu.models.tokens import Tokens
+from mishu.models.types import Completion, Usage, read_object
+from mishu.models.usage import UsageLedger
+from mishu.telemetry import current_activity, span
 from mishu.text import language_of
-from mishu.wording import Wording
+
+_OPEN, _CLOSE = "<think>", "</think>"
+
+
+class ThinkingFilter:
+    """Takes a reply in pieces, which may split a tag anywhere.
+
+    Some chat templates put the opening tag into the prompt, so the reply has only the closing one. What came before
+    it then turns out to be reasoning, and `feed` reports that the answer starts again.
+    """
+
+    def __init__(self) -> None:
+        self.answer = ""
+        self._held = ""
+        self._thinking = False
+        self._closed = False
+
+    def feed(self, piece: str) -> tuple[bool, str]:
+        """Whether the text given out so far is void, and the new text."""
+        self._held += piece
+        if not self.answer and not self._thinking and self._held.lstrip().startswith(_OPEN):
+            self._thinking = True
+        void = False
+        if (self._thinking or not self._closed) and _CLOSE in self._held:
+            before, after = self._held.split(_CLOSE, 1)
+            # An answer may itself talk about the tags.
+            if self._thinking or not _mentions_tag(self.answer + before):
+                void, self.answer, self._held, self._thinking = bool(self.answer), "", after, False
+            self._closed = True
+        if self._thinking:
+            self._held = self._held[-len(_CLOSE) :]
+            return void, ""
+        start = self._held.rfind("<")
+        unfinished = start >= 0 and any(tag.startswith(self._held[start:]) for tag in (_OPEN, _CLOSE))
+        return void, self._release(start if unfinished else len(self._held))
+
+    def finish(self) -> str:
+        return "" if self._thinking else self._release(len(self._held))
+
+    def _release(self, length: int) -> str:
+        text, self._held = self._held[:length], self._held[length:]
+        text = text if self.answer else text.lstrip()
+        self.answer += text
+        return text
+
+
+def _mentions_tag(text: str) -> bool:
+    return _OPEN in text or text.endswith("`")
+
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -57,18 +104,18 @@ class ChatModel:
     def __init__(
         self,
         settings: LlmSettings,
-        wording: Wording,
+        translations: Translations,
         tokens: Tokens | None = None,
-        accounts: Accounts | None = None,
+        usage_ledger: UsageLedger | None = None,
         personal: bool = True,
     ) -> None:
         self.tokens = tokens or Tokens()
         self.used = Usage()
         self._endpoints = [Endpoint(settings)]
         self._small: list[Endpoint] = []
-        self._wording = wording
+        self._translations = translations
         self._personal = personal
-        self._accounts = accounts
+        self._usage_ledger = usage_ledger
         self._log: StepLog | None = None
         self._record: JsonValue = None
 
@@ -115,10 +162,10 @@ class ChatModel:
         self, messages: Sequence[Message], listener: Listener | None = None, tools: Sequence[ToolSpec] = ()
     ) -> Completion:
         """Streams if there is a listener. Reasoning reaches neither it nor the message's content."""
-        if not (accounts := self._accounts):
+        if not (usage_ledger := self._usage_ledger):
             return await self._complete(messages, listener, tools)
-        async with accounts.calling(self.settings, sum(map(self.tokens.of, messages))):
-            clean = [one.model_copy(update={"content": accounts.redacted(one.content)}) for one in messages]
+        async with usage_ledger.calling(self.settings, sum(map(self.tokens.of, messages))):
+            clean = [one.model_copy(update={"content": usage_ledger.redacted(one.content)}) for one in messages]
             return await self._complete(clean, listener, tools)
 
     async def _complete(
@@ -137,7 +184,7 @@ class ChatModel:
             except ContentRefused as error:  # a fallback is for outages, and no way round a filter
                 logger.warning("%s", error)
                 asked = next((one.content for one in reversed(messages) if one.role == "user"), "")
-                told = ContentRefused(self._wording.say("content_refused", language_of(asked[-2000:])))
+                told = ContentRefused(self._translations.say("content_refused", language_of(asked[-2000:])))
                 raise await self._reported(told) from None
             except ModelUnavailable as error:
                 failures.append(error)
@@ -158,7 +205,7 @@ class ChatModel:
 
     def _chain(self) -> list[Endpoint]:
         """Someone who has chosen a model of their own gets no other."""
-        return [own] if self._personal and (own := current().own_model) else self._endpoints
+        return [own] if self._personal and (own := current_activity().own_model) else self._endpoints
 
     async def _accounted(
         self, endpoint: Endpoint, messages: Sequence[Message], listener: Listener | None, tools: Sequence[ToolSpec]
@@ -170,14 +217,14 @@ class ChatModel:
             try:
                 completion, usage = await self._ask(endpoint, messages, listener, tools)
             except ModelUnavailable:
-                if self._accounts:
-                    await self._accounts.record(endpoint, None, time.monotonic() - began)
+                if self._usage_ledger:
+                    await self._usage_ledger.record(endpoint, None, time.monotonic() - began)
                 raise
             self.used += usage
             said |= {"gen_ai.usage.input_tokens": usage.input_tokens, "gen_ai.usage.output_tokens": usage.output_tokens}
-            if self._accounts:
-                await self._accounts.record(endpoint, usage, time.monotonic() - began)
-                if self._accounts.observer.settings.message_text:
+            if self._usage_ledger:
+                await self._usage_ledger.record(endpoint, usage, time.monotonic() - began)
+                if self._usage_ledger.observer.settings.message_text:
                     said |= {
                         "gen_ai.input.messages": _traced(messages),
                         "gen_ai.output.messages": _traced([completion.message]),
@@ -222,7 +269,7 @@ class ChatModel:
         The schema goes into the prompt, because endpoints differ in which response formats they take.
         """
         schema = json.dumps(kind.model_json_schema(), ensure_ascii=False)
-        turns = _with_instruction(messages, self._wording.say("json_format", "en", schema=schema))
+        turns = _with_instruction(messages, self._translations.say("json_format", "en", schema=schema))
         for _ in range(repairs + 1):
             completion = await self.complete(turns)
             try:
@@ -231,7 +278,7 @@ class ChatModel:
                 problem = describe_errors(error.errors())
             except ValueError as error:
                 problem = str(error)
-            repair = Message(role="user", content=self._wording.say("json_repair", "en", problem=problem))
+            repair = Message(role="user", content=self._translations.say("json_repair", "en", problem=problem))
             turns = [*turns, Message(role="assistant", content=completion.message.content or "{}"), repair]
         cause = f"The model '{self.settings.model}' gave no valid JSON in {repairs + 1} tries ({problem})."
         raise await self._reported(BadModelOutput(f"{cause} Choose a more capable model."))

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from mishu.core import Message, ModelUnavailable, ToolSpec, ToolsRefused
-from mishu.models.privacy import silence_libraries
+from mishu.models.model_files import silence_libraries
 from mishu.models.settings import LlmSettings
-from mishu.models.values import Completion, NoToolSupport, Outage
+from mishu.models.types import Completion, NoToolSupport, Outage
 
 if TYPE_CHECKING:
     from mishu.models.wire import Wire

@@ -8,8 +8,8 @@ from pydantic_ai import exceptions as ai
 from pydantic_ai.messages import ModelResponse
 
 from mishu.core import BadModelOutput, ContentRefused, ModelUnavailable, ToolsRefused, now, storable
-from mishu.models.settings import LlmSettings, shown
-from mishu.models.values import NoToolSupport, Outage
+from mishu.models.settings import LlmSettings, redacted_url
+from mishu.models.types import NoToolSupport, Outage
 
 _ADDRESS = "`llm.base_url` (MISHU_LLM_BASE_URL)"
 _MODEL = "`llm.model` (MISHU_LLM_MODEL)"
@@ -106,7 +106,7 @@ def _parameter(error: Exception) -> object:
 
 
 def _where(settings: LlmSettings) -> str:
-    return f"The model '{settings.model}' at {shown(settings.endpoint)}"
+    return f"The model '{settings.model}' at {redacted_url(settings.endpoint)}"
 
 
 def _wait(error: Exception) -> float | None:

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer, Truncation
 
 from mishu.core import ModelUnavailable
 from mishu.models.model_files import obtain
-from mishu.models.values import Vectors
+from mishu.models.types import Vectors
 
 _CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 

@@ -1,6 +1,7 @@
 """Finding a local model's files: in a folder, in the cache, or on the hub."""
 
 import json
+import os
 import platform
 import sys
 from collections.abc import Callable
@@ -102,3 +103,9 @@ def _gather(fetch: Fetch, cache: Path) -> ModelFiles:
         max_tokens=options("sentence_bert_config.json").get("max_seq_length") or 512,
         first_token=bool(options("1_Pooling/config.json").get("pooling_mode_cls_token")),
     )
+
+
+def silence_libraries() -> None:
+    """They read these when imported, so call this first."""
+    for name in ("ORT_DISABLE_TELEMETRY", "PYDANTIC_AI_NO_VERSION_CHECK", "HF_HUB_DISABLE_TELEMETRY"):
+        os.environ.setdefault(name, "1")

@@ -6,8 +6,7 @@ import httpx
 from pydantic_ai.models import Model
 from pydantic_ai.profiles import ModelProfile
 
-from mishu.models.settings import CONNECT_SECONDS, LlmSettings
-from mishu.models.vendors import Vendor
+from mishu.models.settings import CONNECT_SECONDS, LlmSettings, Vendor
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
@@ -26,7 +25,7 @@ def connect(settings: LlmSettings) -> "AsyncAnthropic | AsyncOpenAI":
         return anthropic.AsyncAnthropic(api_key=key, base_url=address, timeout=patience, max_retries=0)
     import openai
 
-    from mishu.models.merging import merge_tokens
+    from mishu.models.chat_completions import merge_tokens
 
     if settings.vendor.name == "azure" and httpx.URL(address).path == "/":  # as its portal shows it
         address += "/openai/v1"

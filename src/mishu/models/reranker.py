@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import httpx
 
 from mishu.core import ModelUnavailable
-from mishu.models.privacy import silence_libraries
-from mishu.models.settings import RerankerSettings, shown
+from mishu.models.model_files import silence_libraries
+from mishu.models.settings import RerankerSettings, redacted_url
 
 if TYPE_CHECKING:
     from mishu.models.local_encoder import LocalEncoder
@@ -70,6 +70,6 @@ class Reranker:
             return [scores[at] for at in range(len(texts))]
         except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
             raise ModelUnavailable(
-                f"The reranker at {shown(str(settings.base_url))} failed ({type(error).__name__}). "
+                f"The reranker at {redacted_url(str(settings.base_url))} failed ({type(error).__name__}). "
                 "Check `reranker.base_url`, `reranker.model` and `reranker.api_key`."
             ) from error

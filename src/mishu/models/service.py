@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from mishu.core import Principal, TooLarge
-from mishu.models.accounts import Accounts
+from mishu.i18n import Translations
 from mishu.models.chat import ChatModel
-from mishu.models.counting import Tokens
 from mishu.models.embedder import Embedder
-from mishu.models.own import OwnModels
+from mishu.models.own_models import OwnModels
 from mishu.models.reranker import Reranker
+from mishu.models.tokens import Tokens
+from mishu.models.usage import UsageLedger
 from mishu.text import language_of
-from mishu.wording import Wording
 
 _ALWAYS_FITS = 200  # characters
 _RULES_TOKENS = 600
@@ -25,9 +25,9 @@ class Models:
     embedder: Embedder | None
     reranker: Reranker
     tokens: Tokens
-    accounts: Accounts
+    usage_ledger: UsageLedger
     own: OwnModels
-    wording: Wording
+    translations: Translations
 
     async def surroundings(self, principal: Principal) -> dict[str, Any]:
         return {"own_model": await self.own.endpoint_of(principal)}
@@ -38,6 +38,6 @@ class Models:
         if self.chat and len(text) > _ALWAYS_FITS:
             room = (own or self.chat).settings.prompt_tokens - _RULES_TOKENS
             if (tokens := await asyncio.to_thread(self.tokens.of_text, text)) > room:
-                raise TooLarge(self.wording.say("too_long", language_of(text[:2000]), tokens=tokens, room=room))
+                raise TooLarge(self.translations.say("too_long", language_of(text[:2000]), tokens=tokens, room=room))
         if not own:
-            await self.accounts.admit(principal)
+            await self.usage_ledger.admit(principal)

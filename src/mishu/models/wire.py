@@ -18,12 +18,10 @@ from pydantic_ai.tools import ToolDefinition
 
 from mishu.core import Message, MishuError, ToolCall, ToolSpec, new_id, storable
 from mishu.models.failures import explain, require_finished, said
-from mishu.models.objects import read_object
 from mishu.models.ollama import DEFAULT_WINDOW, FoundOllama, Ollama
 from mishu.models.providers import connect, model_for
-from mishu.models.settings import LlmSettings
-from mishu.models.values import Completion, Usage
-from mishu.models.vendors import VENDORS, Vendor, as_demanded
+from mishu.models.settings import VENDORS, LlmSettings, Vendor, as_demanded
+from mishu.models.types import Completion, Usage, read_object
 
 _TEMPLATE_MARK = re.compile(r"<(?=[|｜][^<>\n]{1,40}[|｜]>|/?(?:tool_(?:call|response)|(?:start|end)_of_turn)>)")
 _KEPT = TypeAdapter(list[ai.ThinkingPart | ai.ToolCallPart])

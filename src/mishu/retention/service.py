@@ -12,11 +12,10 @@ from typing import Annotated
 import sqlalchemy as sa
 from pydantic import Field
 
+from mishu.capabilities.knowledge import Knowledge
+from mishu.capabilities.memory import Erasure, Memory
 from mishu.core import Principal, Unavailable, Value, cancel_all, now
-from mishu.knowledge import Knowledge
-from mishu.memory import Erasure, Memory
-from mishu.retention.conversations import IdleConversations
-from mishu.retention.runs import of_removed_conversations, remove_runs
+from mishu.retention.runs import IdleConversations, of_removed_conversations, remove_runs
 from mishu.retention.stuck_runs import RunWatch
 from mishu.search import Index
 from mishu.store import Database, Files
@@ -57,7 +56,7 @@ class Retention:
         chores = [_repeat(watch.look, _WATCH_SECONDS, "look for stuck runs")]
         if sweeps:
             chores.append(_repeat(lambda: self.sweep(now()), _SWEEP_SECONDS, "apply the retention periods"))
-        stack.push_async_callback(cancel_all, [asyncio.create_task(chore) for chore in chores])
+        stack.push_async_callback(cancel_all, [asyncio.create_task(background) for background in chores])
 
     async def sweep(self, at: datetime) -> dict[str, int]:
         """How many of each kind were removed. Conversations go first, since their messages hold on to runs."""

@@ -1,7 +1,15 @@
 """Runs and their event logs: steps, effects, pauses and child runs. Knows nothing of language models."""
 
-from mishu.runtime.desk import Awaiting, Desk, RunView
-from mishu.runtime.effects import Effect, EffectFailed, Found, Invocation, Uncertain, described, digest, log_failure
+from mishu.runtime.effects import (
+    Effect,
+    EffectFailed,
+    Found,
+    Invocation,
+    Uncertain,
+    describe_error,
+    digest,
+    log_failure,
+)
 from mishu.runtime.engine import Runtime
 from mishu.runtime.erasure import (
     Log,
@@ -23,14 +31,13 @@ from mishu.runtime.journal import FlowChanged
 from mishu.runtime.pauses import AlreadyAnswered, checked_answer
 from mishu.runtime.replay import Replay
 from mishu.runtime.run import Flow, Run
+from mishu.runtime.run_service import Awaiting, RunService, RunView
 from mishu.runtime.signals import Signals
-from mishu.runtime.values import Answer, Event, RunState, Status
+from mishu.runtime.types import Event, PauseAnswer, RunState, Status
 
 __all__ = [
     "AlreadyAnswered",
-    "Answer",
     "Awaiting",
-    "Desk",
     "Effect",
     "EffectFailed",
     "Event",
@@ -39,8 +46,10 @@ __all__ = [
     "Found",
     "Invocation",
     "Log",
+    "PauseAnswer",
     "Replay",
     "Run",
+    "RunService",
     "RunState",
     "RunView",
     "Runtime",
@@ -48,7 +57,7 @@ __all__ = [
     "Status",
     "Uncertain",
     "checked_answer",
-    "described",
+    "describe_error",
     "digest",
     "erase_runs",
     "lock_erasure",

@@ -10,10 +10,10 @@ from pydantic import JsonValue
 from mishu.core import Principal, now
 from mishu.runtime import log
 from mishu.runtime.log import Claim, Stopping
-from mishu.runtime.values import FINAL
+from mishu.runtime.types import FINAL
 from mishu.store import batches, by, insert_new
 from mishu.store.tables import events, pauses, runs
-from mishu.telemetry import current
+from mishu.telemetry import current_activity
 
 MAX_ATTEMPTS = 5
 
@@ -33,7 +33,7 @@ def create(
     connection: sa.Connection, principal: Principal, session_id: str | None, input: JsonValue, **row: Any
 ) -> Claim | None:
     """Store a run with its first event. None if a run with this id exists."""
-    at, activity = now(), current()
+    at, activity = now(), current_activity()
     added = connection.scalar(
         insert_new(connection, runs).returning(runs.c.id),
         {

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 
 from mishu.core import MishuError, Principal, storable
 from mishu.runtime.journal import FlowChanged, Journal
-from mishu.runtime.values import Event
+from mishu.runtime.types import Event
 
 _MAX_CALLS = 4
 _FIRST_WAIT = 0.2
@@ -65,7 +65,7 @@ def invocation(principal: Principal, run_id: str, key: str, arguments: Any) -> I
     return Invocation(principal, run_id, digest([run_id, key])[:32], arguments)
 
 
-def described(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     """For a run's owner and their model. The server's log has the whole cause."""
     if isinstance(error, MishuError):
         return storable(error.told_to(is_admin=False))[:2000]
@@ -78,7 +78,7 @@ def log_failure(name: str, error: Exception) -> None:
     logger.warning("The tool %s failed%s", name, cause, exc_info=not isinstance(error, MishuError | Uncertain))
 
 
-class Attempt:
+class EffectAttempt:
     """Brings one effect from wherever its log left it to an outcome, or to a question for a person."""
 
     def __init__(
@@ -112,7 +112,7 @@ class Attempt:
         try:
             effect, problem = await self._resolve(self._name), ""
         except MishuError as error:
-            effect, problem = None, described(error)
+            effect, problem = None, describe_error(error)
         if effect and not intents and self._may_have_run_elsewhere(effect):
             await self._intend(effect, "restored")  # as if a worker had begun it, and died
             return
@@ -182,9 +182,9 @@ class Attempt:
             # That a retry was refused does not show that the try before it came to nothing.
             retried = effect.idempotent and len(journal.all("intent", self._key)) > 1
             if isinstance(error, Uncertain) or retried:
-                await journal.append("uncertain", key=self._key, content=described(error))
+                await journal.append("uncertain", key=self._key, content=describe_error(error))
             else:
-                await self._finish(error=described(error))
+                await self._finish(error=describe_error(error))
         else:
             await self._finish(result)
 

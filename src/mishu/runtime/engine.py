@@ -13,7 +13,6 @@ from pydantic import JsonValue
 
 from mishu.core import NotFound, Principal, Unavailable, Withdrawn, new_id, now, permissions_among
 from mishu.runtime import claims, log, pauses, reading
-from mishu.runtime.dispatch import Dispatcher
 from mishu.runtime.effects import Effect, Resolver
 from mishu.runtime.erasure import lock_erasure
 from mishu.runtime.execution import Execution, expire
@@ -21,10 +20,10 @@ from mishu.runtime.journal import LogUnavailable
 from mishu.runtime.log import Claim, Fenced
 from mishu.runtime.replay import Replay, replay
 from mishu.runtime.run import Flow
-from mishu.runtime.signals import Signals
-from mishu.runtime.values import Event, RunState
+from mishu.runtime.signals import Dispatcher, Signals
+from mishu.runtime.types import Event, RunState
 from mishu.store import Database
-from mishu.telemetry import Observer, acting
+from mishu.telemetry import Observer, activity_scope
 
 T = TypeVar("T")
 
@@ -149,7 +148,7 @@ class Runtime:
                 dispatcher.offer(connection, {run_id: flow}, begun=False)
             return None if dispatcher else claim
 
-        with acting(observer=self.observer):
+        with activity_scope(observer=self.observer):
             await self._acquire(create)
         return run_id
 
@@ -305,7 +304,7 @@ class Runtime:
 
     async def _work(self, claim: Claim) -> None:
         try:
-            with acting(observer=self.observer):
+            with activity_scope(observer=self.observer):
                 await self._held[claim].run()
         except Fenced:
             logger.info("Run %s was erased or has passed to another worker", claim.run_id)

@@ -12,7 +12,7 @@ from mishu.core import Principal
 from mishu.runtime import log
 from mishu.runtime.log import Claim
 from mishu.runtime.reading import read_events
-from mishu.runtime.values import FINAL, Event
+from mishu.runtime.types import FINAL, Event
 from mishu.store import batches, contains, insert_new, lock
 from mishu.store.tables import contents, erased_sources, run_sources, runs
 

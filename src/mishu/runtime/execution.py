@@ -10,14 +10,14 @@ import sqlalchemy as sa
 
 from mishu.core import DatabaseUnavailable, MishuError, now, storable
 from mishu.runtime import claims, log
+from mishu.runtime.compensation import unwind
 from mishu.runtime.journal import Journal, LogUnavailable, Paused
 from mishu.runtime.log import Claim, Fenced, Stopping
 from mishu.runtime.reading import read_progress
 from mishu.runtime.run import Host, Run
-from mishu.runtime.unwinding import unwind
-from mishu.runtime.values import Event
+from mishu.runtime.types import Event
 from mishu.store import Database
-from mishu.telemetry import acting, span
+from mishu.telemetry import activity_scope, span
 
 _GRACE = 10
 _FEW_EVENTS = 10
@@ -75,7 +75,7 @@ class Execution:
             said |= {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": name or kind}
             try:
                 more = await self._host.surroundings(state.principal)
-                with acting(state.trace or "", **about, **more), span("invoke_agent", name or kind, **said):
+                with activity_scope(state.trace or "", **about, **more), span("invoke_agent", name or kind, **said):
                     if await self._pass(journal):
                         return
             except Stopping:

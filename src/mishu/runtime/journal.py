@@ -15,7 +15,7 @@ from mishu.core import MishuError, PauseKind, Unavailable, now
 from mishu.runtime import log, pauses
 from mishu.runtime.log import Claim
 from mishu.runtime.reading import read_events
-from mishu.runtime.values import Answer, Event, RunState
+from mishu.runtime.types import Event, PauseAnswer, RunState
 from mishu.store import Database
 
 
@@ -98,7 +98,7 @@ class Journal:
 
     async def ask(
         self, key: str, kind: PauseKind, question: JsonValue, role: str | None, requester: str | None = None
-    ) -> Answer:
+    ) -> PauseAnswer:
         """An answer holds only for the exact question that was put."""
         tenant, stopping = self.state.principal.tenant, bool(self.last("stopping"))
         if not (asked := self.last("asked", key)):
@@ -109,7 +109,7 @@ class Journal:
         if (asked.content, asked.data["kind"], asked.data["role"]) != (question, kind, role):
             raise FlowChanged(f"The question '{key}' is no longer the one that was asked. Start a new run.")
         if answered := self.last("answered", key):
-            return Answer(value=answered.content, by=str(answered.data["by"]))
+            return PauseAnswer(value=answered.content, by=str(answered.data["by"]))
         self.waits.add(str(asked.data["id"]))
         raise Paused
 
@@ -125,3 +125,37 @@ class Journal:
     def _add(self, event: Event) -> None:
         self.events.append(event)
         self._by_key[event.kind, event.key].append(event)
+
+
+class EffectBarrier:
+    """A recorded effect that the flow never reaches was renamed or moved, and its new self would do it again.
+
+    In a parallel flow another branch may be about to reach it, so the verdict waits until no branch can move.
+    """
+
+    def __init__(self, journal: Journal) -> None:
+        self._unmatched = {event.key for event in journal.events if event.kind in ("intent", "spawned")}
+        self._moving = 1
+        self._verdict = asyncio.Event()
+
+    def match(self, key: str) -> None:
+        self._unmatched.discard(key)
+        self.count(0)
+
+    def count(self, change: int) -> None:
+        self._moving += change
+        if not self._unmatched or not self._moving:
+            self._verdict.set()
+
+    async def clear_to_start(self, key: str) -> None:
+        if self._unmatched:
+            self.count(-1)
+            try:
+                await self._verdict.wait()
+            finally:
+                self._moving += 1
+        if self._unmatched:
+            raise FlowChanged(
+                f"The flow has changed since this run began: it wants to start '{key}' without having reached "
+                f"'{min(map(str, self._unmatched))}', which is in its log. Nothing was repeated. Start a new run."
+            )

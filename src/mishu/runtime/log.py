@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import JsonValue
 
 from mishu.core import now
-from mishu.runtime.values import Event
+from mishu.runtime.types import Event
 from mishu.store import by, insert_new, lock
 from mishu.store.tables import contents, erased_sources, events, pauses, run_sources, runs
 

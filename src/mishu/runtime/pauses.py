@@ -9,7 +9,7 @@ from mishu.core import Conflict, Forbidden, InvalidInput, PauseKind, Principal, 
 from mishu.runtime import log
 from mishu.runtime.log import Claim
 from mishu.runtime.reading import family, no_such_run, read_events, root
-from mishu.runtime.values import FINAL, Event
+from mishu.runtime.types import FINAL, Event
 from mishu.store.tables import pauses, runs
 
 _YES = ("approve", "approved", "confirm", "yes", "true", "确认", "同意", "批准")

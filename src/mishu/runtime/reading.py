@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.core import ERASED, NotFound, Pause, Principal, storable
-from mishu.runtime.values import FINAL, Event, Failure, RunState
+from mishu.runtime.types import FINAL, Event, Failure, RunState
 from mishu.store import by
 from mishu.store.tables import contents, events, pauses, runs
 

@@ -7,13 +7,13 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from mishu.core import ERASED, Value
-from mishu.runtime.effects import described
+from mishu.runtime.effects import describe_error
 from mishu.runtime.journal import EndOfLog, FlowChanged, Journal, Paused
 from mishu.runtime.reading import read_progress
 from mishu.runtime.run import Host, Run
-from mishu.runtime.values import Event
+from mishu.runtime.types import Event
 from mishu.store import Database
-from mishu.telemetry import acting
+from mishu.telemetry import activity_scope
 
 _SHOWN = ("step", "effect", "asked")
 
@@ -56,7 +56,7 @@ async def replay(database: Database, host: Host, run_id: str) -> Replay:
         return report(verdict="erased", detail="The run's content has been erased.", output=ERASED)
     flow, run, output = host.flow(state.flow), Run(journal, host), None
     try:
-        with acting(state.trace or "", observer=None):  # an output may name its trace
+        with activity_scope(state.trace or "", observer=None):  # an output may name its trace
             output = await flow.body(run, history[0].content)
         agrees, detail = state.status != "done" or output == state.output, "The flow gave its output."
     except FlowChanged as error:
@@ -66,7 +66,7 @@ async def replay(database: Database, host: Host, run_id: str) -> Replay:
     except EndOfLog as end:
         agrees, detail = state.status != "done", f"The log ends before '{end}'."
     except Exception as error:  # noqa: BLE001 (it is the replay's result)
-        agrees, detail = state.status == "failed", f"The flow failed: {described(error)}"
+        agrees, detail = state.status == "failed", f"The flow failed: {describe_error(error)}"
     if missed := [step.key for step in steps if step.key not in run.used and step.kind != "asked"]:
         agrees, detail = False, f"The flow did not reach '{missed[0]}', which is in the log."
     if not agrees and any(ERASED in str(event.content) for event in history):

@@ -11,12 +11,11 @@ from pydantic import JsonValue, TypeAdapter
 
 from mishu.core import Forbidden, MishuError, PauseKind, Principal, Withdrawn, permissions_among
 from mishu.runtime import claims, log, reading
-from mishu.runtime.branches import Branches
-from mishu.runtime.effects import Attempt, EffectFailed, Resolver, digest
+from mishu.runtime.effects import EffectAttempt, EffectFailed, Resolver, digest
 from mishu.runtime.erasure import lock_erasure
-from mishu.runtime.journal import EndOfLog, FlowChanged, Journal, Paused
+from mishu.runtime.journal import EffectBarrier, EndOfLog, FlowChanged, Journal, Paused
 from mishu.runtime.log import Claim, SourceErased, Stopping
-from mishu.runtime.values import FINAL, Answer, Event, RunState
+from mishu.runtime.types import FINAL, Event, PauseAnswer, RunState
 
 T = TypeVar("T")
 
@@ -86,7 +85,7 @@ class Run:
         self.active_seconds = journal.active_seconds
         self._journal = journal
         self._host = host
-        self._branches = Branches(journal)
+        self._barrier = EffectBarrier(journal)
 
     async def step(
         self,
@@ -121,14 +120,16 @@ class Run:
     async def effect(self, key: str, name: str, arguments: dict[str, Any]) -> JsonValue:
         """A change to the outside world. Raises `EffectFailed`, and pauses if its outcome is in doubt."""
         await self._begin(key, "intent", "effect")
-        outcome = await Attempt(self._journal, self._host.resolve, key, name, arguments, self._authorise).outcome()
+        outcome = await EffectAttempt(
+            self._journal, self._host.resolve, key, name, arguments, self._authorise
+        ).outcome()
         if not outcome.data["ok"]:
             raise EffectFailed(str(outcome.content))
         return outcome.content
 
     async def ask(
         self, key: str, kind: PauseKind, question: JsonValue, role: str | None = None, requester: str | None = None
-    ) -> Answer:
+    ) -> PauseAnswer:
         """Put a question to the run's owner, or to a `role`. Then neither the owner nor `requester` can approve."""
         self._use(key)
         return await self._journal.ask(key, kind, question, role, requester)
@@ -178,9 +179,9 @@ class Run:
                 return error
             finally:
                 if left := left - 1:  # the last branch carries on as the caller
-                    self._branches.count(-1)
+                    self._barrier.count(-1)
 
-        self._branches.count(max(left - 1, 0))
+        self._barrier.count(max(left - 1, 0))
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(follow(branch)) for branch in branches]
         outcomes = [task.result() for task in tasks]
@@ -230,10 +231,10 @@ class Run:
     async def _begin(self, key: str, *kinds: str) -> None:
         self._use(key)
         if any(self._journal.last(kind, key) for kind in kinds):
-            self._branches.match(key)
+            self._barrier.match(key)
         else:
             self._journal.require_live(key)
-            await self._branches.clear_to_start(key)
+            await self._barrier.clear_to_start(key)
 
     def _use(self, key: str) -> None:
         if key in self.used:

@@ -1,8 +1,11 @@
-"""Waking the tasks that wait for news of something."""
+"""Waking the tasks that wait for news, and what the runtime needs from a cluster's queue."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Protocol
+
+import sqlalchemy as sa
 
 
 class Watch:
@@ -27,11 +30,11 @@ class Signals:
         self.broadcast: Callable[[str], None] | None = None
 
     def wake(self, topic: str) -> None:
-        self.hear(topic)
+        self.receive(topic)
         if self.broadcast:
             self.broadcast(topic)
 
-    def hear(self, topic: str) -> None:
+    def receive(self, topic: str) -> None:
         for watch in self._watches.get(topic, ()):
             watch.changed.set()
 
@@ -45,3 +48,16 @@ class Signals:
             self._watches[topic].discard(watch)
             if not self._watches[topic]:
                 del self._watches[topic]
+
+
+class Dispatcher(Protocol):
+    """An offer is only a call to look at a run. The run's own row decides who works, so one may be lost or doubled."""
+
+    async def admit(self, flow: str) -> None:
+        """Raises if a new run of this flow would not be served."""
+
+    def absence(self, flow: str) -> str | None:
+        """Why no worker will take a run of this flow, if none will."""
+
+    def offer(self, connection: sa.Connection, flows: Mapping[str, str], begun: bool) -> None:
+        """Takes each run's flow by the run's id. Those that were `begun` go before new ones."""

@@ -1,14 +1,16 @@
 """What finds candidates. Scoring them is shared, so both databases rank alike."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import sqlalchemy as sa
 
 from mishu.models import Vectors
 from mishu.search.bm25 import Ints, Statistics
+from mishu.search.types import Scope
+from mishu.store.tables import entries, partitions, spare_vectors
 
 _ROWS_TO_SCORE = 2000
 _FURTHER = 80
@@ -23,7 +25,7 @@ class Partition:
 
 
 @dataclass(frozen=True)
-class Query:
+class BackendQuery:
     terms: Ints
     vector: Vectors | None
     embedder: str
@@ -63,7 +65,7 @@ def statistics_of(partitions: Sequence[Partition], terms: Ints, frequencies: Int
 
 
 class Backend(Protocol):
-    def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: Query) -> Candidates:
+    def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: BackendQuery) -> Candidates:
         """The best `limit` entries by keywords, and as many by vector. It may add others."""
 
     def added(self, connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:
@@ -77,7 +79,56 @@ class Backend(Protocol):
 
 
 def statistics_in(
-    backend: Backend, connection: sa.Connection, partitions: Sequence[Partition], query: Query
+    backend: Backend, connection: sa.Connection, partitions: Sequence[Partition], query: BackendQuery
 ) -> Statistics:
     """Asks under a filter that nothing passes, so that nothing is scored."""
     return backend.candidates(connection, partitions, replace(query, tags=[np.zeros(0, np.uint32)])).statistics
+
+
+_PARTITIONS = (
+    partitions.select()
+    .where(partitions.c.tenant == sa.bindparam("tenant"))
+    .where(partitions.c.collection.in_(sa.bindparam("collections", expanding=True)))
+    .order_by(partitions.c.id)
+)
+_spares = spare_vectors.c
+_WITH_SPARES = entries.outerjoin(
+    spare_vectors, (_spares.entry_id == entries.c.id) & (_spares.embedder == sa.bindparam("embedder"))
+)
+
+
+def readable_in(connection: sa.Connection, scope: Scope) -> list[Partition]:
+    rows = connection.execute(_PARTITIONS, {"tenant": scope.tenant, "collections": scope.collections})
+    return [
+        Partition(row.id, row.version, row.size, row.length)
+        for row in rows
+        if row.size and (not row.readers or set(row.readers) & set(scope.roles))
+    ]
+
+
+def select_entries(*names: str) -> sa.Select[Any]:
+    """Its parameter `embedder` says whose vectors are wanted. An entry that has none of those shows another's."""
+    return sa.select(*map(_column, names or entries.c.keys())).select_from(_WITH_SPARES)
+
+
+def _column(name: str) -> sa.ColumnElement[Any]:
+    if name not in _spares:
+        return entries.c[name]
+    return sa.case((_spares.entry_id.is_(None), entries.c[name]), else_=_spares[name]).label(name)
+
+
+_BY_ID = select_entries().where(entries.c.id.in_(sa.bindparam("ids", expanding=True)))
+
+
+def read_entries(connection: sa.Connection, ids: Collection[int], embedder: str = "") -> Sequence[Any]:
+    return connection.execute(_BY_ID, {"ids": list(ids), "embedder": embedder}).all()
+
+
+def foreign(embedder: str) -> sa.ColumnElement[bool]:
+    """The entries that hold another embedder's vector. Unlike `!=`, two ranges can use the index."""
+    return ((entries.c.embedder > "") & (entries.c.embedder < embedder)) | (entries.c.embedder > embedder)
+
+
+def lacking(embedder: str) -> sa.ColumnElement[bool]:
+    spare = sa.exists().where(_spares.entry_id == entries.c.id, _spares.embedder == embedder)
+    return (entries.c.embedder != embedder) & ~spare

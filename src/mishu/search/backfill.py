@@ -1,26 +1,69 @@
 """Giving vectors to the entries that lack one from this process's embedder."""
 
 import asyncio
+import logging
 import random
 import time
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from mishu.core import ModelUnavailable, Unavailable, cancel_all
 from mishu.models import Embedder
 from mishu.search import feeds, writes
-from mishu.search.backend import Backend
-from mishu.search.chore import Chore
-from mishu.search.rows import Embedding, embed
-from mishu.search.stored import lacking
+from mishu.search.backend import Backend, lacking
+from mishu.search.writes import Embedding, embed
 from mishu.store import Database, batches
 from mishu.store.tables import entries
 from mishu.text import estimate_tokens
+
+logger = logging.getLogger(__name__)
+
+
+class BackgroundTask:
+    """Repeats `some` while it finds work, then rests until it is woken or `rest` seconds have passed."""
+
+    def __init__(self, name: str, some: Callable[[], Awaitable[int]], rest: float) -> None:
+        self._name = name
+        self._some = some
+        self._rest = rest
+        self._wanted = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+
+    def start(self) -> None:
+        self._task = self._task or asyncio.create_task(self._work())
+
+    def wake(self) -> None:
+        self.start()
+        self._wanted.set()
+
+    async def close(self) -> None:
+        await cancel_all([self._task])
+
+    async def _work(self) -> None:
+        said = ""
+        while True:
+            self._wanted.clear()
+            try:
+                while await self._some():
+                    pass
+                said = ""
+            except ModelUnavailable:
+                pass  # the embedder has logged it, and every search reports it
+            except Exception as error:
+                if said != (said := str(error)):
+                    expected = isinstance(error, Unavailable)
+                    logger.error("Could not %s, and will try again. %s", self._name, error, exc_info=not expected)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._rest):
+                    await self._wanted.wait()
+
 
 T = TypeVar("T")
 
@@ -41,7 +84,7 @@ class Backfill:
     """
 
     def __init__(self, database: Database, backend: Backend, embedder: Embedder) -> None:
-        self.chore = Chore("store vectors", self.some, _LOOK_AGAIN_SECONDS)
+        self.background = BackgroundTask("store vectors", self.some, _LOOK_AGAIN_SECONDS)
         self._database = database
         self._backend = backend
         self._embedder = embedder

@@ -13,19 +13,25 @@ import sqlalchemy as sa
 from mishu.core import ModelUnavailable
 from mishu.models import Embedder
 from mishu.search import bm25, writes
-from mishu.search.backend import Backend, Query, statistics_in
+from mishu.search.backend import (
+    Backend,
+    BackendQuery,
+    lacking,
+    read_entries,
+    readable_in,
+    select_entries,
+    statistics_in,
+)
 from mishu.search.backfill import Backfill
 from mishu.search.bm25 import term_numbers
-from mishu.search.copies import Copies
-from mishu.search.embedded import EmbeddedBackend
+from mishu.search.embedded import Copies, EmbeddedBackend
 from mishu.search.engines import EngineUnavailable, Feeder, Proposer, engines_of
 from mishu.search.postgres import PostgresBackend
 from mishu.search.ranking import rank
 from mishu.search.rebuild import Rebuild
-from mishu.search.rows import CHINESE, Embedding, Row, embed, quantise, row_of, tag_numbers
-from mishu.search.scan import Scan
-from mishu.search.stored import lacking, read_entries, readable_in, select_entries
-from mishu.search.values import Found, Hit, Passage, Scope, SearchSettings
+from mishu.search.segment import Scan
+from mishu.search.types import Hit, Passage, Scope, SearchResult, SearchSettings
+from mishu.search.writes import CHINESE, Embedding, Row, embed, quantise, row_of, tag_numbers
 from mishu.store import Database, batches
 from mishu.store.tables import entries, partitions
 from mishu.text import is_mostly_chinese, query_terms
@@ -55,7 +61,7 @@ class Index:
 
     async def close(self) -> None:
         if self._backfill:
-            await self._backfill.chore.close()
+            await self._backfill.background.close()
         if self._feeder:
             await self._feeder.close()
 
@@ -101,7 +107,7 @@ class Index:
 
     def embed_soon(self) -> None:
         for part in self._upkeep:
-            part.chore.wake()
+            part.background.wake()
 
     async def embed_now(self, owners: Collection[str] | None, progress: Callable[[int], None] = lambda _: None) -> None:
         """Returns early if the embedder is down, and `problem` then says why."""
@@ -135,10 +141,10 @@ class Index:
     async def _size_of(self, scope: Scope) -> int:
         return sum(partition.size for partition in await self._database.glance(partial(readable_in, scope=scope)))
 
-    async def search(self, scope: Scope, text: str, k: int, everything: bool = False) -> Found:
+    async def search(self, scope: Scope, text: str, k: int, everything: bool = False) -> SearchResult:
         """With `everything`, a narrow scope's entries are returned even if they share nothing with the text."""
         if not (size := await self._size_of(scope)):
-            return Found()
+            return SearchResult()
         query, problem = await self.query(text, max(k, self.settings.candidates))
         query = replace(
             query, tags=[tag_numbers(group) for group in scope.tags], vector_weight=self.settings.vector_weight
@@ -152,12 +158,12 @@ class Index:
         else:
             hits = await self.read_among(size, partial(self._find, scope=scope, query=query))
         matching = (hit for hit in hits if everything or hit.coverage or hit.similarity is not None)
-        return Found(hits=list(islice(matching, k)), problem=problem)
+        return SearchResult(hits=list(islice(matching, k)), problem=problem)
 
-    async def fetch(self, scope: Scope, text: str, places: Sequence[tuple[str, int]]) -> Found:
+    async def fetch(self, scope: Scope, text: str, places: Sequence[tuple[str, int]]) -> SearchResult:
         """The entries at these owners' positions, as far as the scope allows, in this order."""
         if not places:
-            return Found()
+            return SearchResult()
         query, problem = await self.query(text, 1)
 
         def fetch(connection: sa.Connection) -> Iterator[Hit]:
@@ -171,7 +177,7 @@ class Index:
             return self._ranked(rows.all(), scope, query, statistics_in(self._backend, connection, readable, query))
 
         hits = await self._database.read(fetch)
-        return Found(hits=sorted(hits, key=lambda hit: places.index((hit.owner, hit.position))), problem=problem)
+        return SearchResult(hits=sorted(hits, key=lambda hit: places.index((hit.owner, hit.position))), problem=problem)
 
     def rows_of(self, connection: sa.Connection, owner: str) -> list[Row]:
         """As stored, but without their tags."""
@@ -190,12 +196,12 @@ class Index:
         alike = [(passage, by_text.get((passage.heading, passage.text))) for passage in passages]
         return [replace(row, passage=passage) if row else row_of(passage) for passage, row in alike]
 
-    async def query(self, text: str, limit: int) -> tuple[Query, str | None]:
+    async def query(self, text: str, limit: int) -> tuple[BackendQuery, str | None]:
         """With the reason why it has no vector, if it should have one."""
         text = text[:_QUERY_CHARACTERS]
-        query = Query(term_numbers(query_terms(text)[:_QUERY_TERMS]), None, "", limit, is_mostly_chinese(text))
+        query = BackendQuery(term_numbers(query_terms(text)[:_QUERY_TERMS]), None, "", limit, is_mostly_chinese(text))
         for part in self._upkeep:
-            part.chore.start()
+            part.background.start()
         if not self._embedder:
             return query, None
         try:
@@ -237,7 +243,7 @@ class Index:
                 return replace(row, embedding=Embedding(made.embedder, quantise(vector).tobytes(), text))
         return row
 
-    def _find(self, connection: sa.Connection, scope: Scope, query: Query) -> Iterator[Hit]:
+    def _find(self, connection: sa.Connection, scope: Scope, query: BackendQuery) -> Iterator[Hit]:
         if not (readable := readable_in(connection, scope)):
             return iter(())
         candidates = self._backend.candidates(connection, readable, query)
@@ -245,7 +251,9 @@ class Index:
             read_entries(connection, candidates.ids, query.embedder), scope, query, candidates.statistics
         )
 
-    def _ranked(self, rows: Sequence[Any], scope: Scope, query: Query, statistics: bm25.Statistics) -> Iterator[Hit]:
+    def _ranked(
+        self, rows: Sequence[Any], scope: Scope, query: BackendQuery, statistics: bm25.Statistics
+    ) -> Iterator[Hit]:
         return rank(_tagged(rows, scope), query, statistics, self.settings)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from mishu.search.backend import Candidates, Partition, Query, rarest, statistics_of
+from mishu.search.backend import BackendQuery, Candidates, Partition, rarest, statistics_of
 from mishu.search.bm25 import Floats, Ints, saturation, unpack
 from mishu.store.tables import TERM_SPACE, entry_terms, entry_vectors
 
@@ -40,7 +40,7 @@ _MISCOUNTED = sa.text(
 
 
 class PostgresBackend:
-    def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: Query) -> Candidates:
+    def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: BackendQuery) -> Candidates:
         scope = {"partitions": [partition.id for partition in partitions], "limit": query.depth}
         terms = query.terms.tolist()
         counted = {term: count for term, count in connection.execute(_FREQUENCIES, {**scope, "terms": terms})}  # noqa: C416

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mishu.search.backend import Query
+from mishu.search.backend import BackendQuery
 from mishu.search.bm25 import Floats, Statistics, saturation
-from mishu.search.rows import cosines
-from mishu.search.values import Hit, SearchSettings
+from mishu.search.types import Hit, SearchSettings
+from mishu.search.writes import cosines
 from mishu.text import is_mostly_chinese
 
 _RRF_OFFSET = 60
@@ -16,7 +16,9 @@ _RRF_OFFSET = 60
 ACROSS_LANGUAGES = 0.3
 
 
-def rank(entries: Sequence[Any], query: Query, statistics: Statistics, settings: SearchSettings) -> Iterator[Hit]:
+def rank(
+    entries: Sequence[Any], query: BackendQuery, statistics: Statistics, settings: SearchSettings
+) -> Iterator[Hit]:
     """Takes the candidates' rows. Of two that score the same, the newer comes first."""
     if not entries:
         return iter(())
@@ -72,7 +74,7 @@ def confidence(similarity: float | None, coverage: float) -> float:
     return min(1, max(0, evidence))
 
 
-def _similarities(entries: Sequence[Any], query: Query) -> list[float | None]:
+def _similarities(entries: Sequence[Any], query: BackendQuery) -> list[float | None]:
     """Of each entry's nearest window."""
     if query.vector is None or all(entry.embedder != query.embedder for entry in entries):
         return [None] * len(entries)

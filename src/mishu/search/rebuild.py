@@ -14,13 +14,12 @@ import sqlalchemy as sa
 from mishu.core import Conflict
 from mishu.models import Embedder
 from mishu.search import feeds, postgres, writes
-from mishu.search.backend import Backend
+from mishu.search.backend import Backend, foreign, lacking
 from mishu.search.backfill import Backfill
 from mishu.search.engines import Feeder
 from mishu.search.feeds import Feed, Key
-from mishu.search.rows import row_of
-from mishu.search.stored import foreign, lacking
-from mishu.search.values import Passage
+from mishu.search.types import Passage
+from mishu.search.writes import row_of
 from mishu.store import Database, tables
 from mishu.store.tables import entries, entry_terms, entry_vectors, partitions, spare_vectors
 

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import simsimd
 
-from mishu.search.bm25 import Floats, Ints, Statistics, saturation, unpack
-from mishu.search.rows import CHINESE, tag_numbers
+from mishu.models import Vectors
+from mishu.search.backend import Partition, statistics_of
+from mishu.search.bm25 import B_MESSAGES, Floats, Ints, Statistics, saturation, unpack
+from mishu.search.writes import CHINESE, quantise, tag_numbers
 
 MAX_ROWS = 2**16  # so that a posting's row number takes two bytes
 
@@ -132,3 +134,36 @@ class Segment:
 def _cosines(query: np.ndarray, vectors: np.ndarray) -> Floats:
     found: Floats = 1 - np.asarray(simsimd.cdist(query[None], vectors, metric="cosine")).reshape(-1)
     return found
+
+
+class Scan:
+    """Every array has a row for each entry, dead ones included. A write to the scope gives a new `Scan`.
+
+    `memo` is the caller's, for whatever holds until then.
+    """
+
+    def __init__(self, partitions: Sequence[Partition], segments: Sequence[Segment]) -> None:
+        self.partitions = partitions
+        self.ids = np.concatenate([segment.ids for segment in segments])
+        self.alive = np.concatenate([segment.alive for segment in segments])
+        self.lengths = np.concatenate([segment.lengths for segment in segments])
+        self.traits = np.concatenate([segment.traits for segment in segments])
+        self.memo: Any = None
+        self._segments = segments
+        self._firsts = np.cumsum([0, *(len(segment.ids) for segment in segments)])
+
+    def keywords(self, terms: Ints) -> tuple[Floats, Statistics]:
+        """Each term's saturated count in each entry, a row for a term."""
+        matrix = np.zeros((len(terms), len(self.ids)), np.float32)
+        average = statistics_of(self.partitions, terms, terms).average_length
+        for segment, first in zip(self._segments, self._firsts, strict=False):
+            which, rows, counts = segment.postings(terms)
+            matrix[which, first + rows.astype(np.int64)] = saturation(
+                counts, segment.lengths[rows], average, B_MESSAGES
+            )
+        return matrix, statistics_of(self.partitions, terms, np.count_nonzero(matrix, axis=1))
+
+    def cosines(self, vector: Vectors) -> Floats:
+        """NaN for an entry that has no vector yet."""
+        query = quantise(vector)
+        return np.concatenate([segment.cosines(query) for segment in self._segments])

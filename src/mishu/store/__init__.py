@@ -2,12 +2,11 @@
 
 from mishu.store import tables
 from mishu.store.bucket import Bucket, StorageSettings
-from mishu.store.database import Database
+from mishu.store.database import Database, batches, by, contains, insert_new, lock
 from mishu.store.files import Files
 from mishu.store.home import Home
 from mishu.store.opening import open_database
 from mishu.store.redis import Redis, RedisSettings
-from mishu.store.statements import batches, by, contains, insert_new, lock
 
 __all__ = [
     "Bucket",

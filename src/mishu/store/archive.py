@@ -24,7 +24,7 @@ _CHUNK = 2**20
 _LARGEST_MANIFEST = 2**29
 
 
-class Member(Value):
+class ArchiveMember(Value):
     sha256: str
     size: int
     executable: bool = False
@@ -35,7 +35,7 @@ class Manifest(Value):
     revision: str
     created_at: datetime
     database: str
-    files: dict[str, Member]
+    files: dict[str, ArchiveMember]
 
 
 def is_safe(name: str) -> bool:
@@ -59,13 +59,13 @@ class Packer:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self._began = now()
-        self._files: dict[str, Member] = {}
+        self._files: dict[str, ArchiveMember] = {}
 
     def add(self, name: str, file: Path) -> None:
         with file.open("rb") as source, self._archive.open(_FOLDER + name, "w", force_zip64=True) as target:
             executable = bool(os.fstat(source.fileno()).st_mode & 0o100)
             sha256, size = _pour(source, target)
-        self._files[name] = Member(sha256=sha256, size=size, executable=executable)
+        self._files[name] = ArchiveMember(sha256=sha256, size=size, executable=executable)
 
     def finish(self, database: str, revision: str) -> Manifest:
         manifest = Manifest(revision=revision, created_at=self._began, database=database, files=self._files)
@@ -121,7 +121,7 @@ def _manifest(file: Path, archive: zipfile.ZipFile) -> Manifest:
     return manifest
 
 
-def _extract(archive: zipfile.ZipFile, name: str, member: Member, file: Path) -> None:
+def _extract(archive: zipfile.ZipFile, name: str, member: ArchiveMember, file: Path) -> None:
     if archive.getinfo(_FOLDER + name).file_size != member.size:
         raise ValueError(f"{name} has the wrong size")
     file.parent.mkdir(parents=True, exist_ok=True)

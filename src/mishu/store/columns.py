@@ -11,7 +11,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 Json = sa.JSON(none_as_null=True)
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """An aware time, stored and returned in UTC."""
 
     impl = sa.DateTime(timezone=True)

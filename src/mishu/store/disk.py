@@ -8,7 +8,7 @@ _MB = 2**20
 _RESERVE = 32 * _MB
 
 
-def room_in(folder: Path) -> int:
+def free_bytes(folder: Path) -> int:
     """The bytes that may still be stored. A reserve is kept back, since even a deletion writes to the database."""
     folder = next(one for one in (folder, *folder.parents) if one.exists())
     if os.name == "posix" and (counts := os.statvfs(folder)).f_files and not counts.f_favail:

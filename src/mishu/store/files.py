@@ -15,10 +15,9 @@ import sqlalchemy as sa
 
 from mishu.core import Conflict, NotFound, Unavailable, new_id
 from mishu.store.bucket import Bucket
-from mishu.store.database import Database
-from mishu.store.disk import megabytes, room_in
-from mishu.store.home import DROPPED, REFERENCES, Home, birth, is_inherited, known_names
-from mishu.store.statements import batches, insert_new
+from mishu.store.database import Database, batches, insert_new
+from mishu.store.disk import free_bytes, megabytes
+from mishu.store.home import DROPPED, REFERENCES, Home, created_at, is_inherited, known_names
 from mishu.store.tables import erased_sources, incoming_files
 
 T = TypeVar("T")
@@ -99,7 +98,11 @@ class Files:
     async def tidy(self) -> None:
         """A `purge`, and the removal of the folder's strays if they can only be this store's own."""
         if strays := await self._strays(self.home.listing):
-            row, born, alone = await self.home.row(), await self._database.read(birth), await self._database.is_alone()
+            row, born, alone = (
+                await self.home.row(),
+                await self._database.read(created_at),
+                await self._database.is_alone(),
+            )
             own = [name for name in strays if self.home.could_leave(row, born, name)]
             await asyncio.to_thread(self._remove_strays, own, alone)
         await self.purge()
@@ -132,7 +135,7 @@ class Files:
         """On this machine's disks, as far as the database or new originals go there."""
         folders = [*([] if self._bucket else [self._folder]), *filter(None, [self._database.file])]
         with self._on_disk():
-            room = await asyncio.to_thread(lambda: min(map(room_in, folders), default=0))
+            room = await asyncio.to_thread(lambda: min(map(free_bytes, folders), default=0))
         if room < 0:
             raise Unavailable("The disk that holds Mishu's data is full. Free some space on it, or enlarge it.")
 
@@ -176,7 +179,7 @@ class Files:
 
     def _require_room(self, size: int) -> None:
         with self._on_disk():
-            if size > (room := room_in(self._folder)):
+            if size > (room := free_bytes(self._folder)):
                 raise Unavailable(
                     f"The disk is too full for this file: it has {megabytes(size)}, and there is room for "
                     f"{megabytes(room)}. Nothing was stored. Ask an admin to free some space."

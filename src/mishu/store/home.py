@@ -15,9 +15,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.core import made_before, new_id, now
-from mishu.store.database import Database
+from mishu.store.database import Database, batches, lock
 from mishu.store.moved import moved_mark
-from mishu.store.statements import batches, lock
 from mishu.store.tables import (
     backlog,
     configurations,
@@ -104,7 +103,7 @@ class Home:
         if row and row.place == place and not is_copy:
             return
         if not row:
-            born = birth(connection)
+            born = created_at(connection)
             unseen = self._database.file is not None and has_been_copied(self._state, born)
             is_copy |= born is not None and not self._is_beside and self._is_shared()
             add_home(connection, place, "" if unseen and not is_copy else self._path)
@@ -143,7 +142,7 @@ def is_inherited(row: Any, name: str) -> bool:
     return row.inherited is not None and name <= row.inherited
 
 
-def birth(connection: sa.Connection) -> datetime | None:
+def created_at(connection: sa.Connection) -> datetime | None:
     """When the store was first opened."""
     first: datetime | None = connection.scalar(sa.select(sa.func.min(configurations.c.created_at)))
     return first

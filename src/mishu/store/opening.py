@@ -5,10 +5,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from mishu.core import SettingsError
-from mishu.store.database import Database
+from mishu.store.database import Database, lock
 from mishu.store.postgres import PostgresDatabase
 from mishu.store.sqlite import SqliteDatabase
-from mishu.store.statements import lock
 
 REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010", "0011", "0012", "0013")
 

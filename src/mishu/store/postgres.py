@@ -8,8 +8,7 @@ from importlib.util import find_spec
 import sqlalchemy as sa
 
 from mishu.core import SettingsError, made_before
-from mishu.store.database import ENGINE_OPTIONS, Database, T
-from mishu.store.statements import lock_number
+from mishu.store.database import ENGINE_OPTIONS, Database, T, lock_number
 
 _THREADS = 5
 _DEADLOCK = "40P01"

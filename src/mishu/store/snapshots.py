@@ -16,11 +16,10 @@ import pysqlite3
 import sqlalchemy as sa
 
 from mishu.core import SettingsError, Unavailable
-from mishu.store.commits import say
 from mishu.store.database import ENGINE_OPTIONS
 from mishu.store.home import IN_ENGINES, REFERENCES, doubt_runs
 from mishu.store.moved import Stage, set_stage, stage_of
-from mishu.store.sqlite import place_of
+from mishu.store.sqlite import execute_sql, place_of
 from mishu.store.tables import entries, events, feeds, home, runs
 
 SIDECARS = ("-wal", "-shm", "-journal")
@@ -130,7 +129,7 @@ def transaction(file: Path) -> Iterator[sa.Connection]:
         engine = sa.create_engine("sqlite://", module=pysqlite3.dbapi2, creator=lambda: opened, **ENGINE_OPTIONS)
         try:
             with engine.begin() as connection:
-                say(connection, "BEGIN")
+                execute_sql(connection, "BEGIN")
                 yield connection
         except sa.exc.DBAPIError as error:
             raise Unavailable(f"{file} cannot be used: {error.orig}. Check it and the disk's space.") from None

@@ -1,8 +1,13 @@
 """The embedded database: one file, one writer at a time, many readers."""
 
+import asyncio
 import time
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import Context, copy_context
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,9 +17,101 @@ import pysqlite3
 import sqlalchemy as sa
 
 from mishu.core import DatabaseUnavailable, Unavailable
-from mishu.store.commits import SharedCommits, say
 from mishu.store.database import ENGINE_OPTIONS, Database, T
+from mishu.store.disk import free_bytes
 from mishu.store.moved import Stage, moved_mark, refusal, stage_of
+
+# Letting the writes that wait for SQLite's one writer share a commit, and so a sync of the disk.
+
+_SECONDS = 0.02  # so that the first write's answer is not held back for long
+_PAGE = 4096
+_SPARE_PAGES = 32  # a deletion, too, adds a few rows
+
+
+@dataclass
+class _Write:
+    work: Callable[[sa.Connection], Any]
+    context: Context
+    future: "asyncio.Future[Any]"
+    result: Any = None
+    error: BaseException | None = None
+
+
+def execute_sql(connection: sa.Connection, statement: str) -> None:
+    """Straight to the driver, which for these few words is ten times as quick."""
+    try:
+        connection.connection.driver_connection.execute(statement)  # type: ignore[union-attr]
+    except pysqlite3.Error as error:
+        raise sa.exc.DBAPIError.instance(statement, None, error, pysqlite3.Error) from error
+
+
+class SharedCommits:
+    """Each write is whole or absent, whatever becomes of the others, and none is answered before the commit."""
+
+    def __init__(self, engine: sa.Engine, thread: ThreadPoolExecutor, folder: Path) -> None:
+        self._folder = folder
+        self._engine = engine
+        self._thread = thread
+        self._waiting: deque[_Write] = deque()
+
+    def add(self, work: Callable[[sa.Connection], T]) -> "asyncio.Future[T]":
+        write = _Write(work, copy_context(), asyncio.get_running_loop().create_future())
+        self._waiting.append(write)
+        self._thread.submit(self._commit_some)
+        return write.future
+
+    def _commit_some(self) -> None:
+        """Is called once for each write, and takes at least one if any is waiting."""
+        if not self._waiting:
+            return
+        taken = [self._waiting.popleft()]
+        try:
+            with self._engine.begin() as connection:
+                execute_sql(connection, "BEGIN IMMEDIATE")
+                _limit_growth(connection, self._folder)
+                end = time.monotonic() + _SECONDS
+                _apply(connection, taken[-1])
+                while self._waiting and time.monotonic() < end:
+                    taken.append(self._waiting.popleft())
+                    _apply(connection, taken[-1])
+        except BaseException as error:  # noqa: BLE001 (raised to each writer)
+            for write in taken:
+                write.error = write.error or error
+        with suppress(RuntimeError):  # the loop has closed, so nobody waits
+            taken[0].future.get_loop().call_soon_threadsafe(_answer, taken)
+
+
+def _limit_growth(connection: sa.Connection, folder: Path) -> None:
+    """A page is written to the log and then to the file. A log that had filled the disk could never be emptied."""
+    pages = connection.connection.driver_connection.execute("PRAGMA page_count").fetchone()[0]  # type: ignore[union-attr]
+    more = max(free_bytes(folder) // (2 * _PAGE), _SPARE_PAGES)
+    execute_sql(connection, f"PRAGMA max_page_count = {min(pages + more, 2**30)}")
+
+
+def _apply(connection: sa.Connection, write: _Write) -> None:
+    if write.future.cancelled():
+        return
+    execute_sql(connection, "SAVEPOINT one")
+    try:
+        write.result = write.context.run(write.work, connection)
+    except BaseException as error:
+        write.error = error
+        # On a full disk SQLite gives up the whole transaction, and the others with it.
+        if not connection.connection.driver_connection.in_transaction:  # type: ignore[union-attr]
+            raise
+        execute_sql(connection, "ROLLBACK TO one")
+    execute_sql(connection, "RELEASE one")
+
+
+def _answer(writes: list[_Write]) -> None:
+    for write in writes:
+        if write.future.cancelled():
+            continue
+        if write.error:
+            write.future.set_exception(write.error)
+        else:
+            write.future.set_result(write.result)
+
 
 _READERS = 4
 _PATIENCE = 30
@@ -47,9 +144,9 @@ class SqliteDatabase(Database):
         with self._explained():
             connection = self._spare.pop() if self._spare else self.engine.connect()
             try:
-                say(connection, "BEGIN")
+                execute_sql(connection, "BEGIN")
                 result = work(connection)
-                say(connection, "ROLLBACK")
+                execute_sql(connection, "ROLLBACK")
             except BaseException:
                 connection.close()
                 raise
@@ -74,17 +171,17 @@ class SqliteDatabase(Database):
 
     def _read(self, work: Callable[[sa.Connection], T]) -> T:
         with self.engine.begin() as connection:
-            say(connection, "BEGIN")
+            execute_sql(connection, "BEGIN")
             return work(connection)
 
     def _scrub(self) -> bool:
         with self.engine.connect() as connection:
             # Nobody can write while it waits for the readers.
-            say(connection, "PRAGMA busy_timeout=50")
+            execute_sql(connection, "PRAGMA busy_timeout=50")
             try:
                 return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
             finally:
-                say(connection, f"PRAGMA busy_timeout={_PATIENCE * 1000}")
+                execute_sql(connection, f"PRAGMA busy_timeout={_PATIENCE * 1000}")
 
     def _lock_of(self, worker: str) -> filelock.BaseFileLock:
         return filelock.FileLock(self._workers / worker, thread_local=False)

@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from mishu.store.columns import Json, Moment, Native, Serial
+from mishu.store.columns import Json, Native, Serial, UtcDateTime
 
 metadata = sa.MetaData()
 postgres_metadata = sa.MetaData()
@@ -34,7 +34,7 @@ users = sa.Table(
     _key("user_id"),
     _column("roles", Json),
     _column("attributes", Json),
-    _column("created_at", Moment),
+    _column("created_at", UtcDateTime),
 )
 
 api_keys = sa.Table(
@@ -46,8 +46,8 @@ api_keys = sa.Table(
     _column("user_id"),
     _column("service", sa.Boolean),
     _column("hint"),
-    _column("created_at", Moment),
-    _optional("revoked_at", Moment),
+    _column("created_at", UtcDateTime),
+    _optional("revoked_at", UtcDateTime),
 )
 
 # Who read or changed what. It names things, and holds no text of theirs.
@@ -55,7 +55,7 @@ audit = sa.Table(
     "audit",
     metadata,
     _key("id", Serial),
-    _column("at", Moment),
+    _column("at", UtcDateTime),
     *map(_column, ("tenant", "actor", "user_id", "action", "trace_id")),
     _column("status", sa.Integer),
     _column("objects", Json),
@@ -67,7 +67,7 @@ model_calls = sa.Table(
     "model_calls",
     metadata,
     _key("id", Serial),
-    _column("at", Moment),
+    _column("at", UtcDateTime),
     *map(_column, ("day", "tenant", "user_id", "model", "feature")),
     _column("request_id", index=True),
     *(_column(name, sa.Integer) for name in ("input_tokens", "output_tokens")),
@@ -81,12 +81,12 @@ own_models = sa.Table("own_models", metadata, _key("tenant"), _key("user_id"), *
 
 # Each set of prompts and model settings that has been in use.
 configurations = sa.Table(
-    "configurations", metadata, _key("id"), _column("content", Json), _column("created_at", Moment)
+    "configurations", metadata, _key("id"), _column("content", Json), _column("created_at", UtcDateTime)
 )
 
 # A thumb, 1 or -1, on the reply of a run. Any words that came with it are in a review's run, where they can be erased.
 ratings = sa.Table(
-    "ratings", metadata, _key("run_id"), _column("tenant"), _column("rating", sa.Integer), _column("at", Moment)
+    "ratings", metadata, _key("run_id"), _column("tenant"), _column("rating", sa.Integer), _column("at", UtcDateTime)
 )
 
 # POSTs that came with an Idempotency-Key. `worker` is set while one is being served.
@@ -101,7 +101,7 @@ requests = sa.Table(
     _optional("worker"),
     _optional("status", sa.Integer),
     _optional("body", sa.LargeBinary),
-    _column("created_at", Moment, index=True),
+    _column("created_at", UtcDateTime, index=True),
     sa.Index("ix_requests_user", "tenant", "user_id"),
 )
 
@@ -117,16 +117,16 @@ runs = sa.Table(
     _column("flow_version"),
     _column("status"),
     _optional("worker"),
-    _optional("lease_until", Moment),
+    _optional("lease_until", UtcDateTime),
     _column("epoch", sa.Integer),
     _column("attempts", sa.Integer),
     _column("last_seq", sa.Integer),
     _column("erased", sa.Boolean),
-    _column("created_at", Moment),
-    _column("queued_at", Moment),
-    _column("updated_at", Moment),
+    _column("created_at", UtcDateTime),
+    _column("queued_at", UtcDateTime),
+    _column("updated_at", UtcDateTime),
     _optional("parent_id"),
-    _optional("deadline", Moment),
+    _optional("deadline", UtcDateTime),
     _optional("stopping"),
     *map(_optional, ("trace", "request_id", "configuration")),
     # The permissions that its contents rest on.
@@ -148,7 +148,7 @@ events = sa.Table(
     _column("kind"),
     _optional("key"),
     _column("data", Json),
-    _column("at", Moment),
+    _column("at", UtcDateTime),
     sqlite_with_rowid=False,
 )
 
@@ -192,7 +192,7 @@ home = sa.Table(
     metadata,
     _key("id"),
     *map(_column, ("place", "folder")),
-    _column("since", Moment),
+    _column("since", UtcDateTime),
     _optional("inherited"),
     _column("indexes", Json),
 )
@@ -206,13 +206,13 @@ sessions = sa.Table(
     _key("tenant"),
     _key("user_id"),
     _key("id"),
-    _column("created_at", Moment),
-    _column("updated_at", Moment),
+    _column("created_at", UtcDateTime),
+    _column("updated_at", UtcDateTime),
     _optional("summary"),
     _optional("summary_id"),
     _optional("summarised", sa.BigInteger),
-    _optional("closed_at", Moment),
-    _optional("due_at", Moment),
+    _optional("closed_at", UtcDateTime),
+    _optional("due_at", UtcDateTime),
     sa.Index("ix_sessions_due_at", "due_at"),
 )
 
@@ -228,7 +228,7 @@ messages = sa.Table(
     _optional("name"),
     _column("content"),
     _column("tokens", sa.Integer),
-    _column("at", Moment),
+    _column("at", UtcDateTime),
     _column("utc_offset", sa.Integer),
     _optional("run_id"),
     _optional("details", Json),
@@ -248,11 +248,11 @@ facts = sa.Table(
     _optional("key"),
     _column("text"),
     _column("confidence", sa.Float),
-    _column("at", Moment),
-    _optional("until", Moment),
-    _column("created_at", Moment),
+    _column("at", UtcDateTime),
+    _optional("until", UtcDateTime),
+    _column("created_at", UtcDateTime),
     *map(_optional, ("speaker", "session_id", "task", "workspace", "shared_with", "replaces", "run_id", "event_date")),
-    *(_optional(name, Moment) for name in ("expires_at", "deleted_at", "raised_at")),
+    *(_optional(name, UtcDateTime) for name in ("expires_at", "deleted_at", "raised_at")),
     _column("kind"),
     _column("origin"),
     _column("importance", sa.Float),
@@ -290,7 +290,7 @@ extractions = sa.Table(
     metadata,
     _key("seq", sa.BigInteger, _part_of("messages.seq")),
     _column("attempts", sa.Integer),
-    sa.Column("due_at", Moment, index=True),
+    sa.Column("due_at", UtcDateTime, index=True),
     _optional("claim"),
     _optional("problem"),
 )
@@ -300,7 +300,7 @@ consolidations = sa.Table(
     "consolidations", metadata, _key("tenant"), _key("user_id"), _key("day"), _column("changes", Json)
 )
 
-bases = sa.Table("bases", metadata, _key("tenant"), _key("name"), _column("created_at", Moment))
+bases = sa.Table("bases", metadata, _key("tenant"), _key("name"), _column("created_at", UtcDateTime))
 
 # Who may read each base, and what else protects it, as the settings last said. The name is case-folded.
 base_readers = sa.Table(
@@ -308,7 +308,7 @@ base_readers = sa.Table(
     metadata,
     _key("name"),
     _column("readers", Json),
-    _optional("stated_at", Moment),
+    _optional("stated_at", UtcDateTime),
     _optional("inherited_from"),
 )
 
@@ -325,7 +325,7 @@ documents = sa.Table(
     *(_column(name, Json) for name in ("users", "metadata")),
     sa.Column("graph_from", sa.Integer, index=True),
     _optional("source_readers", Json),
-    _optional("missing_since", Moment),
+    _optional("missing_since", UtcDateTime),
     _optional("hold"),
     sa.Index("ix_documents_name", "tenant", "kb", "name", unique=True),
     sa.Index("ix_documents_pinned", "tenant", "pinned"),
@@ -343,7 +343,7 @@ document_versions = sa.Table(
     _column("chunks", sa.Integer),
     _optional("request_id"),
     _column("created_by"),
-    _column("created_at", Moment),
+    _column("created_at", UtcDateTime),
     _column("state", index=True),
     _column("attempts", sa.Integer),
     *(_optional(name, Json) for name in ("access", "passages")),
@@ -465,7 +465,7 @@ feeds = sa.Table(
     *(_column(name, sa.BigInteger) for name in ("filled", "fill_to")),
     _column("ready", sa.Boolean),
     _optional("worker"),
-    _optional("lease_until", Moment),
+    _optional("lease_until", UtcDateTime),
     sqlite_autoincrement=True,
 )
 

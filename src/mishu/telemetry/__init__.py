@@ -1,8 +1,23 @@
 """Seeing what Mishu does: trace ids, spans, metrics, and keeping secrets out of all three."""
 
-from mishu.telemetry.activity import Activity, acting, current, span
 from mishu.telemetry.logs import stamp_logs
-from mishu.telemetry.observer import Observer, TelemetrySettings
-from mishu.telemetry.secrecy import secrets_in
+from mishu.telemetry.observer import (
+    Activity,
+    Observer,
+    TelemetrySettings,
+    activity_scope,
+    current_activity,
+    secrets_in,
+    span,
+)
 
-__all__ = ["Activity", "Observer", "TelemetrySettings", "acting", "current", "secrets_in", "span", "stamp_logs"]
+__all__ = [
+    "Activity",
+    "Observer",
+    "TelemetrySettings",
+    "activity_scope",
+    "current_activity",
+    "secrets_in",
+    "span",
+    "stamp_logs",
+]

@@ -2,8 +2,7 @@
 
 import logging
 
-from mishu.telemetry.activity import current
-from mishu.telemetry.observer import Observer
+from mishu.telemetry.observer import Observer, current_activity
 
 
 class _Stamping(logging.Formatter):
@@ -12,7 +11,7 @@ class _Stamping(logging.Formatter):
         self._observer = observer
 
     def format(self, record: logging.LogRecord) -> str:
-        record.trace_id = current().trace_id or "-"
+        record.trace_id = current_activity().trace_id or "-"
         return self._observer.redacted(super().format(record))
 
 

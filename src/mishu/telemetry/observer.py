@@ -2,18 +2,106 @@
 
 import re
 import secrets
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, start_http_server
-from pydantic import Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr
 
-from mishu.core import SettingsError, Unavailable, Value
-from mishu.telemetry.secrecy import OWN_KEY
+from mishu.core import Principal, SettingsError, Unavailable, Value
 
-if TYPE_CHECKING:
-    from mishu.telemetry.activity import Activity
+# What the running task is doing, and for whom. It is for accounts and traces only, and never decides a permission.
+
+_TRACEPARENT = re.compile(r"00-(?!0{32})([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]{2}")
+_NO_SPAN = "0" * 16
+
+
+@dataclass(frozen=True)
+class Activity:
+    """`request_id` is the run that began the work, which a caller cannot choose as they can a trace's id."""
+
+    observer: "Observer | None" = None
+    trace_id: str = ""
+    span_id: str = _NO_SPAN
+    principal: Principal | None = None
+    feature: str = "other"
+    request_id: str = ""
+    own_model: Any = None
+
+    @property
+    def traceparent(self) -> str:
+        """In the W3C's form. Work that is in no trace begins one."""
+        return f"00-{self.trace_id or secrets.token_hex(16)}-{self.span_id}-01"
+
+    @property
+    def parent(self) -> str | None:
+        return None if self.span_id == _NO_SPAN else self.span_id
+
+
+_activity = ContextVar[Activity]("mishu.activity")
+
+
+def current_activity() -> Activity:
+    return _activity.get(None) or Activity()
+
+
+@contextmanager
+def activity_scope(traceparent: str | None = None, **changes: Any) -> Iterator[Activity]:
+    """A `traceparent` that cannot be read begins a new trace."""
+    if traceparent is not None:
+        found = _TRACEPARENT.fullmatch(traceparent)
+        changes |= {
+            "trace_id": found[1] if found else secrets.token_hex(16),
+            "span_id": found[2] if found else _NO_SPAN,
+        }
+    token = _activity.set(activity := replace(current_activity(), **changes))
+    try:
+        yield activity
+    finally:
+        _activity.reset(token)
+
+
+@contextmanager
+def span(operation: str, name: str = "", **attributes: Any) -> Iterator[dict[str, Any]]:
+    """Times a piece of work. Attributes can be added to what it yields; an error gives only its type."""
+    if not (observer := (activity := current_activity()).observer):
+        yield attributes
+        return
+    began, (id, finish) = time.monotonic(), observer.begin(f"{operation} {name}".strip(), activity)
+    try:
+        with activity_scope(span_id=id or activity.span_id):
+            yield attributes
+    except Exception as error:
+        attributes["error.type"] = getattr(error, "type", type(error).__name__)
+        raise
+    finally:
+        finish(attributes)
+        observer.seconds.labels(operation, name, "error.type" not in attributes).observe(time.monotonic() - began)
+
+
+OWN_KEY = r"mishu_[0-9a-f]{64}"
+
+
+def secrets_in(value: object) -> Iterator[str]:
+    """Of an address only its password, and of `Bearer KEY` the key."""
+    if isinstance(value, SecretStr):
+        text = value.get_secret_value()
+        try:
+            password = urlsplit(text).password or "" if "://" in text else text.rpartition(" ")[2]
+        except ValueError:
+            password = text
+        yield from {password, unquote(password)}
+    elif isinstance(value, BaseModel | Mapping | list | tuple):
+        parts = dict(value).values() if isinstance(value, BaseModel | Mapping) else value
+        for part in parts:
+            yield from secrets_in(part)
+
 
 _BUCKETS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 _SHORTEST_SECRET = 8

@@ -4,10 +4,9 @@ from mishu.text.attribution import own_spans
 from mishu.text.encodings import decode
 from mishu.text.language import Language, asks, in_language, is_mostly_chinese, language_of, only_asks
 from mishu.text.numbers import find_amounts, plain_numerals, stated_numbers
-from mishu.text.sentences import Span, pieces, sentence_ends, sentence_spans, sentences, trimmed
+from mishu.text.sentences import Span, estimate_tokens, pieces, sentence_ends, sentence_spans, sentences, trimmed
 from mishu.text.terms import folded, normalise, query_terms, terms
 from mishu.text.times import TimeSpan, floor, parse_times, shift
-from mishu.text.tokens import estimate_tokens
 
 __all__ = [
     "Language",

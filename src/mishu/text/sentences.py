@@ -1,10 +1,9 @@
 """Sentences and pieces of bounded size. All results are positions in the original text, so quotes stay exact."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterator
-
-from mishu.text.tokens import estimate_tokens
 
 Span = tuple[int, int]
 
@@ -77,3 +76,9 @@ def trimmed(text: str, span: Span) -> Span:
 def _between(text: str, cuts: list[int]) -> list[Span]:
     spans = (trimmed(text, span) for span in itertools.pairwise(cuts))
     return [(start, end) for start, end in spans if start < end]
+
+
+def estimate_tokens(text: str) -> int:
+    """A count that errs high for today's chat models: 1.25 a Chinese character, 1 for 3.3 ASCII characters."""
+    ascii_length = len(text.encode("ascii", "ignore"))
+    return math.ceil(ascii_length / 3.3 + (len(text) - ascii_length) * 1.25)

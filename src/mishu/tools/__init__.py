@@ -1,15 +1,11 @@
 """Tools, and the rules under which a model's call of one is carried out."""
 
 from mishu.tools.approval import approval_needed, ask_approval, call_question
-from mishu.tools.calculator import calculate
-from mishu.tools.calling import Caller, Outcome, Spent
-from mishu.tools.dates import date_tools, exact_tools
-from mishu.tools.functions import Signatures, from_function, tool
-from mishu.tools.loading import python_tools
-from mishu.tools.results import as_json, as_text
-from mishu.tools.selection import fitting
-from mishu.tools.toolbox import Toolbox, audited_objects
-from mishu.tools.values import (
+from mishu.tools.builtin import calculate, date_tools, exact_tools
+from mishu.tools.calling import BudgetSpent, ToolCaller, ToolOutcome
+from mishu.tools.functions import Signatures, from_function, python_tools, tool
+from mishu.tools.toolbox import Toolbox, audited_objects, rank_tools
+from mishu.tools.types import (
     NAME,
     Arguments,
     Conversation,
@@ -20,22 +16,24 @@ from mishu.tools.values import (
     ToolContext,
     ToolError,
     ToolSource,
+    as_json,
+    as_text,
 )
 
 __all__ = [
     "NAME",
     "Arguments",
-    "Caller",
+    "BudgetSpent",
     "Conversation",
     "EffectClass",
     "Findings",
     "FoundPassage",
-    "Outcome",
     "Signatures",
-    "Spent",
     "Tool",
+    "ToolCaller",
     "ToolContext",
     "ToolError",
+    "ToolOutcome",
     "ToolSource",
     "Toolbox",
     "approval_needed",
@@ -47,8 +45,8 @@ __all__ = [
     "call_question",
     "date_tools",
     "exact_tools",
-    "fitting",
     "from_function",
     "python_tools",
+    "rank_tools",
     "tool",
 ]

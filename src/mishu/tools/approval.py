@@ -17,7 +17,7 @@ ApprovalCause = Literal["tool", "untrusted_content"]
 
 
 @dataclass(frozen=True)
-class Decision:
+class ApprovalDecision:
     approved: bool
     by: str
     comment: str
@@ -28,11 +28,11 @@ def approval_needed(declared: Approval | None, acts: bool, tainted: bool = False
     return (acts if declared is None else declared) or (acts and tainted)
 
 
-async def ask_approval(run: Run, key: str, question: JsonValue, approval: Approval | None = True) -> Decision:
+async def ask_approval(run: Run, key: str, question: JsonValue, approval: Approval | None = True) -> ApprovalDecision:
     """Pauses the run until the question, exactly as given, has been answered."""
     answer = await run.ask(key, "approval", question, approval if isinstance(approval, str) else None)
     assert isinstance(answer.value, dict)
-    return Decision(bool(answer.value["approved"]), answer.by, str(answer.value["comment"]))
+    return ApprovalDecision(bool(answer.value["approved"]), answer.by, str(answer.value["comment"]))
 
 
 def call_question(tool: str, arguments: dict[str, JsonValue], because: ApprovalCause) -> JsonValue:

@@ -8,21 +8,20 @@ from functools import partial
 from typing import Any, Literal
 
 from mishu.core import Forbidden, InvalidInput, NotFound, ToolCall, Value
-from mishu.runtime import EffectFailed, Run, described, digest, log_failure
+from mishu.runtime import EffectFailed, Run, describe_error, digest, log_failure
 from mishu.tools.approval import Approval, ApprovalCause, approval_needed, ask_approval, call_question
-from mishu.tools.results import as_json, as_text
 from mishu.tools.toolbox import Toolbox, require_allowed
-from mishu.tools.values import Arguments, Conversation, Findings, Tool, ToolContext
+from mishu.tools.types import Arguments, Conversation, Findings, Tool, ToolContext, as_json, as_text
 
 _SAME_READS = 2
 _REPEATS = 3
 
 
-class Spent(Exception):
+class BudgetSpent(Exception):
     """A budget has run out. The argument names it."""
 
 
-class Outcome(Findings):
+class ToolOutcome(Findings):
     """`refused` calls never began, so a corrected one may follow."""
 
     tool: str
@@ -32,7 +31,7 @@ class Outcome(Findings):
     restricted: bool = False
 
 
-class Verdict(Value):
+class CallVerdict(Value):
     """What code decided about a call. It is stored, so a later change of a tool cannot reinterpret an approval."""
 
     go: Literal["read", "effect"] | None = None
@@ -41,12 +40,12 @@ class Verdict(Value):
     approval: Approval = False
     because: ApprovalCause = "tool"
     untrusted: bool = False
-    instead: Outcome | None = None
+    instead: ToolOutcome | None = None
     spent: str | None = None
 
 
 @dataclass
-class Caller:
+class ToolCaller:
     """For one run. `own` tools exist only in it, or narrow the toolbox's tool of the same name.
 
     `admit` may refuse a call by raising, and so may `approved` after a pause.
@@ -62,7 +61,7 @@ class Caller:
     tainted_from_start: bool
     conversation: Callable[[], Conversation] = Conversation
     admit: Callable[[Tool, Arguments], Awaitable[None]] | None = None
-    hand_off: Callable[[str, str, Arguments], Awaitable[Outcome]] | None = None
+    hand_off: Callable[[str, str, Arguments], Awaitable[ToolOutcome]] | None = None
     approved: Callable[[], Awaitable[None]] | None = None
     more_grants: Callable[[Tool], list[str]] = lambda _: []
     asked_another: bool = False
@@ -71,41 +70,41 @@ class Caller:
     def tainted(self) -> bool:
         return self.tainted_from_start or any(verdict.untrusted for verdict in self._verdicts().values())
 
-    async def call(self, key: str, call: ToolCall) -> Outcome:
+    async def call(self, key: str, call: ToolCall) -> ToolOutcome:
         # One verdict at a time, so that parallel branches see each other's calls.
         async with self._turn:
-            verdict = await self.run.step(f"{key}/verdict", lambda: self._judge(call), Verdict)
+            verdict = await self.run.step(f"{key}/verdict", lambda: self._judge(call), CallVerdict)
         if verdict.spent:
-            raise Spent(verdict.spent)
+            raise BudgetSpent(verdict.spent)
         if verdict.instead:
             return verdict.instead
         if self.hand_off and (verdict.approval or verdict.go == "effect"):
             start = partial(self.hand_off, key, call.name, verdict.arguments)
-            return await self.run.step(f"{key}/handed", start, Outcome, _sources, _grants)
+            return await self.run.step(f"{key}/handed", start, ToolOutcome, _sources, _grants)
         if verdict.approval:
             question = call_question(call.name, verdict.arguments, verdict.because)
             decision = await ask_approval(self.run, f"{key}/approval", question, verdict.approval)
             self.asked_another |= decision.by != self.run.principal.user_id
             if not decision.approved:
                 text = f"{decision.by} declined this call, so it was not made. {decision.comment}"
-                return Outcome(tool=call.name, status="declined", text=text.strip())
+                return ToolOutcome(tool=call.name, status="declined", text=text.strip())
             if self.approved:
                 await self.approved()
         if verdict.go == "read":
             read = partial(self._read, key, call.name, verdict.arguments)
-            return await self.run.step(f"{key}/read", read, Outcome, _sources, _grants)
+            return await self.run.step(f"{key}/read", read, ToolOutcome, _sources, _grants)
         try:
             result = await self.run.effect(f"{key}/effect", call.name, verdict.arguments)
         except EffectFailed as error:
-            return Outcome(tool=call.name, status="failed", text=str(error))
-        return Outcome(tool=call.name, status="ok", text=as_text(result), acted=True)
+            return ToolOutcome(tool=call.name, status="failed", text=str(error))
+        return ToolOutcome(tool=call.name, status="ok", text=as_text(result), acted=True)
 
-    async def _judge(self, call: ToolCall) -> Verdict:
+    async def _judge(self, call: ToolCall) -> CallVerdict:
         earlier = self._verdicts()
         if len(earlier) >= self.max_calls:
-            return Verdict(spent="tool_calls")
+            return CallVerdict(spent="tool_calls")
         if self.seconds_left() <= 0:
-            return Verdict(spent="seconds")
+            return CallVerdict(spent="seconds")
         try:
             tool = await self._tool(call.name)
             if call.problem:
@@ -116,14 +115,14 @@ class Caller:
         except Exception as error:  # noqa: BLE001 (a validator is the tool's own code; the model is told)
             if isinstance(error, Forbidden):
                 await self.toolbox.audit(self.run.principal, self.run.id, call.name, error.status)
-            return Verdict(instead=Outcome(tool=call.name, status="refused", text=described(error)))
+            return CallVerdict(instead=ToolOutcome(tool=call.name, status="refused", text=describe_error(error)))
         same = digest([tool.name, json.loads(json.dumps(arguments), parse_float=_plain_number)])
         if repeat := self._repeat(tool, same, earlier):
             if sum(bool(v.instead and v.instead.status == "repeated") for v in earlier.values()) >= _REPEATS:
-                return Verdict(spent="repeats")
-            return Verdict(instead=Outcome(tool=tool.name, status="repeated", text=repeat))
+                return CallVerdict(spent="repeats")
+            return CallVerdict(instead=ToolOutcome(tool=tool.name, status="repeated", text=repeat))
         reads = tool.effect == "read"
-        return Verdict(
+        return CallVerdict(
             go="read" if reads else "effect",
             digest=same,
             arguments=arguments,
@@ -132,7 +131,7 @@ class Caller:
             untrusted=not tool.trusted,
         )
 
-    def _repeat(self, tool: Tool, same: str, earlier: dict[str, Verdict]) -> str | None:
+    def _repeat(self, tool: Tool, same: str, earlier: dict[str, CallVerdict]) -> str | None:
         if tool.effect == "read":
             # After a side effect, the same read may well give something new.
             verdicts = list(earlier.values())
@@ -153,7 +152,7 @@ class Caller:
         require_allowed(tool, self.run.principal)
         return tool
 
-    async def _read(self, key: str, name: str, arguments: Arguments) -> Outcome:
+    async def _read(self, key: str, name: str, arguments: Arguments) -> ToolOutcome:
         context = ToolContext(self.run.principal, self.run.id, digest([self.run.id, key])[:32], self.conversation())
         try:
             tool = await self._tool(name)
@@ -161,26 +160,26 @@ class Caller:
             async with asyncio.timeout(tool.timeout if tool.proposes else min(tool.timeout, self.seconds_left())):
                 result = await self.toolbox.call(tool, context, arguments)
         except TimeoutError:
-            return Outcome(tool=name, status="failed", text="It did not answer in time.")
+            return ToolOutcome(tool=name, status="failed", text="It did not answer in time.")
         except Exception as error:  # noqa: BLE001 (a tool is the workspace's own code; the model is told)
             if name in self.toolbox.built_in and isinstance(error, InvalidInput | NotFound):
-                return Outcome(tool=name, status="refused", text=described(error))
+                return ToolOutcome(tool=name, status="refused", text=describe_error(error))
             log_failure(name, error)
-            return Outcome(tool=name, status="failed", text=described(error))
+            return ToolOutcome(tool=name, status="failed", text=describe_error(error))
         found = result if isinstance(result, Findings) else Findings(text=as_text(as_json(result)))
         grants = [*found.grants, *self.toolbox.grants(tool), *self.more_grants(tool)]
         fields: dict[str, Any] = dict(found) | {"grants": grants}
-        return Outcome(tool=name, status="ok", findings=found is result, restricted=bool(tool.roles), **fields)
+        return ToolOutcome(tool=name, status="ok", findings=found is result, restricted=bool(tool.roles), **fields)
 
-    def _verdicts(self) -> dict[str, Verdict]:
-        return self.run.recorded("/verdict", Verdict)
+    def _verdicts(self) -> dict[str, CallVerdict]:
+        return self.run.recorded("/verdict", CallVerdict)
 
 
-def _sources(outcome: Outcome) -> list[str]:
+def _sources(outcome: ToolOutcome) -> list[str]:
     return outcome.sources
 
 
-def _grants(outcome: Outcome) -> list[str]:
+def _grants(outcome: ToolOutcome) -> list[str]:
     return outcome.grants
 
 

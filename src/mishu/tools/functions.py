@@ -4,9 +4,10 @@ import asyncio
 import inspect
 import json
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, get_args, get_type_hints, overload
 
 import httpx
@@ -14,9 +15,11 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, PydanticUserError,
 from pydantic.json_schema import GenerateJsonSchema
 
 from mishu.core import DEFAULT_TENANT, InvalidInput, SettingsError, describe_errors, run_in_thread
+from mishu.declarations import import_file, python_files, python_package
 from mishu.runtime import Found, Uncertain
 from mishu.tools.approval import approval_needed
-from mishu.tools.values import NAME, Arguments, EffectClass, Tool, ToolContext, ToolError
+from mishu.tools.toolbox import Toolbox
+from mishu.tools.types import NAME, Arguments, EffectClass, Tool, ToolContext, ToolError
 
 F = TypeVar("F", bound=Callable[..., Any])
 Signatures = dict[str, tuple[type[BaseModel], dict[str, Any]]]
@@ -197,3 +200,15 @@ def _may_have_acted(error: BaseException) -> bool:
         seen.append(cause)
         cause = cause.__cause__ or cause.__context__
     return False
+
+
+@contextmanager
+def python_tools(folder: Path, toolbox: Toolbox) -> Iterator[None]:
+    with python_package(folder) as package:
+        seen = []
+        for file in python_files(folder):
+            for tool in filter(None, map(declared_by, vars(import_file(package, file)).values())):
+                if tool not in seen:
+                    seen.append(tool)
+                    toolbox.add([tool], file)
+        yield

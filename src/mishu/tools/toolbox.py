@@ -4,7 +4,9 @@ import asyncio
 import difflib
 import logging
 import math
+import re
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,22 +15,25 @@ from typing import TypeVar
 
 from pydantic import JsonValue
 
+from mishu.auth import AuditLog, AuditRecord
 from mishu.core import (
     Forbidden,
     MishuError,
+    ModelUnavailable,
     NotFound,
     Principal,
     SettingsError,
+    ToolSpec,
     Unavailable,
     now,
     role_grant,
     tool_grant,
 )
-from mishu.directory import Access, AuditLog
+from mishu.models import Embedder
 from mishu.runtime import Effect, Found, Invocation, Uncertain
-from mishu.telemetry import current, span
-from mishu.tools.results import as_json
-from mishu.tools.values import Arguments, Findings, Tool, ToolContext, ToolSource
+from mishu.telemetry import current_activity, span
+from mishu.text import query_terms, terms
+from mishu.tools.types import Arguments, Findings, Tool, ToolContext, ToolSource, as_json
 
 T = TypeVar("T")
 _UNFINISHED = 499
@@ -157,8 +162,8 @@ class Toolbox:
             {"tenant": principal.tenant, "actor": principal.user_id, "user_id": principal.user_id},
         )
         objects = [f"run:{run_id}", f"tool:{name}"]
-        access = Access(
-            **who, at=now(), action=f"tool {name}", status=status, objects=objects, trace_id=current().trace_id
+        access = AuditRecord(
+            **who, at=now(), action=f"tool {name}", status=status, objects=objects, trace_id=current_activity().trace_id
         )
         try:
             id = await log.add(access) if log else None
@@ -222,3 +227,20 @@ async def _in_time(tool: Tool, work: Awaitable[T]) -> T:
             return await work
     except TimeoutError:
         raise Uncertain(f"'{tool.name}' did not answer within {tool.timeout:g} s.") from None
+
+
+async def rank_tools(task: str, tools: Sequence[ToolSpec], limit: int, embedder: Embedder | None) -> list[ToolSpec]:
+    """The best first, by shared words and by meaning."""
+    if len(tools) <= limit:
+        return list(tools)
+    texts = [f"{re.sub(r'(?<=[a-z])(?=[A-Z])|_', ' ', tool.name)}. {tool.description[:400]}" for tool in tools]
+    wanted = set(query_terms(task[:2000]))
+    shared = [wanted & set(terms(text)) for text in texts]
+    spread = Counter(term for own in shared for term in own)
+    rarity = {term: math.log1p(len(tools) / count) for term, count in spread.items()}
+    scores = [sum(map(rarity.__getitem__, own)) / (sum(rarity.values()) or 1) for own in shared]
+    if embedder:
+        with suppress(ModelUnavailable):
+            similarities = await embedder.passages(texts) @ await embedder.query(task[:2000])
+            scores = [score + 2 * float(similarity) for score, similarity in zip(scores, similarities, strict=True)]
+    return [tools[at] for at in sorted(range(len(tools)), key=lambda at: -scores[at])[:limit]]

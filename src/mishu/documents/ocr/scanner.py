@@ -5,12 +5,12 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from mishu.core import UnreadableFile
-from mishu.documents.ocr.scans import Scan
+from mishu.documents.ocr.scans import OcrScan
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from mishu.documents.ocr.engine import Engine
+    from mishu.documents.ocr.engine import OcrEngine
 
 INSTALL = "run pip install 'mishu[ocr]'"
 MAX_PIXELS = 80_000_000
@@ -24,19 +24,19 @@ def is_installed() -> bool:
 class Scanner:
     """Serves one file, so that the models leave memory with it and no two threads share them."""
 
-    def read(self, image: "Image") -> Scan:
+    def read(self, image: "Image") -> OcrScan:
         engine = self._engine
-        from mishu.documents.ocr.reading import read
+        from mishu.documents.ocr.engine import read
 
         return read(image, engine)
 
     @cached_property
-    def _engine(self) -> "Engine":
+    def _engine(self) -> "OcrEngine":
         if not is_installed():
             raise UnreadableFile(f"it needs OCR, which is not installed; {INSTALL}")
         try:
-            from mishu.documents.ocr.engine import Engine
+            from mishu.documents.ocr.engine import OcrEngine
 
-            return Engine()
+            return OcrEngine()
         except ImportError as error:
             raise UnreadableFile(f"it needs OCR, which does not load ({error}); {INSTALL}") from error

@@ -9,7 +9,7 @@ from mishu.documents.blocks import Block
 from mishu.documents.formats import finished, naming, suffix_of
 from mishu.documents.parsing import docling, mineru
 from mishu.documents.settings import ParserSettings
-from mishu.models.settings import shown
+from mishu.models.settings import redacted_url
 
 _CONNECT_SECONDS = 10
 
@@ -48,6 +48,6 @@ async def parse_remotely(settings: ParserSettings, name: str, data: bytes) -> li
 
 def _failure(settings: ParserSettings, cause: str) -> ServiceUnavailable:
     return ServiceUnavailable(
-        f"The {settings.provider} service at {shown(str(settings.base_url))} failed ({cause}). "
+        f"The {settings.provider} service at {redacted_url(str(settings.base_url))} failed ({cause}). "
         "Check that it is running and that `knowledge.parser` is right, then send the file again."
     )

@@ -17,8 +17,8 @@ from PIL import (
 from mishu.core import TooLarge, UnreadableFile
 from mishu.documents.blocks import Block, rounded
 from mishu.documents.ocr import MAX_PIXELS, MAX_SCANNED_PAGES, SIDE, Scanner
-from mishu.documents.readers.pdf.assembly import assemble
-from mishu.documents.readers.pdf.scans import even_sizes, scanned_page
+from mishu.documents.readers.pdf.layout import assemble
+from mishu.documents.readers.pdf.recognition import even_sizes, scanned_page
 
 _A4_POINTS = 842
 # Opened by class, because `Image.open` would try dozens of other decoders, and only warns of a huge picture.

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from mishu.documents.answers import answers_in_grid, with_answers
 from mishu.documents.blocks import Block, paragraph
+from mishu.documents.faq import answers_in_grid, with_answers
 from mishu.documents.readers.plain import text_of
 from mishu.documents.tables import table
 

@@ -3,9 +3,8 @@
 import re
 
 from mishu.core import TooLarge, UnreadableFile
-from mishu.documents.answers import with_answers
-from mishu.documents.blocks import Block, paragraph
-from mishu.documents.limits import MAX_HEADING_LENGTH, MAX_TEXT_BYTES, megabytes
+from mishu.documents.blocks import MAX_HEADING_LENGTH, MAX_TEXT_BYTES, Block, megabytes, paragraph
+from mishu.documents.faq import with_answers
 from mishu.text import decode
 
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from mishu.core import TooLarge, UnreadableFile
-from mishu.documents.blocks import Block, Box, paragraph
-from mishu.documents.limits import MAX_PAGES
-from mishu.documents.readers.drawings import Shape, shapes
-from mishu.documents.readers.office import Package
+from mishu.documents.blocks import MAX_PAGES, Block, Box, paragraph
+from mishu.documents.readers.office import DrawingShape, Package, shapes
 
 _TITLES = ("title", "ctrTitle")
 _RUNNING = ("sldNum", "dt", "ftr", "hdr", "sldImg")
@@ -59,19 +57,19 @@ def _slide(package: Package, path: str, places: dict[str, Box]) -> Iterator[Bloc
         yield from shape.blocks
 
 
-def _content(package: Package, path: str) -> list[Shape]:
+def _content(package: Package, path: str) -> list[DrawingShape]:
     return [shape for shape in shapes(package, path) if shape.blocks and _kind(shape) not in _RUNNING]
 
 
-def _in_order(found: list[Shape]) -> list[Shape]:
+def _in_order(found: list[DrawingShape]) -> list[DrawingShape]:
     """From the top down, except that shapes side by side are read a column at a time."""
     placed = [(shape.box, shape) for shape in found if shape.box]
     return _divided(placed, 0) + [shape for shape in found if not shape.box]
 
 
-def _divided(placed: list[tuple[Box, Shape]], depth: int) -> list[Shape]:
+def _divided(placed: list[tuple[Box, DrawingShape]], depth: int) -> list[DrawingShape]:
     for axis in (1, 0) if depth < 4 else ():
-        groups: list[list[tuple[Box, Shape]]] = []
+        groups: list[list[tuple[Box, DrawingShape]]] = []
         reach = float("-inf")
         for box, shape in sorted(placed, key=lambda item: item[0][axis]):
             if box[axis] >= reach - 2:
@@ -85,9 +83,9 @@ def _divided(placed: list[tuple[Box, Shape]], depth: int) -> list[Shape]:
     return [shape for _, shape in sorted(placed, key=lambda item: (item[0][1], item[0][0]))]
 
 
-def _cards(bands: list[list[tuple[Box, Shape]]]) -> list[list[tuple[Box, Shape]]]:
+def _cards(bands: list[list[tuple[Box, DrawingShape]]]) -> list[list[tuple[Box, DrawingShape]]]:
     """Joins a row of captions to the row of texts under them, so that each caption is read with its own text."""
-    joined: list[list[tuple[Box, Shape]]] = []
+    joined: list[list[tuple[Box, DrawingShape]]] = []
     for band in bands:
         above = joined[-1] if joined else []
         lengths = [[sum(len(block.text) for block in shape.blocks) for _, shape in row] for row in (above, band)]
@@ -98,11 +96,11 @@ def _cards(bands: list[list[tuple[Box, Shape]]]) -> list[list[tuple[Box, Shape]]
     return joined
 
 
-def _kind(shape: Shape) -> str | None:
+def _kind(shape: DrawingShape) -> str | None:
     return None if shape.placeholder is None else shape.placeholder.get("type", "body")
 
 
-def _keys(shape: Shape) -> list[str]:
+def _keys(shape: DrawingShape) -> list[str]:
     """What a placeholder is matched by: its number, then its kind."""
     if shape.placeholder is None:
         return []

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from mishu.core import TooLarge, UnreadableFile
-from mishu.documents.answers import answers_in_grid
-from mishu.documents.blocks import Block, paragraph
-from mishu.documents.limits import MAX_HEADING_LENGTH, MAX_JSON_DEPTH, MAX_TABLE_CELLS
+from mishu.documents.blocks import MAX_HEADING_LENGTH, MAX_JSON_DEPTH, MAX_TABLE_CELLS, Block, paragraph
+from mishu.documents.faq import answers_in_grid
 from mishu.documents.readers.plain import text_of
 from mishu.documents.tables import Cell, spread, table
 

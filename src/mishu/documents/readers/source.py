@@ -3,7 +3,7 @@
 from mishu.core import storable
 from mishu.documents.blocks import Block
 from mishu.documents.readers.plain import text_of
-from mishu.documents.splitting.code import units
+from mishu.documents.spans import units
 
 
 def read(data: bytes) -> list[Block]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from mishu.core import ServiceUnavailable
-from mishu.search.backend import Query
+from mishu.search.backend import BackendQuery
 from mishu.search.bm25 import Statistics
-from mishu.search.values import SearchSettings
+from mishu.search.types import SearchSettings
 
 WRITE_SECONDS = 60
 
@@ -18,7 +18,7 @@ class EngineUnavailable(ServiceUnavailable):
 
 
 @dataclass(frozen=True)
-class Record:
+class EngineRecord:
     """All that an engine may learn of an entry. Terms and tags are hashes."""
 
     id: int
@@ -31,14 +31,14 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Request:
-    query: Query
+class EngineRequest:
+    query: BackendQuery
     statistics: Statistics
     partition_ids: Sequence[int]
     left_out: Collection[int]
 
 
-class Engine(ABC):
+class SearchEngine(ABC):
     """Each method takes the name of one index, may be repeated, and fails with `EngineUnavailable`."""
 
     kind: ClassVar[Literal["keywords", "vectors"]]
@@ -56,11 +56,11 @@ class Engine(ABC):
         """Creates the index if need be, and readies it for searches."""
 
     @abstractmethod
-    async def write(self, name: str, records: Sequence[Record], gone: Sequence[int], version: int) -> None:
+    async def write(self, name: str, records: Sequence[EngineRecord], gone: Sequence[int], version: int) -> None:
         """Returns once searches see the change. A later batch has a higher `version`."""
 
     @abstractmethod
-    async def propose(self, name: str, request: Request) -> list[int]: ...
+    async def propose(self, name: str, request: EngineRequest) -> list[int]: ...
 
     @abstractmethod
     async def drop(self, name: str) -> None: ...

@@ -17,11 +17,11 @@ import sqlalchemy as sa
 from mishu.core import Unavailable, now
 from mishu.models import Embedder
 from mishu.search import feeds
-from mishu.search.chore import Chore
-from mishu.search.engines.engine import WRITE_SECONDS, Engine, EngineUnavailable, Record
+from mishu.search.backend import select_entries
+from mishu.search.backfill import BackgroundTask
+from mishu.search.engines.engine import WRITE_SECONDS, EngineRecord, EngineUnavailable, SearchEngine
 from mishu.search.feeds import Feed, Key
-from mishu.search.rows import tag_numbers
-from mishu.search.stored import select_entries
+from mishu.search.writes import tag_numbers
 from mishu.store import Database, tables
 
 _BATCH = 500
@@ -41,16 +41,16 @@ logger = logging.getLogger(__name__)
 class Feeder:
     """`failing` says why searches of a feed failed. They stay away from it until a round finds it well."""
 
-    def __init__(self, database: Database, engines: Sequence[Engine], embedder: Embedder | None) -> None:
+    def __init__(self, database: Database, engines: Sequence[SearchEngine], embedder: Embedder | None) -> None:
         self.engines = engines
-        self.chore = Chore("feed the search engines", self._some_quietly, _LOOK_AGAIN_SECONDS)
+        self.background = BackgroundTask("feed the search engines", self._some_quietly, _LOOK_AGAIN_SECONDS)
         self.failing: dict[int, str] = {}
         self.owes = False
         self._database = database
         self._embedder = embedder
         self._turns = {engine: asyncio.Lock() for engine in engines}
         self._opened: set[int] = set()
-        self._problems: dict[Engine, str] = {}
+        self._problems: dict[SearchEngine, str] = {}
 
     @property
     def keys(self) -> list[Key]:
@@ -58,7 +58,7 @@ class Feeder:
         identity = self._embedder.known_identity if self._embedder else ""
         return [key_for(engine, identity) for engine in self.engines if identity or engine.kind == "keywords"]
 
-    def problem_of(self, engine: Engine) -> str:
+    def problem_of(self, engine: SearchEngine) -> str:
         """Why the last round could not feed it."""
         return self._problems.get(engine, "")
 
@@ -69,7 +69,7 @@ class Feeder:
                 async with asyncio.timeout(_PARTING_SECONDS):
                     while await self.some():
                         pass
-        await self.chore.close()
+        await self.background.close()
         for engine in self.engines:
             await engine.close()
 
@@ -97,7 +97,7 @@ class Feeder:
             return await self.some()
         return 0
 
-    async def _some_for(self, engine: Engine) -> int:
+    async def _some_for(self, engine: SearchEngine) -> int:
         def survey(connection: sa.Connection) -> list[tuple[Feed, bool]]:
             own = [feed for feed in feeds.every(connection) if _serves(engine, feed)]
             return [(feed, not feed.ready or bool(feeds.oldest(connection, feed.id, 1))) for feed in own]
@@ -121,7 +121,7 @@ class Feeder:
         self._problems.pop(engine, None)
         return done
 
-    async def _feed(self, engine: Engine, feed: Feed) -> int:
+    async def _feed(self, engine: SearchEngine, feed: Feed) -> int:
         if feed.ready and feed.id in self.failing and await engine.exists(feed.name):
             await self._open(engine, feed)  # whoever has the lease, searches can go on
         if not (lease := await self._claim(feed)):
@@ -142,12 +142,12 @@ class Feeder:
             moved = await self._database.write(partial(_release, feed=feed, lease=lease, changes=changes, sent=sent))
         return len(changes) + moved
 
-    async def _open(self, engine: Engine, feed: Feed) -> None:
+    async def _open(self, engine: SearchEngine, feed: Feed) -> None:
         await engine.open(feed.name, feed.embedder)
         self._opened.add(feed.id)
         self.failing.pop(feed.id, None)
 
-    async def _drop(self, engine: Engine, feed: Feed) -> bool:
+    async def _drop(self, engine: SearchEngine, feed: Feed) -> bool:
         if not (lease := await self._claim(feed)):
             return False
         try:
@@ -171,20 +171,20 @@ class Feeder:
         return lease if await self._database.write(lambda connection: connection.execute(claim).rowcount) else None
 
 
-def key_for(engine: Engine, embedder: str) -> Key:
+def key_for(engine: SearchEngine, embedder: str) -> Key:
     return Key(engine.kind, engine.url, embedder if engine.kind == "vectors" else "")
 
 
-def _serves(engine: Engine, feed: Feed) -> bool:
+def _serves(engine: SearchEngine, feed: Feed) -> bool:
     return (feed.kind, feed.place) == (engine.kind, engine.url)
 
 
-def _next_batch(connection: sa.Connection, feed: Feed) -> tuple[Sequence[Any], list[Record], list[int]]:
+def _next_batch(connection: sa.Connection, feed: Feed) -> tuple[Sequence[Any], list[EngineRecord], list[int]]:
     changes = feeds.oldest(connection, feed.id, _BATCH)
     ids = {change.entry_id for change in changes}
     rows = connection.execute(_RECORDS, {"ids": list(ids), "embedder": feed.embedder}).all()
     records = [
-        Record(
+        EngineRecord(
             row.id,
             row.partition_id,
             tag_numbers(row.details.get("tags", ())).tolist(),

@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mishu.core import SettingsError
-from mishu.search.engines.engine import WRITE_SECONDS, Engine, Record, Request
-from mishu.search.values import SearchSettings
+from mishu.search.engines.engine import WRITE_SECONDS, EngineRecord, EngineRequest, SearchEngine
+from mishu.search.types import SearchSettings
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ _THREADS = 8
 _MOST_TAGS = 4096  # Milvus's limit for an array; a document's metadata gives at most 2,502
 
 
-class Milvus(Engine):
+class Milvus(SearchEngine):
     """Its client blocks, so it has threads of its own, and a server that hangs holds up nothing else."""
 
     kind = "vectors"
@@ -66,7 +66,7 @@ class Milvus(Engine):
         if await self.exists(name):
             await self._call(lambda client: client.drop_collection(name, timeout=WRITE_SECONDS))
 
-    async def write(self, name: str, records: Sequence[Record], gone: Sequence[int], version: int) -> None:
+    async def write(self, name: str, records: Sequence[EngineRecord], gone: Sequence[int], version: int) -> None:
         def write(client: Any) -> None:
             if gone:
                 client.delete(name, ids=list(gone), timeout=WRITE_SECONDS)
@@ -75,7 +75,7 @@ class Milvus(Engine):
 
         await self._call(write)
 
-    async def propose(self, name: str, request: Request) -> list[int]:
+    async def propose(self, name: str, request: EngineRequest) -> list[int]:
         query = request.query
         conditions = [f"partition_id in {_numbers(request.partition_ids)}"]
         conditions += [f"array_contains_any(tags, {_numbers(group)})" for group in query.tags]
@@ -138,7 +138,7 @@ def _add_index(client: Any, name: str, field: str, **options: str) -> None:
     client.create_index(name, indexes, timeout=WRITE_SECONDS)
 
 
-def _row(record: Record) -> dict[str, Any]:
+def _row(record: EngineRecord) -> dict[str, Any]:
     vector = np.frombuffer(record.vector or b"", np.int8).astype(np.float32).tolist()
     return {"id": record.id, "partition_id": record.partition_id, "tags": record.tags, "vector": vector}
 

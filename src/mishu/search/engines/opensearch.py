@@ -13,8 +13,8 @@ import httpx
 import numpy as np
 
 from mishu.search.bm25 import saturation, unpack
-from mishu.search.engines.engine import WRITE_SECONDS, Engine, Record, Request
-from mishu.search.values import SearchSettings
+from mishu.search.engines.engine import WRITE_SECONDS, EngineRecord, EngineRequest, SearchEngine
+from mishu.search.types import SearchSettings
 
 _MAPPINGS = {
     "dynamic": "strict",
@@ -30,7 +30,7 @@ _MAPPINGS = {
 _SETTINGS = {"index.gc_deletes": "10m"}
 
 
-class OpenSearch(Engine):
+class OpenSearch(SearchEngine):
     """Writes go through an alias, since a write to a lost index would quietly create an empty one."""
 
     kind = "keywords"
@@ -62,7 +62,7 @@ class OpenSearch(Engine):
         await self._delete(name)
         await self._delete(_alias(name))
 
-    async def write(self, name: str, records: Sequence[Record], gone: Sequence[int], version: int) -> None:
+    async def write(self, name: str, records: Sequence[EngineRecord], gone: Sequence[int], version: int) -> None:
         order = {"version": version, "version_type": "external_gte"}
         lines: list[dict[str, Any]] = [{"delete": {"_id": str(id), **order}} for id in gone]
         for record in records:
@@ -77,7 +77,7 @@ class OpenSearch(Engine):
         if done.get("errors", True):
             raise self._failure(f"refused a write ({', '.join(sorted(refusals))})")
 
-    async def propose(self, name: str, request: Request) -> list[int]:
+    async def propose(self, name: str, request: EngineRequest) -> list[int]:
         query, statistics = request.query, request.statistics
         used = statistics.only(np.flatnonzero(statistics.frequencies))
         if not len(used.terms) and not query.tags:
@@ -128,7 +128,7 @@ def _alias(name: str) -> str:
     return f"{name}_write"
 
 
-def _document(record: Record) -> dict[str, Any]:
+def _document(record: EngineRecord) -> dict[str, Any]:
     terms, counts = unpack(record.terms)
     weights = saturation(counts, record.length, record.average_length).tolist()
     return {

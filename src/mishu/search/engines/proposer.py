@@ -10,13 +10,20 @@ import numpy as np
 import sqlalchemy as sa
 
 from mishu.search import feeds
-from mishu.search.backend import Backend, Partition, Query, statistics_in
+from mishu.search.backend import (
+    Backend,
+    BackendQuery,
+    Partition,
+    read_entries,
+    readable_in,
+    select_entries,
+    statistics_in,
+)
 from mishu.search.bm25 import Statistics, saturation, unpack
-from mishu.search.engines.engine import Engine, EngineUnavailable, Request
+from mishu.search.engines.engine import EngineRequest, EngineUnavailable, SearchEngine
 from mishu.search.engines.feeder import Feeder, key_for
-from mishu.search.rows import cosines
-from mishu.search.stored import read_entries, readable_in, select_entries
-from mishu.search.values import Scope
+from mishu.search.types import Scope
+from mishu.search.writes import cosines
 from mishu.store import Database
 from mishu.store.tables import entries
 
@@ -37,7 +44,7 @@ class Proposed:
 class _Route:
     """One engine's part. `unsent` is what it has yet to hear of, and with `in_database` the database stands in."""
 
-    engine: Engine
+    engine: SearchEngine
     feed: feeds.Feed | None
     unsent: Sequence[int]
     asks: bool = False
@@ -53,13 +60,13 @@ class Proposer:
         self._feeder = feeder
         self._scan_limit = scan_limit
 
-    async def propose(self, scope: Scope, query: Query) -> Proposed:
+    async def propose(self, scope: Scope, query: BackendQuery) -> Proposed:
         """The backlog is read before the engines are asked, so an entry on its way is in the one or the other."""
         failures = dict(self._feeder.failing)
         while True:  # each failure rules out a feed; it may only have been replaced by a rebuilt one
             planned = await self._database.read(partial(self._plan, scope=scope, query=query, failures=failures))
             readable, statistics, routes = planned
-            request = Request(query, statistics, [partition.id for partition in readable], ())
+            request = EngineRequest(query, statistics, [partition.id for partition in readable], ())
             if all(await asyncio.gather(*(self._ask(route, request, failures) for route in routes if route.asks))):
                 break
         rows, stale = await self._database.read(
@@ -70,7 +77,7 @@ class Proposer:
         return Proposed(rows, statistics, [route.problem for route in routes if route.problem])
 
     def _plan(
-        self, connection: sa.Connection, scope: Scope, query: Query, failures: dict[int, str]
+        self, connection: sa.Connection, scope: Scope, query: BackendQuery, failures: dict[int, str]
     ) -> tuple[list[Partition], Statistics, list[_Route]]:
         if not (readable := readable_in(connection, scope)) or not all(map(len, query.tags)):
             return readable, Statistics(query.terms, np.zeros_like(query.terms), 0, 1), []
@@ -103,7 +110,7 @@ class Proposer:
             routes.append(route)
         return readable, statistics, routes
 
-    async def _ask(self, route: _Route, request: Request, failures: dict[int, str]) -> bool:
+    async def _ask(self, route: _Route, request: EngineRequest, failures: dict[int, str]) -> bool:
         assert route.feed
         try:
             # Entries that were deleted while the engine lagged must not fill its list.
@@ -114,7 +121,12 @@ class Proposer:
         return True
 
     def _read(
-        self, connection: sa.Connection, scope: Scope, query: Query, statistics: Statistics, routes: Sequence[_Route]
+        self,
+        connection: sa.Connection,
+        scope: Scope,
+        query: BackendQuery,
+        statistics: Statistics,
+        routes: Sequence[_Route],
     ) -> tuple[list[Any], list[tuple[feeds.Feed, set[int]]]]:
         """Also gives the ids that an engine should no longer have."""
         if not (readable := readable_in(connection, scope)) or not statistics.size:
@@ -143,7 +155,7 @@ def _log_again(connection: sa.Connection, stale: Sequence[tuple[feeds.Feed, set[
         feeds.log(connection, [feed], 0, ids)
 
 
-def _best_of(connection: sa.Connection, ids: Collection[int], query: Query, statistics: Statistics) -> set[int]:
+def _best_of(connection: sa.Connection, ids: Collection[int], query: BackendQuery, statistics: Statistics) -> set[int]:
     """The best of a few entries by keywords, and by vector."""
     rows = connection.execute(_NUMBERS, {"ids": list(ids), "embedder": query.embedder}).all() if ids else ()
     rows = [row for row in rows if all(np.isin(group, unpack(row.terms)[0]).any() for group in query.tags)]

@@ -4,7 +4,7 @@
 one or more `parts`, which narrow a period. `phrases` joins neighbouring parts, and `spans` joins phrases into ranges.
 """
 
-from mishu.text.times.periods import Grain, floor, shift
+from mishu.text.times.parts import Grain, floor, shift
 from mishu.text.times.spans import TimeSpan, parse_times
 
 __all__ = ["Grain", "TimeSpan", "floor", "parse_times", "shift"]

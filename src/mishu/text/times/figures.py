@@ -1,8 +1,7 @@
 """Dates and clock times written in figures, which both languages use."""
 
-from mishu.text.times.clock import clock, zoned
-from mishu.text.times.dates import day, half, month, quarter, week_number, year
-from mishu.text.times.parts import Part, between, weak
+from mishu.text.times.dates import clock, day, half, month, quarter, week_number, year, zoned
+from mishu.text.times.parts import TimePart, between, weak
 from mishu.text.times.rules import MERIDIEM, NO_AMOUNT, YEAR, Rule, after
 
 _START = r"(?<![a-z_#$¥€£./])(?<![a-z]-)"
@@ -12,27 +11,27 @@ _SMALL = r"(\d\d?)"
 _CUE = after("on by from until till since before after between due")
 
 
-def _either_order(one: str, other: str) -> list[Part]:
+def _either_order(one: str, other: str) -> list[TimePart]:
     """The month comes first, unless it cannot."""
     first, second = int(one), int(other)
     return [month(second), day(first)] if first > 12 else [month(first), day(second)]
 
 
-def _date_or_fraction(one: str, other: str) -> list[Part]:
+def _date_or_fraction(one: str, other: str) -> list[TimePart]:
     sure = one.startswith("0") or other.startswith("0") or int(other) > 12
     return [part if sure else weak(part) for part in _either_order(one, other)]
 
 
-def _date(y: str, m: str, d: str) -> list[Part]:
+def _date(y: str, m: str, d: str) -> list[TimePart]:
     return [year(int(y)), month(int(m)), day(int(d))]
 
 
-def _clock(hour: str, minute: str | None, second: str | None = None, meridiem: str | None = None) -> Part:
+def _clock(hour: str, minute: str | None, second: str | None = None, meridiem: str | None = None) -> TimePart:
     exact = hour.startswith("0") or bool(second)
     return clock(int(hour), int(minute) if minute else None, exact=exact, meridiem=meridiem)
 
 
-def _stamp(y: str, m: str, d: str, hour: str, minute: str, utc: str, hours: str, minutes: str) -> list[Part]:
+def _stamp(y: str, m: str, d: str, hour: str, minute: str, utc: str, hours: str, minutes: str) -> list[TimePart]:
     time = clock(int(hour), int(minute), exact=True)
     if utc or hours:
         time = zoned(time, 0 if utc else int(hours) * 60 + int(hours[0] + minutes))
@@ -90,7 +89,7 @@ def rules() -> list[Rule]:
     ]
 
 
-def _hours(hour: str, minute: str, last_hour: str, last_minute: str, meridiem: str) -> list[Part]:
+def _hours(hour: str, minute: str, last_hour: str, last_minute: str, meridiem: str) -> list[TimePart]:
     same_half = int(hour) % 12 <= int(last_hour) % 12
     opening = _clock(hour, minute, None, meridiem if same_half else "ap"[meridiem == "a"])
     return [between(opening, _clock(last_hour, last_minute, None, meridiem))]

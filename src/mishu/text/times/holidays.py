@@ -4,8 +4,7 @@ import re
 from datetime import datetime, timedelta
 
 from mishu.text.times.dates import nth_weekday
-from mishu.text.times.parts import Part, Rank
-from mishu.text.times.periods import Period, containing
+from mishu.text.times.parts import Period, Rank, TimePart, containing
 
 _FIXED = {"new year": (1, 1), "valentine": (2, 14), "women": (3, 8), "may day": (5, 1), "children": (6, 1)}
 _FIXED |= {"independence": (7, 4), "teachers": (9, 10), "national": (10, 1), "halloween": (10, 31)}
@@ -114,7 +113,7 @@ _ENGLISH = {
 ENGLISH_NAMES = "|".join(_ENGLISH)
 
 
-def holiday(festival: tuple[str, int]) -> Part:
+def holiday(festival: tuple[str, int]) -> TimePart:
     name, days = festival
 
     def pick(outer: Period) -> Period:
@@ -124,10 +123,10 @@ def holiday(festival: tuple[str, int]) -> Part:
             found.replace(month=12, day=31) if festival == ("new year", -1) else found + timedelta(days), "day"
         )
 
-    return Part(Rank.DAY, pick, "year", (Rank.YEAR,))
+    return TimePart(Rank.DAY, pick, "year", (Rank.YEAR,))
 
 
-def english_holiday(words: str) -> Part:
+def english_holiday(words: str) -> TimePart:
     words = " ".join(words.split())
     return holiday(next(festival for pattern, festival in _ENGLISH.items() if re.fullmatch(pattern, words)))
 

@@ -1,11 +1,10 @@
 """PDFs. A PDF holds only placed characters, strokes and pictures, so all structure is inferred."""
 
 from mishu.documents.blocks import Block
-from mishu.documents.readers.pdf.assembly import assemble
-from mishu.documents.readers.pdf.drawing import drawn_page
-from mishu.documents.readers.pdf.pictures import remove_logos
+from mishu.documents.readers.pdf.layout import assemble
+from mishu.documents.readers.pdf.pages import remove_logos
 from mishu.documents.readers.pdf.recognition import recognise
-from mishu.documents.readers.pdf.source import layouts
+from mishu.documents.readers.pdf.source import drawn_page, layouts
 
 
 def read(data: bytes) -> list[Block]:

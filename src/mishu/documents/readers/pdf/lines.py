@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
 
-from mishu.documents.blocks import Box, around
-from mishu.documents.spacing import UNSPACED
+from mishu.documents.blocks import UNSPACED, Box, around
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,24 +1,26 @@
-"""Opens a PDF within the limits, and runs its pages one at a time."""
+"""Opens a PDF within the limits, and turns what each page draws into lines, tables and pictures."""
 
+import re
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from pdfminer.ascii85 import ascii85decode, asciihexdecode
 from pdfminer.converter import PDFPageAggregator
-from pdfminer.layout import LTPage
+from pdfminer.layout import LTChar, LTContainer, LTCurve, LTImage, LTPage, LTRect
 from pdfminer.lzw import LZWDecoder
 from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
-from pdfminer.pdftypes import PDFStream, stream_value
+from pdfminer.pdftypes import PDFStream, resolve1, stream_value
 
-from mishu.core import TooLarge, UnreadableFile
-from mishu.documents.limits import (
+from mishu.core import TooLarge, UnreadableFile, storable
+from mishu.documents.blocks import (
     MAX_PAGE_BYTES,
     MAX_PAGE_CHARACTERS,
     MAX_PAGES,
@@ -26,6 +28,10 @@ from mishu.documents.limits import (
     MAX_UNPACKED_BYTES,
     megabytes,
 )
+from mishu.documents.readers.pdf.lines import Placed, Sideways, Text, fragments
+from mishu.documents.readers.pdf.pages import Layer, Page, pictures_among
+from mishu.documents.readers.pdf.recognition import is_junk
+from mishu.documents.readers.pdf.tables import TOLERANCE, find_tables
 
 _INVISIBLE = 3
 
@@ -145,3 +151,112 @@ class _Interpreter(PDFPageInterpreter):
             if self._first._spent > MAX_PAGE_BYTES:
                 raise TooLarge(f"a page has over {megabytes(MAX_PAGE_BYTES)} of drawing instructions; remove that page")
         super().execute(streams)
+
+
+_BOLD = re.compile("bold|black|heavy|demi|-medi$|cmbx|simhei", re.IGNORECASE)
+# Ligatures, and the radicals that some fonts map ordinary Chinese characters to. Neither would match a search.
+_LOOKALIKES = re.compile("[\ufb00-\ufb06\u2e80-\u2fd5\uf900-\ufaff]")
+_SYMBOL_BULLETS = re.compile("[\uf06c\uf06e\uf075\uf076\uf0a7\uf0b7\uf0d8\uf0fc]")
+_FEW_CHARACTERS = 40  # A stamp or a page number, added to a scan.
+_MANY_SHAPES = 200
+
+
+def drawn_page(number: int, layout: LTPage, invisible: int) -> Page:
+    items = list(_leaves(layout))
+    glyphs = [item for item in items if isinstance(item, LTChar)]
+    known = [glyph for glyph in glyphs if storable(glyph.get_text()) and not glyph.get_text().startswith("(cid:")]
+    by_turn: list[list[LTChar]] = [[], [], [], []]
+    for glyph in known:
+        if (turn := _turn(glyph)) is not None:
+            by_turn[turn].append(glyph)
+    # A page is read in the direction of most of its text. Text at a slant is a watermark.
+    main = max(range(4), key=lambda turn: len(by_turn[turn]))
+    rules = [_placed(box, layout, main) for item in items if isinstance(item, LTCurve) for box in _strokes(item)]
+    characters = [_character(glyph, layout, main) for glyph in by_turn[main]]
+    sideways = [line for turn in range(4) if turn != main for line in _sideways(by_turn[turn], layout, turn, main)]
+    tables, outside = find_tables(rules, characters + sideways)
+    width, height = (layout.height, layout.width) if main % 2 else (layout.width, layout.height)
+    lines = fragments(text for text in outside if not isinstance(text, Sideways))
+    asides: list[Text] = [text for text in outside if isinstance(text, Sideways)]
+    page = Page(number, width, height, lines, tables, asides, turns=main)
+    images = [item for item in items if isinstance(item, LTImage)]
+    page.pixels = max(
+        (int(resolve1(image.srcsize[0]) or 0) * int(resolve1(image.srcsize[1]) or 0) for image in images), default=0
+    )
+    page.pictures = pictures_among([_placed(image.bbox, layout, main) for image in images], page)
+    page.layer = _layer(page, items, len(known), invisible)
+    return page
+
+
+def _layer(page: Page, items: list[object], known: int, invisible: int) -> Layer:
+    glyphs = [at for at, item in enumerate(items) if isinstance(item, LTChar)]
+    areas = {at: item.width * item.height for at, item in enumerate(items) if isinstance(item, LTImage)}
+    is_scan = sum(areas.values()) > 0.7 * page.width * page.height
+    if len(glyphs) > 2 * known or is_junk(page.texts(), is_scan):
+        return "junk"
+    if not is_scan:
+        is_outlined = not known and sum(isinstance(item, LTCurve) for item in items) > _MANY_SHAPES
+        return "none" if is_outlined else "drawn"
+    if known < _FEW_CHARACTERS and not invisible:
+        return "none"
+    is_painted_over = max(glyphs, default=0) < max(areas, key=areas.__getitem__)
+    return "recognised" if is_painted_over or 2 * invisible > len(glyphs) else "drawn"
+
+
+def _sideways(glyphs: list[LTChar], layout: LTPage, turn: int, main: int) -> Iterator[Text]:
+    width, height = (layout.height, layout.width) if turn % 2 else (layout.width, layout.height)
+    for line in fragments(_character(glyph, layout, turn) for glyph in glyphs):
+        box = _turned(line, width, height, (main - turn) % 4)
+        yield Sideways(box.left, box.top, box.right, box.bottom, line.text, line.size, line.bold)
+
+
+def _leaves(layout: LTPage) -> Iterator[object]:
+    pending: list[object] = [layout]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, LTContainer):
+            pending += reversed(list(item))
+        else:
+            yield item
+
+
+def _turn(glyph: LTChar) -> int | None:
+    """Quarter turns anticlockwise."""
+    x, y = glyph.matrix[:2]
+    if min(abs(x), abs(y)) > 0.15 * max(abs(x), abs(y)):
+        return None
+    return (0 if x > 0 else 2) if abs(x) >= abs(y) else (1 if y > 0 else 3)
+
+
+def _placed(box: tuple[float, float, float, float], layout: LTPage, turn: int) -> Placed:
+    from_top = Placed(box[0], layout.height - box[3], box[2], layout.height - box[1])
+    return _turned(from_top, layout.width, layout.height, turn)
+
+
+def _turned(box: Placed, width: float, height: float, turns: int) -> Placed:
+    """Where a box lies once its page is turned clockwise."""
+    for _ in range(turns):
+        box, width, height = Placed(height - box.bottom, box.left, height - box.top, box.right), height, width
+    return box
+
+
+def _character(glyph: LTChar, layout: LTPage, turn: int) -> Text:
+    box = _placed(glyph.bbox, layout, turn)
+    text = _SYMBOL_BULLETS.sub("•", storable(glyph.get_text()))
+    if _LOOKALIKES.search(text):
+        text = unicodedata.normalize("NFKC", text)
+    size = max(1.0, round(box.height * 2) / 2)
+    return Text(box.left, box.top, box.right, box.bottom, text, size, bool(_BOLD.search(str(glyph.fontname))))
+
+
+def _strokes(shape: LTCurve) -> Iterator[tuple[float, float, float, float]]:
+    """The straight rules that a shape draws. Word draws them as thin filled boxes; a wide one is only shading."""
+    x0, y0, x1, y1 = shape.bbox
+    if min(shape.width, shape.height) <= TOLERANCE:
+        x, y = (x0 + x1) / 2, (y0 + y1) / 2
+        yield (x0, y, x1, y) if shape.width > shape.height else (x, y0, x, y1)
+    elif shape.stroke:
+        corners = [(x0, y0), (x1, y0), (x1, y1), (x0, y1), (x0, y0)] if isinstance(shape, LTRect) else shape.pts
+        for (xa, ya), (xb, yb) in pairwise(corners):
+            if abs(xa - xb) < 0.5 or abs(ya - yb) < 0.5:
+                yield min(xa, xb), min(ya, yb), max(xa, xb), max(ya, yb)

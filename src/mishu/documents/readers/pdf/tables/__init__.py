@@ -2,14 +2,13 @@
 
 from mishu.documents.readers.pdf.lines import Placed, Sideways, Text
 from mishu.documents.readers.pdf.tables.aligned import aligned_tables
-from mishu.documents.readers.pdf.tables.cells import Table
-from mishu.documents.readers.pdf.tables.continuation import RunningTable
+from mishu.documents.readers.pdf.tables.cells import PageTable, RunningTable
 from mishu.documents.readers.pdf.tables.ruled import TOLERANCE, ruled_tables, whole_rules
 
-__all__ = ["TOLERANCE", "RunningTable", "Table", "find_tables"]
+__all__ = ["TOLERANCE", "PageTable", "RunningTable", "find_tables"]
 
 
-def find_tables(strokes: list[Placed], characters: list[Text]) -> tuple[list[Table], list[Text]]:
+def find_tables(strokes: list[Placed], characters: list[Text]) -> tuple[list[PageTable], list[Text]]:
     """The tables of a page, and the characters outside them."""
     across, down = whole_rules(strokes)
     sure, partial = ruled_tables(across, down, characters)
@@ -27,12 +26,12 @@ def find_tables(strokes: list[Placed], characters: list[Text]) -> tuple[list[Tab
     return [*sure, *aligned, *kept], _outside(aligned, characters) + sideways
 
 
-def _says_more(aligned: Table, ruled: Table) -> bool:
+def _says_more(aligned: PageTable, ruled: PageTable) -> bool:
     is_longer = aligned.bottom > ruled.bottom + 2 * TOLERANCE and len(aligned.rows[0]) >= len(ruled.rows[0])
     return is_longer or (len(aligned.rows[0]) > len(ruled.rows[0]) and len(aligned.rows) >= len(ruled.rows))
 
 
-def _outside(tables: list[Table], characters: list[Text]) -> list[Text]:
+def _outside(tables: list[PageTable], characters: list[Text]) -> list[Text]:
     for table in tables:
         characters = [character for character in characters if not table.holds(character)]
     return characters

@@ -1,23 +1,27 @@
 """Finds tables with few rules or none: stretches of lines whose gaps stand one below another."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from statistics import median
 
-from mishu.documents.readers.pdf.lines import CAPTION, Placed, Sideways, Text, box_of, rows_of
-from mishu.documents.readers.pdf.tables.cells import Table, is_value
-from mishu.documents.readers.pdf.tables.columns import Columns
-from mishu.documents.readers.pdf.tables.lookalikes import is_table
-from mishu.documents.readers.pdf.tables.phrases import (
+from mishu.documents.readers.pdf.lines import CAPTION, Placed, Sideways, Text, box_of, joined, rows_of
+from mishu.documents.readers.pdf.tables.cells import PageTable, cell_text, is_quantity, is_value
+from mishu.documents.readers.pdf.tables.columns import (
+    BULLETS,
+    Columns,
     Line,
     Phrase,
+    is_wordy,
     paragraphs_among,
     phrases,
 )
-from mishu.documents.readers.pdf.tables.rows import body_rows, count_header_lines, header_rows, rules_between
+from mishu.documents.tables import Grid
 
 _MAX_PHRASES = 5000  # More than this is a map or a drawing, and would take long to untangle.
 
 
-def aligned_tables(rules: list[Placed], characters: list[Text], taken: Sequence[Placed]) -> list[Table]:
+def aligned_tables(rules: list[Placed], characters: list[Text], taken: Sequence[Placed]) -> list[PageTable]:
     found = phrases([character for character in characters if not isinstance(character, Sideways)])
     if len(found) > _MAX_PHRASES:
         return []
@@ -25,7 +29,7 @@ def aligned_tables(rules: list[Placed], characters: list[Text], taken: Sequence[
     in_prose = {id(line) for stack in prose for line in stack}
     boxes = [box_of(stack) for stack in prose]
     lines = rows_of(line for line in found if id(line) not in in_prose)
-    tables: list[Table] = []
+    tables: list[PageTable] = []
     for start, end in _stretches(lines, [*boxes, *taken]):
         stretch = _clear_of(lines[start:end], boxes)
         if sum(len(line) > 1 for line in stretch) < 2:
@@ -127,7 +131,7 @@ def _lines_above(above: list[Line], stretch: list[Line], rules: list[Placed]) ->
     return taken[-1:] if last and spans and last.size == stretch[0][0].size and last.centre > box.centre + 10 else []
 
 
-def _table(lines: list[Line], rules: list[Placed]) -> Table | None:
+def _table(lines: list[Line], rules: list[Placed]) -> PageTable | None:
     parts = [part for line in lines for part in line]
     box = box_of(parts)
     heads = count_header_lines(lines, rules, box.width)
@@ -148,4 +152,209 @@ def _table(lines: list[Line], rules: list[Placed]) -> Table | None:
     rows = header_rows(lines[:heads], columns, rules) + body_rows(lines[heads:], columns, rules)
     if len(rows) < 2:
         return None
-    return Table(box.left, box.top, box.right, box.bottom, rows, columns.edges(), bold, is_ruled=False)
+    return PageTable(box.left, box.top, box.right, box.bottom, rows, columns.edges(), bold, is_ruled=False)
+
+
+_MARKER = re.compile(
+    r"[(（\[]?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivxIVX]{1,4}|[一二三四五六七八九十]{1,3})[)）\].、．]?|\W{1,3}"
+    r"|第.{1,4}[章节条]"
+)
+
+
+def is_table(body: list[Line], columns: Columns, marked: bool, heads: int) -> bool:
+    """Lists, contents, forms, charts and columns of prose all line up too. `marked` means by rules or a bold header."""
+    full = [line for line in body if len(line) > 1]
+    stacks = [stack for stack in columns.stacks(full) if stack]
+    placed = sum(map(len, stacks))
+    if len(stacks) < 2 or placed < 0.8 * sum(map(len, full)) or placed < 0.4 * len(stacks) * len(full):
+        return False
+    if sum(map(_count_aligned, stacks)) < 0.75 * placed or _is_contents(stacks) or _is_axis(stacks[0]):
+        return False
+    has_figures = any(_share(stack, lambda part: is_quantity(part.text)) >= 0.5 for stack in stacks[1:])
+    if len(full) + bool(heads) < (2 if has_figures and len(stacks) > 2 and heads else 3):
+        return False
+    markers = [_share(stack, lambda part: bool(_MARKER.fullmatch(part.text))) > 0.7 for stack in stacks]
+    if has_figures:
+        return marked or len(stacks) > 2 or _share(stacks[0], is_wordy) < 0.7 or not markers[1]
+    texts = [stack for stack, is_marker in zip(stacks, markers, strict=True) if not is_marker]
+    running = [_share(stack, _reads_on) >= 0.5 for stack in texts]
+    if all(running) or (len(texts) < 2 and not (marked and not markers[0])):
+        return False
+    return marked or (len(texts) > 2 and sum(running) < 2 and _share(stacks[0], _is_field) < 0.5)
+
+
+def _share(stack: list[Phrase], test: Callable[[Phrase], bool]) -> float:
+    return sum(map(test, stack)) / len(stack)
+
+
+def _reads_on(part: Phrase) -> bool:
+    return is_wordy(part) or part.text[0] in BULLETS or (part.text[0].islower() and part.text.count(" ") > 1)
+
+
+def _is_field(part: Phrase) -> bool:
+    return ":" in part.text or "：" in part.text
+
+
+def _count_aligned(stack: list[Phrase]) -> int:
+    """How many share a left edge, a right edge or a centre with another."""
+    edges = [(part.left, part.right, part.centre) for part in stack[:80]]
+    lone = sum(
+        not any(
+            abs(a - b) < 0.4 * stack[0].size
+            for other in edges
+            if other is not own
+            for a, b in zip(own, other, strict=True)
+        )
+        for own in edges
+    )
+    return len(stack) - (lone if len(stack) > 1 else 0)
+
+
+def _is_contents(stacks: list[list[Phrase]]) -> bool:
+    pages = [int(part.text) for part in stacks[-1] if part.text.isdecimal() and len(part.text) < 5]
+    if len(stacks) > 3 or len(pages) < 0.7 * len(stacks[-1]) or pages != sorted(pages):
+        return False
+    numbered = len(stacks) == 3 and _share(stacks[0], lambda part: bool(_MARKER.fullmatch(part.text))) > 0.7
+    led = _share(stacks[-2], lambda part: part.led) > 0.5
+    return not any(is_value(part.text) for part in stacks[-2]) and (
+        led or (numbered and len(pages) > 5 and pages[0] < 10)
+    )
+
+
+def _is_axis(stack: list[Phrase]) -> bool:
+    """Whether numbers fall by equal steps, as up the side of a chart."""
+    texts = [re.sub("[,%$ ]", "", part.text).replace("−", "-") for part in stack if is_quantity(part.text)]
+    numbers = [float(text) for text in texts if re.fullmatch(r"-?\d+(?:\.\d+)?", text)]
+    steps = [round(above - below, 6) for above, below in pairwise(numbers)]
+    return (
+        len(steps) > 1
+        and 2 * len(numbers) > len(stack)
+        and median(steps) > 0
+        and steps.count(median(steps)) > 0.6 * len(steps)
+    )
+
+
+_MAX_HEADER_LINES = 8
+
+_Row = list[list[Phrase]]
+
+
+def rules_between(rules: list[Placed], above: Line, below: Line, width: float = 0) -> list[Placed]:
+    top, bottom = box_of(above).middle, box_of(below).middle
+    return [rule for rule in rules if top < rule.top < bottom and rule.width >= width]
+
+
+def count_header_lines(lines: list[Line], rules: list[Placed], width: float) -> int:
+    early = lines[: _MAX_HEADER_LINES + 1]
+    valued = [2 * sum(is_quantity(part.text) for part in line[1:]) >= max(1, len(line) - 1) for line in early]
+    first = valued.index(True) if any(valued) else None
+    ruled = [at for at, pair in enumerate(pairwise(early), 1) if rules_between(rules, *pair, 0.93 * width)]
+    if first is None:
+        return ruled[0] if ruled and ruled[0] < 4 else 1
+    if before := [at for at in ruled if at <= first]:
+        return next((at for at in before if len(lines[at - 1]) >= 0.6 * len(lines[first])), before[0])
+    if ruled and ruled[0] == first + 1 and first + 2 not in ruled and len(lines) > first + 3:
+        return ruled[0]  # the columns are named by numbers
+    left = lines[first][0].right
+    while first and len(lines[first - 1]) == 1 and lines[first - 1][0].left < left:
+        first -= 1  # a label over the first group of rows
+    return first if first < 5 else 1
+
+
+def header_rows(lines: list[Line], columns: Columns, rules: list[Placed]) -> Grid:
+    """Lines that stand over the same columns are one name, and a name over several columns is a level above them."""
+    stacks: list[list[tuple[range, list[Phrase]]]] = [[] for _ in range(len(columns))]
+    for index, line in enumerate(lines):
+        below = lines[index + 1 :]
+        for part in line:
+            span = _heading_span(part, line, below, columns, rules) if below else columns.span(part)
+            for stack in (stacks[at] for at in span):
+                if stack and stack[-1][0] == span:
+                    stack[-1][1].append(part)
+                else:
+                    stack.append((span, [part]))
+    names = [[_text(parts) for _, parts in stack] or [""] for stack in stacks]
+    return [[name[min(level, len(name) - 1)] for name in names] for level in range(max(map(len, stacks)))]
+
+
+def _heading_span(part: Phrase, line: Line, below: list[Line], columns: Columns, rules: list[Placed]) -> range:
+    for rule in rules:
+        if part.middle < rule.top < part.bottom + part.size and rule.left < part.centre < rule.right:
+            alone = sum(rule.shares_width(other) for other in line) == 1
+            if alone and rule.top < below[-1][0].middle and 1 < len(columns.span(rule)) < len(columns):
+                return columns.span(rule)
+    own = columns.span(part)
+    stacked = any(
+        abs(other.centre - part.centre) < 1 or abs(other.right - part.right) < 1 or abs(other.left - part.left) < 1
+        for other in below[0]
+    )
+    if len(own) == 1 and (stacked or columns.touched(part)):
+        return own
+    # Centred over its columns, as far as its neighbours leave room.
+    start = max([min(1, own[0]), *(columns.span(other)[-1] + 1 for other in line if other.right <= part.left)])
+    stop = min([len(columns), *(columns.span(other)[0] for other in line if other.left >= part.right)])
+    spans = [range(a, b) for a in range(start, own[0] + 1) for b in range(own[-1] + 1, stop + 1)]
+    centred = [span for span in spans if abs(columns.centre(span) - part.centre) < 1.5 * part.size]
+    return max(centred, key=len, default=own)
+
+
+def body_rows(lines: list[Line], columns: Columns, rules: list[Placed]) -> Grid:
+    placed = [_placed(line, columns) for line in lines]
+    gaps = [box_of(below).top - box_of(above).bottom for above, below in pairwise(lines)]
+    ruled = [
+        bool(rules_between(rules, above, below, 0.5 * box_of(above + below).width)) for above, below in pairwise(lines)
+    ]
+    starts = [gap for gap, row in zip(gaps, placed[1:], strict=True) if row[0] and any(row[1:])]
+    usual = median(starts) if starts else 0
+    each_ruled = sum(ruled) >= max(2, 0.6 * len(starts))
+    rows = placed[:1]
+    for row, line, gap, is_ruled in zip(placed[1:], lines[1:], gaps, ruled, strict=True):
+        if not is_ruled and _wraps(rows[-1], row, each_ruled or gap < usual - 0.2 * line[0].size, gap / line[0].size):
+            rows[-1] = [above + below for above, below in zip(rows[-1], row, strict=True)]
+        else:
+            rows.append(row)
+    _fill_groups(rows)
+    return [[_text(cell) for cell in row] for row in rows]
+
+
+def _placed(line: Line, columns: Columns) -> _Row:
+    row: _Row = [[] for _ in range(len(columns))]
+    for part in line:
+        span = columns.span(part)
+        for at in span[:1] if span[0] == 0 else span:  # a long label runs over the empty cells beside it
+            row[at].append(part)
+    return row
+
+
+def _wraps(above: _Row, row: _Row, close: bool, gap_ems: float) -> bool:
+    shared = [(a[-1].text, b[0].text) for a, b in zip(above[1:], row[1:], strict=True) if a and b]
+    if gap_ems > 0.9 or any(is_value(a) and is_value(b) for a, b in shared):
+        return False
+    if not row[0]:
+        return close or not shared or not all(row[1:]) or any(b[0].islower() for _, b in shared) or len(row) == 2
+    if not above[0]:
+        return close and not shared
+    label, first = row[0][0], above[0][0]
+    if label.bold != first.bold or above[0][-1].text.endswith((":", "：")):
+        return False
+    runs_on = (label.text[0].islower() or label.text[0] == "(") and not first.text[0].islower()
+    hangs = not any(row[1:]) and any(above[1:]) and label.left > first.left + 0.2 * label.size
+    return runs_on or hangs or (close and label.left > first.left - 1 and (not all(row) or not all(above)))
+
+
+def _fill_groups(rows: list[_Row]) -> None:
+    """A label that is written once for several named rows belongs to each of them."""
+    unlabelled = [row for row in rows if not row[0] and row[1] and not is_value(row[1][0].text) and any(row[2:])]
+    labels = [row[0] for row in rows if row[0]]
+    for row in unlabelled if labels else []:
+        middle = row[1][0].middle
+        if rows[0][0]:
+            row[0] = [label for label in labels if label[0].top < middle][-1:][0] if labels[0][0].top < middle else []
+        else:
+            row[0] = min(labels, key=lambda label: abs(box_of(label).middle - middle))
+    if unlabelled:
+        rows[:] = [row for row in rows if any(row[1:]) or not any(row[0] is other[0] for other in unlabelled)]
+
+
+def _text(parts: list[Phrase]) -> str:
+    return cell_text([joined(line) for line in rows_of(parts)])

@@ -1,11 +1,121 @@
 """The columns of a table without upright rules, from where its text stands."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from mishu.documents.readers.pdf.lines import Placed
+from mishu.documents.blocks import UNSPACED
+from mishu.documents.readers.pdf.lines import Placed, Text, joined, rows_of
 from mishu.documents.readers.pdf.tables.cells import is_value
-from mishu.documents.readers.pdf.tables.phrases import Line, Phrase, phrase
+
+BULLETS = "•●○■□◆▪◦‣➢►"
+_PREFIXES = {*BULLETS, *"$¥￥€£"}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Phrase(Text):
+    words: Sequence[Text]
+    led: bool
+    """Whether a row of dots follows it."""
+
+
+Line = list[Phrase]
+
+
+def phrase(words: Sequence[Text], led: bool = False) -> Phrase:
+    whole = joined(words)
+    return Phrase(whole.left, whole.top, whole.right, whole.bottom, whole.text, whole.size, whole.bold, words, led)
+
+
+def phrases(characters: list[Text]) -> list[Phrase]:
+    found = []
+    for row in rows_of(_words(characters)):
+        group: list[Text] = []
+        stretched = _stretched(row)
+        for at, (word, is_dots) in enumerate(zip(row, _leaders(row), strict=True)):
+            if group and (is_dots or (at not in stretched and _apart(group, word))):
+                found.append(phrase(group, is_dots))
+                group = []
+            if not is_dots and not (group and word.text == group[-1].text and word.left < group[-1].centre):
+                group.append(word)
+        if group:
+            found.append(phrase(group))
+    return found
+
+
+def is_wordy(text: Text) -> bool:
+    return text.width >= 12 * text.size and (text.text.count(" ") >= 3 or len(UNSPACED.findall(text.text)) >= 10)
+
+
+def paragraphs_among(found: list[Phrase]) -> list[list[Phrase]]:
+    """Stacks of long lines that run on from one to the next."""
+    stacks: list[list[Phrase]] = []
+    for line in sorted(found, key=lambda line: line.top):
+        above = next((stack for stack in reversed(stacks[-12:]) if _runs_into(stack[-1], line)), None)
+        if above:
+            above.append(line)
+        elif is_wordy(line):
+            stacks.append([line])
+    return [stack for stack in stacks if len(stack) >= 3 and _flows(stack)]
+
+
+def _runs_into(above: Phrase, line: Phrase) -> bool:
+    close = above.middle < line.top < above.bottom + line.size and abs(above.left - line.left) < 2.6 * line.size
+    return close and is_wordy(above) and (is_wordy(line) or line.text[0].islower() or line.text[-1] in ".。")
+
+
+def _flows(stack: list[Phrase]) -> bool:
+    right = max(line.right for line in stack)
+    broken = sum(
+        below.text[0].islower() or bool(UNSPACED.match(above.text[-1]) and right - above.right < above.size)
+        for above, below in pairwise(stack)
+    )
+    return broken >= 0.4 * len(stack)
+
+
+def _words(characters: list[Text]) -> Iterator[Text]:
+    word: list[Text] = []
+    for character in characters:
+        last = word[-1] if word else None
+        if last and not (character.text.strip() and _touches(last, character)):
+            yield joined(word)
+            word = []
+        if character.text.strip():
+            word.append(character)
+    if word:
+        yield joined(word)
+
+
+def _touches(last: Text, character: Text) -> bool:
+    level = abs(character.middle - last.middle) < 0.5 * max(last.size, character.size)
+    return level and character.left >= last.left and character.left - last.right < 0.15 * last.size
+
+
+def _leaders(row: list[Text]) -> list[bool]:
+    """Which words are dots that lead the eye. They may be drawn one by one."""
+    marks = "".join("." if not word.text.strip(".·…") else "w" for word in row)
+    marks = re.sub(r"\.{3,}", lambda run: "L" * len(run[0]), marks)
+    return [mark == "L" or (mark == "." and len(word.text) > 3) for mark, word in zip(marks, row, strict=True)]
+
+
+def _stretched(row: list[Text]) -> set[int]:
+    """The words that follow a space which was widened to fill the line. Such spaces are all alike."""
+    found: set[int] = set()
+    for at in range(len(row) - 3):
+        words = row[at : at + 4]
+        gaps = [(after.left - before.right) / after.size for before, after in pairwise(words)]
+        if max(gaps) < min(3, min(gaps) + 0.08) and sum(word.text[0].islower() for word in words) > 1:
+            found.update(range(at + 1, at + 4))
+    return found
+
+
+def _apart(group: list[Text], word: Text) -> bool:
+    last = group[-1]
+    gap = (word.left - last.right) / max(word.size, last.size)
+    if len(group) == 1 and last.text in _PREFIXES:
+        return gap > 6
+    return gap > (0.45 if is_value(last.text) and is_value(word.text) and len(group) == 1 else 0.75)
 
 
 @dataclass

@@ -6,10 +6,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise, product
 
-from mishu.documents.headers import is_figure
-from mishu.documents.readers.pdf.lines import Placed, Text, box_of, fragments, joined, rows_of
-from mishu.documents.readers.pdf.tables.cells import Table, is_quantity
-from mishu.documents.readers.pdf.tables.stacks import row_texts
+from mishu.documents.readers.pdf.lines import Placed, Text, bounds, box_of, fragments, joined, rows_of
+from mishu.documents.readers.pdf.tables.cells import (
+    LEADER,
+    PageTable,
+    cell_text,
+    is_quantity,
+    is_value,
+    is_wrapped_number,
+)
+from mishu.documents.tables import Grid, is_figure
 
 TOLERANCE = 3.0
 _MAX_CROSSINGS = 250_000  # More than this is a drawing, and would take long to untangle.
@@ -30,10 +36,12 @@ def whole_rules(strokes: list[Placed]) -> tuple[list[Placed], list[Placed]]:
     ]
 
 
-def ruled_tables(across: list[Placed], down: list[Placed], characters: list[Text]) -> tuple[list[Table], list[Table]]:
+def ruled_tables(
+    across: list[Placed], down: list[Placed], characters: list[Text]
+) -> tuple[list[PageTable], list[PageTable]]:
     """The tables that their rules describe in full, and those whose rules may be only a part of the story."""
-    sure: list[Table] = []
-    partial: list[Table] = []
+    sure: list[PageTable] = []
+    partial: list[PageTable] = []
     # Smallest first, so that a border around the page does not swallow the tables within it.
     for lattice in sorted(_lattices(across, down), key=lambda rules: box_of(rules).width):
         box = box_of(lattice)
@@ -43,7 +51,7 @@ def ruled_tables(across: list[Placed], down: list[Placed], characters: list[Text
     return sure, partial
 
 
-def _is_partial(table: Table) -> bool:
+def _is_partial(table: PageTable) -> bool:
     """Whether only the top may be ruled, or cells hold several columns of figures."""
     return len(table.rows) < 3 or 2 * sum(any(map(_is_crowded, row)) for row in table.rows) > len(table.rows)
 
@@ -87,7 +95,7 @@ def _lattices(across: list[Placed], down: list[Placed]) -> list[list[Placed]]:
     return lattices
 
 
-def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> Table | None:
+def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> PageTable | None:
     # The box's own sides count as edges, because many tables are drawn open at the left and right.
     xs = _edges([rule.left for rule in rules if not rule.width], box.left, box.right)
     ys = _edges([rule.top for rule in rules if rule.width], box.top, box.bottom)
@@ -110,7 +118,9 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> Table | 
     bold = all(line.bold for cell in layout[0] for line in lines.get(cell, []))
     edges = [xs[column] for column in columns] + xs[-1:]
     return (
-        Table(box.left, box.top, box.right, box.bottom, rows, edges, bold, is_ruled=True) if len(columns) > 1 else None
+        PageTable(box.left, box.top, box.right, box.bottom, rows, edges, bold, is_ruled=True)
+        if len(columns) > 1
+        else None
     )
 
 
@@ -180,3 +190,52 @@ def _edges(positions: list[float], start: float, end: float) -> list[float]:
 
 def _within(position: float, start: float, end: float) -> bool:
     return start - TOLERANCE <= position <= end + TOLERANCE
+
+
+def row_texts(cells: list[list[Text]]) -> Grid:
+    """One ruled row, or several where it holds rows with no rules between them."""
+    starts = _stacked_starts(cells) or _spaced_starts(cells) or _led_starts(cells[0])
+    rows: list[list[list[Text]]] = [[[] for _ in cells] for _ in range(len(starts) + 1)]
+    for column, lines in enumerate(cells):
+        for line in lines:
+            rows[bisect(starts, line.middle)][column].append(line)
+    return [[cell_text(lines) for lines in row] for row in rows]
+
+
+def _stacked_starts(cells: list[list[Text]]) -> list[float]:
+    """Where rows begin, in cells that hold stacks of figures."""
+    stacks = [lines for lines in cells if len(lines) > 1 and not is_wrapped_number(lines)]
+    stacks = [
+        lines
+        for lines in stacks
+        if sum(is_value(LEADER.sub("", line.text).strip()) for line in lines) > 0.7 * len(lines)
+    ]
+    if not stacks or 2 * len(stacks) < sum(map(bool, cells[1:])) or len(cells[0]) < len(stacks[0]):
+        return []
+    figures = max(stacks, key=len)
+    starts = [line.top for line in figures]
+    # A label on a line of its own heads a group, unless it is part of a label that wraps.
+    for above, label in pairwise(cells[0]):
+        level = [line.top for line in figures if line.top < label.middle < line.bottom]
+        if label.text[0].islower() and level and not any(line.top < above.middle < line.bottom for line in figures):
+            starts = [start for start in starts if start not in level]
+        elif not level and (label.bold or label.text[0].isupper()) and label.left < above.left + 1:
+            starts.append(label.top)
+    return sorted(start for start in starts if start > cells[0][0].middle)
+
+
+def _led_starts(labels: list[Text]) -> list[float]:
+    """A row of dots ends a label."""
+    return [below.top for above, below in pairwise(labels) if LEADER.search(above.text)]
+
+
+def _spaced_starts(cells: list[list[Text]]) -> list[float]:
+    """Where rows begin, if a blank line crosses all the cells and each of them starts afresh below it."""
+    lines = rows_of(line for lines in cells for line in lines)
+    return [
+        below[0].top - 1
+        for above, below in pairwise(lines)
+        if len(cells) > 2
+        and len(set(below)) == len(cells)
+        and bounds(below)[1] - bounds(above)[3] > 0.8 * below[0].size
+    ]

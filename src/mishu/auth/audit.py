@@ -1,0 +1,104 @@
+"""The log of who read and changed what."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from mishu.core import Name, Principal, Text, Time, Value
+from mishu.store import Database, by
+from mishu.store.tables import audit
+
+_Work = Callable[[sa.Connection], Any]
+
+_ADD = audit.insert().returning(audit.c.id)
+_AMEND = audit.update().where(by(audit, "id"))
+
+
+class AuditRecord(Value):
+    at: datetime
+    tenant: str
+    actor: str = Field(description="The credential's user; empty if the credential was refused.")
+    user_id: str = Field(description="Whom it acted for.")
+    action: str = Field(description="The route, such as `POST /v1/chat`.")
+    status: int
+    objects: list[str] = Field(description="Each is `kind:name`, such as `document:hr/pay.md` or `source:bank`.")
+    trace_id: str
+
+
+class AuditEntry(AuditRecord):
+    id: int
+
+
+class AuditQuery(Value):
+    actor: Name | None = None
+    user_id: Name | None = Field(default=None, description="Whom the request acted for.")
+    action: Name | None = None
+    object: Text | None = Field(default=None, max_length=500, description="One of `objects`, exactly.")
+    status: int | None = Field(default=None, ge=100, le=599)
+    refused: bool | None = Field(default=None, description="Whether the status is 400 or more.")
+    trace_id: Name | None = None
+    since: Time | None = None
+    until: Time | None = None
+    before: int | None = Field(default=None, ge=0, lt=2**63, description="The `next` of the page before.")
+    limit: int = Field(default=100, ge=1, le=1000)
+
+
+class AuditPage(Value):
+    entries: list[AuditEntry]
+    next: int | None = Field(description="Give it as `before` for older entries; null on the last page.")
+
+
+class AuditLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: list[_Work] = []
+        self._next: asyncio.Task[list[Any]] | None = None
+        self._writing = asyncio.Lock()
+
+    async def add(self, access: AuditRecord) -> int:
+        row = access.model_dump()
+        return int(await self._write(lambda connection: connection.scalar(_ADD, row)))
+
+    async def amend(self, id: int, access: AuditRecord) -> None:
+        """For a stream, whose outcome is known long after it began."""
+        change = {"_id": id, "status": access.status, "objects": access.objects}
+        await self._write(lambda connection: connection.execute(_AMEND, change).rowcount)
+
+    async def read(self, viewer: Principal, query: AuditQuery) -> AuditPage:
+        """The latest first."""
+        viewer.require_admin("read the audit log")
+        exact = query.model_dump(include={"actor", "user_id", "action", "status", "trace_id"}, exclude_none=True)
+        select = audit.select().filter_by(tenant=viewer.tenant, **exact)
+        if query.object:
+            # Unlike LIKE, this minds letter case on both databases.
+            listed, quoted = sa.cast(audit.c.objects, sa.Text), json.dumps(query.object, ensure_ascii=False)
+            select = select.where(sa.func.replace(listed, quoted, "") != listed)
+        if query.refused is not None:
+            select = select.where(audit.c.status >= 400 if query.refused else audit.c.status < 400)
+        if query.since:
+            select = select.where(audit.c.at >= query.since)
+        if query.until:
+            select = select.where(audit.c.at < query.until)
+        if query.before is not None:
+            select = select.where(audit.c.id < query.before)
+        select = select.order_by(audit.c.id.desc()).limit(query.limit + 1)
+        rows = await self._database.read(lambda connection: connection.execute(select).all())
+        entries = [AuditEntry(**row._mapping) for row in rows[: query.limit]]
+        return AuditPage(entries=entries, next=entries[-1].id if len(rows) > query.limit else None)
+
+    async def _write(self, work: _Work) -> Any:
+        """Whatever arrives during one commit shares the next, so a busy server does not sync once for each request."""
+        place = len(self._waiting)
+        self._waiting.append(work)
+        self._next = self._next or asyncio.create_task(self._commit())
+        return (await asyncio.shield(self._next))[place]
+
+    async def _commit(self) -> list[Any]:
+        async with self._writing:
+            batch, self._waiting, self._next = self._waiting, [], None
+            return await self._database.write(lambda connection: [work(connection) for work in batch])

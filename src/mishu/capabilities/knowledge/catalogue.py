@@ -1,0 +1,253 @@
+"""Which bases, documents and versions there are."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from mishu.capabilities.knowledge.access import IN_SEARCH, BaseAccess, admits, is_in_search, own_base
+from mishu.capabilities.knowledge.publishing import version_of
+from mishu.capabilities.knowledge.settings import KnowledgeSettings
+from mishu.capabilities.knowledge.types import HOLDS, KEPT_MISSING, Base, Document, Version, revision_of
+from mishu.core import Forbidden, InvalidInput, NotFound, Principal, Value, storable
+from mishu.search import Index, Passage
+from mishu.store import Database, Files, batches
+from mishu.store.tables import document_versions as versions
+from mishu.store.tables import documents
+from mishu.text import normalise
+
+_OTHERS = versions.alias()
+_LATEST = (
+    sa.select(sa.func.max(_OTHERS.c.version))
+    .where(_OTHERS.c.document_id == documents.c.id)
+    .correlate(documents)
+    .scalar_subquery()
+)
+_ACTIVE_TITLE = (
+    sa.select(_OTHERS.c.title)
+    .where(_OTHERS.c.document_id == documents.c.id, _OTHERS.c.version == documents.c.version)
+    .correlate(documents)
+    .scalar_subquery()
+)
+_CURRENT = sa.select(
+    documents,
+    *(versions.c[name] for name in ("digest", "chunks", "request_id", "state", "problem", "access", "created_by")),
+    # A version that is not active may have other readers.
+    sa.case((documents.c.version == 0, versions.c.title), else_=_ACTIVE_TITLE).label("title"),
+    versions.c.version.label("latest"),
+    versions.c.created_at.label("updated_at"),
+).join_from(documents, versions, (versions.c.document_id == documents.c.id) & (versions.c.version == _LATEST))
+
+_NOT_EMBEDDED = "Found by keywords only, until the embedder is back. `mishu doctor` gives the cause."
+_SEARCHED = (
+    sa.select(documents, versions.c.version.label("number"), versions.c.access)
+    .join(versions)
+    .where(documents.c.id.in_(sa.bindparam("ids", expanding=True)), IN_SEARCH)
+)
+
+
+@dataclass(frozen=True)
+class Original:
+    """Unless it `is_file`, it was added as text, and its name says nothing of its format."""
+
+    name: str
+    data: bytes
+    is_file: bool
+
+
+@dataclass(frozen=True)
+class Searchable:
+    """A document that a person's search can find, with its active version."""
+
+    id: str
+    kb: str
+    name: str
+    version: int
+
+
+class StoredPassage(Value):
+    position: int
+    page: int | None
+    section: str | None
+    text: str
+    bbox: list[float] | None
+
+
+def current(connection: sa.Connection, tenant: str, kb: str, name: str) -> Any:
+    """A document's row with that of its latest version, or None."""
+    named = (documents.c.tenant == tenant, documents.c.kb == kb, documents.c.name == storable(name))
+    return connection.execute(_CURRENT.where(*named)).first()
+
+
+class Catalogue:
+    def __init__(self, database: Database, files: Files, index: Index, settings: KnowledgeSettings) -> None:
+        self._database = database
+        self._files = files
+        self._index = index
+        self._access = BaseAccess(settings)
+
+    async def bases(self, principal: Principal) -> list[Base]:
+        def read(connection: sa.Connection) -> list[Base]:
+            access = self._access.current(connection)
+            return [
+                Base(name=kb, writable=access.may_write(principal, kb)) for kb in access.visible(connection, principal)
+            ]
+
+        return await self._database.read(read)
+
+    async def access(self) -> BaseAccess:
+        return await self._database.glance(self._access.current)
+
+    async def documents(self, principal: Principal, kb: str) -> list[Document]:
+        """Those that the asker may read. An admin sees every name."""
+
+        def read(connection: sa.Connection) -> list[Any]:
+            access = self._access_to(connection, principal, kb)
+            query = _CURRENT.where(documents.c.tenant == principal.tenant, documents.c.kb == kb)
+            rows = connection.execute(query.order_by(documents.c.name))
+            return [row for row in rows if principal.is_admin or _may_open(access, principal, row)]
+
+        return await self._describe(await self._database.read(read))
+
+    async def searchable(self, principal: Principal, kb: str | None = None) -> list[Searchable]:
+        """In one base, or in all of the person's and among their own files. An editor's drafts are not among them."""
+
+        def read(connection: sa.Connection) -> list[Searchable]:
+            access = self._access_to(connection, principal, kb or own_base(principal))
+            kbs = [kb] if kb else [*access.visible(connection, principal), own_base(principal)]
+            query = documents.select().where(documents.c.tenant == principal.tenant, documents.c.kb.in_(kbs), IN_SEARCH)
+            rows = connection.execute(query.order_by(documents.c.kb, documents.c.name))
+            return [Searchable(r.id, r.kb, r.name, r.version) for r in rows if access.may_read_document(principal, r)]
+
+        return await self._database.read(read)
+
+    async def find(self, principal: Principal, kb: str | None, name: str) -> Searchable:
+        """The one searchable document that a name means. It may come with its base, or without its suffix."""
+        known, wanted = await self.searchable(principal, kb), normalise(name)
+
+        def names(one: Searchable) -> list[str]:
+            return [one.id, normalise(one.name), normalise(f"{one.kb[:1] if one.kb[0] == '@' else one.kb}/{one.name}")]
+
+        def choose() -> list[Searchable]:
+            exact = [one for one in known if wanted in names(one)]
+            return exact or [one for one in known if wanted in normalise(one.name)]
+
+        if len(found := await asyncio.to_thread(choose)) == 1:
+            return found[0]
+        if not found:
+            raise NotFound(f"There is no document '{storable(name[:200])}' that you may read.")
+        raise InvalidInput(f"{len(found)} documents have such a name. Give the whole name, and its base.")
+
+    async def versions(self, principal: Principal, kb: str, name: str) -> list[Version]:
+        def read(connection: sa.Connection) -> list[Version]:
+            row = self._opened(connection, principal, kb, name, or_admin=True)
+            columns = [column for column in versions.c if column.name in Version.model_fields]
+            found = connection.execute(
+                sa.select(*columns).where(versions.c.document_id == row.id).order_by(versions.c.version)
+            )
+            return [Version(**one._mapping, active=one.version == row.version) for one in found]
+
+        return await self._database.read(read)
+
+    async def original(self, principal: Principal, kb: str, name: str, version: int | None = None) -> bytes:
+        return (await self.opened(principal, kb, name, version)).data
+
+    async def opened(self, principal: Principal, kb: str, name: str, version: int | None = None) -> Original:
+        found = await self._version(principal, kb, name, version, versions.c.file, versions.c.text)
+        data = await self._files.load(found.file) if found.file else str(found.text).encode()
+        return Original(storable(name), data, is_file=bool(found.file))
+
+    async def passages(
+        self, principal: Principal, kb: str, name: str, version: int | None = None
+    ) -> list[StoredPassage]:
+        stored = (await self._version(principal, kb, name, version, versions.c.passages)).passages
+        passages = [Passage(owner="", **fields) for fields in stored or ()]
+        return [
+            StoredPassage.model_validate(
+                {"position": one.position, "text": one.text}
+                | {field: one.details.get(field) for field in ("page", "section", "bbox")}
+            )
+            for one in passages
+            if "answer" not in one.details  # a curated answer's question, which stands for that answer
+        ]
+
+    async def require_manager(self, principal: Principal, kb: str) -> None:
+        if not _manages(await self.access(), principal, kb):
+            raise Forbidden(f"This is for the editors and approvers of the base '{kb}'.")
+
+    async def standing(self, principal: Principal, ids: Collection[str]) -> set[tuple[str, int]]:
+        """Those of these documents that the person can find now, each with its active version."""
+        return {(id, version) for id, version, is_active in await self.readable_versions(principal, ids) if is_active}
+
+    async def readable_versions(self, principal: Principal, ids: Collection[str]) -> list[tuple[str, int, bool]]:
+        """The versions of these documents that the person can open now: each id, number and whether it is active."""
+
+        def read(connection: sa.Connection) -> list[tuple[str, int, bool]]:
+            access = self._access.current(connection)
+            return [
+                (row.id, row.number, row.number == row.version)
+                for batch in batches(ids)
+                for row in connection.execute(_SEARCHED, {"ids": batch})
+                if access.may_read_document(principal, row) and (not row.access or admits(principal, row.access))
+            ]
+
+        return await self._database.glance(read) if ids else []
+
+    async def described(self, ids: Sequence[str]) -> list[Document]:
+        queries = [_CURRENT.where(documents.c.id.in_(batch)) for batch in batches(ids)]
+        rows = await self._database.read(lambda c: {row.id: row for query in queries for row in c.execute(query)})
+        return await self._describe([rows[id] for id in ids if id in rows])
+
+    async def _version(
+        self, principal: Principal, kb: str, name: str, version: int | None, *columns: sa.Column[Any]
+    ) -> Any:
+        """An old version opens for those who may read both it and the document as it is now."""
+
+        def read(connection: sa.Connection) -> Any:
+            row = self._opened(connection, principal, kb, name)
+            wanted = sa.select(*columns, versions.c.state, versions.c.access)
+            found = connection.execute(wanted.where(version_of(row.id, version or row.version or row.latest))).first()
+            shown = found and (found.state == "published" or _manages(self._access.current(connection), principal, kb))
+            if not found or not shown or (found.access and not admits(principal, found.access)):
+                raise NotFound(f"'{row.name}' has no version {version} that you may read.")
+            return found
+
+        return await self._database.read(read)
+
+    def _access_to(self, connection: sa.Connection, principal: Principal, kb: str) -> BaseAccess:
+        access = self._access.current(connection)
+        if kb != own_base(principal):
+            access.require_visible(connection, principal, kb)
+        return access
+
+    def _opened(
+        self, connection: sa.Connection, principal: Principal, kb: str, name: str, or_admin: bool = False
+    ) -> Any:
+        access = self._access_to(connection, principal, kb)
+        row = current(connection, principal.tenant, kb, name)
+        if not row or not (_may_open(access, principal, row) or (or_admin and principal.is_admin)):
+            raise NotFound(f"The base '{kb}' has no document '{storable(name)}' that you may read.")
+        return row
+
+    async def _describe(self, rows: Sequence[Any]) -> list[Document]:
+        waiting, problem, described = await self._index.waiting([row.id for row in rows]), self._index.problem, []
+        for row in rows:
+            live = "disabled" if not row.enabled else "indexing" if row.id in waiting and not problem else "ready"
+            fields = {name: value for name, value in row._mapping.items() if name in Document.model_fields}
+            fields |= {"version": row.latest, "active_version": row.version or None}
+            fields["status"] = "missing" if row.missing_since else live if row.state == "published" else row.state
+            fields["progress"] = max(0, 1 - waiting.get(row.id, 0) / row.chunks) if row.chunks else 0
+            fields["deletes_at"] = row.missing_since + KEPT_MISSING if row.missing_since and not row.hold else None
+            notice = row.problem or HOLDS.get(row.hold) or (_NOT_EMBEDDED if problem and row.id in waiting else None)
+            described.append(Document(**fields, revision=revision_of(row), notice=notice))
+        return described
+
+
+def _may_open(access: BaseAccess, principal: Principal, row: Any) -> bool:
+    return access.may_read_document(principal, row) and (is_in_search(row) or _manages(access, principal, row.kb))
+
+
+def _manages(access: BaseAccess, principal: Principal, kb: str) -> bool:
+    return kb == own_base(principal) or access.may_write(principal, kb) or access.may_approve(principal, kb)

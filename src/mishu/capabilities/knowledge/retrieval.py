@@ -1,0 +1,304 @@
+"""Finding passages: rules, search, the graph, the reranker, and the text around what was found."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import sqlalchemy as sa
+from pydantic import Field, JsonValue
+
+from mishu.capabilities.knowledge import filters, graph
+from mishu.capabilities.knowledge.access import BaseAccess, own_base, readers
+from mishu.capabilities.knowledge.questions import asks_the_same
+from mishu.capabilities.knowledge.settings import KnowledgeSettings
+from mishu.capabilities.knowledge.types import collection_of
+from mishu.core import ModelUnavailable, Principal, Text, Value, problem_for
+from mishu.models import Reranker
+from mishu.search import Hit, Index, Scope, SearchResult
+from mishu.store import Database, by
+from mishu.store.tables import curated_answers, documents, entries, partitions
+from mishu.telemetry import span
+from mishu.text import normalise, query_terms, terms
+
+_RERANKED = 20
+_RERANK_WEIGHT = 0.03
+_WORDINGS = 4
+_EXTRA = 3
+_ANY_PINNED = sa.select(sa.exists().where(by(documents, "tenant"), documents.c.pinned))
+_READERS = sa.select(partitions.c.readers).where(
+    by(partitions, "tenant"),
+    partitions.c.collection.in_(sa.bindparam("collections", expanding=True)),
+    partitions.c.size > 0,
+)
+_OVERRIDING = (
+    sa.select(documents, curated_answers.c.overrides)
+    .join(curated_answers)
+    .where(by(documents, "tenant"), curated_answers.c.overrides.is_not(None))
+    .where(documents.c.version > 0, curated_answers.c.held.is_distinct_from("replaced"))
+)
+
+Route = Literal["search", "curated", "rule", "pinned", "graph"]
+
+
+class KnowledgeQuery(Value):
+    query: Annotated[Text, Field(max_length=100_000)]
+    k: int = Field(default=5, ge=1, le=100)
+    filter: Annotated[dict[str, JsonValue], Field(max_length=20)] | None = Field(
+        default=None, description='By metadata or `document`: a value, a list, or bounds such as {"gte": 2025}.'
+    )
+    rerank: bool | None = Field(default=None, description="`knowledge.rerank` if absent.")
+    min_confidence: float = Field(default=0, ge=0, le=1)
+    neighbours: int = Field(default=0, ge=0, le=3, description="Adds so many passages before and after to `context`.")
+
+
+class KnowledgeHit(Value):
+    kb: str
+    document_id: str
+    document: str
+    version: int
+    page: int | None
+    section: str | None
+    text: str
+    score: float = Field(description="Orders the results of one search.")
+    confidence: float = Field(description="How well it matches the query, 0 to 1.")
+    scores: dict[str, float] = Field(
+        default={}, description="By `keywords`, `vector` and `rerank`, where each was used."
+    )
+    position: int = 0
+    route: Route = "search"
+    context: str | None = Field(default=None, description="Its table, parent or neighbours, with the text itself.")
+    question: str | None = Field(default=None, description="What a curated answer answers, if the query differs.")
+    bbox: list[float] | None = None
+    doubts: list[str] = Field(default=[], description="Figures that OCR may have misread.")
+
+
+class Retrieved(Value):
+    results: list[KnowledgeHit]
+    degraded: bool = False
+    problem: str | None = Field(default=None, description="Why the embedder or the reranker was not used.")
+
+
+class Retrieval:
+    def __init__(self, database: Database, index: Index, reranker: Reranker, settings: KnowledgeSettings) -> None:
+        self._database = database
+        self._index = index
+        self._reranker = reranker
+        self._settings = settings
+        self._access = BaseAccess(settings)
+
+    async def search(
+        self,
+        principal: Principal,
+        query: KnowledgeQuery,
+        kb: str | None = None,
+        pinned: bool = False,
+        everything: bool = False,
+    ) -> Retrieved:
+        """One base, or every base that the asker may read and their own files. `pinned` passages come after the `k`."""
+        with span(
+            "retrieval", "knowledge", **{"gen_ai.operation.name": "retrieval", "gen_ai.data_source.id": kb}
+        ) as said:
+            found = await self._search(principal, query, kb, pinned, everything)
+            said["mishu.documents"] = [hit.document_id for hit in found.results]
+        return found
+
+    async def _search(
+        self, principal: Principal, query: KnowledgeQuery, kb: str | None, pinned: bool, everything: bool
+    ) -> Retrieved:
+        kbs, scope, has_pins, overridden = await (self._database.read if query.filter else self._database.glance)(
+            partial(self._scope, principal=principal, kb=kb, query=query, pinned=pinned)
+        )
+        rerank = self._settings.rerank if query.rerank is None else query.rerank
+        width = max(query.k + _EXTRA, _RERANKED * rerank)
+        searches = [
+            await self._index.search(scope, translations, width, everything)
+            for translations in self._wordings(query.query)
+        ]
+        problem = searches[0].problem
+        hits = _distinct(
+            sorted((_hit(hit, query.query) for found in searches for hit in found.hits), key=lambda hit: -hit.score)
+        )
+        if rerank and hits:
+            try:
+                hits = await self._reranked(query.query, hits[:_RERANKED]) + hits[_RERANKED:]
+            except ModelUnavailable as error:
+                problem = str(error)
+
+        curated = [hit for hit in hits if hit.route == "curated"]
+        ruled = await self._ruled(scope, kbs, query.query)
+        linked = await self._linked(principal, scope, kbs, query.query, hits)
+        ordered = _without(overridden, _distinct([*curated, *ruled, *hits[:2], *linked, *hits[2:]]))
+        results = _descending([hit for hit in ordered if hit.confidence >= query.min_confidence][: query.k])
+        if has_pins:
+            found = await self._index.search(_narrowed(scope, [filters.PINNED]), query.query, 20, everything=True)
+            best = {hit.owner: hit for hit in reversed(found.hits)}
+            pins = _without(overridden, _routed(SearchResult(hits=list(best.values())[-_EXTRA:]), "pinned"))
+            results = _distinct([*results, *pins])
+        if query.neighbours:
+            results = await self._database.read(
+                lambda c: [_with_neighbours(c, hit, query.neighbours) for hit in results]
+            )
+        return Retrieved(results=results, degraded=bool(problem), problem=problem_for(principal.is_admin, problem))
+
+    async def edges(self, principal: Principal, kb: str, text: str) -> list[graph.Edge]:
+        def read(connection: sa.Connection) -> list[graph.Edge]:
+            self._access.require_visible(connection, principal, kb)
+            return graph.walk(connection, self._access, principal, [kb], text)
+
+        return await self._database.read(read)
+
+    def _scope(
+        self, connection: sa.Connection, principal: Principal, kb: str | None, query: KnowledgeQuery, pinned: bool
+    ) -> tuple[list[str], Scope, bool, set[tuple[Any, ...]]]:
+        if kb is not None and kb != own_base(principal):
+            self._access.require_visible(connection, principal, kb)
+        access = self._access.current(connection)
+        names = [*access.visible(connection, principal), own_base(principal)] if kb is None else [kb]
+        kbs = [name for name in names if access.may_read(principal, name)]
+        tenant, collections = {"_tenant": principal.tenant}, tuple(map(collection_of, kbs))
+        named = (
+            name for names in connection.scalars(_READERS, {**tenant, "collections": collections}) for name in names
+        )
+        scope = Scope(
+            tenant=principal.tenant,
+            collections=collections,
+            roles=(
+                *readers(principal.roles, [principal.user_id]),
+                *(name for name in named if access.passes(principal, name)),
+            ),
+            tags=filters.clauses(connection, principal.tenant, kbs, query.filter or {}),
+        )
+        overridden = {
+            tuple(place)
+            for answer in connection.execute(_OVERRIDING, tenant)
+            if access.may_read_document(principal, answer)
+            for place in answer.overrides
+        }
+        return kbs, scope, pinned and bool(connection.scalar(_ANY_PINNED, tenant)), overridden
+
+    def _wordings(self, text: str) -> list[str]:
+        plain, wordings = normalise(text[:2000]) if self._settings.synonyms else "", [text]
+        for words in ([normalise(word) for word in group] for group in self._settings.synonyms):
+            if used := max((word for word in words if _has_phrase(plain, word)), key=len, default=None):
+                wordings += [plain.replace(used, word) for word in words if word != used]
+        return wordings[:_WORDINGS]
+
+    async def _ruled(self, scope: Scope, kbs: Sequence[str], text: str) -> list[KnowledgeHit]:
+        hits = []
+        for kb, rule in [(name, one) for name in kbs for one in self._settings.of(name).rules]:
+            if any(_has_phrase(normalise(text[:2000]), normalise(phrase)) for phrase in rule.match):
+                there = _narrowed(scope, filters.tags({"document": rule.document})).model_copy(
+                    update={"collections": (collection_of(kb),)}
+                )
+                found = await self._index.search(there, text, 2, everything=True)
+                hits += [hit.model_copy(update={"confidence": 1.0}) for hit in _routed(found, "rule")]
+        return hits
+
+    async def _linked(
+        self, principal: Principal, scope: Scope, kbs: Sequence[str], text: str, hits: Sequence[KnowledgeHit]
+    ) -> list[KnowledgeHit]:
+        """Passages that the graph leads to, best first by the words that they share with the question."""
+        if not (graphed := [kb for kb in kbs if self._settings.of(kb).graph]) or not hits:
+            return []
+        edges = await self._database.read(lambda c: graph.walk(c, self._access, principal, graphed, text))
+        wanted, first = set(query_terms(text)), {(hit.document_id, hit.position) for hit in hits[:2]}
+        edges.sort(key=lambda edge: -len(wanted & set(terms(edge.relation))))
+        places = [place for edge in edges if (place := (edge.document_id, edge.position)) not in first]
+        found = await self._index.fetch(scope, text, list(dict.fromkeys(places))[:_EXTRA])
+        return [
+            hit.model_copy(update={"confidence": max(hit.confidence, 0.8 * hits[0].confidence)})
+            for hit in _routed(found, "graph")
+        ]
+
+    async def _reranked(self, text: str, hits: list[KnowledgeHit]) -> list[KnowledgeHit]:
+        """It is added to the first score, since a small reranker alone does worse on some kinds of text."""
+        judged = await self._reranker.scores(text, [f"{hit.section or ''}\n{hit.text}".strip() for hit in hits])
+        odds = [math.log((chance + 1e-4) / (1 - chance + 1e-4)) for chance in judged]
+        scored = [
+            hit.model_copy(
+                update={
+                    "score": hit.score + _RERANK_WEIGHT * (one - min(odds)),
+                    "scores": hit.scores | {"rerank": chance},
+                }
+            )
+            for hit, one, chance in zip(hits, odds, judged, strict=True)
+        ]
+        return sorted(scored, key=lambda hit: -hit.score)
+
+
+def _hit(hit: Hit, question: str = "") -> KnowledgeHit:
+    details: dict[str, Any] = hit.details
+    fields = {
+        name: details[name]
+        for name in ("kb", "document", "version", "page", "section", "bbox", "doubts")
+        if name in details
+    }
+    # A question that differs in one word may need another answer, so nearly all of them must be the same.
+    is_curated = "answer" in details and asks_the_same(question, hit.text)
+    # An answer such as "15 days" misleads without its own question.
+    text, own = details.get("answer", hit.text), None if is_curated else _question_of(hit)
+    fields["kb"] = "@" if fields["kb"].startswith("@") else fields["kb"]
+    return KnowledgeHit(
+        **fields,
+        document_id=hit.owner,
+        position=hit.position,
+        text=text,
+        context=f"{own}\n{text}" if own else details.get("parent"),
+        question=own,
+        score=hit.score,
+        scores={"keywords": hit.keywords} | ({} if hit.similarity is None else {"vector": hit.similarity}),
+        confidence=1 if is_curated else hit.confidence,
+        route="curated" if is_curated else "search",
+    )
+
+
+def _question_of(hit: Hit) -> str | None:
+    """A curated answer's own entry has its question as the last heading, after those of its section."""
+    if "answer" in hit.details:
+        return hit.text
+    above, _, last = hit.heading.rpartition(" > ")
+    return last if above and last not in str(hit.details.get("section") or "") else None
+
+
+def _has_phrase(text: str, phrase: str) -> bool:
+    return phrase in text and bool(
+        re.search(rf"(?<![a-z0-9]){re.escape(phrase)}(?![a-z0-9])" if phrase.isascii() else "", text)
+    )
+
+
+def _routed(found: SearchResult, route: Route) -> list[KnowledgeHit]:
+    return [_hit(hit).model_copy(update={"route": route}) for hit in found.hits]
+
+
+def _narrowed(scope: Scope, tags: list[str]) -> Scope:
+    return scope.model_copy(update={"tags": [*scope.tags, tags]})
+
+
+def _distinct(hits: Sequence[KnowledgeHit]) -> list[KnowledgeHit]:
+    seen: dict[tuple[str, int], KnowledgeHit] = {}
+    for hit in hits:
+        if seen.setdefault((hit.document_id, hit.position), hit) is not hit and hit.route == "curated":
+            seen[hit.document_id, hit.position] = hit
+    return list(seen.values())
+
+
+def _without(overridden: set[tuple[Any, ...]], hits: list[KnowledgeHit]) -> list[KnowledgeHit]:
+    """Leaves out the curated answers that a reviewer has corrected."""
+    return [hit for hit in hits if (hit.document_id, hit.version, hit.position) not in overridden]
+
+
+def _descending(hits: list[KnowledgeHit]) -> list[KnowledgeHit]:
+    """What a rule has put first gets the score of what it passed."""
+    for at in reversed(range(len(hits) - 1)):
+        if hits[at].score < hits[at + 1].score:
+            hits[at] = hits[at].model_copy(update={"score": hits[at + 1].score})
+    return hits
+
+
+def _with_neighbours(connection: sa.Connection, hit: KnowledgeHit, reach: int) -> KnowledgeHit:
+    near = (entries.c.owner == hit.document_id, entries.c.position.between(hit.position - reach, hit.position + reach))
+    rows = connection.execute(sa.select(entries.c.text, entries.c.details).where(*near).order_by(entries.c.position))
+    texts = [row.text for row in rows if row.details["version"] == hit.version and "answer" not in row.details]
+    return hit.model_copy(update={"context": "\n\n".join(texts) or hit.context})

@@ -1,0 +1,95 @@
+"""Knowledge as one object."""
+
+import asyncio
+import logging
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+from mishu.capabilities.knowledge.attachments import Attachments
+from mishu.capabilities.knowledge.catalogue import Catalogue
+from mishu.capabilities.knowledge.curated import CuratedAnswers
+from mishu.capabilities.knowledge.folders import Folders, MissingDocuments
+from mishu.capabilities.knowledge.governance import Governance
+from mishu.capabilities.knowledge.graph import GraphBuilder
+from mishu.capabilities.knowledge.ingestion import Ingestion, PassageReader
+from mishu.capabilities.knowledge.publishing import Publisher
+from mishu.capabilities.knowledge.retrieval import Retrieval
+from mishu.capabilities.knowledge.settings import KnowledgeSettings
+from mishu.core import ModelUnavailable, Principal, cancel_all
+from mishu.i18n import Translations
+from mishu.models import ChatModel, Embedder, Reranker
+from mishu.search import Index
+from mishu.store import Database, Files
+
+_LOOK_AGAIN_SECONDS = 5
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class KnowledgeModels:
+    chat: ChatModel | None
+    embedder: Embedder | None
+    reranker: Reranker
+    translations: Translations
+
+
+class Knowledge:
+    def __init__(
+        self,
+        database: Database,
+        files: Files,
+        index: Index,
+        models: KnowledgeModels,
+        settings: KnowledgeSettings,
+        max_bytes: int,
+    ) -> None:
+        self.settings = settings
+        self._reader = PassageReader(settings, models.embedder)
+        self.catalogue = Catalogue(database, files, index, settings)
+        self.ingestion = Ingestion(database, files, index, self._reader, self.catalogue, settings)
+        self.governance = Governance(database, files, index, self.catalogue, settings)
+        missing = MissingDocuments(database, files, Publisher(index, settings), self.governance)
+        self.folders = Folders(database, self.ingestion, missing, self.catalogue, settings, max_bytes)
+        self.attachments = Attachments(database, self.ingestion, self.catalogue, self.governance)
+        self.retrieval = Retrieval(database, index, models.reranker, settings)
+        self.search = self.retrieval.search
+        self.curated = CuratedAnswers(
+            database, files, index, self.catalogue, self.ingestion, self.governance, self.retrieval, settings
+        )
+        self.graph = GraphBuilder(database, models.chat, models.translations) if models.chat else None
+        self._upkeep: asyncio.Task[None] | None = None
+
+    def open(self) -> None:
+        """Finish interrupted files and build the graph in the background."""
+        self._upkeep = asyncio.create_task(self._keep_up())
+
+    async def close(self) -> None:
+        await cancel_all([self._upkeep])
+        await self.ingestion.close()
+        await self._reader.close()
+
+    async def held(self, principal: Principal, grants: Collection[str]) -> set[str]:
+        ids = {one.partition(":")[2].rpartition(":")[0] for one in grants if one.startswith(("document:", "version:"))}
+        return {
+            f"{kind}:{id}:{version}"
+            for id, version, is_active in await self.catalogue.readable_versions(principal, ids)
+            for kind in (("document", "version") if is_active else ("document",))
+        }
+
+    async def next_relations(self) -> bool:
+        """Adds one passage to the graph. Whether there may be more."""
+        with suppress(ModelUnavailable):
+            return bool(self.graph and await self.graph.next_passage())
+        return False
+
+    async def _keep_up(self) -> None:
+        while True:
+            busy = False
+            try:
+                await self.ingestion.resume()
+                busy = await self.next_relations()
+            except Exception:
+                logger.exception("Could not finish reading documents; trying again soon")
+            await asyncio.sleep(0 if busy else _LOOK_AGAIN_SECONDS)

@@ -1,0 +1,259 @@
+"""Which entries a search may return. This comes before any ranking."""
+
+import hashlib
+from bisect import bisect_right
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, tzinfo
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from mishu.capabilities.memory.fact_index import drawn_from
+from mishu.capabilities.memory.types import (
+    Fact,
+    FactStatus,
+    MemoryFilter,
+    Situation,
+    aware,
+    readable,
+    rows_by_id,
+    standing,
+    with_rivals,
+)
+from mishu.core import Principal
+from mishu.search import Floats, Ints, Scan, term_numbers
+from mishu.store.tables import facts as table
+from mishu.text import terms
+
+_DAY = 86400.0
+_ERAS = 8
+
+
+def code(name: str | None) -> float:
+    """A name as a number that a float holds exactly. 0 for none."""
+    return float(int.from_bytes(hashlib.blake2b(name.encode(), digest_size=6).digest())) if name else 0.0
+
+
+def traits(owner: str, details: dict[str, Any]) -> Sequence[float]:
+    """In the order in which `Layout` unpacks them."""
+    is_fact, at = details["kind"] == "fact", details.get("at")
+    first, last = details.get("times") or (np.nan, np.nan)
+    if day := details.get("event_date") if is_fact else None:
+        first = datetime.combine(date.fromisoformat(day), time(), UTC).timestamp()
+        last = first + _DAY
+    return (
+        code(owner),
+        0 if is_fact else int(owner.rpartition(":")[2]),
+        code(f"session {details['session_id']}" if "session_id" in details else owner),
+        datetime.fromisoformat(at).timestamp() if at else 0,
+        *(code(details.get(name)) for name in ("name", "task", "workspace", "medium")),
+        first,
+        last,
+        details.get("asks", 0),
+        details.get("importance", 0.5),
+        details.get("role") == "assistant",
+    )
+
+
+class Layout:
+    """Holds until the next write. `results` is the cache of searches, which is why a write empties it."""
+
+    def __init__(self, scan: Scan, facts: "FactRows", speakers: Sequence[str]) -> None:
+        columns = np.ascontiguousarray(scan.traits.T)
+        self.owner, self.seq, self.session, self.at, self.speaker, self.task, self.workspace, self.medium = columns[:8]
+        self.event_start, self.event_end, self.asks, self.importance, self.is_reply = columns[8:]
+        self.speakers = speakers
+        self.results: OrderedDict[object, Any] = OrderedDict()
+        self.views: dict[object, Any] = {}
+        self.facts = facts
+        self.session_index: Ints = np.unique(self.session, return_inverse=True)[1]
+        live = np.flatnonzero(scan.alive)
+        self._order = live[np.lexsort((scan.ids[live], self.seq[live], self.session_index[live]))]
+        self._neighbours = {distance: self._neighbour(distance) for distance in (-2, -1, 1, 2)}
+        sizes = np.log1p(scan.lengths)
+        self.substance = (sizes - sizes[live].mean()) / max(0.6, sizes[live].std()) if len(live) else sizes
+
+    def beside(self, values: Floats, distance: int) -> Floats:
+        """Each entry gets the value of the one so many places after it in its session, or 0."""
+        padded = np.concatenate([values, np.zeros((*values.shape[:-1], 1), values.dtype)], axis=-1)
+        shifted: Floats = padded[..., self._neighbours[distance]]
+        return shifted
+
+    def _neighbour(self, distance: int) -> Ints:
+        found, order = np.full(len(self.owner), -1), self._order
+        here, there = (order[:-distance], order[distance:]) if distance > 0 else (order[-distance:], order[:distance])
+        together = self.session_index[here] == self.session_index[there]
+        found[here[together]] = there[together]
+        return found
+
+
+class FactRows:
+    """A person's facts as stored at one moment. Reading them again costs little more than what has changed."""
+
+    def __init__(self, rows: dict[str, Any], known: dict[str, Fact]) -> None:
+        self._rows = rows
+        self._known = known
+        self._turning_points = sorted(t for row in rows.values() for t in (row.at, row.until, row.expires_at) if t)
+        self._standings: dict[int, Standing] = {}
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def reread(self, connection: sa.Connection, principal: Principal) -> "FactRows":
+        visible = table.c.shared_with.is_(None) | table.c.shared_with.in_(principal.roles)
+        stored = connection.execute(sa.select(table.c.id, table.c.revision).where(readable(principal), visible)).all()
+        kept = {id: row for id, revision in stored if (row := self._rows.get(id)) and row.revision == revision}
+        if len(kept) == len(stored) == len(self._rows):
+            return self
+        changed = rows_by_id(connection, (id for id, _ in stored if id not in kept))
+        rows = sorted([*kept.values(), *changed], key=lambda row: (row.at, row.created_at))
+        return FactRows({row.id: row for row in rows}, {id: fact for id, fact in self._known.items() if id in kept})
+
+    def kept(self, moment: datetime) -> "Standing | None":
+        return self._standings.get(bisect_right(self._turning_points, moment))
+
+    def standing(self, moment: datetime) -> "Standing":
+        if not (found := self.kept(moment)):
+            era, facts = (
+                bisect_right(self._turning_points, moment),
+                standing(list(self._rows.values()), moment, self._known),
+            )
+            self._known = {fact.id: fact for fact in facts}
+            if len(self._standings) >= _ERAS:
+                self._standings = {}
+            found = self._standings[era] = Standing(era, [fact for fact in facts if fact.at <= moment])
+        return found
+
+
+class Standing:
+    """The facts as they stood between two moments at which one began or ended."""
+
+    def __init__(self, era: int, facts: Sequence[Fact]) -> None:
+        self.era = era
+        self.facts = {fact.id: fact for fact in facts}
+        self.marks = marks_on_messages(facts)
+
+
+_VIEWS = 16
+
+
+@dataclass(frozen=True)
+class MemoryView:
+    """One statement is one result: each of `folded` lends its score to the entry in `into`, and is not shown itself."""
+
+    allowed: np.ndarray
+    folded: Ints
+    into: Ints
+
+
+def holds_in(fact: Fact, situation: Situation) -> bool:
+    limits = ((fact.session_id, situation.session_id), (fact.task, situation.task))
+    in_task = situation.looks_back or all(limit in (None, here) for limit, here in limits)
+    return in_task and fact.workspace in (None, situation.workspace)
+
+
+def view_of(
+    scan: Scan, layout: Layout, standing: Standing, situation: Situation | None, least: float, fold: bool
+) -> MemoryView:
+    if not (view := layout.views.get(key := (standing.era, situation, fold))):
+        if len(layout.views) > _VIEWS:
+            layout.views.clear()
+        view = layout.views[key] = _view(scan, layout, standing, situation, least, fold)
+    assert isinstance(view, MemoryView)
+    return view
+
+
+def _view(
+    scan: Scan, layout: Layout, standing: Standing, situation: Situation | None, least: float, fold: bool
+) -> MemoryView:
+    shown = [fact for fact in standing.facts.values() if fact.status in ("active", "conflicted")]
+    hidden = {seq for seq, mark in standing.marks.items() if mark.whole and mark.status != "conflicted"}
+    if situation:
+        elsewhere = [fact for fact in standing.facts.values() if not holds_in(fact, situation)]
+        hidden |= {source.seq for fact in elsewhere for source in fact.sources if source.whole}
+        shown = [f for f in shown if f.status == "active" and f.confidence >= least and holds_in(f, situation)]
+    is_fact = layout.seq == 0
+    allowed = np.where(is_fact, np.isin(layout.owner, [code(f.id) for f in shown]), ~np.isin(layout.seq, list(hidden)))
+    # An assistant's reply tends to repeat what it answers.
+    void = np.isin(layout.seq, [*hidden, *(standing.marks if situation else ())]).astype(float)
+    allowed &= scan.alive & (layout.beside(void, -1) * layout.is_reply == 0)
+    if situation:
+        allowed &= np.isin(layout.workspace, [0, code(situation.workspace)])
+
+    pairs: list[tuple[int, int]] = []
+    if sourced := [fact for fact in shown if fact.sources and fold]:
+        rows = np.flatnonzero(allowed & (is_fact | np.isin(layout.seq, [s.seq for f in sourced for s in f.sources])))
+        place = dict(zip(np.where(is_fact, -layout.owner, layout.seq)[rows].tolist(), rows.tolist(), strict=True))
+        for fact in sourced:
+            here, told = place.get(-code(fact.id)), [(place[s.seq], s) for s in fact.sources if s.seq in place]
+            if here is None or not told:
+                continue
+            if fact.origin == "rule" and len(fact.sources) == 1 and told[0][1].seq not in standing.marks:
+                pairs.append((here, told[0][0]))  # the message says the same, and more
+            else:
+                pairs += [(row, here) for row, source in told if source.whole]
+    targets = {into for _, into in pairs}
+    folded, into = np.array([pair for pair in pairs if pair[0] not in targets], np.int64).reshape(-1, 2).T
+    return MemoryView(allowed, folded, into)
+
+
+def matching(
+    scan: Scan, layout: Layout, standing: Standing, wanted: MemoryFilter, as_of: datetime | None, zone: tzinfo
+) -> np.ndarray:
+    def among(facts: list[Fact]) -> np.ndarray:
+        return np.isin(layout.owner, [code(fact.id) for fact in facts])
+
+    mask, facts = np.ones(len(scan.ids), bool), standing.facts.values()
+    if as_of:
+        mask &= layout.at <= as_of.timestamp()
+    if wanted.since:
+        mask &= layout.at >= aware(wanted.since, zone).timestamp()
+    if wanted.until:
+        mask &= layout.at < aware(wanted.until, zone).timestamp()
+    if wanted.kind:
+        mask &= (layout.seq == 0) == (wanted.kind == "fact")
+    if session := wanted.session_id:
+        theirs = [f for f in facts if session in (f.session_id, *(source.session_id for source in f.sources))]
+        mask &= (layout.session == code(f"session {session}")) | among(theirs)
+    if wanted.task:
+        mask &= layout.task == code(wanted.task)
+    if wanted.workspace:
+        mask &= layout.workspace == code(wanted.workspace)
+    if wanted.group:
+        mask &= among([fact for fact in facts if fact.group == wanted.group])
+    if wanted.entity:
+        present, _ = scan.keywords(term_numbers(terms(wanted.entity)))
+        mask &= (layout.speaker == code(wanted.entity)) | ((present > 0).all(axis=0) & bool(len(present)))
+    return mask
+
+
+_WORST_FIRST: tuple[FactStatus, ...] = ("deleted", "outdated", "conflicted")
+_IN_DOUBT = table.c.deleted_at.is_not(None) | table.c.until.is_not(None) | (sa.cast(table.c.conflicts, sa.Text) != "[]")
+
+
+@dataclass(frozen=True)
+class Mark:
+    """`whole` says that the message holds little besides the statement which no longer stands."""
+
+    status: FactStatus
+    whole: bool
+
+
+def marks_on_messages(facts: Sequence[Fact]) -> dict[int, Mark]:
+    """By the message's number. One that was only meant for a task, and has run out, was not wrong and has none."""
+    marks: dict[int, Mark] = {}
+    for status in reversed(_WORST_FIRST):
+        for fact in facts:
+            if fact.status == status and (status != "outdated" or fact.until):
+                marks |= {source.seq: Mark(status, source.whole) for source in fact.sources}
+    return marks
+
+
+def read_marks(connection: sa.Connection, principal: Principal, seqs: Sequence[int]) -> dict[int, Mark]:
+    """Of these messages only, without reading the person's other facts."""
+    rows = connection.execute(drawn_from(principal, seqs).where(_IN_DOUBT)).all()
+    marks = marks_on_messages(with_rivals(connection, rows))
+    return {seq: marks[seq] for seq in seqs if seq in marks}

@@ -1,0 +1,166 @@
+"""Keeping a restore from giving back access that the replaced store had taken away since the backup."""
+
+import asyncio
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from mishu.auth.users import change_user, remove_user
+from mishu.capabilities.knowledge import KnowledgeSettings
+from mishu.capabilities.knowledge.governance import amend_document
+from mishu.capabilities.knowledge.publishing import Publisher, version_of
+from mishu.capabilities.knowledge.restrictions import tighten
+from mishu.capabilities.knowledge.types import Amendment, narrower
+from mishu.core import ADMIN, Unavailable, now
+from mishu.search import Index, SearchSettings
+from mishu.store import open_database
+from mishu.store.home import created_at
+from mishu.store.snapshots import transaction, workers_of
+from mishu.store.tables import api_keys, base_readers, configurations, curated_answers, documents, users
+from mishu.store.tables import document_versions as versions
+
+_READ = {
+    configurations: ("created_at",),
+    api_keys: ("id", "revoked_at"),
+    users: ("tenant", "user_id", "roles", "attributes"),
+    base_readers: ("name", "readers"),
+    documents: ("id", "tenant", "kb", "name", "roles", "users", "enabled"),
+    versions: ("document_id", "version", "access"),
+    curated_answers: ("document_id", "enabled"),
+}
+_UNREADABLE = (
+    "The replaced database cannot be read, so every key, role and reader is as it was at the backup. "
+    "Revoke and restrict again whatever you have since."
+)
+
+_Rows = list[dict[str, Any]]
+
+
+@dataclass
+class KeptAccess:
+    warnings: list[str] = field(default_factory=list)
+    bases: list[str] = field(default_factory=list)
+
+
+def keep_narrower_access(restored: Path, replaced: Path) -> KeptAccess:
+    """Changes `restored`, unless the two are different stores. Call `outrank_settings` once it is in place."""
+    try:
+        with transaction(replaced) as connection:
+            live = {table: _rows(connection, table, names) for table, names in _READ.items()}
+    except Unavailable:
+        return KeptAccess([_UNREADABLE])
+
+    async def change() -> KeptAccess:
+        database = await open_database(f"sqlite:///{restored.name}", restored.parent)
+        try:
+            publisher = Publisher(Index(database, None, SearchSettings()), KnowledgeSettings())
+            return await database.write(partial(_narrow, live=live, publisher=publisher))
+        finally:
+            await database.close()
+            workers_of(restored).rmdir()
+
+    with ThreadPoolExecutor(1) as thread:  # the caller's may have an event loop already
+        return thread.submit(asyncio.run, change()).result()
+
+
+def outrank_settings(restored: Path, bases: list[str]) -> None:
+    """The restored mishu.yaml is old, but its file is new, and newer settings may open a base."""
+    if bases:
+        with transaction(restored) as connection:
+            connection.execute(base_readers.update().where(base_readers.c.name.in_(bases)).values(stated_at=now()))
+
+
+def _rows(connection: sa.Connection, table: sa.Table, names: tuple[str, ...]) -> _Rows:
+    """The database may be of an older revision, and is left as it is."""
+    if not (schema := sa.inspect(connection)).has_table(table.name):
+        return []
+    present = [table.c[one["name"]] for one in schema.get_columns(table.name) if one["name"] in names]
+    return [row._asdict() for row in connection.execute(sa.select(*present))]
+
+
+def _narrow(connection: sa.Connection, live: dict[sa.Table, _Rows], publisher: Publisher) -> KeptAccess:
+    keys = {row["id"]: row["revoked_at"] for row in live[api_keys]}
+    is_same_store = created_at(connection) in {row["created_at"] for row in live[configurations]}
+    if not is_same_store and keys.keys().isdisjoint(connection.scalars(sa.select(api_keys.c.id))):
+        return KeptAccess()
+    warnings = [*_keys(connection, keys), *_users(connection, live[users], keys)]
+    warnings += _documents(connection, live, publisher)
+    bases = [row["name"] for row in live[base_readers] if tighten(connection, row["name"], row["readers"])]
+    warnings += [
+        f"The base '{kb}' was restricted after the backup, and stays so. State its restrictions in "
+        f"`knowledge.bases.{kb}` before you next save mishu.yaml, which then decides again."
+        for kb in bases
+    ]
+    return KeptAccess(warnings, bases)
+
+
+def _keys(connection: sa.Connection, live: dict[str, Any]) -> Iterator[str]:
+    for key in connection.execute(api_keys.select().where(api_keys.c.revoked_at.is_(None))).all():
+        if revoked_at := live.get(key.id):
+            connection.execute(api_keys.update().where(api_keys.c.id == key.id).values(revoked_at=revoked_at))
+            yield f"The key {key.id} of '{key.user_id}' was revoked after the backup, and stays revoked."
+
+
+def _users(connection: sa.Connection, live: _Rows, live_keys: dict[str, Any]) -> Iterator[str]:
+    known = {(row["tenant"], row["user_id"]): row for row in live}
+    # No key is ever deleted. So where one is unknown, the replaced store is the older one, and never had its user.
+    newer = {(key.tenant, key.user_id) for key in connection.execute(api_keys.select()) if key.id not in live_keys}
+    for user in connection.execute(users.select()).all():
+        if not (today := known.get(who := (user.tenant, user.user_id))):
+            if who not in newer:
+                remove_user(connection, *who)
+                yield f"The user '{user.user_id}' was removed after the backup, and stays removed."
+            continue
+        lost = sorted(set(user.roles) - set(today["roles"]))
+        # Attributes choose the rows of a data source that a person sees, and no value is narrower than another.
+        fields = {"roles": sorted(set(user.roles) - set(lost)), "attributes": today["attributes"]}
+        if lost or user.attributes != today["attributes"]:
+            change_user(connection, *who, partial(_given, fields))
+        if lost:
+            yield f"'{user.user_id}' lost these roles after the backup, and stays without them: {', '.join(lost)}."
+        if user.attributes != today["attributes"]:
+            yield f"The attributes of '{user.user_id}' changed after the backup, and stay as they are now."
+
+
+def _given(fields: dict[str, Any], _: object) -> dict[str, Any]:
+    return fields
+
+
+def _documents(connection: sa.Connection, live: dict[sa.Table, _Rows], publisher: Publisher) -> Iterator[str]:
+    """By name, since one may have been deleted and uploaded again for fewer readers."""
+    named = {(row["tenant"], row["kb"], row["name"]): {"users": [], "enabled": True} | row for row in live[documents]}
+    chosen = {row["document_id"]: row["enabled"] for row in live[curated_answers]}
+    of_version = {(row["document_id"], row["version"]): row["access"] for row in live[versions] if row.get("access")}
+    narrowed = set[str]()
+    for row in connection.execute(sa.select(versions.c.document_id, versions.c.version, versions.c.access)).all():
+        own, since = row.access, of_version.get((row.document_id, row.version))
+        if own and since and (readers := _narrowed(own, since)):
+            connection.execute(versions.update().where(version_of(*row[:2])).values(access=own | readers))
+            narrowed.add(row.document_id)
+    for old in connection.execute(documents.select()).all():
+        today = named.get((old.tenant, old.kb, old.name), old._asdict())
+        readers = _narrowed(old._asdict(), today, of_version.get((old.id, old.version), today))
+        disabled = {"enabled": False} if old.enabled and not chosen.get(today["id"], today["enabled"]) else {}
+        if readers or disabled:
+            amend_document(connection, publisher, old, Amendment.model_validate(readers | disabled))
+        name = f"'{old.name}' in the base '{old.kb}'"
+        if readers:
+            names = ", ".join([*readers["roles"], *readers["users"]])
+            yield f"{name} was restricted after the backup. Its readers are now only: {names}."
+        elif old.id in narrowed:
+            yield f"A version of {name} was restricted after the backup, and stays so."
+        if disabled:
+            yield f"{name} was disabled after the backup, and stays disabled."
+
+
+def _narrowed(old: dict[str, Any], *others: dict[str, Any]) -> dict[str, Any]:
+    """The readers whom all admit, or failing any the admins. Empty if those are the `old` ones."""
+    both = old
+    for other in others:
+        both = narrower(both, other) or {"roles": [ADMIN], "users": []}
+    return both if any(set(both[name]) != set(old[name]) for name in ("roles", "users")) else {}

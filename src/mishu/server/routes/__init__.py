@@ -1,0 +1,38 @@
+"""One module for each group of routes."""
+
+from mishu.server.routes import (
+    answers,
+    audit,
+    chat,
+    data,
+    evaluations,
+    feedback,
+    files,
+    knowledge,
+    memory,
+    models,
+    runs,
+    sessions,
+    users,
+    viewer,
+)
+
+ROUTERS = [
+    part.router
+    for part in (
+        chat,
+        answers,
+        sessions,
+        memory,
+        knowledge,
+        viewer,
+        files,
+        data,
+        runs,
+        feedback,
+        evaluations,
+        models,
+        users,
+        audit,
+    )
+]

@@ -1,0 +1,290 @@
+"""Knowledge bases on their own."""
+
+import json
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field, Json, ValidationError
+from starlette.datastructures import UploadFile
+
+from mishu.capabilities.knowledge import (
+    Amendment,
+    Base,
+    BaseWarning,
+    Document,
+    Edge,
+    Knowledge,
+    KnowledgeQuery,
+    NewDocument,
+    NewDocuments,
+    Origin,
+    Retrieved,
+    Upload,
+    Version,
+)
+from mishu.core import Conflict, InvalidInput, Name, Value, describe_errors, storable, validate_arguments
+from mishu.server.admission import check_nesting
+from mishu.server.dependencies import (
+    Acting,
+    BodyUser,
+    CurrentRequest,
+    CurrentUser,
+    KnowledgeDep,
+    LimitsDep,
+    ReadFoldersDep,
+    RequestContext,
+    WorkspaceDep,
+)
+from mishu.server.errors import Problem, error_body
+from mishu.server.responses import download
+
+router = APIRouter(prefix="/knowledge", tags=["Knowledge"])
+
+_READERS = ("roles", "users")
+_APART = ("file", *_READERS)
+
+
+class TextsBody(Acting, NewDocuments):
+    pass
+
+
+class FormFields(Acting):
+    wait: bool = False
+    metadata: Json[dict[str, Any]] | None = None
+    revision: Name | None = None
+
+
+class KnowledgeSearchBody(Acting, KnowledgeQuery):
+    pass
+
+
+class BaseList(Value):
+    bases: list[Base]
+
+
+class WarningList(Value):
+    warnings: list[BaseWarning]
+
+
+class Synced(BaseList, WarningList):
+    skipped: dict[str, str] = Field(description="Why each of these files could not be read. Its last version stays.")
+
+
+class DocumentList(Value):
+    documents: list[Document]
+
+
+class FailedFile(Value):
+    name: str
+    error: Problem
+
+
+class Added(DocumentList):
+    failed: list[FailedFile] = Field(default=[], description="Files that could not be read, when others could.")
+
+
+class ActivationBody(Acting):
+    name: Name
+    version: int = Field(ge=1, lt=2**31)
+    approved: bool = True
+
+
+class VersionList(Value):
+    versions: list[Version]
+
+
+class EdgeList(Value):
+    edges: list[Edge]
+
+
+class Deleted(Value):
+    deleted: str
+
+
+class DeletedMissing(Value):
+    deleted: list[str]
+
+
+def _upload_schema() -> dict[str, Any]:
+    texts = TextsBody.model_json_schema()
+    texts["properties"]["documents"]["items"] = texts.pop("$defs")[NewDocument.__name__]
+    fields = {
+        "file": {"type": "string", "format": "binary"},
+        "roles": {"type": "string", "default": "", "description": "Who may read it, with commas; `[]` for everyone."},
+        "users": {"type": "string", "default": "", "description": "People who may read it, likewise."},
+        "metadata": {"type": "string", "default": "", "description": "A JSON object to filter by."},
+        "revision": {"type": "string", "default": "", "description": "The document's, when you last read it."},
+        "wait": {"type": "boolean", "default": False},
+    }
+    form = {"type": "object", "required": ["file"], "properties": fields}
+    return {
+        "requestBody": {"content": {"multipart/form-data": {"schema": form}, "application/json": {"schema": texts}}}
+    }
+
+
+@router.get("")
+async def list_bases(knowledge: KnowledgeDep, asker: CurrentUser) -> BaseList:
+    """The knowledge bases that you may read."""
+    return BaseList(bases=await knowledge.catalogue.bases(asker))
+
+
+@router.post("/{kb}/documents", openapi_extra=_upload_schema())
+async def add_documents(
+    kb: str, request: Request, ctx: CurrentRequest, knowledge: KnowledgeDep, limits: LimitsDep
+) -> Added:
+    """Add files or texts. A name that exists gets a new version, which keeps its roles unless given others."""
+    if misplaced := [name for name in request.query_params if name.lower().startswith(("role", "users"))]:
+        raise InvalidInput(f"{storable(misplaced[0][:80])}: send the readers in the body, and not in the address.")
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        return await _add_files(kb, request, ctx, knowledge, limits.max_json_depth)
+    try:
+        body = TextsBody.model_validate_json(ctx.body)
+    except ValidationError as error:
+        raise InvalidInput(
+            f"{describe_errors(error.errors())}. Send JSON `documents`, or a multipart `file`."
+        ) from None
+    principal = await ctx.act_for(body.user_id)
+    return Added(documents=await knowledge.ingestion.add(principal, kb, body.documents, body.wait, Origin(ctx.id)))
+
+
+async def _add_files(
+    kb: str, request: Request, ctx: RequestContext, knowledge: Knowledge, max_json_depth: int
+) -> Added:
+    async with request.form() as form:
+        if isinstance(metadata := form.get("metadata"), str):
+            check_nesting(metadata.encode(errors="replace"), max_json_depth)
+        fields = validate_arguments(
+            FormFields,
+            **{
+                name: value
+                for name, value in form.items()
+                if name not in _APART and (value or name not in FormFields.model_fields)
+            },
+        )
+        files = [file for file in form.getlist("file") if isinstance(file, UploadFile)]
+        if not files:
+            raise InvalidInput("The form has no file. Send one as the part `file`, as in `curl -F file=@handbook.pdf`.")
+        terms = {name: _names(name, form.getlist(name)) for name in _READERS}
+        blank = any(name in form for name in _READERS) and all(names is None for names in terms.values())
+        uploads = [
+            validate_arguments(
+                Upload,
+                name=file.filename,
+                data=await file.read(),
+                metadata=fields.metadata,
+                revision=fields.revision,
+                **terms,
+            )
+            for file in files
+        ]
+    principal, ingestion = await ctx.act_for(fields.user_id), knowledge.ingestion
+    documents, failed = [], []
+    for upload in uploads:
+        try:
+            documents += await ingestion.add(principal, kb, [upload], fields.wait, Origin(ctx.id, blank_readers=blank))
+        except (InvalidInput, Conflict) as error:
+            failed.append(FailedFile(name=upload.name, error=error_body(error).error))
+            if len(failed) == len(uploads):
+                raise type(error)(" ".join(file.error.message for file in failed)) from None
+    return Added(documents=documents, failed=failed)
+
+
+def _names(field: str, values: list[UploadFile | str]) -> list[Any] | None:
+    """A blank field names nobody, since forms send one for whatever was not filled in."""
+    roles: list[Any] | None = None
+    for value in values:
+        if not isinstance(value, str):
+            raise InvalidInput(f"{field}: send names, not a file.")
+        if value.lstrip().startswith("["):
+            try:
+                roles = [*(roles or ()), *json.loads(value)]
+            except (ValueError, RecursionError):
+                raise InvalidInput(f'{field}: give names with commas, or a JSON list such as ["hr"].') from None
+        elif names := [name.strip() for name in value.replace("，", ",").split(",") if name.strip()]:
+            roles = [*(roles or ()), *names]
+    return roles
+
+
+@router.get("/{kb}/documents")
+async def list_documents(kb: str, knowledge: KnowledgeDep, asker: CurrentUser) -> DocumentList:
+    """The base's documents, each with its `status`."""
+    return DocumentList(documents=await knowledge.catalogue.documents(asker, kb))
+
+
+@router.get("/{kb}/documents/{name:path}", response_class=Response)
+async def download_document(
+    kb: str,
+    name: str,
+    knowledge: KnowledgeDep,
+    asker: CurrentUser,
+    version: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+) -> Response:
+    """As it was uploaded: the active version, or the one that a citation names."""
+    return download(await knowledge.catalogue.original(asker, kb, name, version), name)
+
+
+@router.patch("/{kb}/documents/{name:path}")
+async def amend_document(kb: str, name: str, body: Amendment, knowledge: KnowledgeDep, asker: CurrentUser) -> Document:
+    """Change who may read a document, its metadata, or whether it is searched."""
+    return await knowledge.governance.amend(asker, kb, name, body)
+
+
+@router.get("/{kb}/versions/{name:path}")
+async def list_versions(kb: str, name: str, knowledge: KnowledgeDep, asker: CurrentUser) -> VersionList:
+    """Every version of the document."""
+    return VersionList(versions=await knowledge.catalogue.versions(asker, kb, name))
+
+
+@router.post("/{kb}/activate")
+async def activate_version(kb: str, body: ActivationBody, ctx: CurrentRequest, knowledge: KnowledgeDep) -> Document:
+    """Roll back to a version, or approve or reject one that is pending."""
+    principal = await ctx.act_for(body.user_id)
+    return await knowledge.governance.activate(principal, kb, body.name, body.version, body.approved)
+
+
+@router.get("/{kb}/graph")
+async def read_graph(kb: str, about: Annotated[Name, Query()], knowledge: KnowledgeDep, asker: CurrentUser) -> EdgeList:
+    """The relations within two steps of what `about` names."""
+    return EdgeList(edges=await knowledge.retrieval.edges(asker, kb, about))
+
+
+@router.post("/sync")
+async def sync_folders(read_folders: ReadFoldersDep, knowledge: KnowledgeDep, asker: BodyUser) -> Synced:
+    """Read what has changed in the workspace's knowledge/ folder."""
+    asker.require_admin("sync the workspace's folders")
+    skipped = await read_folders()
+    return Synced(
+        skipped=skipped, bases=await knowledge.catalogue.bases(asker), warnings=await knowledge.folders.warnings(asker)
+    )
+
+
+@router.get("/warnings")
+async def list_warnings(knowledge: KnowledgeDep, asker: CurrentUser) -> WarningList:
+    """Bases that wait for an admin since the last sync, and settings that do not fit the bases."""
+    return WarningList(warnings=await knowledge.folders.warnings(asker))
+
+
+@router.delete("/{kb}/missing")
+async def delete_missing_documents(
+    kb: str,
+    knowledge: KnowledgeDep,
+    workspace: WorkspaceDep,
+    asker: CurrentUser,
+    count: Annotated[int | None, Query(ge=0, description="How many you expect. Any other number is a 409.")] = None,
+) -> DeletedMissing:
+    """Agree that the documents whose files have gone are deleted now, with every version."""
+    return DeletedMissing(deleted=await knowledge.folders.delete_missing(workspace / "knowledge", asker, kb, count))
+
+
+@router.delete("/{kb}/documents/{name:path}")
+async def delete_document(kb: str, name: str, knowledge: KnowledgeDep, asker: CurrentUser) -> Deleted:
+    """Delete the document with every version."""
+    await knowledge.governance.delete(asker, kb, name)
+    return Deleted(deleted=name)
+
+
+@router.post("/{kb}/search")
+async def search_base(kb: str, body: KnowledgeSearchBody, ctx: CurrentRequest, knowledge: KnowledgeDep) -> Retrieved:
+    """Search the passages that you may read."""
+    ctx.on_repeat = "rerun"
+    return await knowledge.search(await ctx.act_for(body.user_id), body, kb)

@@ -1,0 +1,79 @@
+"""What wiring returns. Only entry points hold it, and they hand on just the parts that are needed."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from mishu.agents import AgentService
+from mishu.agents.skills import Skills
+from mishu.auth import Keys, Users
+from mishu.capabilities.data import DataService
+from mishu.capabilities.forms import FormService
+from mishu.capabilities.knowledge import Knowledge
+from mishu.capabilities.memory import Memory
+from mishu.capabilities.review import FeedbackService
+from mishu.chat import Chat, ContextBuilder, IntentRouter, Moderation
+from mishu.core import ModelUnavailable
+from mishu.i18n import Translations
+from mishu.models import ChatModel, Embedder, OwnModels, UsageLedger
+from mishu.retention import Retention
+from mishu.runtime import RunService, Runtime
+from mishu.search import Index
+from mishu.store import Database, Files, Redis
+from mishu.telemetry import Observer
+from mishu.tools import Toolbox
+from mishu.workspace.settings import Settings
+
+
+@dataclass(frozen=True)
+class Services:
+    workspace: Path
+    settings: Settings
+    database: Database
+    files: Files
+    redis: Redis | None
+    observer: Observer
+    usage_ledger: UsageLedger
+    own_models: OwnModels
+    feedback: FeedbackService
+    retention: Retention
+    moderation: Moderation
+    users: Users
+    keys: Keys
+    model: ChatModel | None
+    embedder: Embedder | None
+    index: Index
+    memory: Memory
+    knowledge: Knowledge
+    data_service: DataService
+    runtime: Runtime
+    run_service: RunService
+    form_service: FormService
+    intent_router: IntentRouter
+    toolbox: Toolbox
+    skills: Skills
+    translations: Translations
+    agents: AgentService
+    chat: Chat
+    context_builder: ContextBuilder
+
+    async def read_folders(self, progress: Callable[[int], None] = lambda _: None) -> dict[str, str]:
+        """Bring the bases up to date with `knowledge/` and wait for their vectors. Gives the skipped files."""
+        ids, skipped = await self.knowledge.folders.sync(self.workspace / "knowledge", must_list=True)
+        if ids:
+            await self.index.embed_now(await self.index.waiting(ids), progress)
+        return skipped
+
+    async def warm_up(self, patience: float) -> None:
+        """Load what the first request would wait for. Indexing that takes longer than `patience` goes on behind."""
+        await self.knowledge.folders.sync(self.workspace / "knowledge")
+        if self.model:
+            await self.model.load()
+        if self.embedder:
+            with suppress(ModelUnavailable):  # it has been logged, and every reply will say so
+                await self.embedder.identity()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.index.embed_now(None), patience)
+        self.index.embed_soon()

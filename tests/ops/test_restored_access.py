@@ -1,0 +1,96 @@
+"""A restore over a live store gives nobody what that store had taken away."""
+
+import pytest
+
+from mishu.capabilities.knowledge import Amendment
+from mishu.core import Conflict, Principal, Unauthenticated
+from mishu.ops.backup import back_up
+from mishu.ops.restore import restore
+from mishu.sdk import Mishu
+from mishu.store.home import SHARED_MARK
+from mishu.workspace import open_services
+from tests.ops.test_doctor import examined
+from tests.store.shared.test_copies import add
+from tests.store.shared.test_migrate import on_source
+
+ROOT = Principal(user_id="root", roles=("admin",))
+
+
+async def found(services, *roles):
+    hits = await Mishu(services).user("-".join(("reader", *roles)), roles=roles).knowledge.search("salary", k=10)
+    return sorted(hit.document for hit in hits)
+
+
+async def test_what_was_restricted_revoked_or_removed_since_the_backup_stays_so(plain_workspace, tmp_path):
+    path, file = plain_workspace.path, tmp_path / "backup.zip"
+    plain_workspace.configure(knowledge={"bases": {"pay": {"roles": []}}})
+    async with open_services(path) as services:
+        root, amend = Mishu(services).user("root", roles=["admin"]).knowledge, services.knowledge.governance.amend
+        for name in ("open", "closed", "moved", "opened", "off"):
+            await root.add_text("docs", name, f"The salary of {name}.")
+        await root.add_text("pay", "slip", "A salary slip.")
+        for name in ("moved", "opened"):
+            await amend(ROOT, "docs", name, Amendment(roles=["finance"]))
+        keys = {name: await services.keys.create("default", name, ["hr", "staff"]) for name in ("ann", "bob", "cy")}
+        await services.users.put("default", "bob", None, {"region": "all"})
+    back_up(path, file)
+
+    plain_workspace.configure(knowledge={"bases": {"pay": {"roles": ["hr"]}}})
+    async with open_services(path) as services:
+        changes = {"closed": {"roles": ["hr"]}, "moved": {"roles": ["hr"]}, "opened": {"roles": []}}
+        for name, change in (changes | {"off": {"enabled": False}}).items():
+            await services.knowledge.governance.amend(ROOT, "docs", name, Amendment(**change))
+        await services.keys.revoke("default", keys["ann"].id)
+        await services.users.put("default", "bob", ["staff", "new"], {"region": "north"})
+        await services.users.remove("default", "cy")
+
+    said = " ".join(restore(path, file, replace=True).warnings)
+    assert all(name in said for name in ("'closed'", "'moved'", "'off'", "'pay'", keys["ann"].id, "'bob'", "'cy'"))
+    assert "'open" not in said
+    # As after a kill, when the old state has been moved aside and the new has not arrived.
+    (path / ".mishu").rename(tmp_path / "gone")
+    assert " ".join(restore(path, file, replace=True).warnings) == said
+
+    async with open_services(path) as services:
+        assert await found(services) == ["open"]
+        assert await found(services, "hr") == ["closed", "open", "slip"]
+        assert await found(services, "finance") == ["open", "opened"]
+        bob = (await services.keys.authenticate(keys["bob"].key)).principal
+        assert (bob.roles, bob.attributes) == (("staff",), {"region": "north"})
+        assert not await services.users.find("default", "cy")
+        with pytest.raises(Unauthenticated, match="revoked"):
+            await services.keys.authenticate(keys["ann"].key)
+
+    # A store that was merely started in the new place takes nobody away.
+    (fresh := tmp_path / "fresh").mkdir()
+    (fresh / "mishu.yaml").write_text("embedder: {provider: none}")
+    async with open_services(fresh):
+        pass
+    assert restore(fresh, file, replace=True).warnings == []
+    (fresh / ".mishu/mishu.db").write_bytes(b"damaged" * 100)
+    assert "cannot be read" in restore(fresh, file, replace=True).warnings[0]
+
+
+async def test_the_originals_of_a_store_in_postgres_stay_and_the_doctor_names_a_lost_one(plain_workspace, tmp_path):
+    path, file = plain_workspace.path, tmp_path / "backup.zip"
+    await add(path, "a")
+    back_up(path, file)
+    [original] = (path / ".mishu/files").iterdir()
+    original.unlink()
+    assert "hr/a.md" in (await examined(plain_workspace))["originals"]
+
+    def refused(why):
+        with pytest.raises(Conflict, match=why):
+            restore(path, file, replace=True)
+        assert not list(path.glob(".mishu-*"))
+
+    on_source(plain_workspace, "PRAGMA user_version = 2")
+    refused("migrated to PostgreSQL")
+    (path / ".mishu/mishu.db").unlink()
+    mark = plain_workspace.write(".mishu/mishu.db-moved", "")
+    refused("migrated to PostgreSQL")
+    mark.unlink()
+    plain_workspace.configure(database={"url": f"sqlite:///{tmp_path}/elsewhere.db"})
+    await add(path, "b")
+    plain_workspace.configure(database={})
+    refused(f"Another database keeps its originals.*{SHARED_MARK}")
