@@ -85,6 +85,7 @@ nav:
           - context.md
   - Contribute:
       - architecture.md
+      - how-to/add-a-capability.md
       - development.md
   - Reference:
       - reference/settings.md

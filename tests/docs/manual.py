@@ -21,7 +21,7 @@ def examples(language, page=None):
 
 def file_named_by(example):
     """An example of a workspace's file begins with its path."""
-    return (found := re.match(r"# ([\w/-]+\.(?:yaml|py))\n", example)) and found[1]
+    return (found := re.match(r"# (?!src/)([\w/-]+\.(?:yaml|py))\n", example)) and found[1]
 
 
 def run(command, folder):
