@@ -19,6 +19,7 @@ MAX_PAGE_CHARACTERS = 100_000
 MAX_PDF_CHARACTERS = 5_000_000
 MAX_TABLE_CELLS = 500_000
 MAX_HEADING_LENGTH = 200
+_MAX_ADDRESS_LENGTH = 400
 
 
 def megabytes(size: int) -> str:
@@ -69,6 +70,19 @@ def paragraph(text: str, level: int | None = None, page: int | None = None, bbox
     if level and len(text) <= MAX_HEADING_LENGTH:
         return Block(type="heading", text=" ".join(text.split()), level=level, page=page, bbox=bbox)
     return Block(type="text", text=text, page=page, bbox=bbox)
+
+
+TICKED, UNTICKED = "☑", "☐"
+
+
+def linked(label: str, address: str | None) -> str:
+    """A link's text with its address, if that leads out of the file and the text does not show it already."""
+    address = (address or "").strip()
+    shown = re.sub(r"^(?:https?://|mailto:)", "", address, flags=re.IGNORECASE)
+    if shown == address or not label.strip() or shown.rstrip("/") in label or len(address) > _MAX_ADDRESS_LENGTH:
+        return label
+    text = label.rstrip()
+    return f"{text} ({address.replace(' ', '%20')}){label[len(text) :]}"
 
 
 def around(boxes: Iterable[Box]) -> Box:
