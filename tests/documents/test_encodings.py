@@ -11,7 +11,7 @@ SIMPLIFIED = [
     "报销须附发票。Keep all receipts.",
     "负责人：刘道骐",
 ]
-TRADITIONAL = ["請假須知", "餐補35元", "員工每年享有五天年假。", "城市,住宿上限\n臺北,450"]
+TRADITIONAL = ["請假須知：病假須附證明", "餐補35元", "員工每年享有五天年假。", "城市,住宿上限\n臺北,450"]
 
 
 @pytest.mark.parametrize("text", SIMPLIFIED)
@@ -65,3 +65,16 @@ def test_a_declared_encoding_is_used_only_if_it_fits():
 @given(st.binary())
 def test_any_bytes_give_text(data):
     decode(data).encode()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("部署,人数\n営業部,12", "cp932"), ("부서,인원\n영업부,12", "cp949"), ("Отдел продаж,12", "cp1251")],
+)
+def test_other_national_encodings_are_recognised(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+def test_a_declared_encoding_stands_for_its_successor():
+    assert decode("镕".encode("gbk"), "GB2312") == "镕"
+    assert decode("経費".encode("iso2022_jp"), "ISO-2022-JP") == "経費"
