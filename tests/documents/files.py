@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from io import BytesIO
+from zipfile import ZIP_STORED, ZipFile
 
 import docx
 from reportlab.pdfbase import pdfmetrics
@@ -64,6 +65,14 @@ def docx_bytes(paragraphs: list[str]) -> bytes:
     for text in paragraphs:
         document.add_paragraph(text)
     return saved(document)
+
+
+def zip_bytes(files: dict[str, str | bytes], method: int = ZIP_STORED) -> bytes:
+    file = BytesIO()
+    with ZipFile(file, "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
 
 
 def saved(document) -> bytes:

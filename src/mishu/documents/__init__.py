@@ -1,5 +1,6 @@
 """Files to blocks in reading order, and blocks to chunks that can be searched and cited."""
 
+from mishu.documents.archives import ArchivedFile, is_archive, unpack
 from mishu.documents.blocks import Block, Chunk
 from mishu.documents.formats import SUFFIXES, parse
 from mishu.documents.parsing import Parser
@@ -9,13 +10,16 @@ from mishu.documents.splitting import split, split_with
 
 __all__ = [
     "SUFFIXES",
+    "ArchivedFile",
     "Block",
     "Chunk",
     "Parser",
     "ParserSettings",
     "SplitSettings",
+    "is_archive",
     "parse",
     "parse_text",
     "split",
     "split_with",
+    "unpack",
 ]

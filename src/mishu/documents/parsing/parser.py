@@ -8,8 +8,9 @@ from contextlib import suppress
 
 from mishu.core import TooLarge, Unavailable, UnreadableFile
 from mishu.documents.blocks import Block
-from mishu.documents.formats import naming, parse, reader_of
+from mishu.documents.formats import parse, reader_of
 from mishu.documents.parsing.service import parse_remotely
+from mishu.documents.refusals import naming
 from mishu.documents.settings import ParserSettings
 
 # Not `multiprocessing`, which would run the host's main module again. `-P` keeps the working folder's files out.
@@ -98,7 +99,7 @@ class ParserProcess:
 
 _PICTURED = frozenset({"pdf", "image"})
 # These are compressed, so their size says nothing about the work that they hold.
-_PACKED = _PICTURED | {"docx", "pptx", "sheets"}
+_PACKED = _PICTURED | {"docx", "pptx", "sheets", "archive"}
 _SMALL_BYTES = 256 * 2**10
 
 

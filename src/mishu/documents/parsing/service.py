@@ -6,8 +6,9 @@ import httpx
 
 from mishu.core import ServiceUnavailable, TooLarge, UnreadableFile
 from mishu.documents.blocks import Block
-from mishu.documents.formats import finished, naming, suffix_of
+from mishu.documents.formats import finished, suffix_of
 from mishu.documents.parsing import docling, mineru
+from mishu.documents.refusals import naming
 from mishu.documents.settings import ParserSettings
 from mishu.models.settings import redacted_url
 

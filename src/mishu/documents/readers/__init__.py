@@ -1,4 +1,5 @@
-"""One module a format, each with `read(data: bytes) -> list[Block]` and an entry in `formats.py`.
+"""One module a format, each with `read(data: bytes)` and an entry in `formats.py`.
 
-A reader refuses a file with "cause; fix", and `parse` adds the file's name.
+A reader gives blocks, and an `ArchivedFile` for each file inside the one that it reads, which `parse` reads in turn.
+It refuses a file with "cause; fix", and `parse` adds the file's name.
 """
