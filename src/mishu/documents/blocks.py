@@ -116,15 +116,15 @@ _MAX_CAPTION_LENGTH = 300
 
 
 def with_captions(blocks: Iterable[Block]) -> list[Block]:
-    """Joins each picture to a numbered caption under it. A picture with neither caption nor description goes."""
+    """Joins each picture to a numbered caption under it."""
     found: list[Block] = []
     for block in blocks:
         is_caption = block.type == "text" and len(block.text) <= _MAX_CAPTION_LENGTH and _CAPTION.match(block.text)
         if is_caption and found and found[-1].type == "image" and not _CAPTION.match(found[-1].text):
-            found[-1] = Block(type="image", text=captioned(block.text, found[-1].text))
+            found[-1] = found[-1].model_copy(update={"text": captioned(block.text, found[-1].text)})
         else:
             found.append(block)
-    return [block for block in found if block.text]
+    return found
 
 
 def captioned(caption: str, description: str) -> str:

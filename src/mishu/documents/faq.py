@@ -6,6 +6,7 @@ from itertools import groupby
 
 from mishu.core import storable
 from mishu.documents.blocks import Block, paragraph
+from mishu.documents.revisions import is_comment
 from mishu.documents.tables import Grid
 
 _COLUMNS = {
@@ -64,11 +65,21 @@ def answers_in_grid(grid: Grid) -> list[Block]:
 def with_answers(blocks: list[Block]) -> list[Block]:
     """The blocks, with each marked question and its answer as one."""
     found: list[Block] = []
-    for is_text, group in groupby(blocks, lambda block: block.type == "text" or bool(_QUESTION.match(block.text))):
+    for is_text, group in groupby(blocks, _may_be_in_answer):
         run = list(group)
-        read = list(_in_text("\n\n".join(block.text for block in run if block.text))) if is_text else []
-        found += [block for block in read if block.text] if any(block.questions for block in read) else run
+        texts = (block.text for block in run if not _is_aside(block))
+        read = [block for block in _in_text("\n\n".join(texts)) if block.text] if is_text else []
+        found += [*read, *filter(_is_aside, run)] if any(block.questions for block in read) else run
     return found
+
+
+def _may_be_in_answer(block: Block) -> bool:
+    return block.type == "text" or not block.text or bool(_QUESTION.match(block.text))
+
+
+def _is_aside(block: Block) -> bool:
+    """A comment, or a picture that is still to be read, neither ends an answer nor belongs to it."""
+    return not block.text or is_comment(block)
 
 
 def _in_text(text: str) -> Iterator[Block]:

@@ -1,10 +1,11 @@
 """Photographs, screenshots and scans. Each frame of a TIFF is a page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 
 from PIL import (
     BmpImagePlugin,
+    GifImagePlugin,
     Image,
     ImageFile,
     ImageOps,
@@ -28,29 +29,38 @@ _KINDS: dict[bytes, type[ImageFile.ImageFile]] = {
     b"II": TiffImagePlugin.TiffImageFile,
     b"MM": TiffImagePlugin.TiffImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
+    b"GI": GifImagePlugin.GifImageFile,
     b"RI": WebPImagePlugin.WebPImageFile,
 }
 
 
 def read(data: bytes) -> list[Block]:
-    scanner = Scanner()
+    if not (blocks := blocks_in(frames(data), Scanner())):
+        raise UnreadableFile("no text could be made out in it; send a sharper picture, if it has any")
+    return blocks
+
+
+def blocks_in(pictures: Iterable[tuple[Image.Image, int]], scanner: Scanner) -> list[Block]:
     pages, scales = [], {}
-    for number, (frame, side) in enumerate(_frames(data), 1):
+    for number, (frame, side) in enumerate(pictures, 1):
         scan = scanner.read(frame)
         # The rules of layout are written for a page of ordinary size.
         pages.append(scanned_page(number, scan, _A4_POINTS * min(1, side / 1200)))
         scales[number] = side / max(pages[-1].width, pages[-1].height)
     even_sizes(pages)
-    if not (blocks := assemble(pages, has_margins=len(pages) > 1)):
-        raise UnreadableFile("no text could be made out in it; send a sharper picture, if it has any")
-    return [_in_pixels(block, scales[block.page or 1]) for block in blocks]
+    return [_in_pixels(block, scales[block.page or 1]) for block in assemble(pages, has_margins=len(pages) > 1)]
 
 
-def _frames(data: bytes) -> Iterator[tuple[Image.Image, int]]:
-    """Each upright, with its longer side as the file gives it."""
+def opened(data: bytes) -> ImageFile.ImageFile:
+    """Its size is known, and its pixels are not yet decoded."""
     if data[:2] not in _KINDS:
         raise UnreadableFile("it is damaged or not really a PNG, JPEG, TIFF, BMP or WebP picture; save it as one")
-    with _KINDS[data[:2]](BytesIO(data)) as image:
+    return _KINDS[data[:2]](BytesIO(data))
+
+
+def frames(data: bytes) -> Iterator[tuple[Image.Image, int]]:
+    """Each upright, with its longer side as the file gives it."""
+    with opened(data) as image:
         count = image.n_frames if isinstance(image, TiffImagePlugin.TiffImageFile) else 1
         if count > MAX_SCANNED_PAGES:
             raise TooLarge(f"it has more than {MAX_SCANNED_PAGES} pages; split it into smaller files")
