@@ -40,7 +40,7 @@ async def opened(**options):
 
 async def busy(parser):
     await parser.parse(*QUICK)
-    child = parser._process._child
+    child = parser._for_documents._idle
     reading = asyncio.create_task(parser.parse(*SLOW))
     await asyncio.sleep(0.1)
     return child, reading
@@ -49,12 +49,12 @@ async def busy(parser):
 async def test_one_child_of_lower_priority_reads_file_after_file():
     async with opened() as parser:
         assert (await parser.parse("a.txt", b"words"))[0].text == "words"
-        assert parser._process._child is None
+        assert not parser._for_documents._children
         assert await asyncio.gather(parser.parse(*QUICK), parser.parse(*QUICK)) == [parse(*QUICK)] * 2
-        child = parser._process._child
+        child = parser._for_documents._idle
         with pytest.raises(UnreadableFile, match=r"^Cannot read bad\.xlsx: it is damaged"):
             await parser.parse("bad.xlsx", b"PK")
-        assert parser._process._child is child
+        assert parser._for_documents._idle is child
         assert os.getpriority(os.PRIO_PROCESS, child.pid) >= min(19, os.nice(0) + 10)
     assert child.returncode is not None
 
@@ -63,7 +63,7 @@ async def test_a_slow_file_is_stopped_at_the_time_limit():
     async with opened(timeout=0.2) as parser:
         with pytest.raises(TooLarge, match=r"slow\.md: it took longer than 0\.2 seconds"):
             await parser.parse(*SLOW)
-        assert parser._process._child is None
+        assert not parser._for_documents._children
 
 
 async def test_a_crash_a_cancellation_and_a_shutdown_each_cost_only_one_file():
@@ -81,6 +81,15 @@ async def test_a_crash_a_cancellation_and_a_shutdown_each_cost_only_one_file():
         child, reading = await busy(parser)
     with pytest.raises(Unavailable, match="shutting down"):
         await reading
+
+
+async def test_neither_a_small_document_nor_an_attachment_waits_behind_big_files():
+    async with opened() as parser:
+        big = [asyncio.create_task(parser.parse(*SLOW, waiter)) for waiter in ("", "", "ann", "bob")]
+        small = await asyncio.gather(parser.parse(*QUICK), parser.parse(*QUICK, "ann"), parser.parse(*QUICK, "cy"))
+        assert small == [parse(*QUICK)] * 3
+        assert not any(task.done() for task in big)
+    await asyncio.gather(*big, return_exceptions=True)
 
 
 def test_the_child_dies_with_a_host_that_has_no_main_guard(tmp_path):

@@ -186,6 +186,8 @@ def reindex(
                 note(f"Warning: {feed.name} at {feed.place} is no longer kept up. Delete it there.")
             show("Only what these settings use is left.")
             return
+        while await services.knowledge.rereader.next_document():
+            pass
         await rebuild.run(_Progress())
         show("The indexes are rebuilt.")
         if await rebuild.unused():

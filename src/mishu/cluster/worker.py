@@ -53,6 +53,7 @@ class Worker:
         self._every("* * * * * */2", "index", "documents", index.work, priority=1)
         self._every("* * * * * */10", "resume reading", "upkeep", knowledge.ingestion.resume)
         self._every("* * * * * */10", "relate", "documents", knowledge.next_relations, priority=-100)
+        self._every("* * * * * */10", "read again", "documents", knowledge.rereader.next_document, priority=-100)
         self._every("* * * * * */15", "clear stalled jobs", "upkeep", self._clear_stalled, alone=False, priority=1)
         self._every("0 * * * *", "retain", "upkeep", self._retain, priority=-1)
 

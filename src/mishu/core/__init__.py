@@ -53,7 +53,7 @@ from mishu.core.principal import (
     version_grants,
     withdrawn,
 )
-from mishu.core.tasks import cancel_all, run_in_thread
+from mishu.core.tasks import cancel_all, in_bulk, is_bulk, run_in_thread
 from mishu.core.types import (
     ERASED,
     Name,
@@ -117,6 +117,8 @@ __all__ = [
     "cancel_all",
     "describe_errors",
     "document_grants",
+    "in_bulk",
+    "is_bulk",
     "made_before",
     "new_id",
     "now",

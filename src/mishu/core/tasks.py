@@ -2,9 +2,27 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
+
+_bulk = ContextVar("mishu.bulk", default=False)
+
+
+@contextmanager
+def in_bulk(bulk: bool = True) -> Iterator[None]:
+    """Marks one of the many steps of a long job. The database and the embedder let other work go before it."""
+    token = _bulk.set(bulk)
+    try:
+        yield
+    finally:
+        _bulk.reset(token)
+
+
+def is_bulk() -> bool:
+    return _bulk.get()
 
 
 async def cancel_all(tasks: Iterable["asyncio.Task[Any] | None"]) -> None:

@@ -7,6 +7,9 @@ from typing import Literal
 from mishu.core import Value, storable
 from mishu.text.language import HAN
 
+READER_VERSION = 1
+"""Raise it when a release mends a misreading. Stored documents are then read again in the background."""
+
 MAX_FILE_BYTES = 100 * 2**20
 MAX_TEXT_BYTES = 20 * 2**20
 MAX_UNPACKED_BYTES = 50 * 2**20

@@ -68,18 +68,23 @@ class _Run(NamedTuple):
     """Empty for tables and curated answers."""
 
 
+def split_by(blocks: Sequence[Block], settings: SplitSettings) -> list[Chunk]:
+    """With no embedder to find its topics, `semantic` cuts by structure."""
+    if settings.strategy in ("structure", "semantic"):
+        return _by_structure(blocks, settings)
+    return [chunk for run in _runs(blocks) for chunk in _chunks(run, settings, {})]
+
+
 async def split_with(blocks: Sequence[Block], settings: SplitSettings, embedder: "Embedder | None") -> list[Chunk]:
-    if settings.strategy == "structure" or (settings.strategy == "semantic" and not embedder):
-        return await asyncio.to_thread(_by_structure, blocks, settings)
-    runs = await asyncio.to_thread(lambda: list(_runs(blocks)))
-    topics = {}
     if settings.strategy == "semantic" and embedder:
+        runs = await asyncio.to_thread(lambda: list(_runs(blocks)))
         try:
             topics = await find_topics([run.prose for run in runs], embedder)
         except ModelUnavailable as error:
             logger.warning("Splitting by structure, because the embedder is unavailable: %s", error)
-            return await asyncio.to_thread(_by_structure, blocks, settings)
-    return await asyncio.to_thread(lambda: [chunk for run in runs for chunk in _chunks(run, settings, topics)])
+        else:
+            return await asyncio.to_thread(lambda: [chunk for run in runs for chunk in _chunks(run, settings, topics)])
+    return await asyncio.to_thread(split_by, blocks, settings)
 
 
 def _by_structure(blocks: Sequence[Block], settings: SplitSettings) -> list[Chunk]:

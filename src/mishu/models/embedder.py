@@ -204,8 +204,6 @@ class Embedder:
 
     def _build(self) -> Encoder:
         if self._settings.provider == "openai":
-            pass
-
             return RemoteEncoder(self._settings)
         silence_libraries()
         from mishu.models.local_encoder import LocalEncoder

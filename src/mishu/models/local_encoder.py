@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer, Truncation
 
-from mishu.core import ModelUnavailable
+from mishu.core import ModelUnavailable, is_bulk
 from mishu.models.model_files import obtain
 from mishu.models.types import Vectors
 
@@ -24,7 +24,7 @@ def _give_way() -> None:
     """Bulk work yields the cores to requests. Only Linux gives a thread a priority of its own."""
     if sys.platform == "linux":
         with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 5)
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 10)
 
 
 class LocalEncoder:
@@ -44,11 +44,13 @@ class LocalEncoder:
                 f"or set `{role}.model` to a folder that holds the model."
             ) from error
         self._files = files
-        self._pool = ThreadPoolExecutor(min(_CORES, 8), f"mishu-{role}", _give_way if role == "embedder" else None)
+        self._pool = ThreadPoolExecutor(min(_CORES, 8), f"mishu-{role}")
+        self._bulk_pool = ThreadPoolExecutor(min(_CORES, 8), f"mishu-{role}-bulk", _give_way)
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     async def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        for pool in (self._pool, self._bulk_pool):
+            pool.shutdown(wait=False, cancel_futures=True)
 
     async def encode(self, texts: list[str]) -> Vectors:
         return await asyncio.to_thread(self._encode, texts)
@@ -58,8 +60,7 @@ class LocalEncoder:
         # its neighbours, and padding costs a CPU more than batching saves.
         truncation = Truncation(self._files.max_tokens)
         encodings = self._tokenizer.encode_batch(texts, padding=None, truncation=truncation)
-        # A query goes alone, and must not queue behind an import.
-        spread: Any = self._pool.map if len(texts) > 1 else map
+        spread: Any = self._bulk_pool.map if is_bulk() else self._pool.map if len(texts) > 1 else map
         return np.stack(list(spread(self._vector, [np.array([encoding.ids], np.int64) for encoding in encodings])))
 
     def judge(self, query: str, texts: list[str]) -> list[float]:

@@ -7,10 +7,12 @@ from mishu.search.excerpts import excerpt, highlights
 from mishu.search.index import Index
 from mishu.search.ranking import rank
 from mishu.search.segment import Scan
+from mishu.search.staging import SHOWN, StagedRows
 from mishu.search.types import Hit, Passage, Scope, SearchResult, SearchSettings
 from mishu.search.writes import Row, row_of
 
 __all__ = [
+    "SHOWN",
     "BackendQuery",
     "Copies",
     "Floats",
@@ -23,6 +25,7 @@ __all__ = [
     "Scope",
     "SearchResult",
     "SearchSettings",
+    "StagedRows",
     "Statistics",
     "excerpt",
     "highlights",

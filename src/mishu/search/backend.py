@@ -77,6 +77,9 @@ class Backend(Protocol):
 
     def removed(self, connection: sa.Connection, partition_id: int, terms: Sequence[bytes]) -> None: ...
 
+    def warm(self, connection: sa.Connection, partition_id: int, embedder: str) -> None:
+        """Gets ready for the first search of a large partition."""
+
 
 def statistics_in(
     backend: Backend, connection: sa.Connection, partitions: Sequence[Partition], query: BackendQuery

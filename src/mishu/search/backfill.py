@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from mishu.core import ModelUnavailable, Unavailable, cancel_all
+from mishu.core import ModelUnavailable, Unavailable, cancel_all, in_bulk
 from mishu.models import Embedder
 from mishu.search import feeds, writes
 from mishu.search.backend import Backend, lacking
@@ -68,7 +68,6 @@ class BackgroundTask:
 T = TypeVar("T")
 
 _BATCH = 32
-_FEW = 2
 _LOCAL_TOKENS = 1500
 _REMOTE_TOKENS = 8000  # an endpoint is quicker, and each call costs a round trip
 _CHOICE = 16 * _BATCH
@@ -123,7 +122,8 @@ class Backfill:
                 rows, changes = await self._database.read(queued)
                 if not more:
                     break
-            return await self._embed(rows, changes)
+            with in_bulk():
+                return await self._embed(rows, changes)
 
     async def _some_of(self, owners: list[str]) -> int:
         query = _TEXTS.where(entries.c.owner.in_(owners), lacking(await self._embedder.identity())).limit(_BATCH)
@@ -131,12 +131,14 @@ class Backfill:
         def lacking_rows(connection: sa.Connection) -> Sequence[Any]:
             return connection.execute(query).all()
 
-        if self._turn.locked():  # a fact or a short message does not wait for someone else's batch
+        if self._turn.locked():  # a message or a short document does not wait for someone else's batch
             rows = await self._database.read(lacking_rows)
-            if len(rows) <= _FEW and self._in_hand.isdisjoint(row.id for row in rows):
+            if len(rows) < _BATCH and self._in_hand.isdisjoint(row.id for row in rows):
                 return await self._embed(rows)
         async with self._turn:
-            return await self._embed(await self._database.read(lacking_rows))
+            rows = await self._database.read(lacking_rows)
+            with in_bulk(len(rows) == _BATCH):
+                return await self._embed(rows)
 
     async def _embed(self, rows: Sequence[Any], changes: Sequence[Any] = ()) -> int:
         """As many as fit in a batch, since other people's texts wait behind it. Gives how many it dealt with."""

@@ -12,11 +12,12 @@ from mishu.search.bm25 import Floats, Ints, Statistics
 from mishu.search.ranking import ACROSS_LANGUAGES
 from mishu.search.segment import MAX_ROWS, Describe, Scan, Segment
 from mishu.search.writes import quantise
-from mishu.store.tables import entries
+from mishu.store.tables import entries, partitions
 
 # Partitions copied into memory. Each use first brings the copy up to date.
 
 _MAX_COPIES = 2000
+_LARGE = 500
 _COLUMNS = ("id", "length", "terms", "embedder", "vector")
 _CHANGED = (entries.c.partition_id == sa.bindparam("partition"), entries.c.version > sa.bindparam("after"))
 _PLAIN = select_entries(*_COLUMNS).where(*_CHANGED)
@@ -85,6 +86,8 @@ class Copies:
         self._lock = threading.Lock()
 
     def segments(self, connection: sa.Connection, partitions: Sequence[Partition], embedder: str) -> list[Segment]:
+        if any(one.size > _LARGE and one.id not in self._copies for one in partitions):
+            self._drop_emptied(connection)
         return [
             one for partition in partitions for one in self._copy(partition.id).current(connection, partition, embedder)
         ]
@@ -107,6 +110,17 @@ class Copies:
         with self._lock:
             for copy in self._copies.values():
                 copy.scans = {key: last for key, last in copy.scans.items() if not which(last[1])}
+
+    def _drop_emptied(self, connection: sa.Connection) -> None:
+        """Each version of a large document has a partition of its own."""
+        with self._lock:
+            held = list(self._copies)
+        remaining = set(
+            connection.scalars(sa.select(partitions.c.id).where(partitions.c.id.in_(held), partitions.c.size > 0))
+        )
+        with self._lock:
+            for id in set(held) - remaining:
+                self._copies.pop(id, None)
 
     def _copy(self, partition_id: int) -> _Copy:
         with self._lock:
@@ -158,6 +172,10 @@ class EmbeddedBackend:
 
     def removed(self, connection: sa.Connection, partition_id: int, terms: Sequence[bytes]) -> None:
         """The next query notices it from the partition's size."""
+
+    def warm(self, connection: sa.Connection, partition_id: int, embedder: str) -> None:
+        found = connection.execute(partitions.select().where(partitions.c.id == partition_id))
+        self._copies.segments(connection, [Partition(p.id, p.version, p.size, p.length) for p in found], embedder)
 
 
 def _best(ids: Ints, scores: Floats, limit: int, floor: float) -> Ints:

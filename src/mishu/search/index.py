@@ -30,6 +30,7 @@ from mishu.search.postgres import PostgresBackend
 from mishu.search.ranking import rank
 from mishu.search.rebuild import Rebuild
 from mishu.search.segment import Scan
+from mishu.search.staging import SHOWN, StagedRows, Staging
 from mishu.search.types import Hit, Passage, Scope, SearchResult, SearchSettings
 from mishu.search.writes import CHINESE, Embedding, Row, embed, quantise, row_of, tag_numbers
 from mishu.store import Database, batches
@@ -54,6 +55,7 @@ class Index:
         self._embedder = embedder
         self._backend: Backend = EmbeddedBackend() if database.engine.name == "sqlite" else PostgresBackend()
         self._backfill = Backfill(database, self._backend, embedder) if embedder else None
+        self.staging = Staging(database, self._backend)
         engines = engines_of(settings)
         self._feeder = Feeder(database, engines, embedder) if engines else None
         self._proposer = self._feeder and Proposer(database, self._backend, self._feeder, settings.scan_limit)
@@ -97,9 +99,20 @@ class Index:
             writes.add(connection, self._backend, tenant, collection, sorted(set(readers)), rows)
             self._changed()
 
-    def remove(self, connection: sa.Connection, owners: Collection[str]) -> None:
-        writes.remove(connection, self._backend, owners)
+    def remove(self, connection: sa.Connection, owners: Collection[str], spare: StagedRows | None = None) -> None:
+        writes.remove(connection, self._backend, owners, spare.partition_id if spare else None)
         self._changed()
+
+    async def stage(self, rows: Sequence[Row]) -> StagedRows:
+        """Writes them where no search finds them yet, and loads what the first search would otherwise wait for."""
+        staged, identity = await self.staging.stage(rows), self._embedder.known_identity if self._embedder else ""
+        self._changed()
+        try:
+            await self._database.read(lambda connection: self._backend.warm(connection, staged.partition_id, identity))
+        except BaseException:
+            self.staging.release(staged)
+            raise
+        return staged
 
     def _changed(self) -> None:
         if self._feeder:
@@ -125,7 +138,7 @@ class Index:
             return {}
         identity = self._embedder.known_identity
         query = sa.select(entries.c.owner, sa.func.count()).group_by(entries.c.owner)
-        query = query.where(lacking(identity) if identity else entries.c.embedder == "")
+        query = query.where(SHOWN, lacking(identity) if identity else entries.c.embedder == "")
         return await self._database.read(
             lambda connection: {
                 owner: count
@@ -182,7 +195,7 @@ class Index:
     def rows_of(self, connection: sa.Connection, owner: str) -> list[Row]:
         """As stored, but without their tags."""
         found = []
-        own = select_entries().where(entries.c.owner == owner).order_by(entries.c.id)
+        own = select_entries().where(entries.c.owner == owner, SHOWN).order_by(entries.c.id)
         for row in connection.execute(own, {"embedder": self._embedder.known_identity if self._embedder else ""}):
             details = dict(row.details)
             terms = bm25.without_terms(row.terms, tag_numbers([*details.pop("tags", []), CHINESE]))

@@ -93,6 +93,9 @@ class PostgresBackend:
     def removed(self, connection: sa.Connection, partition_id: int, terms: Sequence[bytes]) -> None:
         connection.execute(_FORGET, {"partition": partition_id, "terms": count(connection, partition_id, terms, -1)})
 
+    def warm(self, connection: sa.Connection, partition_id: int, embedder: str) -> None:
+        """The server has it in its buffers."""
+
 
 def weigh(connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:
     rows = []

@@ -95,11 +95,7 @@ _ADD = entries.insert().returning(entries.c.id)
 _ADD_IN_ORDER = entries.insert().returning(entries.c.id, sort_by_parameter_order=True)
 _OWNED = entries.c.owner.in_(sa.bindparam("owners", expanding=True))
 _HOLDING = sa.select(entries.c.partition_id).where(_OWNED).distinct()
-_REMOVE = (
-    entries.delete()
-    .where(_OWNED, by(entries, "partition_id"))
-    .returning(entries.c.id, entries.c.length, entries.c.terms)
-)
+_REMOVE = entries.delete().where(by(entries, "partition_id")).returning(entries.c.id, entries.c.length, entries.c.terms)
 _CHANGE = (
     partitions.update()
     .where(by(partitions, "id"))
@@ -123,6 +119,10 @@ def add(
             {"tenant": tenant, "collection": collection, "readers": readers, **empty},
         )
         partition_id = connection.execute(_FIND, {"_digest": digest}).scalar_one()
+    add_to(connection, backend, partition_id, rows)
+
+
+def add_to(connection: sa.Connection, backend: Backend, partition_id: int, rows: Sequence[Row]) -> None:
     partition = change(connection, partition_id, len(rows), sum(row.length for row in rows))
     place = {"partition_id": partition.id, "version": partition.version}
     new = [
@@ -141,15 +141,20 @@ def add(
         _log_vectors(connection, followers, partition.id, embedder, vectors, first=vectors)
 
 
-def remove(connection: sa.Connection, backend: Backend, owners: Collection[str]) -> None:
+def remove(connection: sa.Connection, backend: Backend, owners: Collection[str], spare: int | None = None) -> None:
+    """From every partition but `spare`."""
     for batch in batches(owners):
-        for partition_id in sorted(connection.scalars(_HOLDING, {"owners": batch})):
-            change(connection, partition_id)  # writers lock a partition before its entries, or they could deadlock
-            gone = connection.execute(_REMOVE, {"owners": batch, "_partition_id": partition_id}).all()
-            change(connection, partition_id, -len(gone), -sum(entry.length for entry in gone))
-            backend.removed(connection, partition_id, [entry.terms for entry in gone])
-            engines = [feed for feed in feeds.every(connection) if feed.place]
-            feeds.log(connection, engines, partition_id, [entry.id for entry in gone])
+        for partition_id in sorted(set(connection.scalars(_HOLDING, {"owners": batch})) - {spare}):
+            remove_from(connection, backend, partition_id, entries.c.owner.in_(batch))
+
+
+def remove_from(connection: sa.Connection, backend: Backend, partition_id: int, which: sa.ColumnElement[bool]) -> None:
+    change(connection, partition_id)  # writers lock a partition before its entries, or they could deadlock
+    gone = connection.execute(_REMOVE.where(which), {"_partition_id": partition_id}).all()
+    change(connection, partition_id, -len(gone), -sum(entry.length for entry in gone))
+    backend.removed(connection, partition_id, [entry.terms for entry in gone])
+    engines = [feed for feed in feeds.every(connection) if feed.place]
+    feeds.log(connection, engines, partition_id, [entry.id for entry in gone])
 
 
 def set_vectors(connection: sa.Connection, backend: Backend, embeddings: dict[int, dict[int, Embedding]]) -> None:

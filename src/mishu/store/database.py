@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from mishu.core import DatabaseUnavailable, Unavailable, cancel_all, new_id
+from mishu.core import DatabaseUnavailable, Unavailable, cancel_all, is_bulk, new_id
 
 T = TypeVar("T")
 
@@ -25,6 +25,8 @@ T = TypeVar("T")
 ENGINE_OPTIONS: dict[str, Any] = {"json_serializer": partial(json.dumps, ensure_ascii=False), "hide_parameters": True}
 
 _SCRUB_SECONDS = 30
+_LULL = 0.04
+_LONGEST_WAIT = 0.25
 
 
 class Database(ABC):
@@ -43,6 +45,7 @@ class Database(ABC):
         self._place = place
         self._readers = ThreadPoolExecutor(readers, "mishu-read")
         self._writers = ThreadPoolExecutor(writers, "mishu-write")
+        self._written_at = 0.0
         self._owes_scrub = False
         self._scrubbing: asyncio.Task[None] | None = None
 
@@ -53,9 +56,24 @@ class Database(ABC):
         """A `read` of a few rows by an index, which may cost less than the hop to a thread."""
         return await self.read(work)
 
-    @abstractmethod
     async def write(self, work: Callable[[sa.Connection], T]) -> T:
-        """Returns once the change is durable. `work` may be run again, so it touches only the database."""
+        """Returns once the change is durable. `work` may be run again, so it touches only the database.
+
+        A turn makes several writes in quick succession, so a bulk write waits a little for a lull between turns.
+        """
+        if is_bulk():
+            give_up = time.monotonic() + _LONGEST_WAIT
+            while (left := min(self._written_at + _LULL, give_up) - time.monotonic()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(left)
+            return await self._commit(work)
+        self._written_at = time.monotonic()
+        try:
+            return await self._commit(work)
+        finally:
+            self._written_at = time.monotonic()
+
+    @abstractmethod
+    async def _commit(self, work: Callable[[sa.Connection], T]) -> T: ...
 
     async def patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Try a transaction again and again for as long as a restart of the database may take."""

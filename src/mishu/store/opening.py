@@ -9,7 +9,22 @@ from mishu.store.database import Database, lock
 from mishu.store.postgres import PostgresDatabase
 from mishu.store.sqlite import SqliteDatabase
 
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010", "0011", "0012", "0013")
+REVISIONS = (
+    "0001",
+    "0002",
+    "0003",
+    "0004",
+    "0005",
+    "0006",
+    "0007",
+    "0008",
+    "0009",
+    "0010",
+    "0011",
+    "0012",
+    "0013",
+    "0014",
+)
 
 _FORMS = "Set `database.url` (MISHU_DATABASE_URL) to sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
 

@@ -39,7 +39,7 @@ class PostgresDatabase(Database):
         self._lost = False
         self._trust_from = 0.0
 
-    async def write(self, work: Callable[[sa.Connection], T]) -> T:
+    async def _commit(self, work: Callable[[sa.Connection], T]) -> T:
         return await self._on(self._writers, lambda: self._write(work))
 
     def locate(self, connection: sa.Connection) -> str:

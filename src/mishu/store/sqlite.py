@@ -153,7 +153,7 @@ class SqliteDatabase(Database):
             self._spare.append(connection)
             return result
 
-    async def write(self, work: Callable[[sa.Connection], T]) -> T:
+    async def _commit(self, work: Callable[[sa.Connection], T]) -> T:
         try:
             with self._explained():
                 return await self._commits.add(work)

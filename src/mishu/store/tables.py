@@ -347,6 +347,7 @@ document_versions = sa.Table(
     _column("state", index=True),
     _column("attempts", sa.Integer),
     *(_optional(name, Json) for name in ("access", "passages")),
+    sa.Column("reader", sa.Integer, nullable=False, server_default="0", index=True),
     *map(_optional, ("worker", "problem")),
 )
 

@@ -4,7 +4,8 @@ import pytest
 
 from mishu import Conflict, Forbidden, InvalidInput, NotFound
 from mishu.capabilities.knowledge import Upload
-from mishu.capabilities.knowledge.ingestion import Ingestion, PassageReader
+from mishu.capabilities.knowledge.ingestion import Ingestion
+from mishu.capabilities.knowledge.passages import PassageReader
 from mishu.core import Principal
 from tests.capabilities.knowledge.test_knowledge import found
 from tests.support.serving import error_of, ok, until

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import pytest
+import sqlalchemy as sa
 import yaml
 
+from mishu.store.tables import document_versions
 from mishu.workspace import open_services
 from tests.support.recordings import restore
 from tests.support.serving import error_of, ok, serving, until
@@ -286,3 +288,14 @@ async def test_an_answer_follows_a_file_in_the_workspaces_folder(workspace, reop
     file.write_text("The hotel limit is 700 yuan.")
     ok(await office.root.post("/v1/knowledge/sync"))
     assert "700" in (await office.ask())["answer"] and len((await office.queue())["held"]) == 1
+
+
+@pytest.mark.parametrize(("misread", "kept"), [("The hotel limit is yuan.", True), ("It is 400450 yuan.", False)])
+async def test_reading_a_source_again_holds_its_answer_only_if_a_figure_has_gone(office, misread, kept):
+    await office.correct("It is 520 yuan.")
+    services, source = office.api.services, document_versions.c.text == POLICY
+    as_read_before = document_versions.update().where(source).values(reader=0, passages=[{"text": misread}])
+    await services.database.write(lambda connection: connection.execute(as_read_before))
+    await services.knowledge.rereader.next_document()
+    await until(lambda: services.database.read(lambda c: c.scalar(sa.select(sa.func.count()).where(source)) == 2))
+    assert await office.found() == ["It is 520 yuan."] * kept

@@ -81,6 +81,12 @@ def current(connection: sa.Connection, tenant: str, kb: str, name: str) -> Any:
     return connection.execute(_CURRENT.where(*named)).first()
 
 
+def current_of(connection: sa.Connection, tenant: str, kb: str, names: Collection[str]) -> dict[str, Any]:
+    """`current` for each name, in one query."""
+    named = (documents.c.tenant == tenant, documents.c.kb == kb, documents.c.name.in_(names))
+    return dict.fromkeys(names) | {row.name: row for row in connection.execute(_CURRENT.where(*named))}
+
+
 class Catalogue:
     def __init__(self, database: Database, files: Files, index: Index, settings: KnowledgeSettings) -> None:
         self._database = database

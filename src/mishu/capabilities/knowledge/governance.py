@@ -1,6 +1,8 @@
 """Changing a stored document: its readers, its active version, and whether it is there at all."""
 
+import asyncio
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,11 +10,11 @@ import sqlalchemy as sa
 from mishu.capabilities.knowledge.access import admits, check_base_name, may_change
 from mishu.capabilities.knowledge.catalogue import Catalogue, current
 from mishu.capabilities.knowledge.ingestion import require_same_keeper
-from mishu.capabilities.knowledge.publishing import Publisher, version_of
+from mishu.capabilities.knowledge.publishing import MOST_AT_ONCE, Destination, Prepared, Publisher, version_of
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import Amendment, Document, narrower
 from mishu.core import Conflict, Forbidden, NotFound, Principal, storable
-from mishu.search import Index
+from mishu.search import Index, Passage
 from mishu.store import Database, Files, lock
 from mishu.store.tables import document_versions as versions
 from mishu.store.tables import documents
@@ -63,12 +65,28 @@ class Governance:
                 access = access | both
             connection.execute(versions.update().where(this).values(state="published" if approved else "rejected"))
             if approved:
-                self._publisher.publish(connection, old.id, {**access, "version": version})
+                self._publisher.publish(connection, old.id, {**access, "version": version}, prepared)
 
         rights = await self._catalogue.access()
         if not rights.may_approve(principal, check_base_name(kb)):
             rights.require_writer(principal, kb)
-        return await self._change(principal, kb, name, activate)
+        async with AsyncExitStack() as stack:
+            prepared = await self._staged(stack, principal.tenant, kb, name, version) if approved else None
+            document = await self._change(principal, kb, name, activate)
+        await self._index.staging.tidy()
+        return document
+
+    async def _staged(self, stack: AsyncExitStack, tenant: str, kb: str, name: str, version: int) -> Prepared | None:
+        """A large version, written ahead of its activation."""
+        named = (documents.c.tenant == tenant, documents.c.kb == kb, documents.c.name == storable(name))
+        large = (versions.c.version == version, versions.c.chunks > MOST_AT_ONCE)
+        query = sa.select(documents, versions.c.access, versions.c.passages).join(versions).where(*named, *large)
+        if not (row := await self._database.read(lambda connection: connection.execute(query).first())):
+            return None
+        passages = await asyncio.to_thread(lambda: [Passage(owner="", **one) for one in row.passages or ()])
+        prepared, metadata = Prepared(await self._index.prepare(passages)), (row.access or row._mapping)["metadata"]
+        to = Destination.of(row.id, kb, row.name, version, metadata, row.pinned)
+        return await stack.enter_async_context(self._publisher.staged(self._database, prepared, to))
 
     async def delete(self, principal: Principal, kb: str, name: str) -> None:
         """Removes every version, with its original."""

@@ -3,17 +3,18 @@
 import asyncio
 import hashlib
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from mishu.capabilities.knowledge.access import BaseAccess, may_change
-from mishu.capabilities.knowledge.catalogue import Catalogue, current
-from mishu.capabilities.knowledge.publishing import Publisher, stored_form, version_of
+from mishu.capabilities.knowledge.catalogue import Catalogue, current, current_of
+from mishu.capabilities.knowledge.passages import LONG_TEXT, PassageReader, title_of
+from mishu.capabilities.knowledge.publishing import MOST_AT_ONCE, Destination, Prepared, Publisher, version_of
 from mishu.capabilities.knowledge.restrictions import guard_new_base
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import Document, NewDocument, Origin, Upload, narrower
@@ -24,77 +25,46 @@ from mishu.core import (
     MishuError,
     Principal,
     Unavailable,
-    UnreadableFile,
     cancel_all,
+    in_bulk,
     new_id,
     now,
-    storable,
 )
-from mishu.documents import Chunk, Parser, parse_text, split_with
-from mishu.models import Embedder
-from mishu.search import Index, Passage, Row
+from mishu.documents import READER_VERSION
+from mishu.search import Index
 from mishu.store import Database, Files, insert_new, lock
 from mishu.store.tables import bases, documents
 from mishu.store.tables import document_versions as versions
-
-
-def title_of(new: NewDocument | Upload) -> str | None:
-    return storable(new.title or "").strip() or None if isinstance(new, NewDocument) else None
-
-
-class PassageReader:
-    def __init__(self, settings: KnowledgeSettings, embedder: Embedder | None) -> None:
-        self._settings = settings
-        self._embedder = embedder
-        self._parser = Parser(settings.parser)
-
-    async def close(self) -> None:
-        await self._parser.close()
-
-    async def passages(self, kb: str, new: NewDocument | Upload) -> list[Passage]:
-        blocks = await (
-            self._parser.parse(new.name, new.data)
-            if isinstance(new, Upload)
-            else asyncio.to_thread(parse_text, new.text)
-        )
-        if not (
-            chunks := await split_with(blocks, self._settings.of(kb).split or self._settings.split, self._embedder)
-        ):
-            raise UnreadableFile(f"'{new.name}' holds no text. Add a version that has some.")
-        return list(_passages(chunks, title_of(new) or PurePosixPath(new.name).stem.replace("_", " ")))
-
-
-def _passages(chunks: Sequence[Chunk], title: str) -> Iterator[Passage]:
-    for position, chunk in enumerate(chunks):
-        details: dict[str, Any] = {"page": chunk.page, "section": " > ".join(chunk.headings) or None}
-        details |= {
-            name: value
-            for name, value in chunk.model_dump(mode="json", include={"bbox", "parent", "doubts"}).items()
-            if value
-        }
-        heading = " > ".join(dict.fromkeys((title, *chunk.headings, *chunk.questions[:1])))
-        yield Passage(owner="", position=position, heading=heading, text=chunk.text, details=details)
-        # A curated answer is also found through each of its questions alone.
-        for question in chunk.questions:
-            yield Passage(owner="", position=position, text=question, details={**details, "answer": chunk.text})
-
 
 T = TypeVar("T")
 
 _MAX_ATTEMPTS = 3
 _RETRY_SECONDS = 5
+_GROUP = 200
+_STATEMENTS = 20  # storing a document takes about as long as storing this many passages
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class _Draft:
-    """`rows` is None while a slow file is still being read."""
+    """Without `prepared` it is stored as being read, and published later. `is_slow` lets a worker read it."""
 
     new: NewDocument | Upload
     digest: str
-    rows: list[Row] | None
+    prepared: Prepared | None
     file: str | None
+    is_slow: bool = False
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """Of reading a version that is stored already."""
+
+    id: str
+    version: int
+    prepared: Prepared
+    problem: str | None = None
 
 
 class Ingestion:
@@ -145,33 +115,57 @@ class Ingestion:
     ) -> list[Document]:
         """Unless the caller waits, a file that takes more than a moment is stored now and read in the background."""
         drafts: list[_Draft] = []
-        slow: dict[int, asyncio.Task[list[Row]]] = {}
+        slow: dict[int, asyncio.Task[Prepared]] = {}
         patience = self.patience / 5 if self.hand_over else self.patience  # a worker begins the file again
+        waiter = f"{principal.tenant}/{kb}" if kb.startswith("@") else ""
+        apart = sum(len(one.text) for one in new if isinstance(one, NewDocument)) > LONG_TEXT
         try:
             for at, document in enumerate(new):
-                slow[at] = asyncio.create_task(self._rows(kb, document))
+                slow[at] = asyncio.create_task(self._reader.passages(kb, document, waiter, apart))
                 hurried = isinstance(document, Upload) and not wait and not origin.skip_unchanged
                 await asyncio.wait([slow[at]], timeout=patience if hurried else None)
-                rows = slow.pop(at).result() if slow[at].done() else None
+                prepared = slow.pop(at).result() if slow[at].done() else None
                 file = await self._files.store(document.data) if isinstance(document, Upload) else None
-                drafts.append(_Draft(document, _digest(document), rows, file))
-            stored = await self._database.write(lambda c: self._store(c, principal, kb, drafts, origin))
+                drafts.append(_Draft(document, _digest(document), prepared, file, is_slow=not prepared))
+            # Many documents are accepted together, and then published a few at a time.
+            is_many = len(drafts) > 1 and sum(_weight(one.prepared) for one in drafts if one.prepared) > MOST_AT_ONCE
+            now_stored = [replace(draft, prepared=None) for draft in drafts] if is_many else drafts
+            stored = await self._store_all(principal, kb, now_stored, origin)
         except BaseException as error:
             for task in slow.values():
                 task.cancel()
             if isinstance(error, MishuError):  # after a cancellation the write may yet commit
                 await self._discard(drafts)
             raise
-        await self._discard([draft for draft, (_, version) in zip(drafts, stored, strict=True) if not version])
         if self.hand_over:
             await cancel_all(slow.values())
         for at, task in () if self.hand_over else slow.items():
             self._carry_on(*stored[at], task)
+        if is_many:
+            read = [
+                _Outcome(*at, one.prepared) for at, one in zip(stored, drafts, strict=True) if one.prepared and at[1]
+            ]
+            await asyncio.shield(self._start(self._finish_all(read)))
+        await self._discard([draft for draft, (_, version) in zip(drafts, stored, strict=True) if not version])
+        await self._index.staging.tidy()
         ids = [id for id, _ in stored]
         if wait:
             await self._index.embed_now(ids)
         self._index.embed_soon()
         return await self._catalogue.described(ids)
+
+    async def _store_all(
+        self, principal: Principal, kb: str, drafts: Sequence[_Draft], origin: Origin
+    ) -> list[tuple[str, int]]:
+        async with AsyncExitStack() as stack:
+            if (prepared := drafts[0].prepared) and prepared.is_large:
+                new = drafts[0].new
+                old = await self._database.read(lambda c: current(c, principal.tenant, kb, new.name))
+                id, version = (old.id, old.latest + 1) if old else (new_id("doc"), 1)
+                to = Destination.of(id, kb, new.name, version, new.over(old)["metadata"], bool(old and old.pinned))
+                prepared = await stack.enter_async_context(self._publisher.staged(self._database, prepared, to))
+                drafts = [replace(drafts[0], prepared=prepared), *drafts[1:]]
+            return await self._database.write(lambda connection: self._store(connection, principal, kb, drafts, origin))
 
     async def unchanged(self, principal: Principal, kb: str, new: Upload, origin: Origin) -> Document | None:
         """The stored document, if adding this file would change nothing. Saves parsing the file."""
@@ -182,6 +176,7 @@ class Ingestion:
 
     async def resume(self) -> None:
         """Take up the files whose reader has died, or offer them again."""
+        await self._index.staging.sweep()
         for row in await self._unattended(sa.true()):
             if offer := self.hand_over:
                 await self._database.write(lambda c: offer(c, row.document_id, row.version, 0))  # noqa: B023
@@ -207,20 +202,28 @@ class Ingestion:
             return self._carry_on(row.document_id, row.version, self._read_again(row))
         return None
 
-    async def _read_again(self, row: Any) -> list[Row]:
+    async def _read_again(self, row: Any) -> Prepared:
         if row.attempts >= _MAX_ATTEMPTS:
             raise MishuError(f"Reading '{row.name}' was interrupted {_MAX_ATTEMPTS} times. Upload it again.")
-        data = await _through_outages(partial(self._files.load, row.file), row.document_id)
-        return await self._rows(row.kb, Upload(name=row.name, data=data))
+        return await self._reader.passages(row.kb, await _through_outages(partial(self.original, row), row.document_id))
 
-    async def _rows(self, kb: str, new: NewDocument | Upload) -> list[Row]:
-        return await self._index.prepare(await self._reader.passages(kb, new))
+    async def original(self, row: Any) -> NewDocument | Upload:
+        """A stored version as it was added."""
+        if row.file:
+            return Upload(name=row.name, data=await self._files.load(row.file))
+        return NewDocument(name=row.name, title=row.title, text=row.text)
 
-    def _carry_on(self, id: str, version: int, reading: Awaitable[list[Row]]) -> "asyncio.Task[None]":
+    def _start(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def _carry_on(self, id: str, version: int, reading: Awaitable[Prepared]) -> "asyncio.Task[None]":
         async def finish() -> None:
-            rows, problem = [], None
+            prepared, problem = Prepared(), None
             try:
-                rows = await reading
+                prepared = await reading
             except Exception as error:
                 if isinstance(error, MishuError):
                     logger.warning("Could not read the document %s. %s", id, error if error.plain else "")
@@ -228,32 +231,44 @@ class Ingestion:
                 else:
                     logger.exception("Could not read the document %s", id)
                     problem = "It could not be read. See the server's log."
-            store = partial(self._finish, id=id, version=version, rows=rows, problem=problem)
-            await _through_outages(lambda: self._database.write(store), id)
+            await self._finish_all([_Outcome(id, version, prepared, problem)])
+            await self._index.staging.tidy()
             self._index.embed_soon()
 
-        task = asyncio.create_task(finish())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
+        return self._start(finish())
 
-    def _finish(self, connection: sa.Connection, id: str, version: int, rows: list[Row], problem: str | None) -> None:
+    async def _finish_all(self, outcomes: Sequence[_Outcome]) -> None:
+        for group in _groups(outcomes):
+            await _through_outages(partial(self._finish_group, group), group[0].id)
+
+    async def _finish_group(self, group: Sequence[_Outcome]) -> None:
+        def finish(connection: sa.Connection) -> None:
+            for outcome in group:
+                self._finish(connection, outcome)
+
+        async with AsyncExitStack() as stack:
+            first = group[0]
+            find = sa.select(documents, versions.c.access).join(versions).where(version_of(first.id, first.version))
+            if first.prepared.is_large and (row := await self._database.read(lambda c: c.execute(find).first())):
+                to = Destination.of(row.id, row.kb, row.name, first.version, row.access["metadata"], row.pinned)
+                staged = await stack.enter_async_context(self._publisher.staged(self._database, first.prepared, to))
+                group = [replace(first, prepared=staged)]
+            with in_bulk():
+                await self._database.write(finish)
+
+    def _finish(self, connection: sa.Connection, outcome: _Outcome) -> None:
+        id, version, prepared = outcome.id, outcome.version, outcome.prepared
         find = documents.select().where(documents.c.id == id)
         if document := connection.execute(find).first():
             lock(connection, "base", document.tenant, document.kb)
         if not (document := connection.execute(find).first()):
             return  # it was deleted meanwhile, and stays deleted
-        state = "failed" if problem else self._state(connection, document.kb, document.synced)
-        outcome = {
-            "state": state,
-            "problem": problem,
-            "chunks": len(rows),
-            "passages": stored_form([r.passage for r in rows]),
-        }
+        state = "failed" if outcome.problem else self._state(connection, document.kb, document.synced)
+        read = {"state": state, "problem": outcome.problem, **reading_of(prepared)}
         unfinished = versions.update().where(version_of(id, version), versions.c.state == "reading")
-        access = connection.scalar(unfinished.values(outcome).returning(versions.c.access))
+        access = connection.scalar(unfinished.values(read).returning(versions.c.access))
         if access and state == "published" and version > document.version:
-            self._publisher.publish(connection, id, {**access, "version": version}, rows)
+            self._publisher.publish(connection, id, {**access, "version": version}, prepared)
 
     def _state(self, connection: sa.Connection, kb: str, synced: bool) -> str:
         return "pending" if not synced and self._access.current(connection).needs_approval(kb) else "published"
@@ -272,9 +287,10 @@ class Ingestion:
             connection.execute(
                 insert_new(connection, bases), {"tenant": principal.tenant, "name": kb, "created_at": now()}
             )
-        stored = []
+        stored, known = [], current_of(connection, principal.tenant, kb, [draft.new.name for draft in drafts])
         for draft in drafts:
-            old = current(connection, principal.tenant, kb, draft.new.name)
+            name = draft.new.name  # which may come twice
+            old = known.pop(name) if name in known else current(connection, principal.tenant, kb, name)
             if old and not may_change(principal, old):
                 raise Forbidden(f"The name '{old.name}' belongs to a document that you may not read. Choose another.")
             if old and _is_same(old, draft.new, draft.digest, origin):
@@ -301,15 +317,17 @@ class Ingestion:
         new, access = draft.new, draft.new.over(old)
         if old and old.access and old.state != "published" and new.roles is None and new.users is None:
             access |= narrower(access, old.access) or {name: old.access[name] for name in ("roles", "users")}
-        id, version = (old.id, old.latest + 1) if old else (new_id("doc"), 1)
+        staged = draft.prepared and draft.prepared.staged
+        first_id = staged.destination.id if staged and staged.destination.version == 1 else new_id("doc")
+        id, version = (old.id, old.latest + 1) if old else (first_id, 1)
         if not old:
             blank = {"version": 0, "enabled": True, "pinned": False, "synced": origin.synced}
             connection.execute(
                 documents.insert(),
                 {"id": id, "tenant": principal.tenant, "kb": kb, "name": new.name, **access, **blank},
             )
-        state = "reading" if draft.rows is None else self._state(connection, kb, origin.synced)
-        offer = self.hand_over if draft.rows is None else None
+        state = self._state(connection, kb, origin.synced) if draft.prepared else "reading"
+        offer = self.hand_over if draft.is_slow else None
         if offer and isinstance(new, Upload):
             offer(connection, id, version, len(new.data))
         connection.execute(
@@ -321,7 +339,6 @@ class Ingestion:
                 "digest": draft.digest,
                 "file": draft.file,
                 "text": new.text if isinstance(new, NewDocument) else None,
-                "chunks": len(draft.rows or ()),
                 "request_id": origin.request_id,
                 "created_by": principal.user_id,
                 "created_at": now(),
@@ -329,7 +346,7 @@ class Ingestion:
                 "attempts": 0 if offer else 1,
                 "worker": None if offer else self._database.worker,
                 "access": access,
-                "passages": stored_form([row.passage for row in draft.rows or ()]),
+                **reading_of(draft.prepared or Prepared()),
             },
         )
         if origin.record:
@@ -338,9 +355,31 @@ class Ingestion:
             self._files.keep(connection, draft.file)
         if state == "published":
             self._publisher.publish(
-                connection, id, {**access, "version": version, "synced": origin.synced}, draft.rows or ()
+                connection, id, {**access, "version": version, "synced": origin.synced}, draft.prepared
             )
         return id, version
+
+
+def reading_of(prepared: Prepared) -> dict[str, Any]:
+    """The columns of a version that come from reading it."""
+    return {"chunks": len(prepared.rows), "passages": prepared.stored, "reader": READER_VERSION}
+
+
+def _weight(prepared: Prepared) -> int:
+    return len(prepared.rows) + _STATEMENTS
+
+
+def _groups(outcomes: Sequence[_Outcome]) -> Iterator[list[_Outcome]]:
+    """Each is one short transaction. A large document is alone in its own."""
+    group, weight = list[_Outcome](), 0
+    for outcome in outcomes:
+        if group and weight + _weight(outcome.prepared) > _GROUP:
+            yield group
+            group, weight = [], 0
+        group.append(outcome)
+        weight += _weight(outcome.prepared)
+    if group:
+        yield group
 
 
 async def _through_outages(attempt: Callable[[], Awaitable[T]], id: str) -> T:

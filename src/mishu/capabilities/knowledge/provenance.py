@@ -10,6 +10,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from mishu.core import Conflict
+from mishu.search import SHOWN
 from mishu.store import by
 from mishu.store.tables import curated_answers as answers
 from mishu.store.tables import curated_sources as sources
@@ -28,7 +29,7 @@ def observe(connection: sa.Connection, id: str) -> dict[str, Any] | None:
         row := connection.execute(documents.select().where(documents.c.id == id).with_for_update(read=True)).first()
     ):
         return None
-    is_searched = connection.scalar(sa.select(sa.exists().where(entries.c.owner == id)))
+    is_searched = connection.scalar(sa.select(sa.exists().where(entries.c.owner == id, SHOWN)))
     readers = [{"kb": row.kb, "roles": row.roles, "users": row.users}, *(row.source_readers or ())]
     return {"current": row.version if is_searched else None, "readers": readers}
 
@@ -60,6 +61,12 @@ def constrain(connection: sa.Connection, id: str, changes: dict[str, Any]) -> di
         raise Conflict(f"This curated answer is held ({hold}). Keep it in the review queue: POST /v1/curated/{id}.")
     connection.execute(answers.update().where(answers.c.document_id == id).values(enabled=enabled))
     return changes | {"enabled": enabled and not hold, "source_readers": readers_of(cited)}
+
+
+def follow(connection: sa.Connection, id: str, old: int, new: int) -> None:
+    """The answers that rest on one version of a document now rest on another, which says the same."""
+    resting = (sources.c.source_id == id, sources.c.version == old)
+    connection.execute(sources.update().where(*resting).values(version=new))
 
 
 def propagate(connection: sa.Connection, id: str) -> list[str]:

@@ -16,7 +16,7 @@ from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import collection_of
 from mishu.core import ModelUnavailable, Principal, Text, Value, problem_for
 from mishu.models import Reranker
-from mishu.search import Hit, Index, Scope, SearchResult
+from mishu.search import SHOWN, Hit, Index, Scope, SearchResult
 from mishu.store import Database, by
 from mishu.store.tables import curated_answers, documents, entries, partitions
 from mishu.telemetry import span
@@ -298,7 +298,11 @@ def _descending(hits: list[KnowledgeHit]) -> list[KnowledgeHit]:
 
 
 def _with_neighbours(connection: sa.Connection, hit: KnowledgeHit, reach: int) -> KnowledgeHit:
-    near = (entries.c.owner == hit.document_id, entries.c.position.between(hit.position - reach, hit.position + reach))
+    near = (
+        entries.c.owner == hit.document_id,
+        SHOWN,
+        entries.c.position.between(hit.position - reach, hit.position + reach),
+    )
     rows = connection.execute(sa.select(entries.c.text, entries.c.details).where(*near).order_by(entries.c.position))
     texts = [row.text for row in rows if row.details["version"] == hit.version and "answer" not in row.details]
     return hit.model_copy(update={"context": "\n\n".join(texts) or hit.context})

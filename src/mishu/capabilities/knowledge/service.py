@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,8 +12,10 @@ from mishu.capabilities.knowledge.curated import CuratedAnswers
 from mishu.capabilities.knowledge.folders import Folders, MissingDocuments
 from mishu.capabilities.knowledge.governance import Governance
 from mishu.capabilities.knowledge.graph import GraphBuilder
-from mishu.capabilities.knowledge.ingestion import Ingestion, PassageReader
+from mishu.capabilities.knowledge.ingestion import Ingestion
+from mishu.capabilities.knowledge.passages import PassageReader
 from mishu.capabilities.knowledge.publishing import Publisher
+from mishu.capabilities.knowledge.rereading import Rereader
 from mishu.capabilities.knowledge.retrieval import Retrieval
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.core import ModelUnavailable, Principal, cancel_all
@@ -49,6 +51,7 @@ class Knowledge:
         self._reader = PassageReader(settings, models.embedder)
         self.catalogue = Catalogue(database, files, index, settings)
         self.ingestion = Ingestion(database, files, index, self._reader, self.catalogue, settings)
+        self.rereader = Rereader(database, index, self._reader, self.ingestion, settings)
         self.governance = Governance(database, files, index, self.catalogue, settings)
         missing = MissingDocuments(database, files, Publisher(index, settings), self.governance)
         self.folders = Folders(database, self.ingestion, missing, self.catalogue, settings, max_bytes)
@@ -59,14 +62,14 @@ class Knowledge:
             database, files, index, self.catalogue, self.ingestion, self.governance, self.retrieval, settings
         )
         self.graph = GraphBuilder(database, models.chat, models.translations) if models.chat else None
-        self._upkeep: asyncio.Task[None] | None = None
+        self._upkeep: list[asyncio.Task[None]] = []
 
     def open(self) -> None:
-        """Finish interrupted files and build the graph in the background."""
-        self._upkeep = asyncio.create_task(self._keep_up())
+        """In the background: finish interrupted files, build the graph, and read again what older readers read."""
+        self._upkeep = [asyncio.create_task(_keep_up(work)) for work in (self._next_round, self.rereader.next_document)]
 
     async def close(self) -> None:
-        await cancel_all([self._upkeep])
+        await cancel_all(self._upkeep)
         await self.ingestion.close()
         await self._reader.close()
 
@@ -84,12 +87,16 @@ class Knowledge:
             return bool(self.graph and await self.graph.next_passage())
         return False
 
-    async def _keep_up(self) -> None:
-        while True:
-            busy = False
-            try:
-                await self.ingestion.resume()
-                busy = await self.next_relations()
-            except Exception:
-                logger.exception("Could not finish reading documents; trying again soon")
-            await asyncio.sleep(0 if busy else _LOOK_AGAIN_SECONDS)
+    async def _next_round(self) -> bool:
+        await self.ingestion.resume()
+        return await self.next_relations()
+
+
+async def _keep_up(work: Callable[[], Awaitable[bool]]) -> None:
+    while True:
+        busy = False
+        try:
+            busy = await work()
+        except Exception:
+            logger.exception("Could not finish reading documents; trying again soon")
+        await asyncio.sleep(0 if busy else _LOOK_AGAIN_SECONDS)

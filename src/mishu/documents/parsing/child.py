@@ -1,60 +1,58 @@
 """The child process that reads files. It yields to the server, and ends with it."""
 
-import json
 import math
 import os
+import pickle
 import signal
 import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 
 from mishu.core import TooLarge, UnreadableFile
-from mishu.documents.formats import parse
 
-_NICENESS = 10
 _GRACE_SECONDS = 10
 
 
-def serve() -> None:
+def serve(niceness: int) -> None:
     # Whatever a library prints must not land among the replies.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    _give_way()
-    requests: SimpleQueue[tuple[str, bytes, float]] = SimpleQueue()
+    _give_way(niceness)
+    requests: SimpleQueue[bytes] = SimpleQueue()
     Thread(target=_listen, args=(requests,), daemon=True).start()
     replies.write(b"ready\n")
     while True:
         replies.flush()
-        name, data, seconds = requests.get()
+        function, arguments, seconds = pickle.loads(requests.get())
         _end_after(math.ceil(seconds) + _GRACE_SECONDS)
-        refusal, body = _answer(name, data)
+        reply = pickle.dumps(_answer(function, arguments))
         _end_after(0)
-        replies.write(json.dumps([refusal, len(body)]).encode() + b"\n" + body)
-        del data, body
+        replies.write(b"%d\n" % len(reply) + reply)
+        del arguments, reply
 
 
-def _answer(name: str, data: bytes) -> tuple[str | None, bytes]:
+def _answer(function: Callable[..., object], arguments: Sequence[object]) -> tuple[str | None, object]:
     try:
-        return None, "\n".join(block.model_dump_json(exclude_defaults=True) for block in parse(name, data)).encode()
+        return None, function(*arguments)
     except (UnreadableFile, TooLarge) as refusal:
-        return refusal.type, str(refusal).encode()
+        return refusal.type, str(refusal)
 
 
-def _listen(requests: SimpleQueue[tuple[str, bytes, float]]) -> None:
+def _listen(requests: SimpleQueue[bytes]) -> None:
     """The pipe closes however the server ends, and then so does this process, even in the middle of a file."""
     try:
         for line in sys.stdin.buffer:
-            name, length, seconds = json.loads(line)
-            requests.put((name, sys.stdin.buffer.read(length), seconds))
+            requests.put(sys.stdin.buffer.read(int(line)))
     finally:
         os._exit(0)
 
 
-def _give_way() -> None:
+def _give_way(niceness: int) -> None:
     if sys.platform != "win32":
-        os.nice(_NICENESS)
+        os.nice(niceness)
     with suppress(OSError):  # Linux then ends this process first when memory runs out.
         Path("/proc/self/oom_score_adj").write_text("1000")
 

@@ -1,0 +1,124 @@
+"""Reading again what an older release read, since its readers may have misread it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from mishu.capabilities.knowledge import provenance
+from mishu.capabilities.knowledge.catalogue import current
+from mishu.capabilities.knowledge.ingestion import Ingestion, reading_of
+from mishu.capabilities.knowledge.passages import PassageReader
+from mishu.capabilities.knowledge.publishing import Destination, Prepared, Publisher, version_of
+from mishu.capabilities.knowledge.settings import KnowledgeSettings
+from mishu.capabilities.knowledge.types import Upload
+from mishu.core import InvalidInput, NotFound, Unavailable, in_bulk
+from mishu.documents import READER_VERSION
+from mishu.search import Index
+from mishu.store import Database, lock
+from mishu.store.tables import curated_answers, documents
+from mishu.store.tables import document_versions as versions
+from mishu.text import stated_numbers
+
+_RETRY_SECONDS = 600
+_ACTIVE = (versions.c.document_id == documents.c.id) & (versions.c.version == documents.c.version)
+_OUTDATED = (
+    sa.select(versions, documents.c.tenant, documents.c.kb, documents.c.name)
+    .join_from(versions, documents, _ACTIVE)
+    .where(versions.c.reader < READER_VERSION)
+)
+
+logger = logging.getLogger(__name__)
+
+
+class Rereader:
+    """A reading that differs becomes a new version, so that an old citation still opens the passage that it quoted."""
+
+    def __init__(
+        self, database: Database, index: Index, reader: PassageReader, ingestion: Ingestion, settings: KnowledgeSettings
+    ) -> None:
+        self._database = database
+        self._index = index
+        self._reader = reader
+        self._ingestion = ingestion
+        self._publisher = Publisher(index, settings)
+        self._after = ""
+        self._rest_until = 0.0
+
+    async def next_document(self) -> bool:
+        """Whether there may be more. One that cannot be fetched now is passed over until the next round."""
+        if time.monotonic() < self._rest_until:
+            return False
+        query = _OUTDATED.where(versions.c.document_id > self._after).order_by(versions.c.document_id).limit(1)
+        if not (old := await self._database.read(lambda connection: connection.execute(query).first())):
+            self._rest_until = time.monotonic() + _RETRY_SECONDS * bool(self._after)
+            self._after = ""
+            return False
+        self._after = old.document_id
+        try:
+            await self._reread(old)
+        except (Unavailable, NotFound) as error:
+            logger.warning("The document %s will be read again later. %s", old.document_id, error)
+        return True
+
+    async def _reread(self, old: Any) -> None:
+        id, prepared = old.document_id, await self._reading(old)
+        async with AsyncExitStack() as stack:
+            figures_stay = bool(prepared and await asyncio.to_thread(_keeps_figures, old.passages, prepared.stored))
+            row = await self._database.read(lambda connection: current(connection, old.tenant, old.kb, old.name))
+            if row and prepared and prepared.is_large and row.latest == old.version:
+                to = Destination.of(id, row.kb, row.name, row.latest + 1, row.metadata, row.pinned)
+                prepared = await stack.enter_async_context(self._publisher.staged(self._database, prepared, to))
+            with in_bulk():
+                await self._database.write(partial(self._store, old=old, prepared=prepared, figures_stay=figures_stay))
+        await self._index.staging.tidy()
+        self._index.embed_soon()
+
+    async def _reading(self, old: Any) -> Prepared | None:
+        """None if the stored passages are to stay."""
+        is_curated = sa.select(sa.exists().where(curated_answers.c.document_id == old.document_id))
+        if await self._database.read(lambda connection: connection.scalar(is_curated)):
+            return None
+        try:
+            original = await self._ingestion.original(old)
+            if isinstance(original, Upload) and self._reader.parser.uses_service(original.name, original.data):
+                return None
+            prepared = await self._reader.passages(old.kb, original, apart=True)
+        except InvalidInput as refusal:
+            logger.warning("The document %s stays as an earlier release read it. %s", old.document_id, refusal)
+            return None
+        return None if _texts(prepared.stored) == _texts(old.passages) else prepared
+
+    def _store(self, connection: sa.Connection, old: Any, prepared: Prepared | None, figures_stay: bool) -> None:
+        id, this = old.document_id, version_of(old.document_id, old.version)
+        lock(connection, "base", old.tenant, old.kb)
+        if not (old := connection.execute(_OUTDATED.where(this)).first()):
+            return  # it was replaced, deleted or read by another process meanwhile
+        if not prepared:
+            connection.execute(versions.update().where(this).values(reader=READER_VERSION))
+            return
+        version = old.version
+        if current(connection, old.tenant, old.kb, old.name).latest == version:
+            kept = {column.name: old._mapping[column.name] for column in versions.c}
+            version += 1
+            connection.execute(versions.insert(), kept | reading_of(prepared) | {"version": version})
+            if figures_stay:
+                provenance.follow(connection, id, old.version, version)
+        else:  # the latest version must stay the one that its owner added last
+            connection.execute(versions.update().where(this).values(reading_of(prepared)))
+        self._publisher.publish(connection, id, {"version": version}, prepared)
+
+
+def _texts(passages: Sequence[dict[str, Any]] | None) -> list[tuple[str, str]]:
+    return [(one.get("heading", ""), one["text"]) for one in passages or ()]
+
+
+def _keeps_figures(old: Sequence[dict[str, Any]] | None, new: Sequence[dict[str, Any]]) -> bool:
+    """A curated answer may repeat a figure that was misread, and must then be looked at again."""
+    before, after = ({number for _, text in _texts(one) for number in stated_numbers(text)} for one in (old, new))
+    return before <= after
