@@ -8,6 +8,7 @@ import typer
 from mishu.cli.common import HERE, AsJson, Roles, Tenant, Workspace, local_admin, note, progress, run_in_workspace, show
 
 if TYPE_CHECKING:
+    from mishu.capabilities.knowledge import FileResult
     from mishu.workspace import Services
 
 
@@ -19,13 +20,13 @@ def ingest(
     workspace: Workspace = HERE,
 ) -> None:
     """Add documents, skipping unchanged files. With --role, only people who have one of the roles may read them."""
-    from mishu.capabilities.knowledge import check_base_name
+    from mishu.capabilities.knowledge import FileResult, check_base_name
     from mishu.core import Conflict, InvalidInput
 
     async def run(services: "Services") -> bool:
         operator = local_admin(tenant, roles or ())
         check_base_name(kb)
-        files, ids, seen = _files(paths), [], dict[str, Path]()
+        files, results, seen = _files(paths), list[FileResult](), dict[str, Path]()
         if not files:
             raise InvalidInput("There are no documents at these paths. Check them.")
         with progress("Reading", len(files)) as advance:
@@ -40,22 +41,29 @@ def ingest(
                         )
                     added = await services.knowledge.folders.add_file(operator, kb, name, path, roles or None)
                 except (InvalidInput, Conflict) as error:
-                    note(f"[{number}/{len(files)}] Error: {error}")
-                else:
-                    ids.append(added.document.id)
-                    waits = ", waiting for approval" if added.document.status == "pending" else ""
-                    count = added.document.chunks
-                    outcome = f"{count} passage{'s' * (count != 1)}" if added.changed else "unchanged"
-                    note(f"[{number}/{len(files)}] {name}: version {added.document.version}, {outcome}{waits}")
+                    added = [FileResult(name, error=error)]
+                for result in added:
+                    note(f"[{number}/{len(files)}] {_outcome(result)}")
+                results += added
                 advance(1)
+        ids = [result.document.id for result in results if result.document]
         if waiting := await services.index.waiting(ids):
             with progress("Indexing", sum(waiting.values())) as advance:
                 await services.index.embed_now(waiting, advance)
-        show(f"{len(ids)} of {len(files)} documents are in the base '{kb}'.")
-        return len(ids) == len(files)
+        show(f"{len(ids)} of {len(results)} documents are in the base '{kb}'.")
+        return len(ids) == len(results)
 
     if not run_in_workspace(workspace, run):
         raise typer.Exit(1)
+
+
+def _outcome(result: "FileResult") -> str:
+    if not (document := result.document):
+        return f"Error: {result.error}"
+    passages = f"{document.chunks} passage{'s' * (document.chunks != 1)}" if result.changed else "unchanged"
+    return f"{result.name}: version {document.version}, {passages}" + ", waiting for approval" * (
+        document.status == "pending"
+    )
 
 
 def sync(

@@ -1,6 +1,7 @@
 """Mishu as a Python library. It does what the HTTP routes do, under the same checks."""
 
 import asyncio
+import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from importlib.util import find_spec
@@ -45,6 +46,8 @@ from mishu.workspace.wiring import open_services
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
 
+
+logger = logging.getLogger(__name__)
 
 Who = Callable[[], Awaitable[Principal]]
 
@@ -128,9 +131,15 @@ class UserKnowledge:
         self._who = who
 
     async def add_file(self, kb: str, path: str | PathLike[str], **options: Any) -> Document:
-        added = await self._knowledge.folders.add_file(await self._who(), kb, Path(path).name, Path(path), **options)
-        await self._index.embed_now([added.document.id])
-        return (await self._knowledge.catalogue.described([added.document.id]) or [added.document])[0]
+        """Each file of a .zip becomes a document. The first is returned, and any that is refused is logged."""
+        results = await self._knowledge.folders.add_file(await self._who(), kb, Path(path).name, Path(path), **options)
+        added, errors = [one.document for one in results if one.document], [one.error for one in results if one.error]
+        if not added:
+            raise errors[0]
+        for error in errors:
+            logger.warning("Skipped a file of %s. %s", path, error)
+        await self._index.embed_now([document.id for document in added])
+        return (await self._knowledge.catalogue.described([added[0].id]) or added)[0]
 
     async def add_text(self, kb: str, name: str, text: str, **options: Any) -> Document:
         document = validate_arguments(NewDocument, name=name, text=text, **options)

@@ -14,6 +14,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.capabilities.knowledge.access import check_base_name
+from mishu.capabilities.knowledge.archives import uploads_in, with_archives_opened
 from mishu.capabilities.knowledge.catalogue import Catalogue, current
 from mishu.capabilities.knowledge.governance import Governance
 from mishu.capabilities.knowledge.ingestion import Ingestion
@@ -26,6 +27,7 @@ from mishu.core import (
     ADMIN,
     Conflict,
     InvalidInput,
+    MishuError,
     NotFound,
     Principal,
     Unavailable,
@@ -173,8 +175,12 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class FileResult:
-    document: Document
-    changed: bool
+    """Either `document` or `error`."""
+
+    name: str
+    document: Document | None = None
+    changed: bool = False
+    error: MishuError | None = None
 
 
 class Folders:
@@ -202,17 +208,33 @@ class Folders:
         name: str,
         path: Path,
         roles: Sequence[str] | None = None,
-        **terms: object,
-    ) -> FileResult:
+        **options: object,
+    ) -> list[FileResult]:
         """A file that has not changed gets no new version."""
         (await self._catalogue.access()).require_writer(principal, kb)
         upload = validate_arguments(
-            Upload, name=name, data=await asyncio.to_thread(read_file, path, self._max_bytes), roles=roles, **terms
+            Upload, name=name, data=await asyncio.to_thread(read_file, path, self._max_bytes), roles=roles, **options
         )
-        origin = Origin(skip_unchanged=True)
-        if document := await self._ingestion.unchanged(principal, kb, upload, origin):
-            return FileResult(document, changed=False)
-        return FileResult((await self._ingestion.add(principal, kb, [upload], origin=origin))[0], changed=True)
+        return await self.add_upload(principal, kb, upload, False, Origin(skip_unchanged=True))
+
+    async def add_upload(
+        self, principal: Principal, kb: str, upload: Upload, wait: bool, origin: Origin
+    ) -> list[FileResult]:
+        """One result, or one for each file of an archive. A file that is refused does not keep the others out."""
+        (await self._catalogue.access()).require_writer(principal, kb)
+        results, ingestion = [], self._ingestion
+        async for name, file in uploads_in(upload, self._max_bytes):
+            try:
+                if isinstance(file, MishuError):
+                    raise file
+                if origin.skip_unchanged and (same := await ingestion.unchanged(principal, kb, file, origin)):
+                    results.append(FileResult(name, same))
+                else:
+                    [document] = await ingestion.add(principal, kb, [file], wait, origin)
+                    results.append(FileResult(name, document, changed=True))
+            except (InvalidInput, Conflict) as error:
+                results.append(FileResult(name, error=error))
+        return results
 
     async def sync(self, root: Path, must_list: bool = False) -> tuple[list[str], dict[str, str]]:
         """Make the bases follow `root/<kb>/`, or the bucket. Gives their documents' ids, and why others were skipped.
@@ -309,7 +331,8 @@ class Folders:
         return len(await self._missing.delete(gone))
 
     async def _listing(self, root: Path) -> Listing:
-        return await (self.bucket.listing() if self.bucket else asyncio.to_thread(list_folder, root))
+        listing = await (self.bucket.listing() if self.bucket else asyncio.to_thread(list_folder, root))
+        return await with_archives_opened(listing, self._max_bytes)
 
     async def _guard_new_bases(self, listing: Listing, stored: Stored) -> None:
         """Before any of its files can be found, a new base gets the restrictions that may be meant for it."""

@@ -22,7 +22,7 @@ from mishu.capabilities.knowledge import (
     Upload,
     Version,
 )
-from mishu.core import Conflict, InvalidInput, Name, Value, describe_errors, storable, validate_arguments
+from mishu.core import InvalidInput, Name, Value, describe_errors, storable, validate_arguments
 from mishu.server.admission import check_nesting
 from mishu.server.dependencies import (
     Acting,
@@ -132,7 +132,10 @@ async def list_bases(knowledge: KnowledgeDep, asker: CurrentUser) -> BaseList:
 async def add_documents(
     kb: str, request: Request, ctx: CurrentRequest, knowledge: KnowledgeDep, limits: LimitsDep
 ) -> Added:
-    """Add files or texts. A name that exists gets a new version, which keeps its roles unless given others."""
+    """Add files or texts. A name that exists gets a new version, which keeps its roles unless given others.
+
+    Each file in a .zip becomes a document of its own.
+    """
     if misplaced := [name for name in request.query_params if name.lower().startswith(("role", "users"))]:
         raise InvalidInput(f"{storable(misplaced[0][:80])}: send the readers in the body, and not in the address.")
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
@@ -177,16 +180,17 @@ async def _add_files(
             )
             for file in files
         ]
-    principal, ingestion = await ctx.act_for(fields.user_id), knowledge.ingestion
-    documents, failed = [], []
-    for upload in uploads:
-        try:
-            documents += await ingestion.add(principal, kb, [upload], fields.wait, Origin(ctx.id, blank_readers=blank))
-        except (InvalidInput, Conflict) as error:
-            failed.append(FailedFile(name=upload.name, error=error_body(error).error))
-            if len(failed) == len(uploads):
-                raise type(error)(" ".join(file.error.message for file in failed)) from None
-    return Added(documents=documents, failed=failed)
+    principal, origin = await ctx.act_for(fields.user_id), Origin(ctx.id, blank_readers=blank)
+    results = [
+        one
+        for upload in uploads
+        for one in await knowledge.folders.add_upload(principal, kb, upload, fields.wait, origin)
+    ]
+    errors = [(one.name, one.error) for one in results if one.error]
+    failed = [FailedFile(name=storable(name), error=error_body(error).error) for name, error in errors]
+    if len(failed) == len(results):
+        raise type(errors[-1][1])(" ".join(file.error.message for file in failed[:20]))
+    return Added(documents=[one.document for one in results if one.document], failed=failed)
 
 
 def _names(field: str, values: list[UploadFile | str]) -> list[Any] | None:

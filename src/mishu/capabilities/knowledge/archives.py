@@ -1,0 +1,80 @@
+"""A .zip file as a folder: each file in it is a document, named as in `policies.zip/hr/leave.docx`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
+from functools import partial
+
+from mishu.capabilities.knowledge.listings import ListedFile, Listing
+from mishu.capabilities.knowledge.types import Upload
+from mishu.core import InvalidInput, MishuError, NotFound, TooLarge, Unavailable, validate_arguments
+from mishu.documents import ArchivedFile, is_archive, unpack
+
+
+async def uploads_in(upload: Upload, max_bytes: int) -> AsyncIterator[tuple[str, Upload | MishuError]]:
+    """The upload itself or, of an archive, each file with the same options. Each comes with its name."""
+    if not is_archive(upload.name):
+        yield upload.name, upload
+        return
+    try:
+        files = await asyncio.to_thread(unpack, upload.name, upload.data)
+    except InvalidInput as refusal:
+        yield upload.name, refusal
+        return
+    options = upload.model_dump(exclude={"name", "data"})
+    while file := await asyncio.to_thread(next, files, None):
+        name = f"{upload.name}/{file.path}"
+        try:
+            yield name, validate_arguments(Upload, name=name, data=_content(file, max_bytes), **options)
+        except InvalidInput as refusal:
+            yield name, refusal
+
+
+async def with_archives_opened(listing: Listing, max_bytes: int) -> Listing:
+    """An archive that cannot be opened is like a folder that cannot be listed, so its documents stay."""
+    files, cursor = list[ListedFile](), _Cursor()
+    for file in listing.files:
+        if not is_archive(file.name):
+            files.append(file)
+            continue
+        try:
+            paths = await asyncio.to_thread(_paths_in, file.name, await file.read(max_bytes))
+        except (InvalidInput, NotFound, Unavailable) as error:
+            listing.unlisted[f"{file.kb}/{file.name}/"] = str(error)
+        else:
+            files += [replace(file, name=f"{file.name}/{one}", read=partial(cursor.read, file, one)) for one in paths]
+    return replace(listing, files=files)
+
+
+class _Cursor:
+    """Files that are read in their order cost one pass over their archive, and one archive is held at a time."""
+
+    def __init__(self) -> None:
+        self._archive: ListedFile | None = None
+        self._rest: Iterator[ArchivedFile] = iter(())
+        self._last: ArchivedFile | None = None
+
+    async def read(self, archive: ListedFile, path: str, max_bytes: int) -> bytes:
+        if archive is not self._archive or not await asyncio.to_thread(self._seek, path):
+            rest = await asyncio.to_thread(unpack, archive.name, await archive.read(max_bytes))
+            self._archive, self._rest, self._last = archive, rest, None
+        if not (file := await asyncio.to_thread(self._seek, path)):
+            raise NotFound(f"'{path}' has just gone from '{archive.name}'.")
+        return _content(file, max_bytes)
+
+    def _seek(self, path: str) -> ArchivedFile | None:
+        if not self._last or self._last.path != path:
+            self._last = next((file for file in self._rest if file.path == path), None)
+        return self._last
+
+
+def _paths_in(name: str, data: bytes) -> list[str]:
+    return [file.path for file in unpack(name, data)]
+
+
+def _content(file: ArchivedFile, max_bytes: int) -> bytes:
+    if file.problem:
+        raise file.problem
+    if len(file.data) > max_bytes:
+        raise TooLarge(f"'{file.path}' is over {max_bytes / 2**20:g} MB. Split it, or raise `limits.max_upload_mb`.")
+    return file.data
