@@ -22,8 +22,8 @@ _MAX_LOGO_LENGTH = 60
 class EmbeddedPicture(Block):
     """An image block whose `text` is its caption or description, if it has one."""
 
-    data: bytes = Field(b"", exclude=True, repr=False)
-    crop: Box = Field((0, 0, 0, 0), exclude=True)
+    data: bytes = Field(default=b"", exclude=True, repr=False)
+    crop: Box = Field(default=(0, 0, 0, 0), exclude=True)
     """The share of the picture that is cut off at the left, top, right and bottom."""
 
 
@@ -55,8 +55,9 @@ def with_pictures_read(blocks: list[Block]) -> list[Block]:
             is_logo = counts[block.data, block.crop] > 1 and len(text) <= _MAX_LOGO_LENGTH and not _has_figures(text)
             if is_logo or sum(map(str.isalnum, text)) < _MIN_LETTERS:
                 text, parts = "", []
+            text = f"{block.text}\n{text}".strip()
             doubts = [doubt for part in parts for doubt in part.doubts]
-            block = Block(**block.model_dump() | {"text": f"{block.text}\n{text}".strip(), "doubts": doubts})
+            block = Block.model_validate(block.model_dump() | {"text": text, "doubts": doubts})
         read.append(block)
     if unread:
         read.append(paragraph(f"Only the largest pictures in this file were read; {unread} more were not."))

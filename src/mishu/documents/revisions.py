@@ -4,7 +4,7 @@ import re
 
 from mishu.documents.blocks import UNSPACED, Block, paragraph
 
-STRUCK = "\x01"
+STRUCK = "\x1f"  # Python counts it as white space.
 """A reader puts this where it left text out, and calls `closed_up` on the whole paragraph or cell."""
 
 _GAP = re.compile(f"(?:(?<! ) +)?{STRUCK}[ {STRUCK}]*")

@@ -86,7 +86,7 @@ def _family(font: str | None) -> str | None:
 
 @lru_cache
 def _translation(family: str) -> dict[int, str]:
-    translation = {}
+    translation: dict[int, str] = {}
     for code in range(32, 256):
         typed = bytes([code]).decode("cp1252", "ignore") or chr(code)
         translation |= dict.fromkeys((code, ord(typed), _PRIVATE_USE + code), _FONTS[family].get(code, " "))

@@ -1,6 +1,7 @@
 """Tables: from cells to a full grid, and from a grid to lines that each make sense alone."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
@@ -22,7 +23,22 @@ _FIELD_NAME = re.compile(
     r" ?(?:[(（].{1,10}[)）])?[:：]?$",
     re.IGNORECASE,
 )
+# These also end ordinary values, as in "Head office", so they count only alone and only as labels.
+_LABEL = re.compile(
+    r"(?:公司|项目|客户|供应商|籍贯|民族|学历|专业|毕业院校|住址|城市|[甲乙]方|政治面貌|出生年月|开户行|.{0,4}(?:原因|用途|预算|号码?|方式)"
+    r"|applicant|employee|office|team|company|supplier|vendor|customer|client|project|reason|purpose|total|approver"
+    r"|currency|grade|city|country|contact|budget|period|tel|mobile|gender|nationality|signature|reference|bank|account"
+    r"|branch|destination|cost cent(?:re|er)|\w+ (?:number|no\.?|code|by))[:：]?",
+    re.IGNORECASE,
+)
+_DASH = re.compile(r"[-–—－/]{1,3}|n/?a", re.IGNORECASE)
+_KINDS = re.compile(
+    r"(?P<date>\d{4}[-/.年]\d\d?[-/.月]\d\d?日?(?:[ T][\d:]+)?|\d\d?[-/.]\d\d?[-/.]\d{4})|(?P<year>(?:19|20)\d\d)"
+    r"|(?P<time>\d\d?:\d\d(?::\d\d)?)|(?P<mail>[^\s@]+@[^\s@]+)|(?P<link>https?://\S+)|(?P<tick>[☑☐☒✓✗√×]|TRUE|FALSE)"
+    r"|(?P<phone>\+?\d{2,4}(?:[- ]\d{3,8}){1,3})|(?P<code>[A-Z]{1,5}-?)\d[\d-]*"
+)
 _MAX_HEADER_ROWS = 4
+_SAMPLE_ROWS = 30
 
 
 def is_figure(cell: str) -> bool:
@@ -32,6 +48,42 @@ def is_figure(cell: str) -> bool:
 
 def is_field_name(cell: str) -> bool:
     return len(cell) < 40 and bool(_FIELD_NAME.search(cell))
+
+
+def is_dash(cell: str) -> bool:
+    """Whether a cell only says that it has no value."""
+    return bool(_DASH.fullmatch(cell))
+
+
+def kind_of(cell: str) -> str:
+    """The kind of value in a cell, such as `date` or `figure`, or "" for words. A code's kind is its letters."""
+    if len(cell) < 200 and (found := _KINDS.fullmatch(cell)):
+        return found["code"] or found.lastgroup or ""
+    return "figure" if is_figure(cell) else ""
+
+
+def without_spacers(rows: Grid) -> Grid:
+    """Without the columns that only hold others apart. The empty column of a blank form is not one."""
+    width = len(rows[0]) if rows else 0
+    if any(len(row) != width for row in rows):
+        return rows
+    spacers = {at for at in range(width) if _is_spacer(rows, at)}
+    if len(spacers) in (0, width) or (
+        width % 2 == 0 and all(at % 2 for at in spacers) and _may_be_blank(rows, spacers)
+    ):
+        return rows
+    return [[cell for at, cell in enumerate(row) if at not in spacers] for row in rows]
+
+
+def _is_spacer(rows: Grid, at: int) -> bool:
+    def is_crossed(row: list[str]) -> bool:
+        return 0 < at < len(row) - 1 and row[at - 1] == row[at] == row[at + 1] and not is_figure(row[at])
+
+    return all(not row[at] or is_crossed(row) for row in rows) and not all(row[at] for row in rows)
+
+
+def _may_be_blank(rows: Grid, empty: set[int]) -> bool:
+    return 2 * len(empty) == len(rows[0]) or holds_labels(rows)
 
 
 def is_banner(row: list[str]) -> bool:
@@ -48,8 +100,13 @@ def count_titles(rows: Grid) -> int:
 
 def count_header_rows(rows: Grid) -> int:
     """How many rows, titles included, stand above the values. None do in a table of labels and values."""
+    rows = without_spacers(rows)
     first = count_titles(rows)
-    if len(rows) - first < 2 or holds_labels(rows[first:]) or _holds_values(rows[first]):
+    if len(rows) - first > 2 and titles_labels(rows[first], rows[first + 1 :]):
+        return first + 1
+    if len(rows) - first < 2 or holds_labels(rows[first:]):
+        return 0
+    if _holds_values(rows[first], rows[first + 1 : first + _SAMPLE_ROWS]):
         return 0
     end = first + 1
     while end < min(len(rows) - 1, first + _MAX_HEADER_ROWS) and _subdivides(rows[end - 1], rows[end]):
@@ -59,6 +116,7 @@ def count_header_rows(rows: Grid) -> int:
 
 def count_distinct_header_rows(rows: Grid) -> int:
     """As `count_header_rows`, checked against the whole body. A form has none, and names do not recur as values."""
+    rows = without_spacers(rows)
     count, first = count_header_rows(rows), count_titles(rows)
     if count and _is_form(rows[first], rows[first + 1 :]):
         return 0
@@ -82,8 +140,28 @@ def holds_labels(rows: Grid) -> bool:
         return True
     if not rows[0][0] or any(map(_FIELD_NAME.search, rows[0][1::2])):
         return False
-    below = [cell for row in rows[1:] for cell in row[::2]]
-    return 2 * sum(bool(_FIELD_NAME.search(cell)) for cell in below) >= len(below)
+    # One of two blocks side by side may be the shorter.
+    below = [cell for row in rows[1:] for cell in row[::2] if cell or len(row) == 2]
+    if 2 * sum(bool(_FIELD_NAME.search(cell) or _LABEL.fullmatch(cell)) for cell in below) >= len(below):
+        return bool(below) or len(rows) == 1
+    return len(set(labels)) == len(labels) and not any(map(kind_of, labels)) and _mixes_kinds(rows[:_SAMPLE_ROWS])
+
+
+def _mixes_kinds(rows: Grid) -> bool:
+    """Under a header, a column holds one kind of value. Beside labels, it holds a name, a date and an amount."""
+    columns = [[kind_of(row[at]) for row in rows if row[at:] and row[at]] for at in range(1, len(rows[0]), 2)]
+    starts_with_value = any(kind_of(cell) in ("figure", "date", "mail", "phone") for cell in rows[0][1::2])
+    if starts_with_value and any(len(set(kinds)) > 1 and len(set(kinds[1:])) > (len(kinds) > 2) for kinds in columns):
+        return True
+    return all(len(set(kinds[1:])) > 1 for kinds in columns) and any(len(set(kinds[1:])) > 2 for kinds in columns)
+
+
+def titles_labels(row: list[str], body: Grid) -> bool:
+    """Whether a row only gives a title to each of several blocks of labels and values that stand side by side."""
+    if len(row) < 4 or len(row) % 2 or len(set(row[::2])) < 2:
+        return False
+    is_titles = all(0 < len(title) < 40 and beside in (title, "") for title, beside in zip(row[::2], row[1::2], strict=True))
+    return is_titles and all(len(other) == len(row) for other in body) and holds_labels(body)
 
 
 def restarts(rows: Grid, index: int, header: list[str]) -> bool:
@@ -109,11 +187,34 @@ def _is_words(cell: str) -> bool:
     return len(cell) > 1 and not is_figure(cell)
 
 
-def _holds_values(row: list[str]) -> bool:
+def _holds_values(row: list[str], below: Grid) -> bool:
+    """Whether the first row is like the rows below it, rather than their header."""
+    if not row[0]:
+        return False
     figures = [cell for cell in row if is_figure(cell)]
-    counts_up = len(figures) > 1 and all(a.isdecimal() and b == str(int(a) + 1) for a, b in pairwise(figures))
-    is_blank_form = len(row) > 3 and 3 * row.count("") > len(row)
-    return bool(row[0]) and (is_blank_form or (3 * len(figures) >= len(row) and not counts_up))
+    if len(figures) > 1 and all(a.isdecimal() and b == str(int(a) + 1) for a, b in pairwise(figures)):
+        return _is_blank_form(row)  # numbered columns
+    below = [other for other in below if other != row and len(other) == len(row) and not is_banner(other)]
+    may_recur = not _merges(row) and not any(is_field_name(cell) or _LABEL.fullmatch(cell) for cell in row)
+    alike = unlike = dates = 0
+    for at, cell in enumerate(row):
+        column = [other[at] for other in below if other[at] and not is_dash(other[at])]
+        usual, count = next(iter(Counter(map(kind_of, column)).most_common(1)), ("", 0))
+        if not cell or not count:
+            continue
+        if not usual:
+            # The first of them could be the lower half of a merged header.
+            alike += may_recur and cell in column[1:]
+        elif kind_of(cell) == usual or is_dash(cell):
+            alike += 1
+        elif kind_of(cell) != "year":
+            unlike += 1
+            dates += kind_of(cell) == "date" and is_figure(cell)
+    return alike > unlike or _is_blank_form(row) or 3 * (len(figures) - dates) >= len(row)
+
+
+def _is_blank_form(row: list[str]) -> bool:
+    return len(row) > 3 and 3 * row.count("") > len(row)
 
 
 def _merges(row: list[str]) -> list[int]:
@@ -177,6 +278,7 @@ def table(
 
 def row_lines(rows: Grid, header_rows: int) -> Iterator[tuple[int, str]]:
     """The index and the text of each row that says something."""
+    rows = without_spacers(rows)
     header_rows = header_rows if any(map(any, rows[header_rows:])) else 0
     titles = count_titles(rows[:header_rows])
     yield from ((index, rows[index][0]) for index in range(titles) if any(rows[index]))
@@ -190,6 +292,9 @@ def row_lines(rows: Grid, header_rows: int) -> Iterator[tuple[int, str]]:
 
 def _lines_under_header(rows: Grid, start: int, body: int, end: int) -> Iterator[tuple[int, str]]:
     names = ["/".join(dict.fromkeys(filter(None, column))) for column in zip_longest(*rows[start:body])]
+    if body == start + 1 and titles_labels(names, rows[body:end]):
+        yield from _lines_of_blocks(names, rows[body:end], body)
+        return
     if any(len(name) > MAX_HEADING_LENGTH for name in names):
         names, body = [], start
     used = {at for row in rows[body:end] if not is_banner(row) for at, cell in enumerate(row) if cell}
@@ -207,6 +312,14 @@ def _lines_under_header(rows: Grid, start: int, body: int, end: int) -> Iterator
             yield index, _joined(map(_labelled, row[::2], row[1::2]) if in_pair else row)
 
 
+def _lines_of_blocks(titles: list[str], rows: Grid, start: int) -> Iterator[tuple[int, str]]:
+    """Blocks of labels and values that stand side by side, each under its title."""
+    for at, title in zip(range(0, len(titles), 2), titles[::2], strict=True):
+        filled = [(index, row[at], row[at + 1]) for index, row in enumerate(rows, start) if any(row[at : at + 2])]
+        for index, label, value in filled or [(start - 1, "", "")]:
+            yield index, _labelled(f"{title}/{label}" if label and label != value else title, value)
+
+
 def _named(names: list[str], row: list[str]) -> Iterator[str]:
     """A long text across several columns is said once, after all their names."""
     for value, run in groupby(zip_longest(names, row, fillvalue=""), key=lambda pair: pair[1]):
@@ -221,9 +334,9 @@ def _labelled(label: str, value: str) -> str:
 
 
 def _joined(parts: Iterable[str]) -> str:
-    """A merged cell is said once. Equal figures side by side are more likely to be separate cells."""
+    """A merged cell is said once. Equal values side by side are more likely to be separate cells."""
     runs = groupby(filter(None, parts))
-    return "; ".join(said for part, run in runs for said in (list(run) if is_figure(part) else [part]))
+    return "; ".join(said for part, run in runs for said in (list(run) if kind_of(part) or is_dash(part) else [part]))
 
 
 def _check_size(cells: int) -> None:

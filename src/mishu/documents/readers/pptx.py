@@ -1,11 +1,15 @@
-"""PowerPoint files. A slide is a page: its title, its shapes from the top down, then the speaker's notes."""
+"""PowerPoint files. A slide is a page: its title, its shapes from the top down, then its notes and comments."""
 
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
 
 from mishu.core import TooLarge, UnreadableFile
 from mishu.documents.blocks import MAX_PAGES, Block, Box, paragraph
-from mishu.documents.readers.office import DrawingShape, Package, shapes
+from mishu.documents.readers.drawings import DrawingShape, body_text, placeholder_keys, shapes
+from mishu.documents.readers.office import Package
+from mishu.documents.revisions import comment
 
 _TITLES = ("title", "ctrTitle")
 _RUNNING = ("sldNum", "dt", "ftr", "hdr", "sldImg")
@@ -21,12 +25,9 @@ def read(data: bytes) -> list[Block]:
     if len(slides := presentation.findall("sldIdLst/sldId")) > MAX_PAGES:
         raise TooLarge(f"it has more than {MAX_PAGES:,} slides; split it into smaller files")
 
-    @cache
-    def places(layout: str) -> dict[str, Box]:
-        """Where a layout, or else its master, puts each placeholder."""
-        found = (shape for path in (package.related(layout, "slideMaster"), layout) for shape in shapes(package, path))
-        return {key: shape.box for shape in found if shape.box for key in _keys(shape)}
-
+    layout_at = cache(lambda path: _layout(package, path))
+    people = (person for kind in ("commentAuthors", "authors") for person in package.part(package.related(main, kind)))
+    authors = {person.get("id"): person.get("name", "") for person in people}
     targets = package.targets(main)
     blocks: list[Block] = []
     for page, entry in enumerate(slides, 1):
@@ -34,31 +35,76 @@ def read(data: bytes) -> list[Block]:
         if (slide := package.part(path)).tag == "missing":
             raise ValueError(f"{path} is missing")
         if slide.get("show") not in ("0", "false"):
-            found = _slide(package, path, places(package.related(path, "slideLayout")))
+            found = list(_slide(package, path, layout_at(package.related(path, "slideLayout"))))
+            found += _comments(package.part(package.related(path, "comments")), authors)
             blocks += [block.model_copy(update={"page": page}) for block in found]
     return blocks
 
 
-def _slide(package: Package, path: str, places: dict[str, Box]) -> Iterator[Block]:
-    placed = [
-        shape._replace(box=shape.box or next((places[key] for key in _keys(shape) if key in places), None))
-        for shape in _content(package, path)
-    ]
-    ordered = _in_order([shape for shape in placed if _kind(shape) not in _TITLES])
-    ordered = [shape for shape in placed if _kind(shape) in _TITLES] + ordered
+class _Layout(NamedTuple):
+    """What a layout, or else its master, gives each placeholder."""
+
+    places: dict[str, Box]
+    styles: dict[str, list[Element]]
+
+
+def _layout(package: Package, path: str) -> _Layout:
+    layout = _Layout({}, {})
+    for source in (package.related(path, "slideMaster"), path):
+        for shape in shapes(package, source):
+            keys = placeholder_keys(shape.placeholder)
+            above = layout.styles.get(keys[-1], [])[:1] if keys else []
+            layout.places.update(dict.fromkeys(keys, shape.box) if shape.box else {})
+            layout.styles.update(dict.fromkeys(keys, above if shape.list_style is None else [shape.list_style, *above]))
+    return layout
+
+
+def _slide(package: Package, path: str, layout: _Layout) -> Iterator[Block]:
+    placed = []
+    for shape in _content(shapes(package, path, inherited=layout.styles)):
+        places = (layout.places.get(key) for key in placeholder_keys(shape.placeholder))
+        placed.append(shape._replace(box=shape.box or next(filter(None, places), None)))
+    worded = [shape for shape in placed if shape.blocks[0].text]
+    ordered = _in_order([shape for shape in worded if _kind(shape) not in _TITLES])
+    ordered = [shape for shape in worded if _kind(shape) in _TITLES] + ordered
+    # A bare picture is often a background, which would hide the columns that lie over it.
+    ordered = _with_pictures(ordered, [shape for shape in placed if not shape.blocks[0].text])
     for index, shape in enumerate(ordered):
         first = shape.blocks[0]
         is_short = first.type == "text" and len(first.text) <= _MAX_GUESSED_TITLE and "\n" not in first.text
-        if index == 0 and (_kind(shape) in _TITLES or is_short):
+        if index == 0 and first.text and (_kind(shape) in _TITLES or is_short):
             yield paragraph(first.text, 1, bbox=shape.box)
         else:
             yield from (block.model_copy(update={"bbox": shape.box}) for block in shape.blocks)
-    for shape in _content(package, package.related(path, "notesSlide")):
+    for shape in _content(shapes(package, package.related(path, "notesSlide"))):
         yield from shape.blocks
 
 
-def _content(package: Package, path: str) -> list[DrawingShape]:
-    return [shape for shape in shapes(package, path) if shape.blocks and _kind(shape) not in _RUNNING]
+def _with_pictures(ordered: list[DrawingShape], pictures: list[DrawingShape]) -> list[DrawingShape]:
+    """Each picture goes before the first shape that starts lower, but never before the title."""
+    waiting = sorted(pictures, key=_top, reverse=True)
+    merged = ordered[:1]
+    for shape in ordered[1:]:
+        while waiting and _top(waiting[-1]) < _top(shape):
+            merged.append(waiting.pop())
+        merged.append(shape)
+    return merged + waiting[::-1]
+
+
+def _top(shape: DrawingShape) -> float:
+    return shape.box[1] if shape.box else float("inf")
+
+
+def _comments(part: Element, authors: dict[str | None, str]) -> Iterator[Block]:
+    """PowerPoint has kept a comment's text in two ways, of which only the newer has replies."""
+    for entry in part.iter():
+        if entry.tag in ("cm", "reply"):
+            text = entry.findtext("text") or "\n".join(map(body_text, entry.iterfind("txBody")))
+            yield comment(text, authors.get(entry.get("authorId"), ""))
+
+
+def _content(found: Iterator[DrawingShape]) -> list[DrawingShape]:
+    return [shape for shape in found if shape.blocks and _kind(shape) not in _RUNNING]
 
 
 def _in_order(found: list[DrawingShape]) -> list[DrawingShape]:
@@ -98,10 +144,3 @@ def _cards(bands: list[list[tuple[Box, DrawingShape]]]) -> list[list[tuple[Box, 
 
 def _kind(shape: DrawingShape) -> str | None:
     return None if shape.placeholder is None else shape.placeholder.get("type", "body")
-
-
-def _keys(shape: DrawingShape) -> list[str]:
-    """What a placeholder is matched by: its number, then its kind."""
-    if shape.placeholder is None:
-        return []
-    return [key for key in (shape.placeholder.get("idx"), _kind(shape)) if key]
