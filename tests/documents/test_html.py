@@ -75,3 +75,102 @@ def test_nesting_deeper_than_python_recurses_is_read():
 def test_markup_that_multiplies_the_work_is_refused(markup):
     with pytest.raises(TooLarge):
         texts(markup)
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        "<s>400</s>",
+        "<strike><b>400</b></strike>",
+        '<span style="TEXT-DECORATION: underline line-through">400</span>',
+        "<style>/* was */ .x, p > .was {color: red; text-decoration-line: line-through}</style><i class=was>400</i>",
+        "<style>.gone {display: none !important}</style><i class=gone>400 </i>",
+        '<i style="visibility:hidden">400</i>',
+    ],
+)
+def test_struck_and_hidden_text_is_left_out(old):
+    assert texts(f"<p>Up to {old}550") == ["Up to 550"]
+
+
+def test_struck_text_keeps_its_neighbours_apart():
+    assert texts("<p>10<s>-</s>20<p>上限<del>400</del>550元<p>4<del>0</del><ins>5</ins>0") == [
+        "10 20",
+        "上限550元",
+        "450",
+    ]
+
+
+def test_what_a_click_or_a_wider_screen_shows_is_read():
+    style = ".a, .answer, .b {display: none} .a.open {display: block} @media (min-width: 9em) {.wide {display: block}}"
+    style += "@media print {p {display: none}}"
+    assert texts(f"<style>{style}</style><p class=a>1<p class=answer>2<p class='b wide'>3<p class=b>4") == list("123")
+
+
+def test_struck_cells_keep_their_columns():
+    page = """<table><tr><th>City<th>Old<th>Cap<tr><td>Leeds<td style="text-decoration:line-through">80<td>90
+        <tr style="text-decoration:line-through"><td>York<td>1<td>2<tr><td>Hull<td>60<td>70</table>"""
+    assert texts(page) == ["City: Leeds; Cap: 90\nCity: Hull; Old: 60; Cap: 70"]
+
+
+def test_a_form_gives_its_values():
+    page = """<p>Amount<input value=2375><input type=hidden value=token><input type=password value=secret>
+        <p>Office<select><option>Leeds<option selected>Derby</select><select><option value="">Choose</select>
+        <p><input type=checkbox checked style="display:none">Sick<input type=radio>Other<input placeholder=Why>
+        <p>Reason<textarea>Flu</textarea><input type=submit value=Send>"""
+    assert texts(page) == ["Amount 2375", "Office Derby", "☑ Sick ☐ Other", "Reason Flu"]
+
+
+def test_symbol_fonts_are_drawn():
+    page = """<font face="Wingdings 2">R<span style="font-family:Arial">Rest</span></font>
+        <span style='font-family:"Symbol",serif'>£</span>5"""
+    assert texts(page) == ["☑Rest ≤5"]
+
+
+def test_a_watermark_is_left_out_but_not_the_content_under_it():
+    page = "<div class=has-watermark><div class=watermark><b>DRAFT</b><b>DRAFT</b></div><h1>Travel</h1>Words.</div>"
+    assert texts(page) == ["Travel", "Words."]
+
+
+@pytest.mark.parametrize(
+    ("rows", "last"),
+    [
+        ("<tr><th>City<th>Cap<tr><th colspan=2>North<tr><td>Leeds<td>90", "City: Leeds; Cap: 90"),
+        ("<tr><td><th>Cap<tr><th>Leeds<td>90", "Leeds; Cap: 90"),
+        ("<tr><th>Mon<td>Ann<td>Leeds<tr><th>Tue<td>Bo<td>York", "Tue; Bo; York"),
+        ("<tr><th>Year<td>2025<td>2026<tr><th>Sales<td>1<td>2", "Year: Sales; 2025: 1; 2026: 2"),
+        ("<tr><th>Host<td>Ann<th>Guest<td>Bo<tr><th>From<td>Leeds<th>To<td>York", "To: York"),
+    ],
+)
+def test_header_cells_beside_rows_name_no_columns(rows, last):
+    assert texts(f"<table>{rows}</table>")[0].splitlines()[-1] == last
+
+
+@pytest.mark.parametrize(
+    ("head", "shown"),
+    [
+        ('<base href="https://example.com/hr/">', "here (https://example.com/hr/form)"),
+        ('<link rel=canonical href="https://example.com/hr/leave">', "here (https://example.com/hr/form)"),
+        ("<!-- saved from url=(0028)https://example.com/hr/leave -->", "here (https://example.com/hr/form)"),
+        ("", "here"),
+    ],
+)
+def test_a_relative_link_is_resolved_where_the_page_names_its_address(head, shown):
+    page = f'{head}<p>Apply <a href="form"><b>here</b></a>, <a href="#top">now</a>.'
+    assert texts(page) == [f"Apply {shown}, now."]
+
+
+def test_a_list_of_links_keeps_its_addresses_unless_it_is_a_menu():
+    links = "<ul>" + "".join(f'<li><a href="https://example.com/{n}">Page {n}</a>' for n in range(4)) + "</ul>"
+    found = texts(f"<div>{links}</div><h1>Forms</h1>{links}")
+    assert (found[0], found[-1]) == ("- Page 0", "- Page 3 (https://example.com/3)")
+
+
+def test_the_cross_references_of_a_wiki_lose_their_addresses():
+    links = "".join(f'<a href="/wiki/Duck_{n}">duck {n}</a> and ' for n in range(60))
+    (text,) = texts(f'<base href="https://example.com"><p>{links}<a href="/apply">this form</a>')
+    assert text.count("https://") == 1
+    assert text.endswith("this form (https://example.com/apply)")
+
+
+def test_a_link_in_a_heading_is_given_under_it():
+    assert texts('<h2><a href="https://example.com/a">Leave</a></h2>') == ["Leave", "Leave (https://example.com/a)"]

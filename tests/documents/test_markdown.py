@@ -35,3 +35,24 @@ def test_display_maths_is_a_formula():
 
 def test_deep_quoting_loses_nothing():
     assert read(">" * 5000 + " words")[0][1].endswith("words")
+
+
+def test_struck_text_is_left_out_everywhere_but_in_code():
+    source = "# Cap ~~2025~~\n\nIs ~~400~~550 <del>or 1</del> `~~a~~`\n\n- ~~Gone~~\n- Run\n  ```\n  ~~b~~\n  ```"
+    assert [text for _, text in read(source)] == ["Cap", "Is 550 `~~a~~`", "- Run\n  ```\n  ~~b~~\n  ```"]
+    assert read("|City|Cap|\n|-|-|\n|Leeds|~~400~~550|") == [("table", "City: Leeds; Cap: 550")]
+
+
+def test_a_task_list_has_tick_boxes():
+    assert read("- [x] Sick\n- [ ] Other") == [("text", "- ☑ Sick\n- ☐ Other")]
+
+
+def test_a_table_with_an_empty_header_has_none():
+    assert read("| | | |\n|-|-|-|\n|Ann|Sales|Leeds|\n|Bo|Legal|York|") == [
+        ("table", "Ann; Sales; Leeds\nBo; Legal; York")
+    ]
+
+
+def test_a_link_by_reference_keeps_its_address_in_a_table():
+    source = "|Form|Link|\n|-|-|\n|Leave|[here][f]|\n\n[f]: https://example.com/form"
+    assert read(source)[0] == ("table", "Form: Leave; Link: here (https://example.com/form)")

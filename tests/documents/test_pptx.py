@@ -8,6 +8,7 @@ from pptx.enum.chart import XL_CHART_TYPE
 from pptx.util import Pt
 
 from mishu.documents import parse
+from tests.documents.workbooks import added as with_part
 from tests.documents.workbooks import saved
 
 
@@ -81,3 +82,57 @@ def test_a_picture_gives_its_description_but_not_its_file_name(deck):
     shapes.add_picture(file, *box(50, 200))
     shapes.add_picture(file, *box(50, 300)).element.nvPicPr.cNvPr.set("descr", "审批流程图")
     assert [(block.type, block.text) for block in read(deck)[1:]] == [("image", "审批流程图")]
+
+
+def write(frame, *texts):
+    runs = [frame.paragraphs[0].add_run() for _ in texts]
+    for run, text in zip(runs, texts, strict=True):
+        run.text = text
+    return runs
+
+
+def test_struck_runs_go_and_symbols_and_links_are_kept(deck):
+    frame = slide(deck, "Caps").shapes.add_textbox(*box(50, 200)).text_frame
+    tick, old, _, first, second = write(frame, "þ", "400", "550 ", "apply ", "here")
+    tick.font.name = "Wingdings"
+    old.font._element.set("strike", "dblStrike")
+    first.hyperlink.address = second.hyperlink.address = "https://example.com/form"
+    assert read(deck)[1].text == "☑550 apply here (https://example.com/form)"
+
+
+def test_a_placeholder_is_struck_by_its_layout(deck):
+    styles = deck.slide_layouts[1].placeholders[1].element.txBody[1]
+    level = styles.makeelement(styles.tag.replace("lstStyle", "lvl1pPr"))
+    level.append(styles.makeelement(styles.tag.replace("lstStyle", "defRPr"), strike="sngStrike"))
+    styles.append(level)
+    _, new = write(slide(deck, "Caps", layout=1).placeholders[1].text_frame, "400", "550")
+    new.font._element.set("strike", "noStrike")
+    assert [block.text for block in read(deck)] == ["Caps", "550"]
+
+
+def test_large_slanted_text_is_a_watermark(deck):
+    shapes = slide(deck, "Caps").shapes
+    for text, size, rotation in [("DRAFT", 60, -45), ("New", 14, 30), ("Axis", 60, 270)]:
+        shape = shapes.add_textbox(*box(50, 200))
+        shape.rotation, write(shape.text_frame, text)[0].font.size = rotation, Pt(size)
+    assert [block.text for block in read(deck)] == ["Caps", "New", "Axis"]
+
+
+@pytest.mark.parametrize(
+    ("people", "comment"),
+    [
+        ("commentAuthors", '<p:cm authorId="1"><p:text>Now 610</p:text></p:cm>'),
+        (
+            "authors",
+            '<cm><replyLst><reply authorId="1"><txBody><p><r><t>Now 610</t></r></p></txBody></reply></replyLst></cm>',
+        ),
+    ],
+)
+def test_comments_follow_their_slide(deck, people, comment):
+    slide(deck, "Caps")
+    data = with_part(saved(deck), "ppt/slides/slide1.xml", "comments", f"<cmLst>{comment}</cmLst>")
+    data = with_part(data, "ppt/presentation.xml", people, '<all><author id="1" name="Ann"/></all>')
+    assert [(block.page, block.text) for block in parse("a.pptx", data)] == [
+        (1, "Caps"),
+        (1, "[Comment by Ann] Now 610"),
+    ]

@@ -1,12 +1,15 @@
 from datetime import date
+from io import BytesIO
 
 import openpyxl
 import pytest
+import xlsxwriter
+import xlwt
 
 from mishu.core import TooLarge, UnreadableFile
 from mishu.documents import parse, split
 from mishu.documents.readers.number_formats import displayed
-from tests.documents.workbooks import edited, saved, xls_bytes, xlsx_bytes
+from tests.documents.workbooks import added, edited, saved, xls_bytes, xlsx_bytes
 
 CAPS = [["城市", "上限"], ["杭州", 450], ["成都", 400]]
 CAP_LINES = "城市: 杭州; 上限: 450\n城市: 成都; 上限: 400"
@@ -161,3 +164,121 @@ def test_encrypted_and_damaged_files_are_refused(name):
 )
 def test_an_export_that_is_only_named_xls_is_read(data):
     assert parse("A.XLS", data)[0].text == CAP_LINES
+
+
+FORM = "https://hr.example.com/leave"
+
+
+def written(fill, rows=CAPS):
+    """An .xlsx file as XlsxWriter saves it, which is as Excel does."""
+    file = BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate(rows):
+            sheet.write_row(at, 0, row)
+        fill(sheet, book.add_format)
+    return file.getvalue()
+
+
+def text_of(data):
+    return "\n".join(block.text for block in parse("a.xlsx", data))
+
+
+def test_struck_runs_cells_and_rows_are_left_out():
+    def fill(sheet, look):
+        struck = look({"font_strikeout": True})
+        sheet.write_rich_string("B2", struck, "400", look(), "450")
+        sheet.write_row("A3", ["南京", 1], struck)
+        sheet.write_row("A4", ["苏州", 2], struck)
+        sheet.write_row("A5", CAPS[2])
+
+    assert text_of(written(fill)) == CAP_LINES
+
+
+def test_an_xls_file_loses_its_struck_text_and_draws_its_symbols():
+    book = xlwt.Workbook()
+    sheet, struck = book.add_sheet("Sheet1"), xlwt.easyxf("font: struck_out on")
+    sheet.write(0, 0, "上限")
+    sheet.write_rich_text(0, 1, [("400", struck.font), ("450", xlwt.Font())])
+    sheet.write(0, 2, 300, struck)
+    sheet.write(0, 3, "R", xlwt.easyxf("font: name Wingdings 2"))
+    assert text_of(saved(book)) == "上限 450 ☑"
+
+
+@pytest.mark.parametrize(
+    ("hide", "is_kept"),
+    [
+        (lambda sheet: None, False),
+        (lambda sheet: sheet.autofilter("A1:B4"), False),
+        (lambda sheet: (sheet.autofilter("A1:B4"), sheet.filter_column("B", "x == Sales")), True),
+        (lambda sheet: (sheet.autofilter("A1:B2"), sheet.filter_column("B", "x == Sales")), False),
+        (lambda sheet: sheet.set_row(2, options={"hidden": True, "level": 1}), True),
+    ],
+    ids=["by hand", "beside an unused filter", "by a filter", "below a filter", "in a group"],
+)
+def test_a_hidden_row_is_kept_only_if_it_is_filtered_or_folded(hide, is_kept):
+    data = written(lambda sheet, _: (sheet.set_row(2, options={"hidden": True}), hide(sheet)), PEOPLE)
+    assert text_of(data) == (PEOPLE_LINES if is_kept else PEOPLE_LINES.replace("Name: Bo; Team: Legal\n", ""))
+
+
+def test_symbols_and_check_boxes_are_drawn():
+    def fill(sheet, look):
+        sheet.write_rich_string("B2", look({"font_name": "Wingdings 2"}), "R", look(), "病假")
+        sheet.write("B3", "¨", look({"font_name": "Wingdings"}))
+        sheet.insert_checkbox("B4", True)
+
+    assert [row[1] for row in parse("a.xlsx", written(fill, PEOPLE))[0].rows] == ["Team", "☑病假", "☐", "☑"]
+
+
+def test_a_floating_check_box_is_read_in_the_row_that_it_mostly_covers():
+    box = """<xml><v:shape><v:textbox><div>Paid<br></div></v:textbox><x:ClientData ObjectType="Checkbox">
+        <x:Anchor>2, 0, 1, 18, 3, 0, 3, 1</x:Anchor><x:Checked>1</x:Checked></x:ClientData></v:shape></xml>"""
+    data = edited(xlsx_bytes(CAPS), SHEET, "</worksheet>", '<legacyDrawing r:id="vmlDrawing"/></worksheet>')
+    assert text_of(added(data, SHEET, "vmlDrawing", box)) == f"{CAP_LINES}; ☑ Paid"
+
+
+def test_notes_and_threads_follow_their_table_and_name_their_row():
+    def fill(sheet, _):
+        sheet.write_comment("B2", "Ann:\nWith breakfast", {"author": "Ann"})
+        sheet.write_comment("B3", "[Threaded comment] Your version of Excel…")
+
+    thread = '<all><threadedComment ref="B3" personId="1"><text>Too low</text></threadedComment></all>'
+    data = added(written(fill), SHEET, "threadedComment", thread)
+    data = added(data, "xl/workbook.xml", "person", '<all><person id="1" displayName="Bo"/></all>')
+    notes = "[Comment by Ann on “杭州: 450”] With breakfast\n[Comment by Bo on “成都: 400”] Too low"
+    assert text_of(data) == f"{CAP_LINES}\n{notes}"
+
+
+def test_links_keep_their_addresses():
+    def fill(sheet, _):
+        sheet.write_url("B2", f"{FORM}#top", string="Apply")
+        sheet.write_formula("B3", f'=HYPERLINK("{FORM}/"&A3,"Apply")', value="Apply")
+        sheet.write_url("B4", "internal:A1", string="Top")
+
+    links = [row[1] for row in parse("a.xlsx", written(fill, PEOPLE))[0].rows[1:]]
+    assert links == [f"Apply ({FORM}#top)", f"Apply ({FORM}/Bo)", "Top"]
+    assert texts([[f'=HYPERLINK("{FORM}","Apply")']]) == [f"Apply ({FORM})"]
+
+
+@pytest.mark.parametrize("gap", [[], [[]]])
+@pytest.mark.parametrize("above", [[], [["Regions"]]])
+@pytest.mark.parametrize("below", [[], [["Note: in thousands"]]])
+def test_row_labels_reach_across_spacers_under_an_empty_corner(above, gap, below):
+    header = ["", "", "Sales", "Costs", "", "Staff", "Sites"]
+    rows = [header, *gap, ["North", "", 5, 3, "", 12, 3], *gap, ["South", "", 6, 4, "", "-", 4]]
+    lines = "North; Sales: 5; Costs: 3; Staff: 12; Sites: 3\nSouth; Sales: 6; Costs: 4; Staff: -; Sites: 4"
+    assert lines in texts([*above, *rows, *below])
+
+
+def test_groups_with_the_same_column_names_share_the_row_labels():
+    rows = [["", "Q1", "", "", "Q2"], ["", "Plan", "Real", "", "Plan", "Real"], ["North", 1, 2, "", 3, 4]]
+    assert texts(rows, ["B1:C1", "E1:F1"]) == ["North; Q1/Plan: 1; Q1/Real: 2; Q2/Plan: 3; Q2/Real: 4"]
+
+
+@pytest.mark.parametrize("spacer", [[], [""]])
+@pytest.mark.parametrize("titles", [False, True])
+def test_two_blocks_of_labels_and_values_stay_apart(spacer, titles):
+    rows = [["Applicant", "Ann", "Bank", "HSBC"], ["Office", "Leeds", "Account", 4471], ["Grade", "P5"]]
+    rows = [["Person", "", "Payment"]] * titles + rows
+    text = "\n".join(texts([[*row[:2], *spacer, *row[2:]] for row in rows]))
+    assert all(pair in text for pair in ("Applicant: Ann", "Office: Leeds", "Bank: HSBC", "Account: 4471", "Grade: P5"))

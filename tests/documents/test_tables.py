@@ -60,3 +60,55 @@ def test_no_cell_is_lost(data, width):
     rows = data.draw(st.lists(st.lists(cells, min_size=width, max_size=width), max_size=6))
     text = table(rows).text
     assert all(cell in text for row in rows for cell in row)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["Fees|—|—|90", "Rent|10|20|30"],
+        ["Ann|Sales|Leeds|ann@example.com", "Bo|Legal|York|bo@example.com"],
+        ["E101|Ann|Sales", "E102|Bo|Legal"],
+        ["张三|财务部|杭州|2024/3/1", "李四|法务部|成都|2025/1/6"],
+        ["Ann|Sales|Leeds", "Bo|Legal|York", "Cy|Sales|Hull"],
+        ["Ann|Sales|2019", "Bo|Legal|2021"],
+    ],
+)
+def test_a_first_row_like_the_others_is_not_a_header(rows):
+    assert lines(*rows) == [row.replace("|", "; ") for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("rows", "last"),
+    [
+        (["Team|Q1|Q2", "Sales|P5|P6"], "Team: Sales; Q1: P5; Q2: P6"),
+        (["Team|2026-01-01|2026-02-01", "Sales|5|6"], "Team: Sales; 2026-01-01: 5; 2026-02-01: 6"),
+        (["Name|Paid|By", "Ann|Due|Bo", "Cy|Paid|Di"], "Name: Cy; Paid; By: Di"),
+        (
+            ["Grade|Hotel|Seat|Meals", "P5|450|Coach|35", "P9|Any|First|90"],
+            "Grade: P9; Hotel: Any; Seat: First; Meals: 90",
+        ),
+    ],
+)
+def test_a_header_that_resembles_values_is_still_one(rows, last):
+    assert lines(*rows)[-1] == last
+
+
+def test_spacer_columns_change_nothing():
+    assert lines("City||Cap||Meals", "Leeds||90||35") == ["City: Leeds; Cap: 90; Meals: 35"]
+    assert lines("Name|Ann||Age|30", "Role|Clerk||Phone|5") == ["Name: Ann; Age: 30", "Role: Clerk; Phone: 5"]
+
+
+def test_labels_are_known_by_the_mixed_values_beside_them():
+    assert lines("Traveller|Ann|Leaves|2026-03-01", "Goes to|York|Advance|900") == [
+        "Traveller: Ann; Leaves: 2026-03-01",
+        "Goes to: York; Advance: 900",
+    ]
+
+
+def test_blocks_side_by_side_keep_their_titles():
+    assert lines("Buyer|Buyer|Seller|Seller", "Name|Ann|Name|Bo", "Phone|1|Phone|2") == [
+        "Buyer/Name: Ann",
+        "Buyer/Phone: 1",
+        "Seller/Name: Bo",
+        "Seller/Phone: 2",
+    ]

@@ -44,6 +44,21 @@ def edited(data: bytes, part: str, old: str, new: str) -> bytes:
     return file.getvalue()
 
 
+def added(data: bytes, source: str, kind: str, content: str) -> bytes:
+    """The file with one more part, of a kind that the part `source` refers to by the id `kind`."""
+    folder, _, name = source.rpartition("/")
+    relation = f'<Relationship Id="{kind}" Type="x/{kind}" Target="/{kind}.xml"/></Relationships>'.encode()
+    with ZipFile(BytesIO(data)) as old:
+        parts = {path: old.read(path) for path in old.namelist()} | {f"{kind}.xml": content.encode()}
+    listing = f"{folder}/_rels/{name}.rels"
+    parts[listing] = parts.get(listing, b"<Relationships></Relationships>").replace(b"</Relationships>", relation)
+    file = BytesIO()
+    with ZipFile(file, "w") as new:
+        for path, part in parts.items():
+            new.writestr(path, part)
+    return file.getvalue()
+
+
 def _cells(rows):
     for row, cells in enumerate(rows):
         for column, cell in enumerate(cells):

@@ -15,6 +15,7 @@ from mishu.documents.blocks import (
     paragraph,
     under_headings,
 )
+from mishu.documents.pictures import with_pictures_read
 from mishu.documents.refusals import naming
 
 _SOURCE_CODE = (
@@ -62,7 +63,7 @@ class _Reading:
             blocks: list[Block] = []
             for part in _parts(name, data):
                 blocks += [part] if isinstance(part, Block) else self._enclosed(part, depth + 1)
-            return finished(blocks)
+            return finished(with_pictures_read(blocks))
 
     def _enclosed(self, file: ArchivedFile, depth: int) -> list[Block]:
         """The file under a heading of its name, or else why it could not be read."""

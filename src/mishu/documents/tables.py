@@ -160,7 +160,9 @@ def titles_labels(row: list[str], body: Grid) -> bool:
     """Whether a row only gives a title to each of several blocks of labels and values that stand side by side."""
     if len(row) < 4 or len(row) % 2 or len(set(row[::2])) < 2:
         return False
-    is_titles = all(0 < len(title) < 40 and beside in (title, "") for title, beside in zip(row[::2], row[1::2], strict=True))
+    is_titles = all(
+        0 < len(title) < 40 and beside in (title, "") for title, beside in zip(row[::2], row[1::2], strict=True)
+    )
     return is_titles and all(len(other) == len(row) for other in body) and holds_labels(body)
 
 

@@ -37,7 +37,7 @@ class Parser:
             reader = reader_of(name, data)
         if self.uses_service(name, data):
             return await parse_remotely(self._settings, name, data)
-        if reader in _PLAIN and len(data) <= _SMALL_BYTES:
+        if reader in _PLAIN and len(data) <= _SMALL_BYTES and b";base64," not in data:  # a picture means OCR
             return await asyncio.to_thread(parse, name, data)
         return await self.run(name, len(data), waiter, parse, name, data)
 

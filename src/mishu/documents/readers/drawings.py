@@ -18,7 +18,10 @@ from mishu.documents.revisions import STRUCK, closed_up
 from mishu.documents.symbols import in_unicode
 from mishu.documents.tables import Cell, count_distinct_header_rows, spread, table
 
-_FILE_NAME = re.compile(r"\.(?:png|jpe?g|gif|bmp|tiff?|webp|emf|wmf|svg)$|^[\da-f_-]{16,}$|^[\d_ -]+$", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r"\.(?:png|jpe?g|gif|bmp|tiff?|webp|emf|wmf|svg)$|^[\da-f_-]{16,}$|^(?:picture|image|img|图片)?[\d_ -]*$",
+    re.IGNORECASE,
+)
 _EMU_PER_POINT = 12_700
 _WHOLE = 100_000  # Shares are given in thousandths of a percent.
 
