@@ -26,7 +26,7 @@ from mishu.documents.readers.pdf.tables import PageTable, RunningTable
 Paragraph = list[Text]
 
 _LIST_ITEM = re.compile(
-    r"[•●○■□◆▪√①-⑳]|[-–*·] |[(（]?(?:\d{1,2}|[a-z]|[一二三四五六七八九十]{1,3})(?:[)）、．]|\.(?!\d|[a-z]\.))"
+    r"[•●○■□◆▪❖➢√✓☐☑☒①-⑳]|[-–*·] |[(（]?(?:\d{1,2}|[a-z]|[一二三四五六七八九十]{1,3})(?:[)）、．]|\.(?!\d|[a-z]\.))"
     r"|第[一二三四五六七八九十百零\d]{1,6}[章节条] |\[\d{1,3}\] "
 )
 _NOTE_MARK = re.compile(r"\d{1,3} ?[^\W\d]|[*†‡①-⑳]")
@@ -158,7 +158,7 @@ _NUMBERINGS = [
     )
 ]
 _SURE_NUMBERINGS = 4  # Those after them also number list items and start lines of figures.
-_NOT_A_HEADING = re.compile(r"[。；;,，]$|[a-z]{3}\.$|。|\.{4}|…|^[•●■□√]")
+_NOT_A_HEADING = re.compile(r"[。；;,，]$|[a-z]{3}\.$|。|\.{4}|…|^[•●■□▪√✓☐☑☒]")
 
 
 class HeadingLevels:
@@ -215,10 +215,26 @@ def assemble(pages: list[Page], has_margins: bool = True) -> list[Block]:
                 doubts = [doubt for line in item for doubt in _doubts(page, line)]
                 found.append(block.model_copy(update={"doubts": list(dict.fromkeys(doubts))}) if doubts else block)
     blocks = [item if isinstance(item, Block) else item.block() for item in found]
-    # Added last, so that a note in the margin does not come between a table and its continuation.
-    for page in pages:
-        blocks += [paragraph(line.text, None, page.number, rounded(bounds([line]))) for line in page.asides]
-    return sorted(blocks, key=lambda block: block.page or 0)
+    # Added last, so that a note does not come between a table and its continuation.
+    by_page = {number: list(own) for number, own in groupby(blocks, key=lambda block: block.page)}
+    return [block for page in pages for block in _with_notes(by_page.get(page.number, []), page)]
+
+
+def _with_notes(blocks: list[Block], page: Page) -> list[Block]:
+    """A comment follows the block that it stands nearest to, and text that runs another way ends the page."""
+
+    def as_block(line: Text) -> Block:
+        return paragraph(line.text, None, page.number, rounded(bounds([line])))
+
+    def distance(note: Text, block: Block) -> float:
+        left, top, right, bottom = block.bbox or bounds([note])
+        return max(0, left - note.centre, note.centre - right) + 5 * max(0, top - note.middle, note.middle - bottom)
+
+    placed = [(float(at), block) for at, block in enumerate(blocks)]
+    for note in page.notes:
+        nearest = min(range(len(blocks)), key=lambda at: distance(note, blocks[at]), default=0)
+        placed.append((nearest + 0.5, as_block(note)))
+    return [block for _, block in sorted(placed, key=lambda pair: pair[0])] + list(map(as_block, page.asides))
 
 
 def _add_table(found: list[Block | RunningTable], part: PageTable, page: Page) -> None:

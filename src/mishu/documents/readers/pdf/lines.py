@@ -1,18 +1,20 @@
 """From characters with positions to lines of text."""
 
 import re
-from collections import Counter
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
-from mishu.documents.blocks import UNSPACED, Box, around
+from mishu.documents.blocks import UNSPACED, Box, unwrap
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Placed:
-    """Anything on a page."""
+    """Anything on a page. It never changes, but a frozen class is too slow to make for every character."""
 
     left: float
     top: float
@@ -42,10 +44,16 @@ class Placed:
         return self.shares_width(other) and self.top < other.bottom and other.top < self.bottom
 
     def holds(self, other: "Placed") -> bool:
-        return self.left <= other.centre < self.right and self.top <= other.middle < self.bottom
+        return (
+            self.top <= (other.top + other.bottom) / 2 < self.bottom
+            and self.left <= (other.left + other.right) / 2 < self.right
+        )
+
+    def padded(self, across: float, down: float) -> "Placed":
+        return Placed(self.left - across, self.top - down, self.right + across, self.bottom + down)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Text(Placed):
     """A character, or a run of them on one line."""
 
@@ -65,15 +73,66 @@ _SENTENCE_END = re.compile(r"[。！？；：.!?;:][”’\"')）]?$")
 
 
 def bounds(items: Sequence[Placed]) -> Box:
-    return around((item.left, item.top, item.right, item.bottom) for item in items)
+    first = items[0]
+    left, top, right, bottom = first.left, first.top, first.right, first.bottom
+    for item in items:  # Run for every word, where calls to min and max would take three times as long.
+        left = item.left if item.left < left else left
+        top = item.top if item.top < top else top
+        right = item.right if item.right > right else right
+        bottom = item.bottom if item.bottom > bottom else bottom
+    return left, top, right, bottom
 
 
 def box_of(items: Sequence[Placed]) -> Placed:
     return Placed(*bounds(items))
 
 
+def turned(item: P, page: Placed, turns: int) -> P:
+    """Where something lies once its page is turned clockwise."""
+    if not turns % 4:
+        return item
+    left, top, right, bottom, width, height = item.left, item.top, item.right, item.bottom, page.width, page.height
+    for _ in range(turns % 4):
+        left, top, right, bottom, width, height = height - bottom, left, height - top, right, height, width
+    return replace(item, left=left, top=top, right=right, bottom=bottom)
+
+
+class BoxIndex:
+    """Finds what lies in a box without looking at everything on the page."""
+
+    def __init__(self, items: Sequence[Placed]) -> None:
+        self._items = list(items)
+
+    def within(self, box: Placed) -> list[int]:
+        """The indexes of the items that the box holds, in order."""
+        levels, rows = self._rows
+        found = []
+        for level in levels[bisect_left(levels, box.top - 1) : bisect_left(levels, box.bottom)]:
+            row = rows[level]
+            near = row[bisect_left(row, (box.left,)) : bisect_left(row, (box.right,))]
+            found += [at for _, middle, at in near if box.top <= middle < box.bottom]
+        return sorted(found)
+
+    @cached_property
+    def _rows(self) -> tuple[list[float], dict[float, list[tuple[float, float, int]]]]:
+        rows: defaultdict[float, list[tuple[float, float, int]]] = defaultdict(list)
+        for at, item in enumerate(self._items):
+            middle = (item.top + item.bottom) / 2
+            rows[middle // 1].append(((item.left + item.right) / 2, middle, at))
+        return sorted(rows), {level: sorted(row) for level, row in rows.items()}
+
+
+def blank(character: Text) -> Text:
+    """What stands for a character that is left out, so that its neighbours stay apart and on one line."""
+    return replace(character, text=" ")
+
+
+def written(characters: Iterable[Text]) -> str:
+    return unwrap(joined(row).text for row in rows_of(fragments(characters)))
+
+
 def usual_size(texts: Iterable[Text]) -> float:
-    sizes: Counter[float] = Counter()
+    sizes: defaultdict[float, int] = defaultdict(int)
     for text in texts:
         sizes[text.size] += len(text.text)
     return max(sizes, key=sizes.__getitem__, default=10.0)
@@ -121,18 +180,26 @@ def rows_of(items: Iterable[P]) -> list[list[P]]:
 def joined(parts: Sequence[Text]) -> Text:
     """Parts of one line as a whole. A PDF need not draw its spaces, so gaps stand for them."""
     inked = [part for part in parts if part.text.strip()]
-    if len(inked) == 1:
+    if len(inked) == 1 and inked[0].text == inked[0].text.strip():
         return inked[0]
     size = usual_size(inked)
     pieces = [parts[0].text]
     for before, part in pairwise(parts):
-        spaced_out = UNSPACED.match(before.text[-1]) and UNSPACED.match(part.text)
-        if part.left - before.right > (0.45 if spaced_out else 0.15) * size:
+        gap = part.left - before.right
+        if gap > 0.15 * size and (
+            gap > 0.45 * size or not (UNSPACED.match(before.text[-1]) and UNSPACED.match(part.text))
+        ):
             pieces.append(" ")
-        elif before.text[-1].isdigit() and part.text[0].isdigit() and _is_raised(part, before):
+        elif (
+            part.size < before.size
+            and before.text[-1].isdigit()
+            and part.text[0].isdigit()
+            and _is_raised(part, before)
+        ):
             pieces.append("^")
         pieces.append(part.text)
-    bold = sum(len(part.text) for part in inked if part.bold) > 0.8 * sum(len(part.text) for part in inked)
+    in_bold = [len(part.text) for part in inked if part.bold]
+    bold = bool(in_bold) and sum(in_bold) > 0.8 * sum(len(part.text) for part in inked)
     return Text(*bounds(inked), " ".join("".join(pieces).split()), size, bold)
 
 
@@ -141,10 +208,12 @@ def _is_raised(part: Text, before: Text) -> bool:
 
 
 def _follows(before: Text, after: Text, ems: float) -> bool:
-    size = max(before.size, after.size)
+    size = before.size if before.size > after.size else after.size
     return _level_with(before, after) and after.left >= before.left and -size < after.left - before.right < ems * size
 
 
 def _level_with(one: Placed, other: Placed) -> bool:
+    if one.top == other.top:
+        return True
     overlap = min(one.bottom, other.bottom) - max(one.top, other.top)
     return overlap >= 0.45 * min(one.height, other.height)

@@ -12,7 +12,7 @@ from mishu.documents.readers.pdf.tables import PageTable
 Layer = Literal["drawn", "recognised", "junk", "none"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Picture(Placed):
     text: str = ""
     doubts: tuple[str, ...] = ()
@@ -35,6 +35,11 @@ class Page:
     """Quarter turns clockwise that made the text upright."""
     pixels: int = 0
     """The size of the largest picture, which rendering the page would unpack."""
+    characters: int = 0
+    notes: list[Text] = field(default_factory=list)
+    """Comments and stamps."""
+    entries: list[Text] = field(default_factory=list)
+    """What was filled in or typed onto a scan."""
 
     def texts(self) -> list[str]:
         return [line.text for line in self.lines] + [

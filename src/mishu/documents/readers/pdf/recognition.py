@@ -1,6 +1,7 @@
 """Decides which pages and pictures go through OCR, and what becomes of them where it is not installed."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mishu.core import TooLarge, UnreadableFile, storable
@@ -46,7 +47,8 @@ def _distrust_alike(pages: list[Page]) -> None:
 
 
 def _read_page(data: bytes, page: Page, scanner: Scanner) -> Page:
-    read = scanned_page(page.number, scanner.read(render(data, page)), max(page.width, page.height))
+    read = scanned_page(page.number, scanner.read(render(data, page)), max(page.width, page.height), page.entries)
+    read.notes = page.notes
     return read if read.texts() or page.layer == "junk" else page
 
 
@@ -73,7 +75,7 @@ def _without_ocr(pages: list[Page]) -> list[Page]:
         page.pictures = [_noted(picture, page) for picture in page.pictures]
     for page in unread:
         if page.layer == "junk":
-            page.lines, page.tables, page.asides = [], [], []
+            page.lines, page.tables, page.asides = page.entries, [], []
         notice = f"Page {page.number} was not read, because it needs OCR; {INSTALL}."
         page.pictures = [Picture(0, 0, page.width, page.height, notice)]
     return pages
@@ -103,7 +105,7 @@ def is_junk(texts: list[str], is_scan: bool) -> bool:
     return misread_numbers >= max(2, 0.04 * len(numbers)) or misread_words >= max(3, 0.15 * len(words))
 
 
-def scanned_page(number: int, scan: OcrScan, side: float) -> Page:
+def scanned_page(number: int, scan: OcrScan, side: float, entries: Sequence[Text] = ()) -> Page:
     """`side` is the longer side of the page, in points."""
     scale = side / max(scan.width, scan.height)
     texts, doubts = [], []
@@ -112,6 +114,7 @@ def scanned_page(number: int, scan: OcrScan, side: float) -> Page:
         text = Text(left, top, right, bottom, storable(line.text), max(1, round(line.size * scale * 2) / 2), line.bold)
         texts.append(text)
         doubts += [replace(text, text=figure) for figure in line.doubts]
+    texts += [replace(entry, size=usual_size(texts)) for entry in entries]
     rules = [_lengthened(Placed(*(edge * scale for edge in rule))) for rule in scan.rules]
     tables, outside = find_tables(rules, _evened(texts, usual_size(texts)))
     return Page(

@@ -30,7 +30,8 @@ def render(data: bytes, page: Page, part: Placed | None = None) -> Image:
         source.set_cropbox(*source.get_mediabox())
         source.close()  # The box is read when a page is loaded.
         crop = (part.left, page.height - part.bottom, page.width - part.right, part.top)
-        bitmap = document[page.number - 1].render(scale, rotation=90 * page.turns, crop=crop, grayscale=True)
+        # Annotations are read from the file, which is surer than OCR.
+        bitmap = document[page.number - 1].render(scale, 90 * page.turns, crop, may_draw_forms=False, draw_annots=False, grayscale=True)
         image: Image = bitmap.to_pil().copy()
         bitmap.close()
     return image

@@ -5,7 +5,7 @@ from mishu.documents.readers.pdf.tables.aligned import aligned_tables
 from mishu.documents.readers.pdf.tables.cells import PageTable, RunningTable
 from mishu.documents.readers.pdf.tables.ruled import TOLERANCE, ruled_tables, whole_rules
 
-__all__ = ["TOLERANCE", "PageTable", "RunningTable", "find_tables"]
+__all__ = ["TOLERANCE", "PageTable", "RunningTable", "find_tables", "whole_rules"]
 
 
 def find_tables(strokes: list[Placed], characters: list[Text]) -> tuple[list[PageTable], list[Text]]:

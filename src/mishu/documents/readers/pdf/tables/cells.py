@@ -19,7 +19,7 @@ _VALUE = re.compile(
 _YEAR = re.compile(r"(?:19|20)\d\d(?:[-–/]\d{2,4})?")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class PageTable(Placed):
     rows: Grid
     column_edges: list[float]

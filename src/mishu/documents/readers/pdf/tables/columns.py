@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from mishu.documents.blocks import UNSPACED
+from mishu.documents.blocks import TICKED, UNSPACED, UNTICKED
 from mishu.documents.readers.pdf.lines import Placed, Text, joined, rows_of
 from mishu.documents.readers.pdf.tables.cells import is_value
 
-BULLETS = "•●○■□◆▪◦‣➢►"
+BULLETS = "•●○■□◆▪◦‣➢►❖"
+TICK_BOXES = {TICKED, UNTICKED, "☒"}
 _PREFIXES = {*BULLETS, *"$¥￥€£"}
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Phrase(Text):
     words: Sequence[Text]
     led: bool
@@ -77,18 +78,18 @@ def _flows(stack: list[Phrase]) -> bool:
 def _words(characters: list[Text]) -> Iterator[Text]:
     word: list[Text] = []
     for character in characters:
-        last = word[-1] if word else None
-        if last and not (character.text.strip() and _touches(last, character)):
+        is_inked = not character.text.isspace()
+        if word and not (is_inked and _touches(word[-1], character)):
             yield joined(word)
             word = []
-        if character.text.strip():
+        if is_inked:
             word.append(character)
     if word:
         yield joined(word)
 
 
 def _touches(last: Text, character: Text) -> bool:
-    level = abs(character.middle - last.middle) < 0.5 * max(last.size, character.size)
+    level = character.top == last.top or abs(character.middle - last.middle) < 0.5 * max(last.size, character.size)
     return level and character.left >= last.left and character.left - last.right < 0.15 * last.size
 
 
@@ -102,10 +103,10 @@ def _leaders(row: list[Text]) -> list[bool]:
 def _stretched(row: list[Text]) -> set[int]:
     """The words that follow a space which was widened to fill the line. Such spaces are all alike."""
     found: set[int] = set()
+    spaces = [(after.left - before.right) / after.size for before, after in pairwise(row)]
     for at in range(len(row) - 3):
-        words = row[at : at + 4]
-        gaps = [(after.left - before.right) / after.size for before, after in pairwise(words)]
-        if max(gaps) < min(3, min(gaps) + 0.08) and sum(word.text[0].islower() for word in words) > 1:
+        gaps = spaces[at : at + 3]
+        if 0.45 < max(gaps) < min(3, min(gaps) + 0.08) and sum(word.text[0].islower() for word in row[at : at + 4]) > 1:
             found.update(range(at + 1, at + 4))
     return found
 
@@ -113,6 +114,8 @@ def _stretched(row: list[Text]) -> set[int]:
 def _apart(group: list[Text], word: Text) -> bool:
     last = group[-1]
     gap = (word.left - last.right) / max(word.size, last.size)
+    if len(group) == 1 and last.text in TICK_BOXES:
+        return gap > 2 or word.text in TICK_BOXES
     if len(group) == 1 and last.text in _PREFIXES:
         return gap > 6
     return gap > (0.45 if is_value(last.text) and is_value(word.text) and len(group) == 1 else 0.75)

@@ -1,0 +1,83 @@
+"""What a page draws: characters, shapes and pictures, measured from its top left corner."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+from pdfminer.utils import Point
+
+from mishu.documents.readers.pdf.lines import Placed, Text
+from mishu.documents.readers.pdf.tables import TOLERANCE
+
+Colour = tuple[float, float, float]
+BLACK: Colour = (0, 0, 0)
+
+
+class Style(NamedTuple):
+    turn: int | None
+    """Quarter turns anticlockwise, or None for text at a slant."""
+    colour: Colour = BLACK
+    opacity: float = 1
+    is_outline: bool = False
+    role: str = ""
+    """`Watermark`, or `Artifact` for other text that the file marks as no part of its content."""
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Shape(Placed):
+    sides: tuple[Placed, ...]
+    """The level and upright lines in its outline."""
+    is_rectangle: bool
+    is_round: bool
+    stroke: Colour | None
+    fill: Colour | None
+    covers: int = 0
+    """How many of the page's characters were drawn before it, if it is solid enough to hide them."""
+
+    def rules(self) -> Iterator[Placed]:
+        """The straight rules that it draws. Word draws them as thin filled boxes; a wide one is only shading."""
+        if self.height <= TOLERANCE and self.width > self.height:
+            yield Placed(self.left, self.middle, self.right, self.middle)
+        elif self.width <= TOLERANCE:
+            yield Placed(self.centre, self.top, self.centre, self.bottom)
+        elif self.stroke:
+            yield from self.sides
+
+
+def shape_through(points: Sequence[Point], is_curved: bool, stroke: Colour | None, fill: Colour | None) -> Shape:
+    xs, ys = zip(*points, strict=True)
+    box = Placed(min(xs), min(ys), max(xs), max(ys))
+    straight = [(a, b) for a, b in pairwise(points) if abs(a[0] - b[0]) < 0.5 or abs(a[1] - b[1]) < 0.5]
+    sides = tuple(
+        Placed(min(a[0], b[0]), min(a[1], b[1]), max(a[0], b[0]), max(a[1], b[1])) for a, b in straight if stroke
+    )
+    is_closed = len(points) > 3 and abs(xs[0] - xs[-1]) + abs(ys[0] - ys[-1]) < 0.5
+    is_rectangle = not is_curved and len(straight) == len(points) - 1 and (is_closed or bool(fill)) and len(points) < 7
+    return Shape(box.left, box.top, box.right, box.bottom, sides, is_rectangle, is_curved and is_closed, stroke, fill)
+
+
+@dataclass
+class Drawing:
+    page: Placed
+    characters: list[Text] = field(default_factory=list)
+    styles: list[Style] = field(default_factory=list)
+    """One for each of `characters`."""
+    shapes: list[Shape] = field(default_factory=list)
+    images: list[Placed] = field(default_factory=list)
+    under_image: list[int] = field(default_factory=list)
+    """For each of `images`, how many glyphs were drawn before it."""
+    pixels: int = 0
+    """The size of the largest image."""
+    glyphs: int = 0
+    """How many were drawn, including those that stand for no known character."""
+    unknown: int = 0
+    invisible: int = 0
+
+
+def is_white(colour: Colour | None) -> bool:
+    return colour is not None and min(colour) > 0.95
+
+
+def is_black(colour: Colour | None) -> bool:
+    return colour is not None and max(colour) < 0.15
