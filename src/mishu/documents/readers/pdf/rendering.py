@@ -31,7 +31,9 @@ def render(data: bytes, page: Page, part: Placed | None = None) -> Image:
         source.close()  # The box is read when a page is loaded.
         crop = (part.left, page.height - part.bottom, page.width - part.right, part.top)
         # Annotations are read from the file, which is surer than OCR.
-        bitmap = document[page.number - 1].render(scale, 90 * page.turns, crop, may_draw_forms=False, draw_annots=False, grayscale=True)
+        bitmap = document[page.number - 1].render(
+            scale, 90 * page.turns, crop, may_draw_forms=False, draw_annots=False, grayscale=True
+        )
         image: Image = bitmap.to_pil().copy()
         bitmap.close()
     return image

@@ -6,16 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise, product
 
-from mishu.documents.readers.pdf.lines import Placed, Text, bounds, box_of, fragments, joined, rows_of
-from mishu.documents.readers.pdf.tables.cells import (
-    LEADER,
-    PageTable,
-    cell_text,
-    is_quantity,
-    is_value,
-    is_wrapped_number,
-)
-from mishu.documents.tables import Grid, is_figure
+from mishu.documents.blocks import UNSPACED
+from mishu.documents.readers.pdf.lines import Placed, Text, box_of, fragments, joined, rows_of
+from mishu.documents.readers.pdf.tables.cells import PageTable, is_quantity
+from mishu.documents.readers.pdf.tables.columns import Phrase, phrases
+from mishu.documents.readers.pdf.tables.rows import row_texts
+from mishu.documents.tables import is_figure
 
 TOLERANCE = 3.0
 _MAX_CROSSINGS = 250_000  # More than this is a drawing, and would take long to untangle.
@@ -101,8 +97,11 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> PageTabl
     ys = _edges([rule.top for rule in rules if rule.width], box.top, box.bottom)
     if len(xs) < 3 or len(ys) < 2 or len(xs) * len(ys) > _MAX_PLACES:
         return None
-    cells = _cells(rules, xs, ys, _unruled_walls(fragments(characters), xs, ys))
+    runs = fragments(characters)
+    ys = _with_wall_tops(ys, rules, runs)
+    cells = _cells(rules, xs, ys, _unruled_walls(runs, xs, ys))
     held = _held(characters, cells, xs, ys)
+    open_rows = _divide(cells, held, xs)
     lines = {cell: found for cell, inside in held.items() if (found := list(map(joined, rows_of(fragments(inside)))))}
     if len(lines) < max(2, len(set(cells.values())) / 5, len(cells) / 12):  # a chart has many boxes and few labels
         return None
@@ -114,7 +113,13 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> PageTabl
         if not column or any(row[column] != row[column - 1] for row in layout)
         if xs[column + 1] - xs[column] > 4 * TOLERANCE or any(row[column] in lines for row in layout)
     ]
-    rows = [text for row in layout for text in row_texts([lines.get(row[column], []) for column in columns])]
+    rows = [
+        text
+        for row in layout
+        for text in row_texts(
+            [lines.get(row[column], []) for column in columns], any(top in open_rows for top, _ in row)
+        )
+    ]
     bold = all(line.bold for cell in layout[0] for line in lines.get(cell, []))
     edges = [xs[column] for column in columns] + xs[-1:]
     return (
@@ -122,6 +127,57 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> PageTabl
         if len(columns) > 1
         else None
     )
+
+
+def _with_wall_tops(ys: list[float], rules: list[Placed], lines: list[Text]) -> list[float]:
+    """A row also begins where the walls between sub-columns do, below the name that they share."""
+    for top in sorted({round(rule.top) for rule in rules if not rule.width}):
+        at = bisect(ys, top)
+        if 0 < at < len(ys) and min(top - ys[at - 1], ys[at] - top) > 5:
+            inside = [line for line in lines if ys[at - 1] < line.middle < ys[at]]
+            if not any(abs(line.middle - top) < 0.25 * line.size for line in inside):
+                ys = [*ys[:at], top, *ys[at:]]
+    return ys
+
+
+def _divide(cells: dict[_Place, _Place], held: dict[_Place, list[Text]], xs: list[float]) -> set[int]:
+    """Parts each merged cell whose text keeps to the columns that are ruled elsewhere. Returns the rows of those."""
+    places: defaultdict[_Place, list[_Place]] = defaultdict(list)
+    for place, cell in cells.items():
+        places[cell].append(place)
+    divided = set()
+    for (row, first), covered in places.items():
+        edges = xs[first : covered[-1][1] + 2]
+        if len(edges) > 2 and (shares := _shares(phrases(held.get((row, first), [])), edges)):
+            divided.add(row)
+            cells.update({place: (row, place[1]) for place in covered})
+            held.update({(row, first + at): share for at, share in enumerate(shares)})
+    return divided
+
+
+def _shares(parts: list[Phrase], edges: list[float]) -> list[list[Text]]:
+    """The text of each column, or nothing if the text takes no notice of them."""
+
+    def span(part: Phrase) -> range:
+        return range(bisect(edges[1:-1], part.left + 1), bisect(edges[1:-1], part.right - 1) + 1)
+
+    count, lines = len(edges) - 1, rows_of(parts)
+    # 合    计 is one word, spaced out to fill its cell.
+    words = [[part for part in line if len(span(part)) == 1 and not UNSPACED.fullmatch(part.text)] for line in lines]
+    filled = [len({span(part)[0] for part in line}) for line in words]
+    parted = sum(columns > 1 for columns in filled)
+    is_blank_form = any(part.text.endswith((":", "：")) for part in parts)
+    is_complete = any(columns == len(line) > max(1, count / 2) for columns, line in zip(filled, lines, strict=True))
+    if not (parted >= max(3, len(lines) / 4) or (is_complete and not is_blank_form and len(lines) <= 3 * parted)):
+        return []
+    shares: list[list[Text]] = [[] for _ in range(count)]
+    for part in parts:
+        # A name over sub-columns belongs to each of them.
+        is_shared = parted == 1 and len(lines[0]) == 1 < len(lines) and part is lines[0][0]
+        is_shared = is_shared and abs(part.centre - (edges[0] + edges[-1]) / 2) < part.size
+        for at in range(count) if is_shared else span(part)[:1]:
+            shares[at].append(part)
+    return shares
 
 
 def _unruled_walls(lines: list[Text], xs: list[float], ys: list[float]) -> set[_Place]:
@@ -144,14 +200,21 @@ def _cells(rules: list[Placed], xs: list[float], ys: list[float], unruled: set[_
     walls = [[rule for rule in rules if not rule.width and abs(rule.left - x) <= TOLERANCE] for x in xs]
     roofs = [[rule for rule in rules if rule.width and abs(rule.top - y) <= TOLERANCE] for y in ys]
     cells: dict[_Place, _Place] = {}
-    for (row, (top, bottom)), (column, (left, right)) in product(enumerate(pairwise(ys)), enumerate(pairwise(xs))):
-        walled = (row, column) in unruled or any(rule.top < (top + bottom) / 2 < rule.bottom for rule in walls[column])
-        if column and not walled:
-            cells[row, column] = cells[row, column - 1]
-        elif row and not any(rule.left < (left + right) / 2 < rule.right for rule in roofs[row]):
-            cells[row, column] = cells[row - 1, column]
-        else:
-            cells[row, column] = row, column
+    above: set[tuple[int, int]] = set()
+    for row, (top, bottom) in enumerate(pairwise(ys)):
+        middle = (top + bottom) / 2
+        walled = [
+            column
+            for column in range(1, len(xs) - 1)
+            if (row, column) in unruled or any(rule.top < middle < rule.bottom for rule in walls[column])
+        ]
+        spans = list(pairwise([0, *walled, len(xs) - 1]))
+        for start, stop in spans:
+            is_roofed = any(rule.left < (xs[start] + xs[start + 1]) / 2 < rule.right for rule in roofs[row])
+            # A cell is a rectangle, so a title does not run down into an open corner below it.
+            cell = cells[row - 1, start] if not is_roofed and (start, stop) in above else (row, start)
+            cells.update({(row, column): cell for column in range(start, stop)})
+        above = set(spans)
     return cells
 
 
@@ -190,52 +253,3 @@ def _edges(positions: list[float], start: float, end: float) -> list[float]:
 
 def _within(position: float, start: float, end: float) -> bool:
     return start - TOLERANCE <= position <= end + TOLERANCE
-
-
-def row_texts(cells: list[list[Text]]) -> Grid:
-    """One ruled row, or several where it holds rows with no rules between them."""
-    starts = _stacked_starts(cells) or _spaced_starts(cells) or _led_starts(cells[0])
-    rows: list[list[list[Text]]] = [[[] for _ in cells] for _ in range(len(starts) + 1)]
-    for column, lines in enumerate(cells):
-        for line in lines:
-            rows[bisect(starts, line.middle)][column].append(line)
-    return [[cell_text(lines) for lines in row] for row in rows]
-
-
-def _stacked_starts(cells: list[list[Text]]) -> list[float]:
-    """Where rows begin, in cells that hold stacks of figures."""
-    stacks = [lines for lines in cells if len(lines) > 1 and not is_wrapped_number(lines)]
-    stacks = [
-        lines
-        for lines in stacks
-        if sum(is_value(LEADER.sub("", line.text).strip()) for line in lines) > 0.7 * len(lines)
-    ]
-    if not stacks or 2 * len(stacks) < sum(map(bool, cells[1:])) or len(cells[0]) < len(stacks[0]):
-        return []
-    figures = max(stacks, key=len)
-    starts = [line.top for line in figures]
-    # A label on a line of its own heads a group, unless it is part of a label that wraps.
-    for above, label in pairwise(cells[0]):
-        level = [line.top for line in figures if line.top < label.middle < line.bottom]
-        if label.text[0].islower() and level and not any(line.top < above.middle < line.bottom for line in figures):
-            starts = [start for start in starts if start not in level]
-        elif not level and (label.bold or label.text[0].isupper()) and label.left < above.left + 1:
-            starts.append(label.top)
-    return sorted(start for start in starts if start > cells[0][0].middle)
-
-
-def _led_starts(labels: list[Text]) -> list[float]:
-    """A row of dots ends a label."""
-    return [below.top for above, below in pairwise(labels) if LEADER.search(above.text)]
-
-
-def _spaced_starts(cells: list[list[Text]]) -> list[float]:
-    """Where rows begin, if a blank line crosses all the cells and each of them starts afresh below it."""
-    lines = rows_of(line for lines in cells for line in lines)
-    return [
-        below[0].top - 1
-        for above, below in pairwise(lines)
-        if len(cells) > 2
-        and len(set(below)) == len(cells)
-        and bounds(below)[1] - bounds(above)[3] > 0.8 * below[0].size
-    ]
