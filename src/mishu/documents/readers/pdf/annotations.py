@@ -16,10 +16,10 @@ from mishu.documents.readers.pdf.interpreter import Interpreter
 from mishu.documents.readers.pdf.lines import BoxIndex, Placed, box_of, written
 from mishu.documents.readers.pdf.marks import REDACTED, erase
 from mishu.documents.readers.pdf.source import entry, items_of, numbers_of, text_of
+from mishu.documents.revisions import comment
 
 _HIDDEN, _NO_VIEW = 1 << 1, 1 << 5
 _MAX_ANNOTATIONS = 5000
-_MAX_QUOTE_LENGTH = 80
 _MAX_LABEL_LENGTH = 40
 _TEXT_MARKUP = ("Highlight", "Underline", "Squiggly")
 _SILENT = ("Popup", "Watermark", "PrinterMark", "TrapNet", "Screen", "Movie", "3D", "RichMedia")
@@ -54,10 +54,10 @@ class Annotations:
             self._insert(self._contents(item), box)
 
     def _remove(self, kind: str, item: Any, box: Placed) -> None:
-        under, comment = self._under(item, box), self._contents(item)
+        under, remark = self._under(item, box), self._contents(item)
         # Some programs copy the marked text into the comment.
-        if kind != "Redact" and not _same(comment, self._text(under)):
-            self._note(item, box, comment, "")
+        if kind != "Redact" and not _same(remark, self._text(under)):
+            self._note(item, box, remark, "")
         if kind != "Square":
             erase(self._characters, under, REDACTED if kind == "Redact" else "")
         elif (fill := numbers_of(entry(item, "IC"))) and len(fill) < 4 and entry(item, "CA") in (None, 1):
@@ -79,13 +79,13 @@ class Annotations:
             name = re.fullmatch(r"(?:SB|SH)?((?:[A-Z][a-z]+)+)", text_of(entry(item, "Name")))
             text = self._shown(item) or (re.sub("(?<=[a-z])(?=[A-Z])", " ", name[1]) if name else "")
             if text:
-                self.notes.append(Entry(box.left, box.top, box.right, box.bottom, f"Stamp: {text}"))
-            if not _same(comment := self._contents(item), text):
-                self._note(item, box, comment, "")
+                self.notes.append(Entry(box.left, box.top, box.right, box.bottom, f"[Stamp] {text}"))
+            if not _same(remark := self._contents(item), text):
+                self._note(item, box, remark, "")
         else:
             about = self._text(self._under(item, box)) if kind in _TEXT_MARKUP else ""
-            if not _same(comment := self._contents(item), about):
-                self._note(item, box, comment, about)
+            if not _same(remark := self._contents(item), about):
+                self._note(item, box, remark, about)
             # A line or a tick that was drawn by hand means the same as a printed one.
             for path in [entry(item, "L"), entry(item, "Vertices"), *items_of(entry(item, "InkList"))]:
                 if len(points := self._points(path)) > 1:
@@ -138,10 +138,8 @@ class Annotations:
 
     def _note(self, item: Any, box: Placed, text: str, about: str) -> None:
         if text:
-            about = about if len(about) <= _MAX_QUOTE_LENGTH else f"{about[:_MAX_QUOTE_LENGTH]}…"
             author = self._counted(text_of(entry(item, "T")))
-            source = (f" by {author}" if author else "") + (f" on “{about}”" if about else "")
-            self.notes.append(Entry(box.left, box.top, box.right, box.bottom, f"Comment{source}: {text}"))
+            self.notes.append(Entry(box.left, box.top, box.right, box.bottom, comment(text, author, about).text))
 
     def _contents(self, item: Any) -> str:
         text = text_of(entry(item, "Contents"))

@@ -33,8 +33,8 @@ def is_value(text: str) -> bool:
 
 
 def is_quantity(text: str) -> bool:
-    """Years do not count, because they so often head columns."""
-    return is_value(text) and any(map(str.isdigit, text)) and not _YEAR.fullmatch(text)
+    """Years do not count, because they so often head columns, nor does the day of a date that wraps."""
+    return is_value(text) and any(map(str.isdigit, text)) and not _YEAR.fullmatch(text) and text[-1] != ","
 
 
 def cell_text(lines: Sequence[Text]) -> str:

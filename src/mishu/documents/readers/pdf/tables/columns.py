@@ -11,7 +11,8 @@ from mishu.documents.readers.pdf.tables.cells import is_value
 
 BULLETS = "•●○■□◆▪◦‣➢►❖"
 TICK_BOXES = {TICKED, UNTICKED, "☒"}
-_PREFIXES = {*BULLETS, *"$¥￥€£"}
+_PREFIXES = {*BULLETS, "€"}
+_CURRENCIES = {*"$¥￥£"}
 
 
 @dataclass(slots=True, eq=False)
@@ -34,8 +35,12 @@ def phrases(characters: list[Text]) -> list[Phrase]:
     for row in rows_of(_words(characters)):
         group: list[Text] = []
         stretched = _stretched(row)
+        # Accounts set a currency sign at the left of its column, which may be nearer to the figure before it.
+        signs = {at for at, pair in enumerate(pairwise(row)) if pair[0].text in _CURRENCIES and is_value(pair[1].text)}
         for at, (word, is_dots) in enumerate(zip(row, _leaders(row), strict=True)):
-            if group and (is_dots or (at not in stretched and _apart(group, word))):
+            follows_figure = at in signs and at > 1 and is_value(row[at - 1].text) and len(group) < 3
+            is_bound = at in stretched or (at - 1 in signs and len(group) == 1)
+            if group and (is_dots or follows_figure or (not is_bound and _apart(group, word))):
                 found.append(phrase(group, is_dots))
                 group = []
             if not is_dots and not (group and word.text == group[-1].text and word.left < group[-1].centre):
@@ -116,7 +121,7 @@ def _apart(group: list[Text], word: Text) -> bool:
     gap = (word.left - last.right) / max(word.size, last.size)
     if len(group) == 1 and last.text in TICK_BOXES:
         return gap > 2 or word.text in TICK_BOXES
-    if len(group) == 1 and last.text in _PREFIXES:
+    if len(group) == 1 and (last.text in _PREFIXES or last.text in _CURRENCIES):
         return gap > 6
     return gap > (0.45 if is_value(last.text) and is_value(word.text) and len(group) == 1 else 0.75)
 
@@ -190,6 +195,8 @@ class Columns:
             for at, gap in enumerate(gaps if len(self.touched(part)) > 1 else [], 1):
                 before, after = phrase(words[start:at]), phrase(words[at:])
                 wide = gap > max(0.36 * part.size, 1.3 * min(gaps) if len(gaps) > 1 else 0)
+                if words[at - 1].text in _CURRENCIES:
+                    continue
                 if (wide or (is_value(words[at - 1].text) and is_value(words[at].text))) and self.span(before)[
                     -1
                 ] < self.span(after)[0]:

@@ -20,14 +20,15 @@ def row_texts(cells: list[list[Text]], is_open: bool) -> Grid:
     return [[cell_text(lines) for lines in row] for row in rows]
 
 
+def is_stack(lines: list[Text]) -> bool:
+    """Whether a cell holds figures one below another."""
+    values = sum(is_value(LEADER.sub("", line.text).strip()) for line in lines)
+    return len(lines) > 1 and not is_wrapped_number(lines) and values > 0.7 * len(lines)
+
+
 def _stacked_starts(cells: list[list[Text]]) -> list[float]:
     """Where rows begin, in cells that hold stacks of figures."""
-    stacks = [lines for lines in cells if len(lines) > 1 and not is_wrapped_number(lines)]
-    stacks = [
-        lines
-        for lines in stacks
-        if sum(is_value(LEADER.sub("", line.text).strip()) for line in lines) > 0.7 * len(lines)
-    ]
+    stacks = list(filter(is_stack, cells))
     if not stacks or 2 * len(stacks) < sum(map(bool, cells[1:])) or len(cells[0]) < len(stacks[0]):
         return []
     figures = max(stacks, key=len)

@@ -10,7 +10,7 @@ from mishu.documents.blocks import UNSPACED
 from mishu.documents.readers.pdf.lines import Placed, Text, box_of, fragments, joined, rows_of
 from mishu.documents.readers.pdf.tables.cells import PageTable, is_quantity
 from mishu.documents.readers.pdf.tables.columns import Phrase, phrases
-from mishu.documents.readers.pdf.tables.rows import row_texts
+from mishu.documents.readers.pdf.tables.rows import is_stack, row_texts
 from mishu.documents.tables import is_figure
 
 TOLERANCE = 3.0
@@ -106,25 +106,28 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> PageTabl
     if len(lines) < max(2, len(set(cells.values())) / 5, len(cells) / 12):  # a chart has many boxes and few labels
         return None
     layout = [[cells[row, column] for column in range(len(xs) - 1)] for row in range(len(ys) - 1)]
-    layout = [row for row in _without_repeats(layout) if any(cell in lines for cell in row)]
+    kept = [at for at, row in enumerate(layout) if (not at or row != layout[at - 1]) and any(map(lines.get, row))]
+    layout, tops = [layout[at] for at in kept], [*(ys[at] for at in kept), ys[-1]]
+    tall = Counter(cell for row in layout for cell in set(row))
     columns = [
         column
         for column in range(len(xs) - 1)
         if not column or any(row[column] != row[column - 1] for row in layout)
         if xs[column + 1] - xs[column] > 4 * TOLERANCE or any(row[column] in lines for row in layout)
     ]
-    rows = [
-        text
-        for row in layout
-        for text in row_texts(
-            [lines.get(row[column], []) for column in columns], any(top in open_rows for top, _ in row)
-        )
-    ]
+    rows = []
+    for index, row in enumerate(layout):
+        stacks = [lines.get(row[column], []) for column in columns]
+        if any(is_stack(lines.get(cell, [])) and tall[cell] > 1 for cell in row):
+            # Cells that no rule divides are not merged if they hold several figures, so each row takes its own.
+            top, bottom = tops[index : index + 2]
+            stacks = [[line for line in stack if top <= line.middle < bottom] for stack in stacks]
+        rows += filter(any, row_texts(stacks, any(first in open_rows for first, _ in row)))
     bold = all(line.bold for cell in layout[0] for line in lines.get(cell, []))
     edges = [xs[column] for column in columns] + xs[-1:]
     return (
         PageTable(box.left, box.top, box.right, box.bottom, rows, edges, bold, is_ruled=True)
-        if len(columns) > 1
+        if len(columns) > 1 and rows
         else None
     )
 
@@ -237,10 +240,6 @@ def _runs_on(last: Text, character: Text) -> bool:
     """A spreadsheet draws the whole of a text that is too long for its cell, and hides the excess."""
     touches = abs(character.left - last.right) < 0.06 * last.size and character.top == last.top
     return touches and bool((last.text + character.text).strip())
-
-
-def _without_repeats(layout: list[list[_Place]]) -> list[list[_Place]]:
-    return layout[:1] + [row for above, row in pairwise(layout) if row != above]
 
 
 def _edges(positions: list[float], start: float, end: float) -> list[float]:
