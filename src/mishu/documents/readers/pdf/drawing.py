@@ -1,6 +1,6 @@
 """What a page draws: characters, shapes and pictures, measured from its top left corner."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Style(NamedTuple):
 @dataclass(slots=True, unsafe_hash=True)
 class Shape(Placed):
     sides: tuple[Placed, ...]
-    """The level and upright lines in its outline."""
+    """The level and upright lines in its outline, if that is stroked."""
     is_rectangle: bool
     is_round: bool
     stroke: Colour | None
@@ -35,14 +35,25 @@ class Shape(Placed):
     covers: int = 0
     """How many of the page's characters were drawn before it, if it is solid enough to hide them."""
 
-    def rules(self) -> Iterator[Placed]:
-        """The straight rules that it draws. Word draws them as thin filled boxes; a wide one is only shading."""
-        if self.height <= TOLERANCE and self.width > self.height:
-            yield Placed(self.left, self.middle, self.right, self.middle)
-        elif self.width <= TOLERANCE:
-            yield Placed(self.centre, self.top, self.centre, self.bottom)
-        elif self.stroke:
-            yield from self.sides
+
+def rules_of(shapes: list[Shape]) -> list[Placed]:
+    """The straight rules that shapes draw. Word draws them as thin filled boxes; a wide one is only shading."""
+    rules: list[Placed] = []
+    shaded = {side for shape in shapes if shape.width > TOLERANCE for side in _filled_sides(shape)}
+    for shape in shapes:
+        if shape.height <= TOLERANCE and shape.width > shape.height:
+            rules.append(Placed(shape.left, shape.middle, shape.right, shape.middle))
+        elif shape.width > TOLERANCE:
+            rules += shape.sides
+        elif shaded.isdisjoint(_filled_sides(shape)):  # A spacer column is shaded like the cell beside it.
+            rules.append(Placed(shape.centre, shape.top, shape.centre, shape.bottom))
+    return rules
+
+
+def _filled_sides(shape: Shape) -> list[tuple[Colour, int, int, int]]:
+    if shape.stroke or not shape.fill or min(shape.fill) < 0.5:
+        return []
+    return [(shape.fill, round(x), round(shape.top), round(shape.bottom)) for x in (shape.left, shape.right)]
 
 
 def shape_through(points: Sequence[Point], is_curved: bool, stroke: Colour | None, fill: Colour | None) -> Shape:

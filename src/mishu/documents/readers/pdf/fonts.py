@@ -18,6 +18,10 @@ _CODES = "".join(chr(0xF000 + code) for code in range(32, 256))
 _SYMBOL_WIDTH = 0.75
 
 
+def searchable(text: str) -> str:
+    return unicodedata.normalize("NFKC", text) if _LOOKALIKES.search(text) else text
+
+
 class Glyphs(dict[int, tuple[str, float]]):
     """The text of each code, which is empty if the font does not say, and its width in ems."""
 
@@ -42,7 +46,7 @@ class Glyphs(dict[int, tuple[str, float]]):
             width = listed / 1000 if listed else width or _SYMBOL_WIDTH
         else:
             text = _SYMBOL_BULLETS.sub("•", in_unicode(text, None))
-        self[code] = unicodedata.normalize("NFKC", text) if _LOOKALIKES.search(text) else text, width
+        self[code] = searchable(text), width
         return self[code]
 
     def _symbol(self, code: int, text: str) -> str:

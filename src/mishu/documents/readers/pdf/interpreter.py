@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cache, lru_cache
 from math import hypot
 from typing import Any
@@ -18,7 +19,7 @@ from pdfminer.utils import Matrix, Point, apply_matrix_rect, mult_matrix
 from mishu.core import TooLarge
 from mishu.documents.blocks import MAX_PAGE_BYTES, MAX_PAGE_CHARACTERS, megabytes
 from mishu.documents.readers.pdf.drawing import Colour, Drawing, Style, shape_through
-from mishu.documents.readers.pdf.fonts import Glyphs
+from mishu.documents.readers.pdf.fonts import Glyphs, searchable
 from mishu.documents.readers.pdf.instructions import instructions
 from mishu.documents.readers.pdf.lines import Placed, Text
 from mishu.documents.readers.pdf.source import PdfFile, entry, numbers_of, text_of
@@ -64,6 +65,7 @@ class Interpreter(PDFPageInterpreter):
         self._spent = self.characters = 0
         self._whole = self  # A form runs on a copy, and counts towards the page's limits.
         self._clips = False
+        self._meant: tuple[int, int, str] | None = None
         self._run(page.resources, page.contents, self.to_page, _State())
 
     def appearance(self, form: PDFStream) -> Drawing:
@@ -134,6 +136,8 @@ class Interpreter(PDFPageInterpreter):
     def do_BDC(self, tag: Any, props: Any) -> None:
         if not isinstance(props, dict):
             props = dict_value(entry(self.resources, "Properties") or {}).get(text_of(props))
+        if meant := text_of(entry(props, "ActualText")):
+            self._meant = len(self._roles), len(self.drawing.characters), meant
         role = text_of(tag)
         if role == "Artifact" and text_of(entry(props, "Subtype")) == "Watermark":
             role = "Watermark"
@@ -142,6 +146,11 @@ class Interpreter(PDFPageInterpreter):
     def do_EMC(self) -> None:
         if len(self._roles) > 1:
             self._roles.pop()
+        # Where several characters share a glyph, a browser says here which of them it stands for.
+        if self._meant and self._meant[:2] == (len(self._roles), len(self.drawing.characters) - 1):
+            self.count(len(self._meant[2]))
+            self.drawing.characters[-1] = replace(self.drawing.characters[-1], text=searchable(self._meant[2]))
+        self._meant = None
 
     def _enter(self, role: str) -> None:
         outer = self._roles[-1]

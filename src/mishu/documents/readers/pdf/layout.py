@@ -1,12 +1,10 @@
-"""From pages to blocks in reading order: columns, paragraphs and headings, without the running headers and footers."""
+"""From pages to blocks in reading order: paragraphs and headings, without the running headers and footers."""
 
 import re
-from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby, pairwise
 from statistics import median_low
-from typing import NamedTuple
 
 from mishu.documents.blocks import UNSPACED, Block, compounds_in, paragraph, rounded, unwrap
 from mishu.documents.readers.pdf.lines import (
@@ -14,13 +12,13 @@ from mishu.documents.readers.pdf.lines import (
     Placed,
     Text,
     bounds,
-    box_of,
     ends_sentence,
     joined,
     rows_of,
     usual_size,
 )
 from mishu.documents.readers.pdf.pages import Page, Picture, attach_captions
+from mishu.documents.readers.pdf.regions import regions, side_by_side
 from mishu.documents.readers.pdf.tables import PageTable, RunningTable
 
 Paragraph = list[Text]
@@ -37,7 +35,7 @@ def paragraphs(page: Page) -> list[Paragraph | PageTable | Picture]:
     was_full = False
     body_size = usual_size(page.lines)
     groups = regions([*page.lines, *page.tables, *(picture for picture in page.pictures if picture.text)])
-    for region in _notes_last(groups, page):
+    for region in (part for group in _notes_last(groups, page) for part in side_by_side(group)):
         rows = rows_of(item for item in region if isinstance(item, Text))
         tabular = {joined(row) for row in rows if any(b.left - a.right > 3 * a.size for a, b in pairwise(row))}
         items: list[Text | PageTable | Picture] = [
@@ -256,87 +254,6 @@ def _add_table(found: list[Block | RunningTable], part: PageTable, page: Page) -
 
 def _doubts(page: Page, place: Placed) -> list[str]:
     return [doubt.text for doubt in page.doubts if place.holds(doubt)]
-
-
-_MAX_DEPTH = 4
-_PROSE_EMS = 9  # Narrower text side by side is a table without rules, which reads across.
-
-
-class _Band(NamedTuple):
-    """A stretch of the page from top to bottom. `right` is empty unless it has two columns."""
-
-    left: list[Placed]
-    right: list[Placed]
-
-
-def regions(items: list[Placed], depth: int = 0) -> list[list[Placed]]:
-    """Groups of items that each read from the top down, in reading order."""
-    starts = Counter(round(item.left) for item in items if _is_prose(item))
-    layouts = [_bands(items, start - 2) for start, _ in starts.most_common(8)] if depth < _MAX_DEPTH else []
-    best = max(layouts, key=_in_columns, default=[])
-    if not _in_columns(best):
-        return [items] if items else []
-    return [region for band in best for side in band for region in regions(side, depth + 1)]
-
-
-def _bands(items: list[Placed], gutter: float) -> list[_Band]:
-    wide = [item for item in items if item.left < gutter < item.right]
-    titles = [line for item in wide if not isinstance(item, Text) for line in _title(item, items)]
-    spanning = sorted(wide + [title for title in titles if title not in wide], key=lambda item: item.middle)
-    cuts = [item.middle for item in spanning]
-    between = [_Band([], []) for _ in range(len(cuts) + 1)]
-    for item in items:
-        if not item.left < gutter < item.right and item not in titles:
-            between[bisect(cuts, item.middle)][item.left >= gutter].append(item)
-    bands = [_Band([], [])]
-    for index, (left, right) in enumerate(between):
-        if _are_columns(left, right):
-            above, beside, below = _trim(left, right, index < len(cuts))
-            bands[-1].left.extend(above)
-            bands += [_Band(beside, [item for item in right if item not in above]), _Band(below, [])]
-        else:
-            bands[-1].left.extend(left + right)
-        bands[-1].left.extend(spanning[index : index + 1])
-    return bands
-
-
-def _title(wide: Placed, items: list[Placed]) -> list[Placed]:
-    """A lone line centred over a wide table or picture, which may be short enough to fit in the middle column."""
-    above = sorted((item for item in items if item.middle < wide.top), key=lambda item: item.bottom)
-    if len(above) < 2 or not isinstance(line := above[-1], Text):
-        return []
-    is_alone = line.top - above[-2].bottom > 0.5 * line.size
-    is_over = abs(line.centre - wide.centre) < line.size and wide.top - line.bottom < 3 * line.size
-    return [line] if is_alone and is_over else []
-
-
-def _trim(left: list[Placed], right: list[Placed], followed: bool) -> tuple[list[Placed], list[Placed], list[Placed]]:
-    """Set apart what stands above the columns (a date at the right) and below them (the next section's heading)."""
-    left = sorted(left, key=lambda item: item.top)
-    above = [item for item in right if item.bottom < left[0].top and not _is_prose(item)][:3]
-    end = bounds(right)[3]
-    for index in range(max(1, len(left) - 2), len(left) if followed else 0):
-        if left[index].top > max(end, left[index - 1].bottom + 8):
-            return above, left[:index], left[index:]
-    return above, left, []
-
-
-def _are_columns(left: list[Placed], right: list[Placed]) -> bool:
-    for side in (left, right):
-        prose = sum(map(_is_prose, side))
-        if (prose < 2 and all(isinstance(item, Text) for item in side)) or prose < 0.4 * len(side):
-            return False
-    one, other = box_of(left), box_of(right)
-    # Text fills its column. Short lines far apart are pairs, as in a form.
-    return one.top < other.bottom and other.top < one.bottom and other.left - one.right < 1.5 * one.width
-
-
-def _in_columns(bands: list[_Band]) -> int:
-    return sum(len(band.left) + len(band.right) for band in bands if band.right)
-
-
-def _is_prose(item: Placed) -> bool:
-    return not isinstance(item, Text) or item.width >= _PROSE_EMS * item.size
 
 
 _PAGE_NUMBER = re.compile(

@@ -69,6 +69,8 @@ class Sideways(Text):
 P = TypeVar("P", bound=Placed)
 
 CAPTION = re.compile(r"(?:table|exhibit|figure|fig\.|chart|[表图圖]) ?[A-Z]{0,2}[-.]?\d", re.IGNORECASE)
+LABELLED = re.compile(r"([^\W\d][^:：,，。;；]{0,30}(?:：|:(?= |$))) ?(.*)")
+_MAX_SPLICES = 100
 _SENTENCE_END = re.compile(r"[。！？；：.!?;:][”’\"')）]?$")
 
 
@@ -152,7 +154,10 @@ def fragments(characters: Iterable[Text]) -> list[Text]:
         elif character.text.strip():
             runs.append([character])
     found: list[Text] = []
-    for row in rows_of(map(joined, runs)):
+    wholes = list(map(joined, runs))
+    parts = {id(whole): run for whole, run in zip(wholes, runs, strict=True)}
+    for row in rows_of(wholes):
+        row = _spliced(row, parts)
         groups = [[row[0]]]
         for run in row[1:]:
             last = groups[-1][-1]
@@ -163,6 +168,25 @@ def fragments(characters: Iterable[Text]) -> list[Text]:
             else:
                 groups.append([run])
         found += map(joined, groups)
+    return found
+
+
+def _spliced(row: list[Text], parts: dict[int, list[Text]]) -> list[Text]:
+    """Puts a run that was drawn later, such as an answer or a tick, into the gap that another left for it."""
+    found = row[:1]
+    around = parts[id(row[0])]
+    for run in row[1:]:
+        if run.right < found[-1].right and len(row) < _MAX_SPLICES:
+            slack = 0.1 * run.size
+            if not any(
+                run.left + slack < part.right and part.left < run.right - slack for part in around if part.text.strip()
+            ):
+                at = next(at for at, part in enumerate(around) if part.right > run.right)
+                around = [*around[:at], run, *around[at:]]
+                found[-1] = joined(around)
+                continue
+        found.append(run)
+        around = parts[id(run)]
     return found
 
 

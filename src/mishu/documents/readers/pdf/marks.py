@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from mishu.documents.blocks import TICKED, UNTICKED
-from mishu.documents.readers.pdf.drawing import Drawing, Shape, is_black, is_white
+from mishu.documents.readers.pdf.drawing import Drawing, Shape, is_black, is_white, rules_of
 from mishu.documents.readers.pdf.lines import BoxIndex, Placed, Text, blank, box_of
 from mishu.documents.readers.pdf.tables import TOLERANCE, whole_rules
 
@@ -125,6 +125,7 @@ def _frames(shapes: list[Shape], small: list[Shape]) -> Iterator[Placed]:
         return
     # A square that shares a side with another box is a table's cell, or holds one letter of an answer.
     boxes = [shape for shape in shapes if shape.is_rectangle and shape.height > TOLERANCE < shape.width]
+    wholes = set(map(id, boxes))
     lefts = {(round(box.left), round(box.top), round(box.bottom)) for box in boxes}
     rights = {(round(box.right), round(box.top), round(box.bottom)) for box in boxes}
     for shape in small:
@@ -132,14 +133,7 @@ def _frames(shapes: list[Shape], small: list[Shape]) -> Iterator[Placed]:
             level = round(shape.top), round(shape.bottom)
             if (round(shape.left), *level) not in rights and (round(shape.right), *level) not in lefts:
                 yield shape
-    across, down = whole_rules(
-        [
-            rule
-            for shape in shapes
-            if not shape.is_rectangle or min(shape.width, shape.height) <= TOLERANCE
-            for rule in shape.rules()
-        ]
-    )
+    across, down = whole_rules(rules_of([shape for shape in shapes if id(shape) not in wholes]))
     sides = [rule for rule in across + down if max(rule.width, rule.height) < _MAX_SIDE]
     index = BoxIndex(sides)
     for top in (side for side in sides if side.width):

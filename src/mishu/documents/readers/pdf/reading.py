@@ -5,7 +5,7 @@ from dataclasses import replace
 from pdfminer.pdftypes import resolve1
 
 from mishu.documents.readers.pdf.annotations import Annotations
-from mishu.documents.readers.pdf.drawing import Drawing, Shape
+from mishu.documents.readers.pdf.drawing import Drawing, Shape, rules_of
 from mishu.documents.readers.pdf.fields import Entry, fill_in
 from mishu.documents.readers.pdf.interpreter import Interpreter
 from mishu.documents.readers.pdf.lines import BoxIndex, Placed, Sideways, Text, bounds, fragments, turned
@@ -31,9 +31,9 @@ class _Direction:
             characters = [turned(character, drawing.page, turn) for character in characters]
         shapes = strike(characters, shapes, BoxIndex(characters))
         if entries:
-            characters = fill_in(characters, [turned(item, drawing.page, turn) for item in entries], _rules(shapes))
+            characters = fill_in(characters, [turned(item, drawing.page, turn) for item in entries], rules_of(shapes))
         self.characters = clear_blanks(characters)
-        self.rules = _rules(tick(self.characters, shapes, BoxIndex(self.characters)))
+        self.rules = rules_of(tick(self.characters, shapes, BoxIndex(self.characters)))
 
     def lines_seen_from(self, other: "_Direction") -> list[Text]:
         lines = (turned(line, self.page, other.turn - self.turn) for line in fragments(self.characters))
@@ -88,10 +88,6 @@ def read_page(file: PdfFile, number: int) -> Page:
         typed = [turned(item, drawing.page, turn) for item in annotations.entries if item.text]
         page.entries = [Text(*bounds([item]), item.text, 10, False) for item in typed]
     return page
-
-
-def _rules(shapes: list[Shape]) -> list[Placed]:
-    return [rule for shape in shapes for rule in shape.rules()]
 
 
 def _turned_shape(shape: Shape, page: Placed, turn: int) -> Shape:

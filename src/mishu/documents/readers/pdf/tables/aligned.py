@@ -6,8 +6,8 @@ from itertools import pairwise, takewhile
 from statistics import median
 
 from mishu.documents.blocks import UNSPACED
-from mishu.documents.readers.pdf.lines import CAPTION, Placed, Sideways, Text, box_of, rows_of
-from mishu.documents.readers.pdf.tables.cells import PageTable, is_quantity, is_value
+from mishu.documents.readers.pdf.lines import CAPTION, Placed, Sideways, Text, bounds, box_of, rows_of
+from mishu.documents.readers.pdf.tables.cells import PageTable, has_bold_labels, is_quantity, is_value
 from mishu.documents.readers.pdf.tables.columns import (
     BULLETS,
     Columns,
@@ -17,9 +17,17 @@ from mishu.documents.readers.pdf.tables.columns import (
     paragraphs_among,
     phrases,
 )
-from mishu.documents.readers.pdf.tables.grid import body_rows, count_header_lines, header_rows, is_valued, rules_between
+from mishu.documents.readers.pdf.tables.grid import (
+    body_rows,
+    count_header_lines,
+    header_rows,
+    in_columns,
+    is_valued,
+    rules_between,
+)
 
 _MAX_PHRASES = 5000  # More than this is a map or a drawing, and would take long to untangle.
+_NOTE_MARK = re.compile(r"\(\w\)|[*†‡]+")
 
 
 def aligned_tables(rules: list[Placed], characters: list[Text], taken: Sequence[Placed]) -> list[PageTable]:
@@ -115,6 +123,8 @@ def _belongs(line: Line, above: Line, model: Line, box: Placed) -> bool:
         bridges = first.left < model[0].right and first.right > model[1].centre and first.width > 0.6 * box.width
         is_sentence = gap > 0.7 and is_wordy(first) and first.text[-1] in ".。" and first.left < model[0].right
         return gap < 2.2 and not bridges and not is_sentence and first.size < 1.25 * model[0].size
+    if len(line) == 2 < len(model) and _NOTE_MARK.fullmatch(first.text) and is_wordy(line[1]) and is_valued(model):
+        return False
     return gap < 1.6 or not (_straddles(line, model) or _straddles(model, line))
 
 
@@ -173,15 +183,18 @@ def _table(lines: list[Line], rules: list[Placed]) -> PageTable | None:
         rule for rule in rules if box.top - reach < rule.top < box.bottom + reach and rule.width > 0.8 * box.width
     ]
     bold = all(part.bold for part in lines[0])
-    marked = len(framing) > 1 or (bold and not all(part.bold for part in lines[-1]))
+    labelled = has_bold_labels([in_columns(line, columns) for line in lines])
+    marked = len(framing) > 1 or (labelled and len(columns) > 2) or (bold and not all(part.bold for part in lines[-1]))
     if len(lines) - heads < 2 and len(lines[heads - 1]) < len(lines[-1]) - 1:
         return None
     if not is_table(lines[heads:], columns, marked, heads):
         return None
-    rows = header_rows(lines[:heads], columns, rules) + body_rows(lines[heads:], columns, rules)
+    header = header_rows(lines[:heads], columns, rules)
+    rows = header + body_rows(lines[heads:], columns, rules)
     if len(rows) < 2:
         return None
-    return PageTable(box.left, box.top, box.right, box.bottom, rows, columns.edges(), bold, is_ruled=False)
+    known = len(header) if len(header) > 1 and any(map(is_valued, lines[heads : heads + 2])) else 0
+    return PageTable(*bounds([box]), rows, columns.edges(), bold, False, known, labelled)
 
 
 _MARKER = re.compile(

@@ -8,8 +8,8 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from mishu.documents.blocks import Block, rounded, unwrap
-from mishu.documents.readers.pdf.lines import Placed, Text, bounds
-from mishu.documents.tables import Grid, count_header_rows, is_figure, table
+from mishu.documents.readers.pdf.lines import LABELLED, Placed, Text, bounds
+from mishu.documents.tables import Grid, count_header_rows, count_titles, holds_labels, is_banner, is_figure, table
 
 LEADER = re.compile(r"(?: ?[.·…]){4,}| \.{2,}$")
 _GROUPED_NUMBER = re.compile(r"-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d+\.\d+%")
@@ -25,6 +25,18 @@ class PageTable(Placed):
     column_edges: list[float]
     starts_bold: bool
     is_ruled: bool
+    header_rows: int = 0
+    """How many rows are known to be its header."""
+    has_bold_labels: bool = False
+
+
+def has_bold_labels(rows: Sequence[Sequence[Sequence[Text]]]) -> bool:
+    """Whether every other column is bold from the top down and the rest are not, given the lines in each cell."""
+    return (
+        all(len(row) % 2 == 0 for row in rows)
+        and any(rows[0][1::2])
+        and all(line.bold != at % 2 for row in rows for at, cell in enumerate(row) for line in cell)
+    )
 
 
 def is_value(text: str) -> bool:
@@ -115,7 +127,16 @@ class RunningTable:
 
     def block(self) -> Block:
         row_pages = self.row_pages if self.row_pages[0] != self.row_pages[-1] else None
-        block = table(self.rows, page=self.row_pages[0], bbox=rounded(bounds([self.first])), row_pages=row_pages)
+        rows, header_rows = self.rows, self.first.header_rows or None
+        if _is_form(rows):
+            rows, header_rows = list(map(_in_pairs, rows)), 0
+        elif self.first.has_bold_labels:
+            header_rows = 0
+            if len(rows[0]) > 2 and not holds_labels(
+                rows
+            ):  # The colon says in the text what the bold said on the page.
+                rows = [[f"{cell}:" if cell and not at % 2 else cell for at, cell in enumerate(row)] for row in rows]
+        block = table(rows, header_rows, self.row_pages[0], rounded(bounds([self.first])), row_pages)
         return block.model_copy(update={"doubts": list(dict.fromkeys(self.doubts))})
 
     def _starts_with_values(self, part: PageTable, rows: Grid, header_rows: int) -> bool:
@@ -127,6 +148,20 @@ class RunningTable:
             return False
         seen_before = any(cell and cell == other[column] for other in body for column, cell in enumerate(row))
         return seen_before or self.filled_page or self.first.starts_bold or bool(re.search(r"\d", "".join(row)))
+
+
+def _is_form(rows: Grid) -> bool:
+    """Whether each cell holds a label of its own together with its value."""
+    body = rows[count_titles(rows) :]
+    answered = [[bool((found := LABELLED.match(cell)) and found[2]) for cell in row if cell] for row in body]
+    return 2 * sum(answered[0]) >= len(answered[0]) > 0 and 2 * sum(map(sum, answered)) > sum(map(len, answered))
+
+
+def _in_pairs(row: list[str]) -> list[str]:
+    if is_banner(row):
+        return row * 2
+    cells = ("" if at and cell == row[at - 1] else cell for at, cell in enumerate(row))
+    return [part for cell in cells for part in (found.groups() if (found := LABELLED.match(cell)) else ("", cell))]
 
 
 def _alike(rows: Grid, header: Grid) -> bool:
@@ -147,7 +182,7 @@ def _heads_figures(row: list[str], body: Grid) -> bool:
 
 
 def _same_widths(one: PageTable, other: PageTable) -> bool:
-    shift = other.left - one.left  # facing pages have different margins
+    shift = other.column_edges[0] - one.column_edges[0]  # facing pages have different margins
     slack = 0.05 if one.is_ruled else 0.12  # without rules, the edges move with the length of the text
     return all(
         abs(b - a - shift) < slack * one.width for a, b in zip(one.column_edges, other.column_edges, strict=True)

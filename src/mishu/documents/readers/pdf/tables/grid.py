@@ -9,6 +9,7 @@ from mishu.documents.readers.pdf.tables.columns import Columns, Line, Phrase
 from mishu.documents.tables import Grid
 
 _MAX_HEADER_LINES = 8
+_NIL = {f"{sign} {dash}" for sign in "$£€¥" for dash in "-–—"}
 
 _Row = list[list[Phrase]]
 
@@ -19,7 +20,8 @@ def rules_between(rules: list[Placed], above: Line, below: Line, width: float = 
 
 
 def is_valued(line: Line) -> bool:
-    return 2 * sum(is_quantity(part.text) for part in line[1:]) >= max(1, len(line) - 1)
+    amounts = (is_quantity(part.text) or part.text in _NIL for part in line[1:])
+    return 2 * sum(amounts) >= max(1, len(line) - 1)
 
 
 def count_header_lines(lines: list[Line], rules: list[Placed], width: float) -> int:
@@ -33,6 +35,13 @@ def count_header_lines(lines: list[Line], rules: list[Placed], width: float) -> 
         return next((at for at in before if len(lines[at - 1]) >= 0.6 * len(lines[first])), before[0])
     if ruled and ruled[0] == first + 1 and first + 2 not in ruled and len(lines) > first + 3:
         return ruled[0]  # the columns are named by numbers
+    if (
+        first > 1
+        and len(lines[first - 1]) >= len(lines[first])
+        and 2 * sum(map(is_valued, lines[first:])) <= len(lines) - first
+        and lines[0][0].shares_width(lines[first - 1][0])
+    ):
+        return 1  # only one of many rows has figures
     left = lines[first][0].right
     while first and len(lines[first - 1]) == 1 and lines[first - 1][0].left < left:
         first -= 1  # a label over the first group of rows
@@ -77,7 +86,7 @@ def _heading_span(part: Phrase, line: Line, below: list[Line], columns: Columns,
 
 
 def body_rows(lines: list[Line], columns: Columns, rules: list[Placed]) -> Grid:
-    placed = [_placed(line, columns) for line in lines]
+    placed = [in_columns(line, columns) for line in lines]
     gaps = [box_of(below).top - box_of(above).bottom for above, below in pairwise(lines)]
     ruled = [
         bool(rules_between(rules, above, below, 0.5 * box_of(above + below).width)) for above, below in pairwise(lines)
@@ -95,7 +104,7 @@ def body_rows(lines: list[Line], columns: Columns, rules: list[Placed]) -> Grid:
     return [[_text(cell) for cell in row] for row in rows]
 
 
-def _placed(line: Line, columns: Columns) -> _Row:
+def in_columns(line: Line, columns: Columns) -> _Row:
     row: _Row = [[] for _ in range(len(columns))]
     for part in line:
         span = columns.span(part)

@@ -8,7 +8,7 @@ from itertools import pairwise, product
 
 from mishu.documents.blocks import UNSPACED
 from mishu.documents.readers.pdf.lines import Placed, Text, box_of, fragments, joined, rows_of
-from mishu.documents.readers.pdf.tables.cells import PageTable, is_quantity
+from mishu.documents.readers.pdf.tables.cells import PageTable, has_bold_labels, is_quantity
 from mishu.documents.readers.pdf.tables.columns import Phrase, phrases
 from mishu.documents.readers.pdf.tables.rows import is_stack, row_texts
 from mishu.documents.tables import is_figure
@@ -124,9 +124,10 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> PageTabl
             stacks = [[line for line in stack if top <= line.middle < bottom] for stack in stacks]
         rows += filter(any, row_texts(stacks, any(first in open_rows for first, _ in row)))
     bold = all(line.bold for cell in layout[0] for line in lines.get(cell, []))
+    labelled = has_bold_labels([[lines.get(row[at], []) for at in columns] for row in layout])
     edges = [xs[column] for column in columns] + xs[-1:]
     return (
-        PageTable(box.left, box.top, box.right, box.bottom, rows, edges, bold, is_ruled=True)
+        PageTable(box.left, box.top, box.right, box.bottom, rows, edges, bold, is_ruled=True, has_bold_labels=labelled)
         if len(columns) > 1 and rows
         else None
     )
