@@ -130,3 +130,84 @@ def test_a_table_goes_on_under_a_title_that_says_so_and_keeps_its_merged_label()
     sheet.write("续表", 100)
     sheet.table([HEADER, ["", "南京", "430"]], 120)
     assert tables(sheet) == [CAPS]
+
+
+@pytest.mark.parametrize("framed", [True, False])
+def test_a_body_without_rules_takes_its_columns_from_the_ruled_header(framed):
+    sheet = Sheet()
+    sheet.table([["Number", "Payee", "Purpose", "Amount"]], 100)
+    if framed:
+        sheet.canvas.rect(72, HEIGHT - 220, 400, 96)
+    rows = [
+        ["", "Ann Lee", "Director", "37,499.96"],
+        ["", "Bob Roy", "Clerk", "21,000.00"],
+        ["", "Di Wu", "Intern", "446.87"],
+    ]
+    align(sheet, rows, 128, (77, 177, 277, 400))
+    assert tables(sheet) == [[["Number", "Payee", "Purpose", "Amount"], *rows]]
+
+
+@pytest.mark.parametrize("half_rule", [True, False])
+def test_sub_columns_are_named_apart_under_the_name_that_they_share(half_rule):
+    sheet = Sheet()
+    sheet.cell("State", 0, 0, 100, rows=2)
+    sheet.cell("", 0, 1, 100, rows=2, columns=2)
+    for text, top, left in [("Rentals", 105, 254), ("Vans", 129, 177), ("Cars", 129, 277)]:
+        sheet.write(text, top, left)
+    if half_rule:
+        sheet.canvas.line(272, HEIGHT - 124, 272, HEIGHT - 148)
+    sheet.table([["Ohio", "14", "15"], ["Utah", "9", "3"]], 148)
+    assert read(sheet)[0].text.replace("/", " ").startswith("State: Ohio; Rentals Vans: 14; Rentals Cars: 15")
+
+
+def test_a_table_under_another_has_its_own_header():
+    sheet = Sheet()
+    first = [["", "2024", "2025"], ["Sales", "120", "134"], ["Costs", "80", "90"]]
+    second = [["", "North", "South"], ["Shops", "12", "7"], ["Staff", "95", "61"]]
+    align(sheet, second, align(sheet, first, 100) + 10)
+    assert tables(sheet) == [first, second]
+
+
+def test_a_currency_sign_goes_with_the_figure_after_it():
+    sheet = Sheet()
+    align(sheet, [["", "2024", "2025"], ["Sales", "1,200", "1,340"], ["Costs", "1,100", "1,250"]], 100, (72, 280, 400))
+    for left in (195, 313):
+        sheet.write("$", 118, left)
+    assert tables(sheet)[0][1] == ["Sales", "$ 1,200", "$ 1,340"]
+
+
+def test_figures_in_cells_that_no_rule_divides_are_not_repeated():
+    sheet = Sheet()
+    sheet.table([["Item", "Cap", "Days"]], 100)
+    for column, texts in enumerate([("Hotel", "Meals"), ("450", "35")]):
+        sheet.cell(texts[0], 1, column, 100, rows=2)
+        sheet.write(texts[1], 153, 77 + 100 * column)
+    sheet.cell("3", 1, 2, 100)
+    sheet.cell("5", 2, 2, 100)
+    assert tables(sheet) == [[["Item", "Cap", "Days"], ["Hotel", "450", "3"], ["Meals", "35", "5"]]]
+
+
+def test_bold_labels_down_the_side_are_not_taken_for_a_header():
+    sheet = Sheet()
+    rows = [
+        ["Vessel", "Aurora", "Port", "Hull"],
+        ["Master", "Ann", "Cargo", "Timber"],
+        ["Flag", "Malta", "Agent", "Bolt"],
+    ]
+    for row, cells in enumerate(rows):
+        for column, text in enumerate(cells):
+            sheet.write(text, 100 + 18 * row, 72 + 110 * column, bold=column % 2 == 0)
+    assert read(sheet)[0].text.startswith("Vessel: Aurora; Port: Hull\nMaster: Ann; Cargo: Timber")
+
+
+def test_cells_that_hold_their_own_labels_have_no_header():
+    sheet = Sheet()
+    sheet.table([["姓名：张三", "部门：财务部"], ["岗位：司机", "补贴：300元"]], 100)
+    assert read(sheet)[0].text == "姓名: 张三; 部门: 财务部\n岗位: 司机; 补贴: 300元"
+
+
+def test_blocks_of_labels_side_by_side_are_read_one_after_the_other():
+    sheet = Sheet()
+    blocks = [["Bill to", "Name: Acme", "City: York"], ["Ship to", "Name: Bolt", "City: Hull"]]
+    sheet.write("Thank you.", align(sheet, list(zip(*blocks, strict=True)), 100, (72, 330)))
+    assert [block.text for block in read(sheet)] == [*blocks[0], *blocks[1], "Thank you."]

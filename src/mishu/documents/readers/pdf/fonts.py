@@ -46,6 +46,9 @@ class Glyphs(dict[int, tuple[str, float]]):
             width = listed / 1000 if listed else width or _SYMBOL_WIDTH
         else:
             text = _SYMBOL_BULLETS.sub("•", in_unicode(text, None))
+            # LibreOffice draws Symbol in a font of its own, and gives only the codes.
+            if "OpenSymbol" in str(self.font.fontname) and text in _CODES:
+                text = in_unicode(text, "Symbol")
         self[code] = searchable(text), width
         return self[code]
 

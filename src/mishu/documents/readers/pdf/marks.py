@@ -13,6 +13,7 @@ from mishu.documents.readers.pdf.tables import TOLERANCE, whole_rules
 REDACTED = "[redacted]"
 _MAX_COVER_HEIGHT = 60  # A taller box is more likely to be a panel or a backdrop.
 _LEAST_SIDE, _MAX_SIDE = 5.5, 22
+_MAX_REACH = 500
 _EMPTY_BOXES = {UNTICKED, "□", "❏", "❑", "◻", "▢"}
 _TICKS = {TICKED, *"☒✓✔√✗✘✕✖×xX●■"}
 
@@ -177,22 +178,25 @@ def _is_within(part: Placed, box: Placed) -> bool:
     return min(margins) > 0.2 and max(margins) < 1.5 * min(margins) + 0.2
 
 
-def _beside(box: Placed, ems: float, characters: list[Text], index: BoxIndex) -> list[Text]:
-    near = [characters[at] for at in index.within(box.padded(ems * box.height, 0))]
+def _beside(box: Placed, characters: list[Text], index: BoxIndex) -> list[Text]:
+    near = [characters[at] for at in index.within(box.padded(_MAX_REACH, 0))]
     return [character for character in near if character.text.strip() and not box.holds(character)]
 
 
 def _has_label(box: Placed, characters: list[Text], index: BoxIndex) -> bool:
-    """Whether text stands level with it. In a table, that may be several columns away."""
+    """Whether text stands beside it. In a table that may be columns away, but then they match, as on no chart."""
     return any(
-        character.text.isalnum() and box.height > 0.5 * character.size
-        for character in _beside(box, 40, characters, index)
+        box.height > 0.5 * text.size
+        if abs(text.centre - box.centre) < 3 * text.size
+        else box.height > 0.7 * text.size and abs(text.middle - box.middle) < 0.4 * text.size
+        for text in _beside(box, characters, index)
+        if text.text[0].isalnum()
     )
 
 
 def _box_character(box: Placed, is_ticked: bool, characters: list[Text], index: BoxIndex) -> Text:
     """In the size and on the line of its label."""
-    beside = _beside(box, 40, characters, index)
+    beside = _beside(box, characters, index)
     label = min(beside, key=lambda character: abs(character.centre - box.centre), default=None)
     top, bottom, size = (label.top, label.bottom, label.size) if label else (box.top, box.bottom, round(box.height))
     inset = 0.2 * box.width  # leaves room for a space on each side

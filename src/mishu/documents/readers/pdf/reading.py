@@ -23,17 +23,21 @@ _MANY_SHAPES = 200
 class _Direction:
     """The text that runs one way, on a page that is turned to make it upright."""
 
-    def __init__(self, turn: int, characters: list[Text], drawing: Drawing, entries: list[Entry]) -> None:
+    def __init__(self, turn: int, characters: list[Text], drawing: Drawing) -> None:
         self.turn = turn
         self.page = turned(drawing.page, drawing.page, turn)
         shapes = [_turned_shape(shape, drawing.page, turn) for shape in drawing.shapes] if turn else drawing.shapes
         if turn:
             characters = [turned(character, drawing.page, turn) for character in characters]
-        shapes = strike(characters, shapes, BoxIndex(characters))
-        if entries:
-            characters = fill_in(characters, [turned(item, drawing.page, turn) for item in entries], rules_of(shapes))
-        self.characters = clear_blanks(characters)
-        self.rules = rules_of(tick(self.characters, shapes, BoxIndex(self.characters)))
+        self.characters = characters
+        self._shapes = strike(characters, shapes, BoxIndex(characters))
+        self.rules = rules_of(self._shapes)
+
+    def fill(self, entries: list[Entry]) -> None:
+        """Adds the answers on a form, whether they are in fields, typed or ticked."""
+        self.characters = clear_blanks(fill_in(self.characters, entries, self.rules) if entries else self.characters)
+        if len(shapes := tick(self.characters, self._shapes, BoxIndex(self.characters))) < len(self._shapes):
+            self.rules = rules_of(shapes)
 
     def lines_seen_from(self, other: "_Direction") -> list[Text]:
         lines = (turned(line, self.page, other.turn - self.turn) for line in fragments(self.characters))
@@ -45,7 +49,7 @@ class _Direction:
         own = fragments(self.characters)
         tables = [
             table
-            for table in (find_tables(self.rules, self.characters + sideways)[0] if len(own) > 3 else [])
+            for table in (find_tables(self.rules, self.characters + sideways)[0] if len(own) > 1 else [])
             if sum(map(table.holds, own)) > (1 if table.is_ruled else 10) * sum(map(table.holds, sideways))
         ]
         for table in tables:
@@ -68,8 +72,10 @@ def read_page(file: PdfFile, number: int) -> Page:
         by_turn[style.turn or 0].append(character)
     # A page is read in the direction of most of its text.
     turn = max(range(4), key=lambda turn: len(by_turn[turn]))
-    main = _Direction(turn, by_turn[turn], drawing, annotations.entries)
-    others = [_Direction(at, found, drawing, []) for at, found in enumerate(by_turn) if found and at != turn]
+    main = _Direction(turn, by_turn[turn], drawing)
+    entries = [turned(item, drawing.page, turn) for item in annotations.entries]
+    main.fill(entries)
+    others = [_Direction(at, found, drawing) for at, found in enumerate(by_turn) if found and at != turn]
     turned_tables = [
         turned(table, other.page, turn - other.turn)
         for other in others
@@ -85,8 +91,7 @@ def read_page(file: PdfFile, number: int) -> Page:
     page.pictures = pictures_among([turned(image, drawing.page, turn) for image in drawing.images], page)
     page.layer = _layer(page, drawing)
     if page.layer != "drawn":  # OCR sees the page without them.
-        typed = [turned(item, drawing.page, turn) for item in annotations.entries if item.text]
-        page.entries = [Text(*bounds([item]), item.text, 10, False) for item in typed]
+        page.entries = [Text(*bounds([item]), item.text, 10, False) for item in entries if item.text]
     return page
 
 

@@ -160,8 +160,11 @@ def _is_form(rows: Grid) -> bool:
 def _in_pairs(row: list[str]) -> list[str]:
     if is_banner(row):
         return row * 2
-    cells = ("" if at and cell == row[at - 1] else cell for at, cell in enumerate(row))
-    return [part for cell in cells for part in (found.groups() if (found := LABELLED.match(cell)) else ("", cell))]
+    pairs: list[str] = []
+    for before, cell in pairwise(["", *row]):
+        found = LABELLED.match(cell)
+        pairs += ("", "") if cell == before else found.groups() if found else ("", cell)
+    return pairs
 
 
 def _alike(rows: Grid, header: Grid) -> bool:
