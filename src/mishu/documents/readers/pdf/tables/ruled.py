@@ -11,7 +11,7 @@ from mishu.documents.readers.pdf.lines import Placed, Text, box_of, fragments, j
 from mishu.documents.readers.pdf.tables.cells import PageTable, has_bold_labels, is_quantity
 from mishu.documents.readers.pdf.tables.columns import Phrase, phrases
 from mishu.documents.readers.pdf.tables.rows import is_stack, row_texts
-from mishu.documents.tables import is_figure
+from mishu.documents.tables import Grid, is_figure
 
 TOLERANCE = 3.0
 _MAX_CROSSINGS = 250_000  # More than this is a drawing, and would take long to untangle.
@@ -115,7 +115,7 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> PageTabl
         if not column or any(row[column] != row[column - 1] for row in layout)
         if xs[column + 1] - xs[column] > 4 * TOLERANCE or any(row[column] in lines for row in layout)
     ]
-    rows = []
+    rows: Grid = []
     for index, row in enumerate(layout):
         stacks = [lines.get(row[column], []) for column in columns]
         if any(is_stack(lines.get(cell, [])) and tall[cell] > 1 for cell in row):
