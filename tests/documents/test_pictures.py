@@ -1,11 +1,13 @@
 from base64 import b64encode
 from functools import cache
 from io import BytesIO
+from pathlib import Path
 
 import docx
 import openpyxl
 import pptx
 import pytest
+import xlsxwriter
 from openpyxl.drawing.image import Image as SheetImage
 from PIL import Image
 from pptx.util import Pt
@@ -54,6 +56,16 @@ def in_excel(picture):
     return "a.xlsx", saved(book)
 
 
+def in_a_cell(picture):
+    file = BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for at, row in {0: ["Before", 1], 1: ["Hotel", 2], 7: ["After", "Cap"], 8: ["Leeds", 3]}.items():
+            sheet.write_row(at, 0, row)
+        sheet.embed_image("C2", "a.png", {"image_data": BytesIO(picture)})
+    return "a.xlsx", file.getvalue()
+
+
 def in_slides(picture, crop=0):
     deck = pptx.Presentation()
     shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
@@ -76,7 +88,7 @@ def texts(file):
     return [block.text for block in parse(*file)]
 
 
-@pytest.mark.parametrize("holding", [in_word, in_excel, in_slides, in_page, in_markdown])
+@pytest.mark.parametrize("holding", [in_word, in_excel, in_a_cell, in_slides, in_page, in_markdown])
 def test_a_picture_is_read_in_its_place_with_its_doubts(seen, holding):
     blocks = parse(*holding(png(450)))
     assert [block.text[:5] for block in blocks] == ["Befor", "Cap 4", "After"]
@@ -115,3 +127,7 @@ def test_without_ocr_only_a_file_of_nothing_but_pictures_is_refused():
     assert texts(in_page(png(450))) == ["Before", "After"]
     with pytest.raises(UnreadableFile, match=r"only pictures.*mishu\[ocr\]"):
         texts(in_page(png(450), around=("", "")))
+
+
+def test_a_picture_in_an_xls_file_is_read(seen):
+    assert "Cap 420" in texts(("a.xls", Path(__file__).with_name("samples").joinpath("claims.xls").read_bytes()))

@@ -270,6 +270,24 @@ def test_row_labels_reach_across_spacers_under_an_empty_corner(above, gap, below
     assert lines in texts([*above, *rows, *below])
 
 
+def test_each_of_two_tables_keeps_its_row_labels_across_a_spacer():
+    rows = [
+        ["", "", "Sales"],
+        ["North", "", 5],
+        ["South", "", 6],
+        [],
+        ["", "", "Staff"],
+        ["East", "", 7],
+        ["West", "", 8],
+    ]
+    assert "\n".join(texts(rows)) == "North; Sales: 5\nSouth; Sales: 6\nEast; Staff: 7\nWest; Staff: 8"
+
+
+def test_a_longer_table_of_figures_beside_another_is_not_part_of_it():
+    rows = [[*left, "", 10 * at or "Km", at or "Fare"] for at, left in enumerate([*CAPS, ["", ""], ["", ""]])]
+    assert texts(rows)[0] == CAP_LINES
+
+
 def test_groups_with_the_same_column_names_share_the_row_labels():
     rows = [["", "Q1", "", "", "Q2"], ["", "Plan", "Real", "", "Plan", "Real"], ["North", 1, 2, "", 3, 4]]
     assert texts(rows, ["B1:C1", "E1:F1"]) == ["North; Q1/Plan: 1; Q1/Real: 2; Q2/Plan: 3; Q2/Real: 4"]

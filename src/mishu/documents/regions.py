@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from mishu.documents.tables import holds_labels, is_dash, is_field_name, is_figure
 
@@ -14,7 +13,7 @@ _VALUE = re.compile(r"\W{0,3}\d[\d\W]+\w{0,3}|\d{4}年\d+月\d+日")
 _YEAR = re.compile(r"(?:19|20)\d\d ?年?度?")
 _MAX_DEPTH = 8
 _SAMPLE_ROWS = 20
-_MAX_UNLABELLED_ROWS = 4
+_MAX_HEADER_ROWS = 4
 
 
 def regions(rows: Rows, depth: int = 0) -> Iterator[Rows]:
@@ -60,31 +59,35 @@ def _side_by_side(rows: Rows) -> list[Rows]:
 
 def _widens(left: Rows, right: Rows) -> bool:
     """Whether a strip is more columns of the table on its left, beyond a spacer."""
-    shared = [at for at in right if at in left]
-    # The header over figures, and a total under them, may have nothing on their left.
-    if not shared or len(right) - len(shared) > min(_MAX_UNLABELLED_ROWS, 2 * len(shared)):
+    if not (shared := [at for at in right if at in left]):
         return False
     before, after = ([list(rows[at].values()) for at in shared[:_SAMPLE_ROWS]] for rows in (left, right))
     top, bottom = next(iter(right)), shared[-1]
-    goes_on = bottom + 1 in left and not is_line(left[bottom + 1])
-    if _has_only_values(right) and not any(_is_value(row[0]) for row in before) and not goes_on:
-        return len(shared) == len(right) or 2 * len(shared) >= len(right) - 1
-    if len(shared) < len(right):
-        is_body = shared == list(right)[-len(shared) :] and len(shared) > 1 and top < shared[0] <= top + 2
-        return is_body and all(len(row) == 1 and len(row[0]) < 40 for row in before) and bottom + 1 not in left
-    if all(len(row) == 1 for row in before):
+    is_one_column = all(len(row) == 1 for row in before)
+    if is_one_column and len(shared) == len(right):
         return True
     starts_level = all(is_line(left[at]) for at in range(top - 3, top) if at in left)
-    if not starts_level or len(after) < 2 or before[0][0] == after[0][0]:
+    ends_level = bottom + 1 not in left or is_line(left[bottom + 1])
+    if not starts_level or len(right) < 2:
         return False
-    return (_has_only_values(right) and not goes_on) or all(len(row) == 1 for row in after)
+    # A header may have nothing on its left, and so may a total.
+    unlabelled = [_starts_with_value(list(row.values())) for at, row in right.items() if at not in left]
+    if ends_level and _has_no_labels(after) and sum(unlabelled) < 2 and len(unlabelled) <= 2 * len(shared):
+        return before[0][0] != after[0][0] or not any(map(_starts_with_value, before))
+    if unlabelled:
+        is_body = len(shared) > 1 and len(unlabelled) < 3 and shared == list(right)[len(unlabelled) :]
+        return is_body and is_one_column and bottom + 1 not in left and all(len(row[0]) < 40 for row in before)
+    return before[0][0] != after[0][0] and all(len(row) == 1 for row in after)
 
 
-def _has_only_values(strip: Rows) -> bool:
-    """Whether a strip has no labels of its own: under any header, its rows start with values."""
-    starts = (next(iter(row.values())) for row in islice(strip.values(), _SAMPLE_ROWS))
-    valued = [_is_value(text) or is_dash(text) for text in starts]
-    return any(valued[:_MAX_UNLABELLED_ROWS]) and all(valued[valued.index(True) :])
+def _has_no_labels(rows: list[list[str]]) -> bool:
+    """Whether rows, under any header, mostly start with values."""
+    valued = list(map(_starts_with_value, rows))
+    return any(valued[:_MAX_HEADER_ROWS]) and 3 * sum(valued) > 2 * (len(valued) - valued.index(True))
+
+
+def _starts_with_value(row: list[str]) -> bool:
+    return _is_value(row[0]) or is_dash(row[0])
 
 
 def _stacked(rows: Rows) -> list[Rows]:

@@ -198,7 +198,7 @@ def _holds_values(row: list[str], below: Grid) -> bool:
         return _is_blank_form(row)  # numbered columns
     below = [other for other in below if other != row and len(other) == len(row) and not is_banner(other)]
     may_recur = not _merges(row) and not any(is_field_name(cell) or _LABEL.fullmatch(cell) for cell in row)
-    alike = unlike = dates = 0
+    alike = unlike = 0
     for at, cell in enumerate(row):
         column = [other[at] for other in below if other[at] and not is_dash(other[at])]
         usual, count = next(iter(Counter(map(kind_of, column)).most_common(1)), ("", 0))
@@ -211,8 +211,7 @@ def _holds_values(row: list[str], below: Grid) -> bool:
             alike += 1
         elif kind_of(cell) != "year":
             unlike += 1
-            dates += kind_of(cell) == "date" and is_figure(cell)
-    return alike > unlike or _is_blank_form(row) or 3 * (len(figures) - dates) >= len(row)
+    return alike > unlike or _is_blank_form(row) or (alike == unlike and 3 * len(figures) >= len(row))
 
 
 def _is_blank_form(row: list[str]) -> bool:
@@ -337,8 +336,10 @@ def _labelled(label: str, value: str) -> str:
 
 def _joined(parts: Iterable[str]) -> str:
     """A merged cell is said once. Equal values side by side are more likely to be separate cells."""
-    runs = groupby(filter(None, parts))
-    return "; ".join(said for part, run in runs for said in (list(run) if kind_of(part) or is_dash(part) else [part]))
+    runs = ((part, list(run)) for part, run in groupby(filter(None, parts)))
+    return "; ".join(
+        said for part, run in runs for said in (run if run[1:] and (kind_of(part) or is_dash(part)) else [part])
+    )
 
 
 def _check_size(cells: int) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
@@ -45,16 +45,23 @@ class _Frame(NamedTuple):
 
 
 def shapes(
-    package: Package, path: str, charts: bool = True, inherited: Mapping[str, Sequence[Element]] = {}
+    package: Package,
+    path: str,
+    charts: bool = True,
+    inherited: Mapping[str, Sequence[Element]] = {},
+    without: Container[str | None] = (),
 ) -> Iterator[DrawingShape]:
     """Without `charts`, a chart gives only its title, as suits one that stands beside its own figures.
 
-    `inherited` has the list styles that a placeholder takes from its layout, nearest first.
+    `inherited` has the list styles that a placeholder takes from its layout, nearest first. `without` has the ids of
+    shapes to pass over.
     """
     relations = Relations(package, path)
     for anchor in package.part(path):
         row = int(start) if (start := anchor.findtext("from/row")) else None
         for element, frame in _drawn(anchor, _Frame()):
+            if any(properties.get("id") in without for properties in element.iterfind("*/cNvPr")):
+                continue
             placeholder, own = element.find("*/nvPr/ph"), element.find("txBody/lstStyle")
             styles = next((inherited[key] for key in placeholder_keys(placeholder) if key in inherited), ())
             yield DrawingShape(_blocks(element, relations, charts, styles), _box(element, frame), placeholder, own, row)

@@ -30,7 +30,7 @@ class Package:
             raise UnreadableFile("it is encrypted; remove the password and save it again")
         # Only these can be unpacked a little at a time, whatever size they claim.
         usable = (member for member in members if member.compress_type in (ZIP_STORED, ZIP_DEFLATED))
-        self._members = {member.filename.replace("\\", "/").lower(): member for member in usable}
+        self._members = {member.filename.replace("\\", "/").lstrip("/").lower(): member for member in usable}
         self._binaries: dict[str, bytes] = {}
 
     def related(self, source: str, kind: str) -> str:

@@ -63,10 +63,13 @@ def _in_menus(links: list[LexborNode]) -> list[LexborNode]:
     """A menu is a run of short links with no words between them, which no heading or sentence introduces."""
     groups: defaultdict[int, list[LexborNode]] = defaultdict(list)
     holders = {}
+    wraps: dict[int, bool] = {}
     for link in links:
         holder = link.parent
         for _ in range(2):
-            if holder and holder.tag in _WRAPPERS and _has_one_child(holder):
+            if holder and holder.mem_id not in wraps:
+                wraps[holder.mem_id] = holder.tag in _WRAPPERS and _has_one_child(holder)
+            if holder and wraps[holder.mem_id]:
                 holder = holder.parent
         if holder and holder.tag not in ("body", "td") and len(link.text().strip()) <= _MAX_MENU_LABEL:
             groups[holder.mem_id].append(link)

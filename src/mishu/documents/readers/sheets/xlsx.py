@@ -44,7 +44,8 @@ def xlsx_sheets(data: bytes) -> Iterator[Sheet]:
         if (root := package.part(path)).tag == "missing":
             raise ValueError(f"{path} is missing")
         sheet = Sheet(entry.get("name", ""), hidden_columns=_hidden_columns(root))
-        sheet.hidden_rows = _hidden_rows(root, Relations(package, path))
+        relations = Relations(package, path)
+        sheet.hidden_rows = _hidden_rows(root, relations)
         formulas = []
         for place, cell in _cells(root):
             marked = pictures and _WPS_PICTURE.match(cell.findtext("v") or "")
@@ -56,10 +57,13 @@ def xlsx_sheets(data: bytes) -> Iterator[Sheet]:
         for merge in root.iterfind("mergeCells/mergeCell"):
             sheet.merges.append(_corners(merge.get("ref", "")))
         _put_formula_links(sheet, formulas)
-        _put_links(sheet, root, Relations(package, path))
-        _put_controls(sheet, package.legacy_drawing(package.targets(path).get(_id_of(root, "legacyDrawing"), "")))
+        _put_links(sheet, root, relations)
+        ticks = _ticks(root, relations)
+        _put_controls(
+            sheet, package.legacy_drawing(package.targets(path).get(_id_of(root, "legacyDrawing"), "")), ticks
+        )
         sheet.comments = list(_comments(package, path, people))
-        for shape in shapes(package, package.related(path, "drawing"), charts=False):
+        for shape in shapes(package, package.related(path, "drawing"), charts=False, without=ticks):
             sheet.drawings += [(_LAST_ROW if shape.row is None else shape.row, block) for block in shape.blocks]
         yield sheet
 
@@ -192,18 +196,29 @@ def _term(sheet: Sheet, term: str, moved: Place) -> str:
     return sheet.cells.get(place, "")[:_MAX_FORMULA_LENGTH]
 
 
-def _put_controls(sheet: Sheet, drawing: Element) -> None:
+def _ticks(root: Element, relations: Relations) -> dict[str, bool]:
+    """Whether each check box and radio button is ticked, by the id of its shape."""
+    states = ((control.get("shapeId", ""), relations.take(control.get("id"))) for control in root.iter("control"))
+    boxes = ((shape, state) for shape, state in states if state.get("objectType") in ("CheckBox", "Radio"))
+    return {shape: state.get("checked") == "Checked" for shape, state in boxes}
+
+
+def _put_controls(sheet: Sheet, drawing: Element, ticks: dict[str, bool]) -> None:
+    """Excel 2007 has a box's state only in the drawing. LibreOffice has it only in `ticks`, in the same order."""
+    in_order = iter(ticks.values())
     for shape in drawing.iter("shape"):
-        control = shape.find("ClientData")
-        if control is None or "visibility:hidden" in shape.get("style", ""):
+        if (control := shape.find("ClientData")) is None:
             continue
-        anchor = [int(number) for number in re.findall(r"\d{1,7}", control.findtext("Anchor", ""))]
-        if len(anchor) != 8:
+        is_box = control.get("ObjectType") in ("Checkbox", "Radio")
+        is_ticked = is_box and next(in_order, control.findtext("Checked", "0").strip() in ("", "1"))
+        is_ticked = ticks.get((shape.get("spid") or shape.get("id", "")).removeprefix("_x0000_s"), is_ticked)
+        anchor = [int(number) for number in re.findall(r"-?\d{1,7}", control.findtext("Anchor", ""))]
+        if len(anchor) != 8 or "visibility:hidden" in shape.get("style", ""):
             continue
         top, bottom = (anchor[at] + min(0.99, anchor[at + 1] / _USUAL_ROW_PIXELS) for at in (2, 6))
-        if control.get("ObjectType") in ("Checkbox", "Radio"):
+        if is_box:
             label = "".join(text for box in shape.iterfind("textbox") for text in box.itertext())
-            put_tick_box(sheet, anchor[0], top, bottom, control.findtext("Checked", "0").strip() in ("", "1"), label)
+            put_tick_box(sheet, anchor[0], top, bottom, is_ticked, label)
         elif control.get("ObjectType") == "Drop":
             with suppress(ValueError):  # its choices are on another sheet
                 (row, column), _ = _corners(control.findtext("FmlaRange", "").strip())
