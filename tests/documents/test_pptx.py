@@ -136,3 +136,11 @@ def test_comments_follow_their_slide(deck, people, comment):
         (1, "Caps"),
         (1, "[Comment by Ann] Now 610"),
     ]
+
+
+def test_a_table_of_words_has_no_header_if_its_header_row_is_switched_off(deck):
+    table = slide(deck, "Staff").shapes.add_table(2, 3, *box(50, 200)).table
+    for at, text in enumerate(["Ann", "Sales", "Leeds", "Bo", "Legal", "York"]):
+        table.cell(*divmod(at, 3)).text = text
+    table.first_row = False
+    assert read(deck)[1].text == "Ann; Sales; Leeds\nBo; Legal; York"

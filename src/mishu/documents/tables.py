@@ -114,11 +114,16 @@ def count_header_rows(rows: Grid) -> int:
     return end
 
 
-def count_distinct_header_rows(rows: Grid) -> int:
-    """As `count_header_rows`, checked against the whole body. A form has none, and names do not recur as values."""
+def count_distinct_header_rows(rows: Grid, starts_plain: bool = False) -> int:
+    """As `count_header_rows`, checked against the whole body. A form has none, and names do not recur as values.
+
+    A table `starts_plain` if its header row is switched off. Only the words can then show that it has one.
+    """
     rows = without_spacers(rows)
     count, first = count_header_rows(rows), count_titles(rows)
     if count and _is_form(rows[first], rows[first + 1 :]):
+        return 0
+    if count == 1 and starts_plain and not any(map(_is_name, rows[0])) and not any(map(kind_of, rows[1])):
         return 0
     while count > first + 1:
         recurring = [cell for at, cell in enumerate(rows[count - 1]) if any(cell == row[at] for row in rows[count:])]
@@ -142,7 +147,7 @@ def holds_labels(rows: Grid) -> bool:
         return False
     # One of two blocks side by side may be the shorter.
     below = [cell for row in rows[1:] for cell in row[::2] if cell or len(row) == 2]
-    if 2 * sum(bool(_FIELD_NAME.search(cell) or _LABEL.fullmatch(cell)) for cell in below) >= len(below):
+    if 2 * sum(map(_is_name, below)) >= len(below):
         return bool(below) or len(rows) == 1
     return len(set(labels)) == len(labels) and not any(map(kind_of, labels)) and _mixes_kinds(rows[:_SAMPLE_ROWS])
 
@@ -185,6 +190,10 @@ def _is_form(header: list[str], body: Grid) -> bool:
     return bool(shared) and len(set(own)) > 2 and 2 * len(own) > len(rows)
 
 
+def _is_name(cell: str) -> bool:
+    return is_field_name(cell) or bool(_LABEL.fullmatch(cell))
+
+
 def _is_words(cell: str) -> bool:
     return len(cell) > 1 and not is_figure(cell)
 
@@ -197,7 +206,7 @@ def _holds_values(row: list[str], below: Grid) -> bool:
     if len(figures) > 1 and all(a.isdecimal() and b == str(int(a) + 1) for a, b in pairwise(figures)):
         return _is_blank_form(row)  # numbered columns
     below = [other for other in below if other != row and len(other) == len(row) and not is_banner(other)]
-    may_recur = not _merges(row) and not any(is_field_name(cell) or _LABEL.fullmatch(cell) for cell in row)
+    may_recur = not _merges(row) and not any(map(_is_name, row))
     alike = unlike = 0
     for at, cell in enumerate(row):
         column = [other[at] for other in below if other[at] and not is_dash(other[at])]

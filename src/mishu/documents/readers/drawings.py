@@ -91,12 +91,18 @@ def picture(properties: Element, shape: Element | None, relations: Relations) ->
     """A picture, with its description unless that is only the name of the file it came from."""
     text = " ".join((properties.get("descr") or properties.get("title") or "").split())
     text = "" if _FILE_NAME.search(text[-200:]) else linked(text, relations.address(properties.find("hlinkClick")))
-    if shape is None or (source := shape.find("blipFill/blip")) is None:
+    if shape is None or (source := shape.find("blipFill/blip")) is None or _is_washed_out(source):
         return EmbeddedPicture(type="image", text=text)
     cuts = next((cuts.attrib for cuts in shape.iterfind("blipFill/srcRect")), {})
     left, top, right, bottom = (_share(cuts.get(edge, "0")) for edge in "ltrb")
     data = relations.binary(source.get("embed"))
     return EmbeddedPicture(type="image", text=text, data=data, crop=(left, top, right, bottom))
+
+
+def _is_washed_out(source: Element) -> bool:
+    """As a picture is when it serves as a watermark or a background."""
+    is_pale = any(_share(light.get("bright", "0")) >= 0.7 for light in source.iterfind("lum"))
+    return is_pale or any(_share(alpha.get("amt", "100%")) <= 0.5 for alpha in source.iterfind("alphaModFix"))
 
 
 def _share(amount: str) -> float:
@@ -239,7 +245,9 @@ def _table(element: Element, relations: Relations) -> Block:
                 texts.append(" ".join(body_text(body, relations) for body in cell.iterfind("txBody")))
         grid.append(texts)
     grid = spread([[Cell(text) for text in row] for row in grid])
-    return table(grid, count_distinct_header_rows(grid))
+    is_off = any(not is_on(options.get("firstRow")) for options in element.iterfind("tblPr[tableStyleId]"))
+    is_bold = any(is_on(run.get("b")) for run in element.iterfind("tr[1]//rPr"))
+    return table(grid, count_distinct_header_rows(grid, starts_plain=is_off and not is_bold))
 
 
 def chart_blocks(chart: Element, figures: bool) -> list[Block]:

@@ -51,9 +51,10 @@ class _Layout(NamedTuple):
 def _layout(package: Package, path: str) -> _Layout:
     layout = _Layout({}, {})
     for source in (package.related(path, "slideMaster"), path):
+        from_master = dict(layout.styles)
         for shape in shapes(package, source):
             keys = placeholder_keys(shape.placeholder)
-            above = layout.styles.get(keys[-1], [])[:1] if keys else []
+            above = from_master.get(keys[-1], []) if keys else []
             layout.places.update(dict.fromkeys(keys, shape.box) if shape.box else {})
             layout.styles.update(dict.fromkeys(keys, above if shape.list_style is None else [shape.list_style, *above]))
     return layout

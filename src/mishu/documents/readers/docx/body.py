@@ -203,7 +203,8 @@ class Body:
         grid = spread(list(_laid_out(rows, read)))
         marked = [is_set(row, "trPr/tblHeader") for row in rows]
         header_rows = 0 if all(marked) else marked.index(False)
-        yield from answers_in_grid(grid) or [table(grid, header_rows or count_distinct_header_rows(grid))]
+        starts_plain = "firstRow" not in looks and not any(is_set(run, "rPr/b") for run in rows[0].iter("r"))
+        yield from answers_in_grid(grid) or [table(grid, header_rows or count_distinct_header_rows(grid, starts_plain))]
         for block in blocks:
             if isinstance(block, EmbeddedPicture):
                 yield block.model_copy(update={"text": ""})  # its description is in its cell
