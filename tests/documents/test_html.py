@@ -135,6 +135,7 @@ def test_a_watermark_is_left_out_but_not_the_content_under_it():
     ("rows", "last"),
     [
         ("<tr><th>City<th>Cap<tr><th colspan=2>North<tr><td>Leeds<td>90", "City: Leeds; Cap: 90"),
+        ("<tr><th>Year<th>Sales<tr><th>2025<th>134<tr><th>2026<td>150", "Year: 2026; Sales: 150"),
         ("<tr><td><th>Cap<tr><th>Leeds<td>90", "Leeds; Cap: 90"),
         ("<tr><th>Mon<td>Ann<td>Leeds<tr><th>Tue<td>Bo<td>York", "Tue; Bo; York"),
         ("<tr><th>Year<td>2025<td>2026<tr><th>Sales<td>1<td>2", "Year: Sales; 2025: 1; 2026: 2"),

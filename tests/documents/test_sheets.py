@@ -300,3 +300,11 @@ def test_two_blocks_of_labels_and_values_stay_apart(spacer, titles):
     rows = [["Person", "", "Payment"]] * titles + rows
     text = "\n".join(texts([[*row[:2], *spacer, *row[2:]] for row in rows]))
     assert all(pair in text for pair in ("Applicant: Ann", "Office: Leeds", "Bank: HSBC", "Account: 4471", "Grade: P5"))
+
+
+def test_a_block_beside_labels_and_values_is_read_as_they_are():
+    rows = [
+        ["Name", "Ann", "", "Host", "Bo", "", "Stop", "Fare"],
+        ["Team", "Sales", "", "Venue", "York", "", "Hull", 9],
+    ]
+    assert texts(rows) == ["Name: Ann\nTeam: Sales", "Host: Bo\nVenue: York", "Stop: Hull; Fare: 9"]

@@ -67,6 +67,7 @@ def test_no_cell_is_lost(data, width):
     [
         ["Fees|—|—|90", "Rent|10|20|30"],
         ["Ann|Sales|Leeds|ann@example.com", "Bo|Legal|York|bo@example.com"],
+        ["Fees|free|waived|90", "Rent|10|20|30"],
         ["E101|Ann|Sales", "E102|Bo|Legal"],
         ["张三|财务部|杭州|2024/3/1", "李四|法务部|成都|2025/1/6"],
         ["Ann|Sales|Leeds", "Bo|Legal|York", "Cy|Sales|Hull"],
@@ -103,6 +104,10 @@ def test_labels_are_known_by_the_mixed_values_beside_them():
         "Traveller: Ann; Leaves: 2026-03-01",
         "Goes to: York; Advance: 900",
     ]
+
+
+def test_a_code_beside_a_label_is_its_value():
+    assert lines("Invoice no|INV-7", "Issued|2026-01-05") == ["Invoice no: INV-7", "Issued: 2026-01-05"]
 
 
 def test_blocks_side_by_side_keep_their_titles():

@@ -9,7 +9,7 @@ from mishu.documents.blocks import MAX_TABLE_CELLS, MAX_TEXT_BYTES, Block, parag
 from mishu.documents.faq import answers_in_grid
 from mishu.documents.regions import Rows, columns_of, is_line, is_note, regions
 from mishu.documents.revisions import STRUCK, closed_up, comment
-from mishu.documents.tables import Grid, count_distinct_header_rows, is_figure, table
+from mishu.documents.tables import Grid, count_distinct_header_rows, holds_labels, is_figure, may_hold_labels, table
 
 Place = tuple[int, int]
 
@@ -51,6 +51,9 @@ def blocks_of(sheet: Sheet) -> list[Block]:
     blocks: list[Block] = []
     waiting: list[Rows] = []
     top = 0
+    # Two columns that start level with a block of labels and values are likely to be another.
+    pairs = (region for region in found if len(region) > 1 and len(columns_of(region)) == 2)
+    labelled = {min(region) for region in pairs if holds_labels(_grid(region))}
     for region in found:
         top = top if waiting else min(region)
         if len(region) == 1 or all(map(is_line, region.values())):
@@ -59,7 +62,8 @@ def blocks_of(sheet: Sheet) -> list[Block]:
         while asides and asides[-1][0] < top:
             blocks.append(asides.pop()[1])
         grid = _with_whole_header(_grid(region))
-        blocks += _introduction(waiting) + (answers_in_grid(grid) or [table(grid, _count_header_rows(grid))])
+        header_rows = 0 if min(region) in labelled and may_hold_labels(grid) else _count_header_rows(grid)
+        blocks += _introduction(waiting) + (answers_in_grid(grid) or [table(grid, header_rows)])
         waiting = []
     return blocks + [block for region in waiting for block in _loose(region)] + [block for _, block in asides[::-1]]
 

@@ -28,7 +28,7 @@ _LABEL = re.compile(
     r"(?:公司|项目|客户|供应商|籍贯|民族|学历|专业|毕业院校|住址|城市|[甲乙]方|政治面貌|出生年月|开户行|.{0,4}(?:原因|用途|预算|号码?|方式)"
     r"|applicant|employee|office|team|company|supplier|vendor|customer|client|project|reason|purpose|total|approver"
     r"|currency|grade|city|country|contact|budget|period|tel|mobile|gender|nationality|signature|reference|bank|account"
-    r"|branch|destination|cost cent(?:re|er)|\w+ (?:number|no\.?|code|by))[:：]?",
+    r"|branch|site|destination|cost cent(?:re|er)|\w+ (?:number|no\.?|code|by))[:：]?",
     re.IGNORECASE,
 )
 _DASH = re.compile(r"[-–—－/]{1,3}|n/?a", re.IGNORECASE)
@@ -37,6 +37,7 @@ _KINDS = re.compile(
     r"|(?P<time>\d\d?:\d\d(?::\d\d)?)|(?P<mail>[^\s@]+@[^\s@]+)|(?P<link>https?://\S+)|(?P<tick>[☑☐☒✓✗√×]|TRUE|FALSE)"
     r"|(?P<phone>\+?\d{2,4}(?:[- ]\d{3,8}){1,3})|(?P<code>[A-Z]{1,5}-?)\d[\d-]*"
 )
+_NEVER_NAMES = ("figure", "date", "time", "mail", "phone")
 _MAX_HEADER_ROWS = 4
 _SAMPLE_ROWS = 30
 
@@ -145,6 +146,13 @@ def holds_labels(rows: Grid) -> bool:
         return True
     if not rows[0][0] or any(map(_FIELD_NAME.search, rows[0][1::2])):
         return False
+    if (
+        len(rows[0]) == 2
+        and _is_name(rows[0][0])
+        and kind_of(rows[0][1]) not in ("", "year")
+        and not _is_column_of_values(rows)
+    ):
+        return True
     # One of two blocks side by side may be the shorter.
     below = [cell for row in rows[1:] for cell in row[::2] if cell or len(row) == 2]
     if 2 * sum(map(_is_name, below)) >= len(below):
@@ -152,10 +160,21 @@ def holds_labels(rows: Grid) -> bool:
     return len(set(labels)) == len(labels) and not any(map(kind_of, labels)) and _mixes_kinds(rows[:_SAMPLE_ROWS])
 
 
+def may_hold_labels(rows: Grid) -> bool:
+    """Whether nothing in two columns shows that their first row is a header."""
+    return len(rows[0]) == 2 and all(rows[0]) and not _is_name(rows[0][1]) and not _is_column_of_values(rows)
+
+
+def _is_column_of_values(rows: Grid) -> bool:
+    """Whether all that stands under the second column's first cell is of one kind, and not dates or words."""
+    kinds = {kind_of(row[1]) for row in rows[1:_SAMPLE_ROWS] if row[1]}
+    return len(kinds) == 1 and not kinds & {"", "date"}
+
+
 def _mixes_kinds(rows: Grid) -> bool:
     """Under a header, a column holds one kind of value. Beside labels, it holds a name, a date and an amount."""
     columns = [[kind_of(row[at]) for row in rows if row[at:] and row[at]] for at in range(1, len(rows[0]), 2)]
-    starts_with_value = any(kind_of(cell) in ("figure", "date", "mail", "phone") for cell in rows[0][1::2])
+    starts_with_value = any(kind_of(cell) in _NEVER_NAMES for cell in rows[0][1::2])
     if starts_with_value and any(len(set(kinds)) > 1 and len(set(kinds[1:])) > (len(kinds) > 2) for kinds in columns):
         return True
     return all(len(set(kinds[1:])) > 1 for kinds in columns) and any(len(set(kinds[1:])) > 2 for kinds in columns)
@@ -217,7 +236,8 @@ def _holds_values(row: list[str], below: Grid) -> bool:
             # The first of them could be the lower half of a merged header.
             alike += may_recur and cell in column[1:]
         elif kind_of(cell) == usual or is_dash(cell):
-            alike += 1
+            # A word among figures is common, and a column that is named by a figure is not.
+            alike += 1 + 2 * (usual in _NEVER_NAMES and not is_dash(cell))
         elif kind_of(cell) != "year":
             unlike += 1
     return alike > unlike or _is_blank_form(row) or (alike == unlike and 3 * len(figures) >= len(row))

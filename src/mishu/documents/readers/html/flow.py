@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -10,7 +11,17 @@ from mishu.documents.blocks import UNSPACED, Block, captioned, linked, paragraph
 from mishu.documents.pictures import picture_at
 from mishu.documents.readers.html.content import ancestors
 from mishu.documents.revisions import STRUCK, closed_up
-from mishu.documents.tables import Cell, Grid, count_header_rows, holds_labels, kind_of, spread, table
+from mishu.documents.tables import (
+    Cell,
+    Grid,
+    count_header_rows,
+    holds_labels,
+    is_figure,
+    kind_of,
+    spread,
+    table,
+    without_spacers,
+)
 
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _BLOCK = re.compile(
@@ -131,7 +142,8 @@ class _Flow:
         if self._level:  # A heading is repeated with every passage under it.
             self._after.append(paragraph(linked(" ".join(closed_up(label).split()), self._link.address)))
         else:
-            self._run[self._link.start :] = [linked(label, self._link.address)]
+            words = label.rstrip(f" \n{_LINE_BREAK}")
+            self._run[self._link.start :] = [linked(words, self._link.address), label[len(words) :]]
         self._link = None
 
     def _flush(self) -> None:
@@ -183,7 +195,8 @@ def _count_header_rows(rows: list[_Row]) -> int:
     for at in range(1, count):
         runs_into_body = all(at + _number(cell, "rowspan", _MAX_ROW_SPAN) > count for cell in rows[at])
         starts_group = len(rows[at]) == 1 and len(rows[at - 1]) > 1 and not any(_spans_rows(c) for c in rows[at - 1])
-        if rows[at] and (runs_into_body or starts_group):
+        has_values = len(rows[at]) == len(rows[at - 1]) and any(is_figure(cell.text().strip()) for cell in rows[at])
+        if rows[at] and (runs_into_body or starts_group or has_values):
             return at
     return count
 
@@ -194,7 +207,8 @@ def _spans_rows(cell: LexborNode) -> bool:
 
 def _with_row_headers(grid: Grid, rows: list[_Row]) -> tuple[Grid, int]:
     """The grid and the count of header rows, where header cells only start rows or span them as a title."""
-    shapes = {tuple(cell.tag for cell in cells) for cells in rows if len(cells) > 1}
+    grid = without_spacers(grid)
+    shapes = {tuple(tag for tag, _ in groupby(cell.tag for cell in cells)) for cells in rows}
     width = len(grid[0])
     if width > 2 and width % 2 == 0 and ("th", "td") * (width // 2) in shapes and not holds_labels(grid):
         return [row[at : at + 2] for row in grid for at in range(0, width, 2) if any(row[at : at + 2])], 0
