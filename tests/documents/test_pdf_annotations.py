@@ -200,3 +200,10 @@ def test_comments_count_towards_the_limit_on_characters(rule):
     mark(rule, f"/Subtype/Text/Contents({'x' * 100_000})", "400")
     with pytest.raises(TooLarge, match="100,000 characters"):
         texts(rule)
+
+
+def test_a_row_with_fields_in_it_is_not_a_header(sheet):
+    sheet.table([["Vessel", "", "Port", ""], ["Master", "", "Cargo", ""]], 100)
+    for at, value in enumerate(["Aurora", "Hull", "Ann", "Timber"]):
+        annotate(sheet, f"/Subtype/Widget/FT/Tx/V({value})", 174 + 200 * (at % 2), 102 + 24 * (at // 2), 96, 20)
+    assert texts(sheet) == ["Vessel: Aurora; Port: Hull\nMaster: Ann; Cargo: Timber"]

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
+from mishu.core import TooLarge
 from mishu.documents import parse
 from mishu.documents.readers.pdf.instructions import instructions
 from tests.documents.files import HEIGHT, LEFT, Sheet
@@ -134,6 +135,11 @@ def dark_and_large(sheet):
     sheet.write("Acme Limited", 80, 100, size=60)
 
 
+def in_a_gap(sheet):
+    sheet.canvas.setFillGray(0.8)
+    sheet.write("Acme", 224, 225, size=18)
+
+
 def marked(sheet):
     sheet.canvas.addLiteral("/Artifact <</Type/Pagination/Subtype/Watermark>> BDC")
     sheet.write("Acme", 230, 130)
@@ -148,7 +154,7 @@ def in_a_form(sheet):
     sheet.canvas.doForm("mark")
 
 
-@pytest.mark.parametrize("watermark", [pale, translucent_and_tiled, dark_and_large, marked, in_a_form])
+@pytest.mark.parametrize("watermark", [pale, translucent_and_tiled, dark_and_large, in_a_gap, marked, in_a_form])
 def test_a_level_watermark_stays_out_of_sentences_and_cells(sheet, watermark):
     sheet.flow(PROSE, 90)
     sheet.table(CAPS, 200)
@@ -215,3 +221,12 @@ def test_instructions_are_split_however_tightly_they_are_written():
     move, show, picture, line = (item for item in instructions(content) if item[0] != b"BI")
     assert [move, show, line] == [(b"Td", [1, -2, 0.5]), (b"TJ", [[b"a(b))A", -3, b"A@"]]), (b"'", [b"c"])]
     assert (picture[0], picture[1][0]["W"]) == (b"EI", 1)
+
+
+def test_a_page_of_marks_piled_on_each_other_is_refused(sheet, monkeypatch):
+    monkeypatch.setattr("mishu.documents.readers.pdf.lines._MAX_STEPS", 1000)
+    sheet.flow(PROSE, 90)
+    for _ in range(20):
+        sheet.canvas.rect(72, HEIGHT - 140, 450, 50, fill=1)
+    with pytest.raises(TooLarge, match="drawn over each other"):
+        read(sheet)

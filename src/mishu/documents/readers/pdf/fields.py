@@ -62,50 +62,44 @@ def _is_on(widget: Any, value: str, flags: int) -> bool:
 
 def fill_in(characters: list[Text], entries: list[Entry], rules: list[Placed]) -> list[Text]:
     """The page's characters with the entries among them. An entry whose label is over or under it joins that label."""
-    size = usual_size(characters)
+    size, filled = usual_size(characters), list(characters)
     lines = [line for line in fragments(characters) if any(map(str.isalpha, line.text))]
-    index, printed = BoxIndex(characters), list(characters)
-    others = BoxIndex(entries)
-    for item in entries:
-        if not item.text:
-            continue
-        if item.text in (TICKED, UNTICKED):
-            inset = 0.2 * item.width
-            characters.append(
-                Text(
-                    item.left + inset,
-                    item.middle - size / 2,
-                    item.right - inset,
-                    item.middle + size / 2,
-                    item.text,
-                    size,
-                    False,
-                )
-            )
-            continue
+    index, others, labels = BoxIndex(characters), BoxIndex(entries), BoxIndex(lines)
+    for item in (item for item in entries if item.text):
         top = item.top + 0.3 * size if item.height > 3 * size else item.middle - size / 2
-        line = Placed(item.left, top, item.right, top + size)
+        line = Text(item.left, top, item.right, top + size, item.text, size, False)
+        if item.text in (TICKED, UNTICKED):
+            filled.append(replace(line, left=item.left + 0.2 * item.width, right=item.right - 0.2 * item.width))
+            continue
         # In a column of fields, the text above is a table's header.
         in_column = any(
             abs(entries[at].left - item.left) < 2 and not index.within(_between(item, entries[at]))
             for at in others.within(item.padded(0, item.height / 2 + 1.5 * size))
             if entries[at] is not item
         )
-        label = _label(item, line, lines, rules, in_column)
-        text = item.text
-        if label and not label.top < line.middle < label.bottom and label.right > item.left + size:
-            last = max((at for at in index.within(label) if printed[at].text.strip()), key=lambda at: printed[at].right)
-            colon = "" if label.text.endswith((":", "：", "?", "？")) or characters[last] is not printed[last] else ":"
-            characters[last] = replace(characters[last], text=f"{characters[last].text}{colon} {text}")
-            continue
-        if not label and not in_column and item.tooltip:
-            text = f"{item.tooltip.rstrip(':：')}: {text}"
-        # A label may reach into the field.
-        left = max(item.left, min(label.right, item.right - size) if label else item.left) + 0.2 * size
-        width = min(0.5 * size * (len(text) + len(UNSPACED.findall(text))), max(1, item.right - left - 0.6 * size))
-        top = label.top if label and abs(label.middle - line.middle) < size else line.top
-        characters.append(Text(left, top, left + width, top + size, text, size, False))
-    return characters
+        near = [lines[at] for at in labels.within(Placed(0, item.top - 3 * size, item.right, item.bottom + 3 * size))]
+        label = _label(item, line, near, rules, in_column)
+        printed = [at for at in index.within(label) if characters[at].text.strip()] if label else []
+        if label and printed and label.left > item.left - 1.5 * size and abs(label.middle - line.middle) > size / 2:
+            last = max(printed, key=lambda at: characters[at].right)
+            colon = "" if label.text[-1] in ":：?？" or filled[last] is not characters[last] else ":"
+            filled[last] = replace(filled[last], text=f"{filled[last].text}{colon} {item.text}")
+        elif item.tooltip and not label and not in_column:
+            filled.append(_fitted(replace(line, text=f"{item.tooltip.rstrip(':：')}: {item.text}"), None))
+        else:
+            filled.append(_fitted(line, label))
+    return filled
+
+
+def _fitted(line: Text, label: Text | None) -> Text:
+    """A value about as wide as it would be written, and level with its label, which may reach into the field."""
+    size = line.size
+    left = max(line.left, min(label.right, line.right - size) if label else 0) + 0.2 * size
+    width = min(
+        0.5 * size * (len(line.text) + len(UNSPACED.findall(line.text))), max(1, line.right - left - 0.6 * size)
+    )
+    top = label.top if label else line.top
+    return replace(line, left=left, top=top, right=left + width, bottom=top + size)
 
 
 def _between(one: Placed, other: Placed) -> Placed:

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
+from mishu.core import TooLarge
 from mishu.documents.blocks import UNSPACED, Box, unwrap
 
 
@@ -71,6 +72,7 @@ P = TypeVar("P", bound=Placed)
 CAPTION = re.compile(r"(?:table|exhibit|figure|fig\.|chart|[表图圖]) ?[A-Z]{0,2}[-.]?\d", re.IGNORECASE)
 LABELLED = re.compile(r"([^\W\d][^:：,，。;；]{0,30}(?:：|:(?= |$))) ?(.*)")
 _MAX_SPLICES = 100
+_MAX_STEPS = 5_000_000
 _SENTENCE_END = re.compile(r"[。！？；：.!?;:][”’\"')）]?$")
 
 
@@ -104,6 +106,7 @@ class BoxIndex:
 
     def __init__(self, items: Sequence[Placed]) -> None:
         self._items = list(items)
+        self._steps = 0
 
     def within(self, box: Placed) -> list[int]:
         """The indexes of the items that the box holds, in order."""
@@ -113,6 +116,9 @@ class BoxIndex:
             row = rows[level]
             near = row[bisect_left(row, (box.left,)) : bisect_left(row, (box.right,))]
             found += [at for _, middle, at in near if box.top <= middle < box.bottom]
+            self._steps += 1 + len(near)
+        if self._steps > _MAX_STEPS:
+            raise TooLarge("a page has too many things drawn over each other; remove that page")
         return sorted(found)
 
     @cached_property

@@ -14,6 +14,7 @@ REDACTED = "[redacted]"
 _MAX_COVER_HEIGHT = 60  # A taller box is more likely to be a panel or a backdrop.
 _LEAST_SIDE, _MAX_SIDE = 5.5, 22
 _MAX_REACH = 500
+_MAX_BOXES = 2000  # More are the points of a chart.
 _EMPTY_BOXES = {UNTICKED, "□", "❏", "❑", "◻", "▢"}
 _TICKS = {TICKED, *"☒✓✔√✗✘✕✖×xX●■"}
 
@@ -94,7 +95,8 @@ def tick(characters: list[Text], shapes: list[Shape], index: BoxIndex) -> list[S
     printed = [character for character in characters if character.text in _EMPTY_BOXES]
     found: list[tuple[Placed, bool, list[int], list[Shape]]] = []
     taken: set[int] = set()
-    for box in [*sorted(_frames(shapes, small), key=lambda box: -box.width), *printed]:
+    boxes = [*sorted(_frames(shapes, small), key=lambda box: -box.width), *printed]
+    for box in boxes if len(boxes) <= _MAX_BOXES else []:
         parts = [small[at] for at in small_index.within(box.padded(1, 1))]
         inside = [at for at in index.within(box) if characters[at].text.strip()]
         if taken & {*map(id, parts), *(id(characters[at]) for at in inside)}:

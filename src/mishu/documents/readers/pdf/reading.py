@@ -83,6 +83,7 @@ def read_page(file: PdfFile, number: int) -> Page:
     ]
     sideways = [line for other in others for line in other.lines_seen_from(main)]
     tables, outside = find_tables(main.rules, main.characters + sideways)
+    tables = [replace(table, has_labels=True) if _starts_with_entry(table, entries) else table for table in tables]
     lines = fragments(text for text in outside if not isinstance(text, Sideways))
     asides: list[Text] = [text for text in outside if isinstance(text, Sideways)]
     page = Page(number, main.page.width, main.page.height, lines, tables + turned_tables, asides, turns=turn)
@@ -93,6 +94,13 @@ def read_page(file: PdfFile, number: int) -> Page:
     if page.layer != "drawn":  # OCR sees the page without them.
         page.entries = [Text(*bounds([item]), item.text, 10, False) for item in entries if item.text]
     return page
+
+
+def _starts_with_entry(table: PageTable, entries: list[Entry]) -> bool:
+    """A header has no fields in it, so such a table is one of labels and answers."""
+    first = table.rows[0]
+    answers = {item.text for item in entries if table.holds(item) and item.top < table.top + 7}
+    return len(first) % 2 == 0 and bool(answers.intersection(first[1::2])) and not answers.intersection(first[::2])
 
 
 def _turned_shape(shape: Shape, page: Placed, turn: int) -> Shape:

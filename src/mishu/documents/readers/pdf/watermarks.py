@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from mishu.documents.readers.pdf.drawing import Drawing, Style, is_white
 from mishu.documents.readers.pdf.lines import BoxIndex, Placed, Text, box_of, usual_size
@@ -14,26 +15,38 @@ _USUAL_WORDS = re.compile(
 )
 _MAX_LENGTH = 120
 _MAX_SUSPECTS = 300
+_LARGER = 1.4
+
+
+class _Suspect(NamedTuple):
+    span: range
+    characters: list[Text]
+    unit: str
+    """Its text, once."""
+    is_tiled: bool
+    scale: float
+    """Its size against that of the page's text."""
 
 
 def remove_watermarks(drawing: Drawing) -> None:
     """A watermark is drawn in one go, so text in one style is judged as a whole."""
     found: set[int] = set()
-    index = BoxIndex(drawing.characters)
+    index, stretches = BoxIndex(drawing.characters), list(_stretches(drawing))
+    plain = (span for style, span in stretches if style.turn is not None and not _is_faint(style))
+    body_size = usual_size(drawing.characters[at] for span in plain for at in span)
     suspects = 0
-    for style, span in _stretches(drawing):
+    for style, span in stretches:
         if style.turn is None or style.role == "Watermark":
             found.update(span)
         elif len(span) < len(drawing.characters) and suspects < _MAX_SUSPECTS:
-            text = "".join(character.text for character in drawing.characters[span.start : span.stop])
-            text = "".join(text.split())
+            own = [character for character in drawing.characters[span.start : span.stop] if character.text.strip()]
+            text = "".join(character.text for character in own)
             unit = text[: (text + text).find(text, 1)]
-            is_tiled = len(text) >= 3 * len(unit)
-            stands_out = _is_faint(style) or style.role or is_tiled or drawing.characters[span.start].size >= 30
-            if stands_out and len(unit) <= _MAX_LENGTH and sum(map(str.isalpha, unit)) > 1:
-                suspects += 1
-                if _is_watermark(drawing, index, span, unit, is_tiled):
-                    found.update(span)
+            if len(unit) <= _MAX_LENGTH and sum(map(str.isalpha, unit)) > 1:
+                suspect = _Suspect(span, own, unit, len(text) >= 3 * len(unit), usual_size(own) / body_size)
+                if _is_faint(style) or suspect.is_tiled or suspect.scale > _LARGER:
+                    suspects += 1
+                    found.update(span if _is_watermark(suspect, drawing, index) else ())
     if found:
         drawing.characters = [character for at, character in enumerate(drawing.characters) if at not in found]
         drawing.styles = [style for at, style in enumerate(drawing.styles) if at not in found]
@@ -56,28 +69,27 @@ def _is_faint(style: Style) -> bool:
     return is_pale or style.opacity <= 0.5 or style.is_outline
 
 
-def _is_watermark(drawing: Drawing, index: BoxIndex, span: range, unit: str, is_tiled: bool) -> bool:
-    own = [character for character in drawing.characters[span.start : span.stop] if character.text.strip()]
-    style, box, size = drawing.styles[span.start], box_of(own), usual_size(own)
-    is_faint = _is_faint(style) and (style.opacity < 1 or not _has_dark_ground(drawing, own[0]))
-    is_spread = is_tiled and box.height > 0.25 * drawing.page.height
-    if is_faint and is_spread and (box.width > 0.4 * drawing.page.width or _USUAL_WORDS.search(unit)):
-        return True
+def _is_watermark(suspect: _Suspect, drawing: Drawing, index: BoxIndex) -> bool:
+    span, own, unit, is_tiled, scale = suspect
+    style, box, page = drawing.styles[span.start], box_of(own), drawing.page
+    is_spread = is_tiled and box.height > 0.25 * page.height
     crossed = [
-        other
+        at
         for character in own
         for at in index.within(character.padded(0, -0.15 * character.height))
-        if at not in span and _is_other_text(other := drawing.characters[at], drawing.styles[at], character)
+        if at not in span and _is_other_text(drawing.characters[at], drawing.styles[at], character)
     ]
-    if crossed and (is_faint or (len(crossed) > 2 and (is_spread or size > 2.5 * usual_size(crossed)))):
+    if not _is_faint(style) or (style.opacity == 1 and _has_dark_ground(drawing, own[0])):
+        is_unlike = all(drawing.styles[at] != style for at in crossed)
+        return len(crossed) > 2 and (is_spread or scale > 2.5 or (is_unlike and scale > _LARGER))
+    if crossed or (is_spread and box.width > 0.4 * page.width):
         return True
-    if not is_faint:
-        return False
-    rest = drawing.characters[: span.start] + drawing.characters[span.stop :]
-    if _USUAL_WORDS.search(unit) and size > 1.4 * usual_size(rest):
+    if _USUAL_WORDS.search(unit) and (is_tiled or scale > _LARGER):
         return True
-    is_amid = 0.3 < box.middle / drawing.page.height < 0.7 and box_of(rest).top < box.top
-    return is_amid and size >= max(30, 3 * usual_size(rest))
+    # Unlike a pale heading, it is very large or drawn out of its turn.
+    is_apart = scale > 3 or style.role == "Artifact" or span.start == 0 or span.stop == len(drawing.characters)
+    is_amid = 0.2 < box.middle / page.height < 0.8 and any(other.bottom < box.top for other in drawing.characters)
+    return scale > _LARGER and is_apart and is_amid
 
 
 def _is_other_text(other: Text, style: Style, character: Text) -> bool:

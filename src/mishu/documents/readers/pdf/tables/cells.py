@@ -27,7 +27,8 @@ class PageTable(Placed):
     is_ruled: bool
     header_rows: int = 0
     """How many rows are known to be its header."""
-    has_bold_labels: bool = False
+    has_labels: bool = False
+    """Whether every other column is known to hold labels, and the next their values."""
 
 
 def has_bold_labels(rows: Sequence[Sequence[Sequence[Text]]]) -> bool:
@@ -130,11 +131,11 @@ class RunningTable:
         rows, header_rows = self.rows, self.first.header_rows or None
         if _is_form(rows):
             rows, header_rows = list(map(_in_pairs, rows)), 0
-        elif self.first.has_bold_labels:
+        elif self.first.has_labels:
             header_rows = 0
             if len(rows[0]) > 2 and not holds_labels(
                 rows
-            ):  # The colon says in the text what the bold said on the page.
+            ):  # The colon says in the text what the page said by other means.
                 rows = [[f"{cell}:" if cell and not at % 2 else cell for at, cell in enumerate(row)] for row in rows]
         block = table(rows, header_rows, self.row_pages[0], rounded(bounds([self.first])), row_pages)
         return block.model_copy(update={"doubts": list(dict.fromkeys(self.doubts))})

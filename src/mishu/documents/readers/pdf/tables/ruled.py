@@ -98,7 +98,8 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> PageTabl
     if len(xs) < 3 or len(ys) < 2 or len(xs) * len(ys) > _MAX_PLACES:
         return None
     runs = fragments(characters)
-    ys = _with_wall_tops(ys, rules, runs)
+    if len(xs) * len(ys := _with_wall_tops(ys, rules, runs)) > _MAX_PLACES:
+        return None
     cells = _cells(rules, xs, ys, _unruled_walls(runs, xs, ys))
     held = _held(characters, cells, xs, ys)
     open_rows = _divide(cells, held, xs)
@@ -127,7 +128,7 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> PageTabl
     labelled = has_bold_labels([[lines.get(row[at], []) for at in columns] for row in layout])
     edges = [xs[column] for column in columns] + xs[-1:]
     return (
-        PageTable(box.left, box.top, box.right, box.bottom, rows, edges, bold, is_ruled=True, has_bold_labels=labelled)
+        PageTable(box.left, box.top, box.right, box.bottom, rows, edges, bold, is_ruled=True, has_labels=labelled)
         if len(columns) > 1 and rows
         else None
     )
