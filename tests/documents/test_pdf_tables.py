@@ -211,3 +211,12 @@ def test_blocks_of_labels_side_by_side_are_read_one_after_the_other():
     blocks = [["Bill to", "Name: Acme", "City: York"], ["Ship to", "Name: Bolt", "City: Hull"]]
     sheet.write("Thank you.", align(sheet, list(zip(*blocks, strict=True)), 100, (72, 330)))
     assert [block.text for block in read(sheet)] == [*blocks[0], *blocks[1], "Thank you."]
+
+
+def test_a_header_may_wrap_to_many_lines():
+    sheet = Sheet()
+    names = ["Net income due to owners", "Tax paid in the year"]
+    header = [["", *words] for words in zip(*map(str.split, names), strict=True)]
+    body = [["Reported", "120", "34"], ["Adjusted", "180", "90"]]
+    align(sheet, header + body, 100)
+    assert tables(sheet) == [[["", *names], *body]]

@@ -9,7 +9,8 @@ from mishu.documents.readers.pdf.tables.columns import Columns, Line, Phrase
 from mishu.documents.tables import Grid
 
 _MAX_HEADER_LINES = 8
-_NIL = {f"{sign} {dash}" for sign in "$£€¥" for dash in "-–—"}
+_DASHES = {*"-–—"}
+_NIL = {f"{sign} {dash}" for sign in "$£€¥" for dash in _DASHES}
 
 _Row = list[list[Phrase]]
 
@@ -20,8 +21,9 @@ def rules_between(rules: list[Placed], above: Line, below: Line, width: float = 
 
 
 def is_valued(line: Line) -> bool:
-    amounts = (is_quantity(part.text) or part.text in _NIL for part in line[1:])
-    return 2 * sum(amounts) >= max(1, len(line) - 1)
+    amounts = sum(is_quantity(part.text) or part.text in _NIL for part in line[1:])
+    dashes = sum(part.text in _DASHES for part in line[1:])
+    return amounts > 0 and 2 * (amounts + dashes) >= len(line) - 1
 
 
 def count_header_lines(lines: list[Line], rules: list[Placed], width: float) -> int:
@@ -45,7 +47,8 @@ def count_header_lines(lines: list[Line], rules: list[Placed], width: float) -> 
     left = lines[first][0].right
     while first and len(lines[first - 1]) == 1 and lines[first - 1][0].left < left:
         first -= 1  # a label over the first group of rows
-    return first if first < 5 else 1
+    # Over narrow columns, a header wraps to many lines, of which few have a label.
+    return first if first < 5 or sum(line[0].left < left and len(line) > 1 for line in lines[:first]) < 3 else 1
 
 
 def header_rows(lines: list[Line], columns: Columns, rules: list[Placed]) -> Grid:
