@@ -220,3 +220,13 @@ def test_a_header_may_wrap_to_many_lines():
     body = [["Reported", "120", "34"], ["Adjusted", "180", "90"]]
     align(sheet, header + body, 100)
     assert tables(sheet) == [[["", *names], *body]]
+
+
+def test_a_table_at_the_top_of_the_next_page_keeps_its_own_header():
+    sheet = Sheet()
+    first = [["", "Sales 2024", "Costs 2024"], ["North", "120", "34"], ["South", "80", "19"]]
+    second = [["", "Sales 2025", "Costs 2025"], ["North", "150", "37"], ["South", "95", "21"]]
+    align(sheet, first, 690)
+    sheet.turn()
+    align(sheet, second, 90)
+    assert tables(sheet) == [first, second]

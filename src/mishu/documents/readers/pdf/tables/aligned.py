@@ -122,7 +122,8 @@ def _belongs(line: Line, above: Line, model: Line, box: Placed) -> bool:
     if len(line) == 1:
         bridges = first.left < model[0].right and first.right > model[1].centre and first.width > 0.6 * box.width
         is_sentence = gap > 0.7 and is_wordy(first) and first.text[-1] in ".。" and first.left < model[0].right
-        return gap < 2.2 and not bridges and not is_sentence and first.size < 1.25 * model[0].size
+        heads_group = first.text[-1] in ":：" and first.right < model[1].left and is_valued(above)
+        return (gap < 2.2 or heads_group) and not bridges and not is_sentence and first.size < 1.25 * model[0].size
     if len(line) == 2 < len(model) and _NOTE_MARK.fullmatch(first.text) and is_wordy(line[1]) and is_valued(model):
         return False
     return gap < 1.6 or not (_straddles(line, model) or _straddles(model, line))

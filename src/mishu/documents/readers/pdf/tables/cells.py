@@ -99,6 +99,8 @@ class RunningTable:
         lines_up = len(part.column_edges) != len(self.first.column_edges) or _same_widths(self.first, part)
         if not repeated and not (lines_up and self._starts_with_values(part, rows, len(header))):
             return False
+        if repeated < len(header) and len(rows) > repeated and _is_header(rows[repeated], rows[repeated + 1 :]):
+            return False
         self.rows += self._labelled(rows[repeated:], len(header))
         self.row_pages += [page] * (len(rows) - repeated)
         self.filled_page = _reaches_foot(part, height)
@@ -175,6 +177,11 @@ def _alike(rows: Grid, header: Grid) -> bool:
     # Rows of values can be as alike as that, and so can the headers of two years' tables.
     same_numbers = re.findall(r"\d{2,}", one) == re.findall(r"\d{2,}", other) and not any(map(is_figure, rows[0]))
     return one == other or (same_numbers and SequenceMatcher(None, one, other, autojunk=False).ratio() >= _ALIKE)
+
+
+def _is_header(row: list[str], body: Grid) -> bool:
+    """Whether a row names each column of figures below it, with or without a name over the labels."""
+    return all(row[1:]) and not is_banner(row) and not any(map(is_quantity, row)) and _heads_figures(row, body)
 
 
 def _heads_figures(row: list[str], body: Grid) -> bool:
