@@ -1,11 +1,14 @@
 from pathlib import Path
 
 import pytest
+from PIL import Image
+from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import pdfdoc
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from mishu.core import TooLarge, UnreadableFile
 from mishu.documents import parse
+from mishu.documents.ocr import OcrLine, OcrScan, Scanner
 from tests.documents.files import HEIGHT, LEFT, Sheet
 
 SENTENCE = "The cap for a night in a hotel is 400 yuan in every city."
@@ -207,3 +210,12 @@ def test_a_row_with_fields_in_it_is_not_a_header(sheet):
     for at, value in enumerate(["Aurora", "Hull", "Ann", "Timber"]):
         annotate(sheet, f"/Subtype/Widget/FT/Tx/V({value})", 174 + 200 * (at % 2), 102 + 24 * (at // 2), 96, 20)
     assert texts(sheet) == ["Vessel: Aurora; Port: Hull\nMaster: Ann; Cargo: Timber"]
+
+
+def test_what_was_added_to_a_scan_is_kept_when_ocr_reads_the_page(sheet, monkeypatch):
+    line = OcrLine(text="Amount claimed:", box=(72, 100, 160, 111), size=11)
+    monkeypatch.setattr(Scanner, "read", lambda *_: OcrScan(width=595, height=HEIGHT, lines=[line], rules=[]))
+    sheet.canvas.drawImage(ImageReader(Image.new("L", (60, 80), 255)), 0, 0, 595, HEIGHT)
+    annotate(sheet, "/Subtype/Widget/FT/Tx/V(2375)", 170, 98)
+    annotate(sheet, "/Subtype/Text/Contents(Paid)", 300, 98)
+    assert texts(sheet) == ["Amount claimed: 2375", "[Comment] Paid"]

@@ -230,3 +230,9 @@ def test_a_table_at_the_top_of_the_next_page_keeps_its_own_header():
     sheet.turn()
     align(sheet, second, 90)
     assert tables(sheet) == [first, second]
+
+
+def test_a_first_row_of_negative_amounts_is_not_a_header():
+    sheet = Sheet()
+    align(sheet, [["North", "$ (16)", "$ (62)"], ["South", "12", "57"], ["East", "4", "14"]], 100)
+    assert read(sheet)[0].header_rows == 0

@@ -11,7 +11,9 @@ from mishu.documents.blocks import MAX_HEADING_LENGTH, MAX_TABLE_CELLS, Block, B
 
 Grid = list[list[str]]
 
-_FIGURE = re.compile(r"[-+(（]?[¥￥$€£]? ?\d[\d,. ]*(?:%|[)）]|[万亿]?[元天人次个]|元/\w{1,2}|days?)?|\d{4}-\d\d-\d\d")
+_FIGURE = re.compile(
+    r"[-+(（]?[¥￥$€£]? ?\(?\d[\d,. ]*(?:%|[)）]|[万亿]?[元天人次个]|元/\w{1,2}|days?)?|\d{4}-\d\d-\d\d"
+)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 # 岗位 | 司机 over 补贴 | 300 has the shape of 城市 | 上限 over 杭州 | 450. Only the words tell them apart.
 _FIELD_NAME = re.compile(
