@@ -213,7 +213,7 @@ def test_a_row_with_fields_in_it_is_not_a_header(sheet):
 
 
 def test_what_was_added_to_a_scan_is_kept_when_ocr_reads_the_page(sheet, monkeypatch):
-    line = OcrLine(text="Amount claimed:", box=(72, 100, 160, 111), size=11)
+    line = OcrLine(text="Amount claimed:", box=(72, 100, 160, 111), size=11, bold=False, doubts=())
     monkeypatch.setattr(Scanner, "read", lambda *_: OcrScan(width=595, height=HEIGHT, lines=[line], rules=[]))
     sheet.canvas.drawImage(ImageReader(Image.new("L", (60, 80), 255)), 0, 0, 595, HEIGHT)
     annotate(sheet, "/Subtype/Widget/FT/Tx/V(2375)", 170, 98)
