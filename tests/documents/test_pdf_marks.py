@@ -53,6 +53,17 @@ def four_lines(pen, x, y):
     pen.lines([(x, y, x + 10, y), (x + 10, y, x + 10, y + 10), (x + 10, y + 10, x, y + 10), (x, y + 10, x, y)])
 
 
+def outline(pen, x, y):
+    path = pen.beginPath()
+    for inset in (0, 1.5):
+        near, far = inset, 10 - inset
+        path.moveTo(x + near, y + near)
+        for across, up in [(far - 0.3, near), (far, near + 0.3), (far, far - 0.3), (far - 0.3, far), (near, far)]:
+            path.lineTo(x + across, y + up)
+        path.close()
+    pen.drawPath(path, stroke=0, fill=1)
+
+
 def curved_tick(pen, x, y):
     pen.bezier(x + 1, y + 5, x + 4, y - 2, x + 5, y + 6, x + 12, y + 12)
 
@@ -67,9 +78,10 @@ def curved_tick(pen, x, y):
         (lambda pen, x, y: pen.rect(x, y, 10, 10), lambda pen, x, y: pen.drawString(x + 2, y + 1, "X")),
         (four_lines, lambda pen, x, y: pen.lines([(x + 2, y + 5, x + 4, y + 2), (x + 4, y + 2, x + 9, y + 9)])),
         (lambda pen, x, y: pen.roundRect(x, y, 10, 10, 2), curved_tick),
+        (outline, curved_tick),
         (lambda pen, x, y: pen.circle(x + 5, y + 5, 5), lambda pen, x, y: pen.circle(x + 5, y + 5, 2.5, fill=1)),
     ],
-    ids=["cross", "letter", "lines", "curves", "radio"],
+    ids=["cross", "letter", "lines", "curves", "outline", "radio"],
 )
 def test_drawn_tick_boxes_are_read_ticked_or_not(sheet, box, mark):
     sheet.write("Leave:", 100)

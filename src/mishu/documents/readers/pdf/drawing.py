@@ -1,7 +1,7 @@
 """What a page draws: characters, shapes and pictures, measured from its top left corner."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from mishu.documents.readers.pdf.tables import TOLERANCE
 
 Colour = tuple[float, float, float]
 BLACK: Colour = (0, 0, 0)
+_MAX_RINGS = 6
 
 
 class Style(NamedTuple):
@@ -64,8 +65,26 @@ def shape_through(points: Sequence[Point], is_curved: bool, stroke: Colour | Non
         Placed(min(a[0], b[0]), min(a[1], b[1]), max(a[0], b[0]), max(a[1], b[1])) for a, b in straight if stroke
     )
     is_closed = len(points) > 3 and abs(xs[0] - xs[-1]) + abs(ys[0] - ys[-1]) < 0.5
-    is_rectangle = not is_curved and len(straight) == len(points) - 1 and (is_closed or bool(fill)) and len(points) < 7
+    # A stroke that was turned into an outline has several points at each corner.
+    is_rectangle = (
+        not is_curved
+        and (is_closed or bool(fill))
+        and all(min(x - box.left, box.right - x) < 1 and min(y - box.top, box.bottom - y) < 1 for x, y in points)
+        and all(abs(a[0] - b[0]) < 1 or abs(a[1] - b[1]) < 1 for a, b in pairwise([*points, points[0]]))
+    )
     return Shape(box.left, box.top, box.right, box.bottom, sides, is_rectangle, is_curved and is_closed, stroke, fill)
+
+
+def with_holes(path: list[Shape]) -> list[Shape]:
+    """Where the parts of one filled path lie within each other, as in a ring, every other one is left unpainted."""
+
+    def is_hole(part: Shape) -> bool:
+        around = (other.holds(part) and other.width > part.width and other.height > part.height for other in path)
+        return part.fill is not None and sum(around) % 2 == 1
+
+    if not 1 < len(path) <= _MAX_RINGS:
+        return path
+    return [replace(part, fill=(1, 1, 1)) if is_hole(part) else part for part in path]
 
 
 @dataclass

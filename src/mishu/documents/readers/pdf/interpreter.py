@@ -18,7 +18,7 @@ from pdfminer.utils import Matrix, Point, apply_matrix_rect, mult_matrix
 
 from mishu.core import TooLarge
 from mishu.documents.blocks import MAX_PAGE_BYTES, MAX_PAGE_CHARACTERS, megabytes
-from mishu.documents.readers.pdf.drawing import Colour, Drawing, Style, shape_through
+from mishu.documents.readers.pdf.drawing import Colour, Drawing, Style, shape_through, with_holes
 from mishu.documents.readers.pdf.fonts import Glyphs, searchable
 from mishu.documents.readers.pdf.instructions import instructions
 from mishu.documents.readers.pdf.lines import Placed, Text
@@ -248,7 +248,7 @@ class Interpreter(PDFPageInterpreter):
             is_solid = state.opacity * state.group_opacity == 1 and not state.is_blended and not state.is_cut_out
             if is_box and filled and is_solid and _shared(state.clip.padded(1, 1), shapes[0]) == shapes[0].padded(0, 0):
                 shapes[0].covers = len(self.drawing.characters)
-            self.drawing.shapes += shapes
+            self.drawing.shapes += with_holes(shapes)
         if self._clips and is_box:
             state.clip = _shared(state.clip, shapes[0])
         elif self._clips:
