@@ -154,7 +154,8 @@ def unwrap(lines: Iterable[str], hyphenated: bool = False, compounds: Container[
             end = parts[-1][-3:]
             if hyphenated and re.search("[a-z]{2}[-\xad]$", end) and line[0].islower():
                 across = compounds_in(parts[-1].split()[-1] + line.split("-")[0].split()[0])
-                if not (across and across[-1] in compounds):
+                is_phrase = parts[-1].split()[-1].count("-") > 1  # as in mark-to-market
+                if not (is_phrase or (across and across[-1] in compounds)):
                     parts[-1] = parts[-1][:-1]
             elif not (UNSPACED.match(end[-1]) or UNSPACED.match(line) or (hyphenated and re.search(r"\w[-–]$", end))):
                 parts.append(" ")

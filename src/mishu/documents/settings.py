@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, SecretStr, model_validator
 
 from mishu.core import Value
-from mishu.models.settings import Key, Url
+from mishu.core.addresses import Key, Url
 
 _OVERLAPPING = ("recursive", "fixed", "separator", "parent_child")
 

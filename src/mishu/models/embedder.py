@@ -15,8 +15,9 @@ import httpx
 import numpy as np
 
 from mishu.core import ModelUnavailable, cancel_all
+from mishu.core.addresses import redacted_url
 from mishu.models.model_files import silence_libraries
-from mishu.models.settings import EmbedderSettings, redacted_url
+from mishu.models.settings import EmbedderSettings
 from mishu.models.types import Vectors
 from mishu.store import Redis
 

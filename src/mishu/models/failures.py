@@ -8,7 +8,8 @@ from pydantic_ai import exceptions as ai
 from pydantic_ai.messages import ModelResponse
 
 from mishu.core import BadModelOutput, ContentRefused, ModelUnavailable, ToolsRefused, now, storable
-from mishu.models.settings import LlmSettings, redacted_url
+from mishu.core.addresses import redacted_url
+from mishu.models.settings import LlmSettings
 from mishu.models.types import NoToolSupport, Outage
 
 _ADDRESS = "`llm.base_url` (MISHU_LLM_BASE_URL)"

@@ -7,8 +7,9 @@ from typing import Any
 import httpx
 
 from mishu.core import InvalidInput, ModelUnavailable, storable
+from mishu.core.addresses import redacted_url
 from mishu.models.chat import ThinkingFilter
-from mishu.models.settings import EndpointSettings, redacted_url
+from mishu.models.settings import EndpointSettings
 
 
 def data_url(data: bytes, media_type: str) -> str:

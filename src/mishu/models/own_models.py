@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from pydantic import Field, SecretStr, model_validator
 
 from mishu.core import Forbidden, InvalidInput, Name, Principal, Value
+from mishu.core.addresses import Key
 from mishu.models.endpoint import Endpoint
-from mishu.models.settings import Key, LlmSettings
+from mishu.models.settings import LlmSettings
 from mishu.store import Database, lock
 from mishu.store.tables import own_models
 

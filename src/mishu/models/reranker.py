@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import httpx
 
 from mishu.core import ModelUnavailable
+from mishu.core.addresses import redacted_url
 from mishu.models.model_files import silence_libraries
-from mishu.models.settings import RerankerSettings, redacted_url
+from mishu.models.settings import RerankerSettings
 
 if TYPE_CHECKING:
     from mishu.models.local_encoder import LocalEncoder

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import httpx
-from pydantic import AfterValidator, Field, JsonValue, SecretStr, model_validator
+from pydantic import Field, JsonValue, SecretStr, model_validator
 
 from mishu.core import Value
+from mishu.core.addresses import Key, Url
 
 
 @dataclass(frozen=True)
@@ -94,32 +95,6 @@ def as_demanded(vendor: Vendor, refusal: str) -> Vendor:
 
 CONNECT_SECONDS = 5
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-
-
-def _check_url(text: str) -> str:
-    try:
-        url = httpx.URL(text)
-        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536 and " " not in text:
-            return text.rstrip("/")
-    except (httpx.InvalidURL, ValueError):
-        pass
-    raise ValueError("must be an address such as https://api.example.com/v1")
-
-
-def _check_key(key: SecretStr) -> SecretStr:
-    text = key.get_secret_value().strip()
-    if not re.fullmatch(r"[ -~]*", text):
-        raise ValueError("holds a character that no key has; copy it again")
-    return SecretStr(text)
-
-
-Url = Annotated[str, AfterValidator(_check_url)]
-Key = Annotated[SecretStr, AfterValidator(_check_key)]
-
-
-def redacted_url(url: str) -> str:
-    """An address without the credentials that it may carry."""
-    return str(httpx.URL(url).copy_with(username=None, password=None, query=None))
 
 
 class LlmSettings(Value):

@@ -6,7 +6,7 @@ import httpx
 from pydantic import AfterValidator, Field, JsonValue, SecretStr, model_validator
 
 from mishu.core import Value
-from mishu.models.settings import Key, Url
+from mishu.core.addresses import Key, Url
 
 
 def _check_plain(text: str) -> str:

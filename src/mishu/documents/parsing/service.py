@@ -5,12 +5,12 @@ import asyncio
 import httpx
 
 from mishu.core import ServiceUnavailable, TooLarge, UnreadableFile
+from mishu.core.addresses import redacted_url
 from mishu.documents.blocks import Block
 from mishu.documents.formats import finished, suffix_of
 from mishu.documents.parsing import docling, mineru
 from mishu.documents.refusals import naming
 from mishu.documents.settings import ParserSettings
-from mishu.models.settings import redacted_url
 
 _CONNECT_SECONDS = 10
 
