@@ -78,3 +78,16 @@ def test_other_national_encodings_are_recognised(text, encoding):
 def test_a_declared_encoding_stands_for_its_successor():
     assert decode("镕".encode("gbk"), "GB2312") == "镕"
     assert decode("経費".encode("iso2022_jp"), "ISO-2022-JP") == "経費"
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"), [("财务部 张三 杭州", "gbk"), ("営業部 山田 経理", "cp932"), ("Müller José", "cp1252")]
+)
+def test_a_few_names_among_much_ascii_decide_the_encoding(names, encoding):
+    text = "".join(f"1,{name},user@example.com,2026-03-01,approved by the manager\n" for name in names.split())
+    assert decode(text.encode(encoding)) == text
+
+
+def test_a_character_cut_in_the_middle_of_a_file_spoils_only_itself():
+    line = "报销须附发票，否则不予受理\n"
+    assert decode(line.encode()[:-2] + b"\n" + line.encode() * 2) == line[:-2] + "\ufffd\n" + line * 2

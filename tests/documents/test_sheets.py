@@ -9,6 +9,7 @@ import xlwt
 from mishu.core import TooLarge, UnreadableFile
 from mishu.documents import parse, split
 from mishu.documents.readers.number_formats import displayed
+from tests.documents.compound_files import compound_bytes
 from tests.documents.workbooks import added, edited, saved, xls_bytes, xlsx_bytes
 
 CAPS = [["城市", "上限"], ["杭州", 450], ["成都", 400]]
@@ -148,7 +149,7 @@ def test_a_zip_bomb_is_refused():
 @pytest.mark.parametrize("name", ["a.xlsx", "a.xls", "a.pptx"])
 def test_encrypted_and_damaged_files_are_refused(name):
     with pytest.raises(UnreadableFile, match="remove the password"):
-        parse(name, b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"))
+        parse(name, compound_bytes({"EncryptedPackage": b"noise"}))
     with pytest.raises(UnreadableFile, match="damaged"):
         parse(name, xlsx_bytes(CAPS)[:900])
 

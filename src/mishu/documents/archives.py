@@ -22,6 +22,7 @@ MAX_ARCHIVE_FILES = 5000
 MAX_ARCHIVE_BYTES = 500 * 2**20
 MAX_ARCHIVE_DEPTH = 3
 
+_TOO_MANY = "it holds more than {:,} files; send them in several parts"
 _DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, OverflowError, NotImplementedError)
 _LITTER = re.compile(r"\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini", re.IGNORECASE)
 _NAME_ENCODINGS = ["utf-8", "gb18030", "big5", "cp932", "cp949", "cp850", "cp866"]
@@ -50,7 +51,7 @@ class UnpackingBudget:
 
     def spend(self, files: int, size: int) -> None:
         if self.files + files > MAX_ARCHIVE_FILES:
-            raise TooLarge(f"it holds more than {MAX_ARCHIVE_FILES:,} files; send them in several parts")
+            raise TooLarge(_TOO_MANY.format(MAX_ARCHIVE_FILES))
         if self.size + size > MAX_ARCHIVE_BYTES:
             raise TooLarge(f"it unpacks to more than {megabytes(MAX_ARCHIVE_BYTES)}; send its files in several parts")
         self.files += files
@@ -72,13 +73,20 @@ def files_of(data: bytes) -> Iterator[ArchivedFile]:
     return _opened(data, "", UnpackingBudget(), 1)
 
 
-def member_bytes(archive: ZipFile, member: ZipInfo, most: int = MAX_FILE_BYTES) -> bytes:
+def open_zip(data: bytes) -> ZipFile:
+    # Listing a million entries would itself take long. Folders and hidden files have entries too, hence the margin.
+    if data.count(b"PK\x01\x02") > 20 * MAX_ARCHIVE_FILES:
+        raise TooLarge(_TOO_MANY.format(MAX_ARCHIVE_FILES))
+    return ZipFile(BytesIO(data))
+
+
+def _unpacked(archive: ZipFile, member: ZipInfo) -> bytes:
     if member.flag_bits & _IS_ENCRYPTED:
         raise UnreadableFile(ENCRYPTED)
     if stat.S_ISLNK(member.external_attr >> 16):
         raise UnreadableFile("it is only a link to a file; pack the file itself")
-    if member.file_size > most:
-        raise TooLarge(f"it is larger than {megabytes(most)}; split it into smaller files")
+    if member.file_size > MAX_FILE_BYTES:
+        raise TooLarge(f"it is larger than {megabytes(MAX_FILE_BYTES)}; split it into smaller files")
     # Only these can be unpacked a little at a time, whatever size they claim.
     if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
         raise UnreadableFile("it is packed by an unusual method; pack it again with the usual one, Deflate")
@@ -92,11 +100,8 @@ def member_bytes(archive: ZipFile, member: ZipInfo, most: int = MAX_FILE_BYTES) 
 def _opened(data: bytes, folder: str, budget: UnpackingBudget, depth: int) -> Iterator[ArchivedFile]:
     if depth > MAX_ARCHIVE_DEPTH:
         raise TooLarge(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep; unpack the inner ones")
-    # Listing a million entries would itself take long. Folders and hidden files have entries too, hence the margin.
-    if (entries := data.count(b"PK\x01\x02")) > 20 * MAX_ARCHIVE_FILES:
-        budget.spend(entries, 0)
     try:
-        archive = ZipFile(BytesIO(data))
+        archive = open_zip(data)
     except _DAMAGE as error:
         raise UnreadableFile("it is damaged, cut short or not really a .zip file; pack it again in one part") from error
     if not (members := _by_path(archive.infolist())):
@@ -110,7 +115,7 @@ def _opened(data: bytes, folder: str, budget: UnpackingBudget, depth: int) -> It
             path = folder + name
             try:
                 with naming(path):
-                    content = member_bytes(archive, member)
+                    content = _unpacked(archive, member)
                     inner = _opened(content, f"{path}/", budget, depth + 1) if is_archive(path) else None
             except (UnreadableFile, TooLarge) as problem:
                 yield ArchivedFile(path, problem=problem)

@@ -75,6 +75,11 @@ def paragraph(text: str, level: int | None = None, page: int | None = None, bbox
     return Block(type="text", text=text, page=page, bbox=bbox)
 
 
+def lowered(block: Block) -> Block:
+    """The block as it is under one more heading."""
+    return block.model_copy(update={"level": block.level + 1}) if block.level else block
+
+
 TICKED, UNTICKED = "☑", "☐"
 
 

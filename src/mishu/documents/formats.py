@@ -1,47 +1,91 @@
 """Chooses a file's reader, and turns whatever goes wrong into a refusal that names the file."""
 
+import re
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import PurePath
 
 from mishu.core import TooLarge, UnreadableFile
-from mishu.documents.archives import ArchivedFile, UnpackingBudget
+from mishu.documents.archives import ArchivedFile, UnpackingBudget, open_zip
 from mishu.documents.blocks import (
     MAX_FILE_BYTES,
     MAX_HEADING_LENGTH,
     MAX_TEXT_BYTES,
     Block,
+    lowered,
     megabytes,
     paragraph,
     under_headings,
 )
 from mishu.documents.pictures import with_pictures_read
-from mishu.documents.refusals import naming
+from mishu.documents.refusals import ENCRYPTED, naming
 
 _SOURCE_CODE = (
     ".py .js .jsx .mjs .ts .tsx .vue .java .kt .scala .go .rs .c .h .cc .cpp .hpp .cs .swift .rb .php .lua .r .sh .ps1 "
     ".sql .css .proto"
 )
 # Each is a module of `readers`, imported on first use because its library is slow to load.
-_READERS = {
-    ".docx": "docx",
-    ".htm": "html",
-    ".html": "html",
-    ".markdown": "markdown",
-    ".md": "markdown",
-    ".pdf": "pdf",
-    ".txt": "plain",
-    ".pptx": "pptx",
-    ".zip": "archive",
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "sheets"),
-    **dict.fromkeys((".csv", ".tsv"), "delimited"),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "records"),
-    **dict.fromkeys((".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"), "image"),
-    **dict.fromkeys(_SOURCE_CODE.split(), "source"),
+_SUFFIXES = {
+    "pdf": ".pdf",
+    "docx": ".docx .docm .dotx .dotm",
+    "doc": ".doc .wps .wpt",
+    "rtf": ".rtf",
+    "sheets": ".xlsx .xlsm .xltx .xltm .xls .xlt .et .ett",
+    "pptx": ".pptx .pptm .ppsx .ppsm .potx .potm",
+    "ppt": ".ppt .pps .dps .dpt",
+    "odf": ".odt .ott .ods .ots .odp .otp",
+    "epub": ".epub",
+    "mail": ".eml",
+    "msg": ".msg",
+    "html": ".html .htm",
+    "mht": ".mht .mhtml",
+    "archive": ".zip",
+    "markdown": ".md .markdown",
+    "plain": ".txt",
+    "delimited": ".csv .tsv",
+    "records": ".json .jsonl .ndjson",
+    "image": ".png .jpg .jpeg .tif .tiff .bmp .webp",
+    "source": _SOURCE_CODE,
 }
-_OLD_FORMATS = {".doc": "Word", ".ppt": "PowerPoint"}
+_READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 SUFFIXES = tuple(_READERS)
 _MAX_DEPTH = 10
+
+# Two containers, each of which holds several formats. Only a look inside tells which.
+_ZIP, _COMPOUND = "zip", "compound"
+_SIGNATURES = {
+    "pdf": rb"(?:\xef\xbb\xbf)?\s*%PDF-\d",
+    "rtf": rb"(?:\xef\xbb\xbf)?\s*\{\\rtf",
+    "image": rb"\x89PNG|\xff\xd8\xff|II\*\x00|MM\x00\*|RIFF....WEBP|BM....\x00{4}",
+    _ZIP: rb"PK\x03\x04|PK\x05\x06",
+    _COMPOUND: rb"\xd0\xcf\x11\xe0",
+}
+_ZIP_MEMBERS = {"word/": "docx", "xl/": "sheets", "ppt/": "pptx"}
+_COMPOUND_STREAMS = {
+    "WordDocument": "doc",
+    "Workbook": "sheets",
+    "Book": "sheets",
+    "PowerPoint Document": "ppt",
+    "__properties_version1.0": "msg",
+}
+# Business systems export text under Office's suffixes, because Office opens it. The first that fits is taken.
+_MIME = r"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?:mime-version:|content-type: *multipart/)"
+_PAGE = r"<(?s:.*?)(?<=<)(?:!doctype html|html|head|body|meta|style|table|div|p|h\d)\b"
+_EXCEL_XML = r"<(?s:.*?)(?<=[<:])Workbook\s"
+_WORD_EXPORTS = {"mht": _MIME, "word_xml": r"<(?s:.*?)(?<=<)(?:w:wordDocument|pkg:package)\s", "html": _PAGE}
+_EXPORTS = {
+    "docx": _WORD_EXPORTS,
+    "doc": _WORD_EXPORTS | {"plain": r"(?!<).*\n"},
+    "rtf": _WORD_EXPORTS | {"plain": r"(?!<).*\n"},
+    "sheets": {"mht": _MIME, "excel_xml": _EXCEL_XML, "html": _PAGE, "delimited": r"(?!<)[^\t,;]*+(?:\t|[,;].*\n)"},
+    "delimited": {"html": r"<(?:!doctype html|html|table)\b"},
+    "ppt": {"mht": _MIME},
+    "html": {"mht": _MIME},
+    "mht": {"html": _PAGE},
+    "msg": {"mail": r"[\w-]+:.*\n"},
+}
+_HEAD_BYTES = 8192
+_UNSUPPORTED = "its suffix is not a supported one; convert it to PDF, .docx, .xlsx or .txt, or pack its files as .zip"
 
 
 def parse(name: str, data: bytes) -> list[Block]:
@@ -76,19 +120,20 @@ class _Reading:
         self._characters = before + sum(len(block.text) for block in blocks)
         if self._characters > MAX_TEXT_BYTES:
             raise TooLarge(f"its files hold more than {MAX_TEXT_BYTES:,} characters; send them in several parts")
-        lowered = (block.model_copy(update={"level": block.level and block.level + 1}) for block in blocks)
-        return [paragraph(file.path[-MAX_HEADING_LENGTH:], 1), *lowered]
+        return [paragraph(file.path[-MAX_HEADING_LENGTH:], 1), *map(lowered, blocks)]
 
 
 def _parts(name: str, data: bytes) -> Iterator[Block | ArchivedFile]:
-    reader = import_module(f"mishu.documents.readers.{reader_of(name, data)}")
+    reader = reader_of(name, data)
     try:
-        yield from reader.read(data)
+        if reader in (_ZIP, _COMPOUND):
+            reader = _reader_of_zip(name, data) if reader == _ZIP else _reader_of_compound(data)
+        yield from import_module(f"mishu.documents.readers.{reader}").read(data)
     except (UnreadableFile, TooLarge):
         raise
     except Exception as error:
         # Parsers meet damage with errors of every type. The original stays attached as the cause.
-        cause = f"it is damaged or not really a {suffix_of(name)} file"
+        cause = f"it is damaged, cut short or not really a {suffix_of(name) or 'readable'} file"
         raise UnreadableFile(f"{cause}; open it and save it again") from error
 
 
@@ -97,17 +142,56 @@ def suffix_of(name: str) -> str:
 
 
 def reader_of(name: str, data: bytes) -> str:
-    """The name of the file's reader, or a refusal if there is no point in trying one."""
-    suffix = suffix_of(name)
-    if suffix in _OLD_FORMATS:
-        raise UnreadableFile(f"the old {_OLD_FORMATS[suffix]} format is not supported; save it as {suffix}x")
-    if suffix not in _READERS:
-        raise UnreadableFile(f"its suffix is not a supported one; convert it to one of {', '.join(SUFFIXES)}")
+    """The name of the file's reader or container, or a refusal if there is no point in trying one.
+
+    The content counts for more than the suffix. Only the first bytes are looked at, so this never takes long.
+    """
+    head = data[:_HEAD_BYTES]
+    signed = next((reader for reader, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
+    if not (reader := signed or _READERS.get(suffix_of(name))):
+        raise UnreadableFile(_UNSUPPORTED)
     if not data:
         raise UnreadableFile("it is empty; check that it was saved and sent in full")
     if len(data) > MAX_FILE_BYTES:
         raise TooLarge(f"it is larger than {megabytes(MAX_FILE_BYTES)}; split it into smaller files")
-    return _READERS[suffix]
+    is_wide = head.startswith((b"\xff\xfe", b"\xfe\xff"))
+    text = head.decode("utf-16" if is_wide else "utf-8-sig", "replace").lstrip()
+    exports = {} if signed or "\x00" in text else _EXPORTS.get(reader, {})
+    return next((real for real, start in exports.items() if re.match(start, text, re.IGNORECASE)), reader)
+
+
+def _reader_of_zip(name: str, data: bytes) -> str:
+    members = {member.replace("\\", "/").lower() for member in open_zip(data).namelist()}
+    if "xl/workbook.bin" in members:
+        raise UnreadableFile("it is a binary Excel workbook; open it and save it as .xlsx")
+    named = _READERS.get(suffix_of(name))
+    if "[content_types].xml" in members or "_rels/.rels" in members or named in _ZIP_MEMBERS.values():
+        for folder, reader in _ZIP_MEMBERS.items():
+            if any(member.startswith(folder) for member in members):
+                return reader
+        if "_rels/.rels" in members and named and named in _ZIP_MEMBERS.values():
+            return named
+    if "meta-inf/container.xml" in members:
+        return "epub"
+    if "meta-inf/manifest.xml" in members and members & {"content.xml", "encrypted-package"}:
+        return "odf"
+    if not named:  # Programs and many other formats are zips too.
+        raise UnreadableFile(_UNSUPPORTED)
+    return named if named in ("odf", "epub") else "archive"
+
+
+def _reader_of_compound(data: bytes) -> str:
+    from mishu.documents.readers.compound import CompoundFile
+
+    file = CompoundFile(data)
+    if "\tDRMContent" in file or "\x06DataSpaces/DataSpaceInfo/DRMEncryptedDataSpace" in file:
+        raise UnreadableFile("it is encrypted by rights management; remove the protection and save it again")
+    if "EncryptedPackage" in file:
+        raise UnreadableFile(ENCRYPTED)
+    for stream, reader in _COMPOUND_STREAMS.items():
+        if stream in file:
+            return reader
+    raise UnreadableFile("it is in a format of its own program, such as Works or early WPS; save it as PDF or .docx")
 
 
 def finished(blocks: list[Block]) -> list[Block]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from mishu.core import TooLarge, UnreadableFile, storable
 
 ENCRYPTED = "it is encrypted; remove the password and save it again"
+CUT_SHORT = "it is damaged or cut short; check that it was saved and sent in full"
 
 
 @contextmanager
@@ -14,4 +15,8 @@ def naming(name: str) -> Iterator[None]:
     try:
         yield
     except (UnreadableFile, TooLarge) as refusal:
-        raise type(refusal)(f"Cannot read {storable(name)}: {refusal}.") from refusal.__cause__
+        raise refusal_of(name, refusal) from refusal.__cause__
+
+
+def refusal_of(name: str, refusal: UnreadableFile | TooLarge) -> UnreadableFile | TooLarge:
+    return type(refusal)(f"Cannot read {storable(name)}: {refusal}.")

@@ -11,7 +11,9 @@ _SUPERSETS = {
     "big5": "cp950",
     "iso-8859-1": "cp1252",
 }
-_NOT_ASCII = re.compile(rb"[\x00\x80-\xff]")
+_LONG_ASCII = re.compile(rb"[\t-~]{20,}")
+_SAMPLE_BYTES = 16_384
+_CHARACTERS_PER_FAULT = 20
 
 
 def decode(data: bytes, declared: str | None = None) -> str:
@@ -20,16 +22,24 @@ def decode(data: bytes, declared: str | None = None) -> str:
     if b"\x00" not in data:
         for encoding in reversed(stated) if b"\x1b" in data else stated:  # ISO 2022 is also valid UTF-8.
             with suppress(ValueError, LookupError):
-                return data.decode(encoding)
+                text = data.decode(encoding, "replace")
+                # Exports cut a field in the middle of a character, and that must not cost the whole file.
+                if text.count("\ufffd") * _CHARACTERS_PER_FAULT <= len(text) - len(text.encode("ascii", "ignore")):
+                    return text
     return data.decode(encoding_of(data), "replace")
 
 
 def encoding_of(data: bytes, among: list[str] | None = None) -> str:
     import chardet
 
-    # The library weighs only the start of what it is given, and ASCII tells it nothing.
-    first = _NOT_ASCII.search(data)
-    sample = data[max(0, first.start() - 64) // 4 * 4 :] if first else data
-    era = chardet.EncodingEra.ALL if among else chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(sample, encoding_era=era, include_encodings=among, prefer_superset=True, compat_names=False)
+    # Markup and figures would drown the few names that show the encoding. Cutting by fours keeps UTF-16 in step.
+    sample = _LONG_ASCII.sub(lambda run: run[0][: 8 + len(run[0]) % 4] + run[0][-8:], data, _SAMPLE_BYTES // 16)
+    found = chardet.detect(
+        sample,
+        max_bytes=_SAMPLE_BYTES,
+        encoding_era=chardet.EncodingEra.ALL if among else chardet.EncodingEra.MODERN_WEB,
+        include_encodings=among,
+        prefer_superset=True,
+        compat_names=False,
+    )
     return found["encoding"] or "utf-8"

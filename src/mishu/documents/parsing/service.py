@@ -7,7 +7,7 @@ import httpx
 from mishu.core import ServiceUnavailable, TooLarge, UnreadableFile
 from mishu.core.addresses import redacted_url
 from mishu.documents.blocks import Block
-from mishu.documents.formats import finished, suffix_of
+from mishu.documents.formats import finished, reader_of, suffix_of
 from mishu.documents.parsing import docling, mineru
 from mishu.documents.refusals import naming
 from mishu.documents.settings import ParserSettings
@@ -28,7 +28,7 @@ async def parse_remotely(settings: ParserSettings, name: str, data: bytes) -> li
                 headers=service.credentials(key) if key else {},
                 data=service.OPTIONS,
                 # The service makes a path of the name, and has no need of the real one.
-                files={"files": (f"document{suffix_of(name)}", data)},
+                files={"files": (f"document{'.pdf' if reader_of(name, data) == 'pdf' else suffix_of(name)}", data)},
             )
     except TimeoutError as error:
         raise _failure(settings, f"no answer in {settings.timeout:g} seconds") from error

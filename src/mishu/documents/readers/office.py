@@ -13,15 +13,9 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 from mishu.core import TooLarge, UnreadableFile
 from mishu.documents.blocks import MAX_UNPACKED_BYTES, MAX_XML_DEPTH, MAX_XML_ELEMENTS, megabytes
 
-COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
-
 
 class Package:
     def __init__(self, data: bytes) -> None:
-        if data.startswith(COMPOUND_FILE):
-            if is_encrypted(data):
-                raise UnreadableFile("it is encrypted; remove the password and save it again")
-            raise UnreadableFile("it is encrypted or in the old Office format; save it anew, without a password")
         self._zip = ZipFile(BytesIO(data))
         members = self._zip.infolist()
         if sum(member.file_size for member in members) > len(data) + MAX_UNPACKED_BYTES:
@@ -65,17 +59,17 @@ class Package:
         if path.lower() not in self._members:
             return Element("missing")
         with self._zip.open(self._members[path.lower()]) as file:
-            return _parsed(iter(lambda: file.read(2**20), b""))
+            return xml_tree(iter(lambda: file.read(2**20), b""))
 
     def legacy_drawing(self, path: str) -> Element:
         """A VML part's tree. Excel leaves its line breaks unclosed, as in HTML."""
         markup = re.sub(r"</?br ?/?>", " ", self.binary(path).decode(errors="replace"))
         with suppress(expat.ExpatError):
-            return _parsed([markup.encode()])
+            return xml_tree([markup.encode()])
         return Element("missing")
 
 
-def _parsed(pieces: Iterable[bytes]) -> Element:
+def xml_tree(pieces: Iterable[bytes | str]) -> Element:
     tree = _Tree()
     parser = expat.ParserCreate()
     parser.buffer_text = True
@@ -86,10 +80,6 @@ def _parsed(pieces: Iterable[bytes]) -> Element:
         parser.Parse(piece)
     parser.Parse(b"", True)
     return tree.builder.close()
-
-
-def is_encrypted(data: bytes) -> bool:
-    return "EncryptedPackage".encode("utf-16-le") in data
 
 
 def is_on(value: str | None) -> bool:

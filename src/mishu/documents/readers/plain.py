@@ -8,7 +8,6 @@ from mishu.documents.faq import with_answers
 from mishu.text import decode
 
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_BINARY_SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\xff\xd8\xff", b"{\\rtf")
 _MARKED_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 _CHAPTER = re.compile(r"第[一二三四五六七八九十百零〇\d]{1,6}([编編章节節])\s+[^。；，…\t\n]{1,40}")
 _CHAPTER_LEVELS = {"编": 1, "編": 1, "章": 2, "节": 3, "節": 3}
@@ -39,11 +38,10 @@ def text_of(data: bytes, encoding: str | None = None) -> str:
     """The text of a file in any text-based format, with Unix line ends and no spaces before them."""
     if len(data) > MAX_TEXT_BYTES:
         raise TooLarge(f"it holds more than {megabytes(MAX_TEXT_BYTES)} of text; split it into smaller files")
-    if not data.startswith(_BINARY_SIGNATURES):
-        text, controls = _CONTROL.subn("", decode(data, encoding).rstrip("\x00"))
-        if controls <= max(1, len(text) // 100):
-            return "\n".join(line.rstrip(" \t") for line in re.split(r"\r\n?|\n", text))
-    raise UnreadableFile("it holds binary data, not text; give it the suffix of its real format")
+    text, controls = _CONTROL.subn("", decode(data, encoding).rstrip("\x00"))
+    if controls > max(1, len(text) // 100) or text.count("\ufffd") > max(1, len(text) // 10):
+        raise UnreadableFile("it holds binary data, not text; decrypt it, or save it in its real format")
+    return "\n".join(line.rstrip(" \t") for line in re.split(r"\r\n?|\n", text))
 
 
 def _sections(text: str, chapters: bool) -> list[Block]:

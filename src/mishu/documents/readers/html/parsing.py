@@ -8,8 +8,6 @@ from selectolax.lexbor import LexborHTMLParser
 from mishu.core import TooLarge
 
 _CHARSET = re.compile(rb"<(?:meta|\?xml)[^<>]{0,200}?(?:charset|encoding)\s*=\s*[\"']?([\w-]{1,30})", re.IGNORECASE)
-# Pages name the older standard and use the characters of its successor, as browsers allow.
-_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "iso-8859-1": "cp1252"}
 _TAG = re.compile(r"<(/?)([a-zA-Z][\w:-]*)([^<>]*)")
 _NEVER_NESTS = re.compile("area|[hb]r|col|img|input|link|meta|option|p|path|source|t[dhr]|wbr")
 _ENDS_ITS_CONTENT = re.compile("article|blockquote|div|[dou]l|li|d[dt]|main|nav|script|section|svg|table")
@@ -23,7 +21,7 @@ def declared_encoding(data: bytes) -> str | None:
     found = _CHARSET.search(data, 0, 8192)
     name = found[1].decode().lower() if found else ""
     # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
-    return None if not name or name.startswith("utf") else _SUPERSETS.get(name, name)
+    return None if not name or name.startswith("utf") else name
 
 
 def tree_of(markup: str) -> LexborHTMLParser:

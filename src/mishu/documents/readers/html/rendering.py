@@ -13,7 +13,8 @@ from mishu.documents.symbols import in_unicode, is_symbol_font
 _Style = dict[str, str]
 
 _DECLARATION = re.compile(
-    r"(?<![\w-])(display|visibility|text-decoration|font-family)(?:-line)?\s*:\s*([^;!]{0,200})", re.IGNORECASE
+    r"(?<![\w-])(display|visibility|text-decoration|font-family|vertical-align|top)(?:-line)?\s*:\s*([^;!]{0,200})",
+    re.IGNORECASE,
 )
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
 _NAME = r"[.#]?[^\W\d][\w-]*"
@@ -39,6 +40,8 @@ def render(tree: LexborHTMLParser, body: LexborNode) -> None:
             _draw_symbols(styled[key][0], font, fonts)
     done: set[int] = set()
     for node, style in styled.values():
+        if _is_raised(style) and node.tag == "span" and (power := node.first_child) and power.is_text_node:
+            _rewrite(power, re.sub(r"^(?=\d+$)", "^", power.text_content or ""))  # 10^6 must not become 106
         if "line-through" in style.get("text-decoration", "") or style.get("visibility") == "hidden":
             _strike(node, done if node.mem_id != body.mem_id else {body.mem_id})
 
@@ -113,7 +116,13 @@ def _shows(style: _Style) -> bool:
 
 def _changes_text(style: _Style) -> bool:
     is_hidden = style.get("display") == "none" or style.get("visibility") == "hidden"
-    return is_hidden or "line-through" in style.get("text-decoration", "") or is_symbol_font(style.get("font-family"))
+    is_struck = "line-through" in style.get("text-decoration", "")
+    return is_hidden or is_struck or _is_raised(style) or is_symbol_font(style.get("font-family"))
+
+
+def _is_raised(style: _Style) -> bool:
+    alignment = style.get("vertical-align")
+    return alignment == "super" or (alignment == "baseline" and style.get("top", "").startswith("-"))
 
 
 def _is_tick_box(node: LexborNode) -> bool:

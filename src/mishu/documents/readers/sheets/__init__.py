@@ -1,27 +1,22 @@
 """Excel workbooks, as their visible sheets are shown."""
 
 import re
+from collections.abc import Iterable
 
 from mishu.core import TooLarge
 from mishu.documents.blocks import MAX_TEXT_BYTES, Block, paragraph
-from mishu.documents.readers import delimited
-from mishu.documents.readers.office import COMPOUND_FILE, is_encrypted
-from mishu.documents.readers.plain import text_of
 from mishu.documents.readers.sheets.xls import xls_sheets
 from mishu.documents.readers.sheets.xlsx import xlsx_sheets
-from mishu.documents.sheet import blocks_of
+from mishu.documents.sheet import Sheet, blocks_of
 
 _DEFAULT_NAME = re.compile(r"(?:sheet|工作表) ?\d*", re.IGNORECASE)
 
 
 def read(data: bytes) -> list[Block]:
-    """The content decides, because business systems export web pages and tabbed text under Excel's suffixes."""
-    if data.startswith(COMPOUND_FILE) and not is_encrypted(data):
-        sheets = xls_sheets(data)
-    elif data.startswith((b"PK", COMPOUND_FILE)):
-        sheets = xlsx_sheets(data)
-    else:
-        return _disguised(data)
+    return workbook_blocks(xlsx_sheets(data) if data.startswith(b"PK") else xls_sheets(data))
+
+
+def workbook_blocks(sheets: Iterable[Sheet]) -> list[Block]:
     found = []
     length = 0
     for sheet in sheets:
@@ -32,16 +27,3 @@ def read(data: bytes) -> list[Block]:
     if len(found) == 1 and _DEFAULT_NAME.fullmatch(found[0][0]):
         return found[0][1]
     return [block for name, blocks in found for block in (paragraph(name, 1), *blocks)]
-
-
-def _disguised(data: bytes) -> list[Block]:
-    if b"\x00" in data[:200] and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise ValueError("neither a workbook nor text")
-    text = text_of(data)
-    if re.search(r"<t[dh]\b", text, re.IGNORECASE):
-        from mishu.documents.readers import html
-
-        return html.read(data)
-    if "\t" in text and not text.lstrip().startswith("<"):
-        return delimited.read(data)
-    raise ValueError("text that holds no table")

@@ -1,0 +1,24 @@
+"""OpenDocument text, spreadsheets and slides, as LibreOffice saves them."""
+
+from mishu.core import UnreadableFile
+from mishu.documents.blocks import Block
+from mishu.documents.readers.odf.document import OdfDocument
+from mishu.documents.readers.odf.sheets import ods_sheets
+from mishu.documents.readers.odf.slides import read_slides
+from mishu.documents.readers.odf.text import read_text
+from mishu.documents.readers.office import Package
+from mishu.documents.readers.sheets import workbook_blocks
+from mishu.documents.refusals import ENCRYPTED
+
+
+def read(data: bytes) -> list[Block]:
+    package = Package(data)
+    if b"encryption-data" in package.binary("META-INF/manifest.xml"):
+        raise UnreadableFile(ENCRYPTED)
+    document = OdfDocument(package)
+    match document.body.tag:
+        case "spreadsheet":
+            return workbook_blocks(ods_sheets(document))
+        case "presentation" | "drawing":
+            return read_slides(document)
+    return read_text(document)
