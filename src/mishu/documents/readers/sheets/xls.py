@@ -10,6 +10,7 @@ from typing import Any
 from mishu.core import UnreadableFile
 from mishu.documents.pictures import EmbeddedPicture
 from mishu.documents.readers.number_formats import BUILT_IN, displayed
+from mishu.documents.readers.office_art import NO_RECORD, PICTURE_STORE, SHAPE, ArtRecord, PictureStore, ShapeOptions
 from mishu.documents.readers.sheets.cells import CellFont, Runs, put_link, put_tick_box, shown
 from mishu.documents.sheet import Sheet
 
@@ -83,18 +84,15 @@ def _hide(sheet: Sheet, source: Any, book: Any, index: int, is_filtered: bool) -
     ]
 
 
-# What xlrd passes over, read from the records themselves. [MS-XLS] and [MS-ODRAW] describe them.
+# What xlrd passes over, read from the records themselves. [MS-XLS] describes them.
 
 _Record = tuple[int, bytes]
 _FORMULA, _END, _CONTINUE, _OBJECT, _FILTER_MODE = 0x06, 0x0A, 0x3C, 0x5D, 0x9B
 _DRAWING_GROUP, _DRAWING, _OBJECT_TEXT, _BEGIN = 0xEB, 0xEC, 0x1B6, 0x809
 _WANTED = frozenset({_FORMULA, _CONTINUE, _OBJECT, _FILTER_MODE, _DRAWING_GROUP, _DRAWING, _OBJECT_TEXT})
-_PICTURE, _CHECK_BOX, _RADIO_BUTTON = b"\x08\x00", b"\x0b\x00", b"\x0c\x00"
-_PICTURE_STORE, _CONTAINER = 0xF001, 0xF000
-_ANCHOR = re.compile(rb"\x00\x00\x10\xf0\x12\x00\x00\x00..(.{16})", re.DOTALL)
-_PICTURE_NUMBER = re.compile(rb"\x04\x41(..)\x00\x00", re.DOTALL)
+_CHECK_BOX, _RADIO_BUTTON = b"\x0b\x00", b"\x0c\x00"
+_ANCHOR = 0xF010
 _STATE = re.compile(rb"[\x12\x0a]\x00\x08\x00([\x00-\x02])\x00")  # LibreOffice writes the second type
-_PICTURE_START = re.compile(rb"\x89PNG|\xff\xd8\xff")
 _CALLS_HYPERLINK = re.compile(rb"[\x22\x42\x62][\x01\x02]\x67\x01\Z")
 _CONCATENATION = b"\x08"
 
@@ -129,35 +127,29 @@ def _string(data: bytes, length: int) -> tuple[str, int]:
     return data[1:end].decode("utf-16-le" if is_wide else "latin-1", "ignore"), end
 
 
-def _put_objects(sheet: Sheet, records: list[_Record], pictures: list[bytes]) -> None:
+def _put_objects(sheet: Sheet, records: list[_Record], pictures: PictureStore) -> None:
     """An object's record follows that of its shape, and is followed by its label, if it has one."""
     for at, (code, data) in enumerate(records):
-        if code != _OBJECT or not at or not (anchor := _ANCHOR.search(shape := records[at - 1][1])):
+        if code != _OBJECT or not at:
             continue
-        column, _, top, down, _, _, bottom, further = struct.unpack("<8H", anchor[1])
+        shape = [NO_RECORD, *_drawing(records[at - 1][1]).descendants(SHAPE)][-1]
+        anchor, options = shape.child(_ANCHOR), ShapeOptions(shape)
+        if not anchor.body or options.is_hidden:
+            continue
+        column, _, top, down, _, _, bottom, further = (anchor.number(2 * index, 2) for index in range(1, 9))
         if data[4:6] in (_CHECK_BOX, _RADIO_BUTTON) and (state := _STATE.search(data, 22)):
             label = ""
             if [kind for kind, _ in records[at + 2 : at + 4]] == [_OBJECT_TEXT, _CONTINUE]:
                 label, _ = _string(records[at + 3][1], int.from_bytes(records[at + 2][1][10:12], "little"))
             put_tick_box(sheet, column, top + down / 256, bottom + further / 256, state[1] == b"\x01", label)
-        elif data[4:6] == _PICTURE and (found := _PICTURE_NUMBER.search(shape)):
-            number = int.from_bytes(found[1], "little")
-            if 0 < number <= len(pictures):
-                sheet.drawings.append((top, EmbeddedPicture(type="image", text="", data=pictures[number - 1])))
+        elif found := options.picture(pictures):
+            sheet.drawings.append((top, EmbeddedPicture(type="image", text="", data=found.data, crop=found.crop)))
 
 
-def _pictures(records: Iterator[_Record]) -> list[bytes]:
-    """The workbook's store of pictures, in the order that shapes number them."""
-    group = b"".join(data for code, data in records if code in (_DRAWING_GROUP, _CONTINUE))
-    pictures, position, store_end = [], 0, 0
-    while position + 8 <= len(group):
-        kind, length = struct.unpack_from("<2xHI", group, position)
-        position += 8
-        if position <= store_end:
-            start = _PICTURE_START.search(group, position, position + min(length, 100))
-            pictures.append(group[start.start() : position + length] if start else b"")
-        if kind == _PICTURE_STORE:
-            store_end = position + length
-        elif kind != _CONTAINER:
-            position += length
-    return pictures
+def _pictures(records: Iterator[_Record]) -> PictureStore:
+    group = _drawing(b"".join(data for code, data in records if code in (_DRAWING_GROUP, _CONTINUE)))
+    return PictureStore(next(group.descendants(PICTURE_STORE), NO_RECORD).children(), b"")
+
+
+def _drawing(data: bytes) -> ArtRecord:
+    return NO_RECORD._replace(body=memoryview(data))
