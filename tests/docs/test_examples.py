@@ -74,7 +74,7 @@ async def test_the_files_work_in_the_sample_companys_workspace(tmp_path, model, 
 
 @pytest.mark.slow
 def test_the_readme_leads_from_a_file_to_an_answer(tmp_path):
-    rule = "年假可以结转，最多五天。\nAnnual leave can be carried over, up to five days."
+    rule = "Annual leave can be carried over, up to five days."
     (tmp_path / "handbook.pdf").write_bytes(pdf_bytes([rule]))
     [script] = [one for one in examples("sh", "README.md") if "mishu init" in one]
     serving = (
@@ -90,11 +90,12 @@ def test_the_readme_leads_from_a_file_to_an_answer(tmp_path):
 async def test_the_readmes_library_example(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     async with Workspace(tmp_path / "office").open() as app:
-        await app.user("root", roles=["admin"]).knowledge.add_text("handbook", "leave", "年假可以结转，最多五天。")
+        rule = "Annual leave can be carried over, up to five days."
+        await app.user("root", roles=["admin"]).knowledge.add_text("handbook", "leave", rule)
     [example] = examples("python", "README.md")
     exec("async def main():\n" + re.sub("(?m)^", " ", example), names := {"mishu": mishu})
     await names["main"]()
-    assert "最多五天" in capsys.readouterr().out
+    assert "up to five days" in capsys.readouterr().out
 
 
 def test_the_programs_run(tmp_path):
