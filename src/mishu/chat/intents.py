@@ -166,10 +166,6 @@ class IntentMatch(Value):
     by: Literal["rule", "similarity"]
 
 
-# Scores intents by their examples, with a kernel ridge regression on those nearest to the text. Fitting only the
-# neighbours keeps the cost level as intents are added. The regression falls to zero away from all examples and does not
-# share a fixed total among intents, so one threshold serves one intent or a thousand.
-
 CHARACTERS = 500
 
 _NEIGHBOURS = 100
@@ -187,6 +183,12 @@ _DOMAIN_WEIGHT = 0.5
 
 
 class Examples:
+    """Scores intents by their examples, with a kernel ridge regression on those nearest to the text.
+
+    Fitting only the neighbours keeps the cost level as intents are added. The regression falls to zero away from all
+    examples and does not share a fixed total among intents, so one threshold serves one intent or a thousand.
+    """
+
     def __init__(self, intents: Sequence[Intent]) -> None:
         # Everyday sentences of no intent show even the smallest workspace which words and meanings are commonplace.
         background = files("mishu.chat").joinpath("background_sentences.txt").read_text(encoding="utf-8").splitlines()

@@ -1,4 +1,4 @@
-"""What an evaluation finds."""
+"""What an evaluation finds, and the rates from real use that are shown beside it."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -161,10 +161,8 @@ def means(outcomes: Iterable[CaseResult]) -> dict[Metric, MetricMean]:
     return found
 
 
-# Rates from real use. Only counts leave the database.
-
-
 async def live_usage(database: Database, tenant: str, days: int) -> LiveUsage:
+    """Rates from real use. Only counts leave the database."""
     since, said = now() - timedelta(days=days), messages.c
     # A message with no run was stored by a program, and not sent to Mishu.
     turns = (

@@ -1,4 +1,4 @@
-"""What an answer may rest on. A source is read once, and only as far as a sentence needs it."""
+"""What an answer may rest on, and fencing it in a prompt. A source is read once, as far as a sentence needs it."""
 
 import re
 from bisect import bisect_left
@@ -289,11 +289,12 @@ def _heading_unit(cell: str) -> str | None:
     return unit if end == len(words) and family(unit) != "count" and not is_a_date else None
 
 
-# Marking text as material. This helps a model; what stops a planted instruction is the code around it.
-
 _OWN_TAG = re.compile(r"<(?=\s*/?\s*data\b)", re.IGNORECASE)
 
 
 def fenced(text: str) -> str:
-    """The text cannot close its fence."""
+    """Marks text as material, in a fence that it cannot close.
+
+    This helps a model; what stops a planted instruction is the code around it.
+    """
     return f"<data>\n{_OWN_TAG.sub('&lt;', text)}\n</data>"

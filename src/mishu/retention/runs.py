@@ -137,8 +137,6 @@ def _families(connection: sa.Connection, run_ids: Collection[str]) -> set[str]:
     return found
 
 
-# Removing idle conversations. Unlike an erasure, this leaves facts, other sessions and runs as they are.
-
 _SESSIONS = 200
 _MESSAGES = 500
 _MESSAGE = message_source(0).removesuffix("0")
@@ -146,6 +144,8 @@ _MESSAGE = message_source(0).removesuffix("0")
 
 @dataclass(frozen=True)
 class IdleConversations:
+    """Removing idle conversations. Unlike an erasure, this leaves facts, other sessions and runs as they are."""
+
     database: Database
     files: Files
     index: Index

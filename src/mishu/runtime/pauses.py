@@ -1,4 +1,4 @@
-"""Questions to people, and their answers."""
+"""Questions to people, and who may answer them. Nobody approves their own request."""
 
 import json
 

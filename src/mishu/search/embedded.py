@@ -14,8 +14,6 @@ from mishu.search.segment import MAX_ROWS, Describe, Scan, Segment
 from mishu.search.writes import quantise
 from mishu.store.tables import entries, partitions
 
-# Partitions copied into memory. Each use first brings the copy up to date.
-
 _MAX_COPIES = 2000
 _LARGE = 500
 _COLUMNS = ("id", "length", "terms", "embedder", "vector")
@@ -78,7 +76,7 @@ class _Copy:
 
 
 class Copies:
-    """Those used least lately are let go."""
+    """Partitions copied into memory. Each use first updates the copy, and those used least lately are let go."""
 
     def __init__(self, describe: Describe | None = None) -> None:
         self._describe = describe

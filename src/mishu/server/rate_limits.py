@@ -1,4 +1,7 @@
-"""How often, and how many at once. Rates are counted in Redis too, if there is one; places only in this process."""
+"""The limits on how many requests may come in a minute (429), and how many may be under way at once.
+
+Rates are counted in Redis too, if there is one. Requests under way are counted only in this process.
+"""
 
 import asyncio
 import difflib

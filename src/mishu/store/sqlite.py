@@ -21,8 +21,6 @@ from mishu.store.database import ENGINE_OPTIONS, Database, T
 from mishu.store.disk import free_bytes
 from mishu.store.moved import Stage, moved_mark, refusal, stage_of
 
-# Letting the writes that wait for SQLite's one writer share a commit, and so a sync of the disk.
-
 _SECONDS = 0.02  # so that the first write's answer is not held back for long
 _PAGE = 4096
 _SPARE_PAGES = 32  # a deletion, too, adds a few rows
@@ -46,7 +44,10 @@ def execute_sql(connection: sa.Connection, statement: str) -> None:
 
 
 class SharedCommits:
-    """Each write is whole or absent, whatever becomes of the others, and none is answered before the commit."""
+    """Lets the writes that wait for SQLite's one writer share a commit, and so a sync of the disk.
+
+    Each write is whole or absent, whatever becomes of the others, and none is answered before the commit.
+    """
 
     def __init__(self, engine: sa.Engine, thread: ThreadPoolExecutor, folder: Path) -> None:
         self._folder = folder

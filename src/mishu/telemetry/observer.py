@@ -1,4 +1,4 @@
-"""One workspace's metrics and spans. Nothing is sent anywhere until an endpoint is set."""
+"""The running task's activity, and one workspace's metrics and spans. Nothing is sent until an endpoint is set."""
 
 import re
 import secrets
@@ -16,15 +16,16 @@ from pydantic import BaseModel, Field, SecretStr
 
 from mishu.core import Principal, SettingsError, Unavailable, Value
 
-# What the running task is doing, and for whom. It is for accounts and traces only, and never decides a permission.
-
 _TRACEPARENT = re.compile(r"00-(?!0{32})([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]{2}")
 _NO_SPAN = "0" * 16
 
 
 @dataclass(frozen=True)
 class Activity:
-    """`request_id` is the run that began the work, which a caller cannot choose as they can a trace's id."""
+    """What the running task is doing, and for whom. It is for accounts and traces, and never decides a permission.
+
+    `request_id` is the run that began the work, which a caller cannot choose as they can a trace's id.
+    """
 
     observer: "Observer | None" = None
     trace_id: str = ""

@@ -1,6 +1,6 @@
 """The one policy on approval: which calls need it, and how it is asked for.
 
-The runtime decides who may answer: the run's owner, or else a holder of the named role who is not the owner.
+`runtime/pauses.py` decides who may answer: the run's owner, or else a holder of the named role who is not the owner.
 """
 
 from dataclasses import dataclass

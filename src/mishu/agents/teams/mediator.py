@@ -24,9 +24,6 @@ from mishu.runtime import Event, Flow, Run, RunState, Runtime, digest, run_sourc
 from mishu.store import lock
 from mishu.text import language_of
 
-# The versioned results of one person's runs of one team. They are steps in those runs' logs, which makes them durable,
-# private and erasable with no table of their own.
-
 _KEPT = 200
 
 
@@ -36,6 +33,11 @@ def _key(task: str) -> str:
 
 @dataclass(frozen=True)
 class ResultStore:
+    """The versioned results of one person's runs of one team.
+
+    They are steps in those runs' logs, which makes them durable, private and erasable with no table of their own.
+    """
+
     runtime: Runtime
     run: Run
     flow: str

@@ -16,8 +16,6 @@ from mishu.capabilities.data.question_phrases import TAKEN, Mention, Sentence, b
 from mishu.capabilities.data.types import Filter, MetricQuery
 from mishu.text import Span
 
-# What thresholds, rankings and words such as "average" do to a query. A doubtful one is given back as unread.
-
 _EACH_ROW = r"[单每]笔|\b(?:single|individual)\b"
 _EXTREME = r"最[大小]|\b(?:largest|biggest|smallest|max|min)"
 _AVERAGE = "平均|均值|average|mean|avg"
@@ -26,7 +24,10 @@ _GROWTH = r"增[长幅减]|变化|growth|change"
 
 @dataclass(frozen=True)
 class Shaper:
-    """`metrics` and `groups` are the places and names of those that the sentence mentions."""
+    """What thresholds, rankings and words such as "average" do to a query. A doubtful one is given back as unread.
+
+    `metrics` and `groups` are the places and names of those that the sentence mentions.
+    """
 
     dictionary: Dictionary
     sentence: Sentence

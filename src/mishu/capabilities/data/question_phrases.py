@@ -12,8 +12,6 @@ from mishu.capabilities.data.types import Comparison, Grain, Operator, QueryPeri
 from mishu.core.types import plain_number
 from mishu.text import Span, find_amounts, normalise, parse_times
 
-# A question as it is used up, word by word. What is left over was not understood.
-
 T = TypeVar("T")
 
 MAX_CHARACTERS = 400
@@ -38,6 +36,8 @@ class Mention(Generic[T]):
 
 
 class Sentence:
+    """A question as it is used up, word by word. What is left over was not understood."""
+
     def __init__(self, text: str) -> None:
         self.original = text[:MAX_CHARACTERS].replace(TAKEN, " ")
         self.whole = self.rest = normalise(self.original)

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from mishu.capabilities.data.database import BusinessDatabase, TableSchema
 from mishu.capabilities.data.dictionary import Dictionary
 from mishu.capabilities.data.joins import Lineage
-from mishu.capabilities.data.sql import Guarded, Views, doubts_about, guard
+from mishu.capabilities.data.sql import Guarded, Views, guard, possible_fanouts
 from mishu.capabilities.data.types import QueryRefused
 from mishu.capabilities.data.validation import check_against, check_names, trials
 from mishu.core import InvalidInput, Principal, Rows, SettingsError, Unavailable, cancel_all
@@ -112,7 +112,7 @@ class DataSource:
     async def run_for_model(self, views: Views, text: str) -> QueryResult:
         """A person who repeats rows in a sum may mean it. A model's figure is given only if no row counts twice."""
         result = await self.run(views, text)
-        for doubt in await asyncio.to_thread(doubts_about, text, views):
+        for doubt in await asyncio.to_thread(possible_fanouts, text, views):
             try:
                 repeats = all([(await self.run(views, probe)).rows.rows for probe in doubt.probes])
             except QueryRefused as error:

@@ -1,4 +1,4 @@
-"""Documents from this machine's files and folders, or the workspace's bucket."""
+"""Documents from this machine's files and folders or the workspace's bucket, and keeping those whose files go."""
 
 import asyncio
 import hashlib
@@ -39,10 +39,6 @@ from mishu.store import Database, Files, batches, lock
 from mishu.store.tables import document_versions as versions
 from mishu.store.tables import documents
 
-# Documents whose files are not found: which of them leave search, and when they may be deleted. `missing_since` takes a
-# document out of search. A `hold` says why its file's absence may be an accident, and keeps it from deletion until an
-# admin agrees. With a hold alone, the folder could not be seen, so the document goes on answering.
-
 _SYNCED = (
     sa.select(documents, versions.c.digest)
     .outerjoin(versions, (versions.c.document_id == documents.c.id) & (versions.c.version == documents.c.version))
@@ -52,6 +48,13 @@ _ABSENT = documents.c.missing_since.is_not(None) | documents.c.hold.is_not(None)
 
 
 class MissingDocuments:
+    """Documents whose files are not found: which of them leave search, and when they may be deleted.
+
+    `missing_since` takes a document out of search, and `KEPT_MISSING` later it may be deleted. A `hold` says why its
+    file's absence may be an accident, and keeps it from deletion until an admin agrees. With a hold alone, the folder
+    could not be seen, so the document goes on answering.
+    """
+
     def __init__(self, database: Database, files: Files, publisher: Publisher, governance: Governance) -> None:
         self._database = database
         self._files = files

@@ -15,8 +15,6 @@ from mishu.runtime import Event, readers_of, runs_containing, runs_of, runs_read
 from mishu.store.tables import facts, messages, sessions
 from mishu.text import normalise, query_terms, sentences, terms
 
-# Taking erased words out of the log of a run that only had them as background, so that the run can go on.
-
 _REPEATED_SHARE = 0.3
 _DISTINCTIVE_BYTES = 12
 _IDS = ("id", "document_id", "run_id")
@@ -27,7 +25,10 @@ _NUMBER = re.compile(r"^\[\d+\] ")
 
 @dataclass(frozen=True)
 class Redaction:
-    """`words` are the person's own, and `echoes` the replies and summaries that repeat them."""
+    """Taking erased words out of the log of a run that only had them as background, so that the run can go on.
+
+    `words` are the person's own, and `echoes` the replies and summaries that repeat them.
+    """
 
     names: frozenset[str]
     words: Sequence[str]

@@ -1,4 +1,4 @@
-"""Messages, facts and searches, as values."""
+"""Messages, facts and searches as values, with the queries that read facts and work out their status."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta, timezone, tzinfo

@@ -33,8 +33,6 @@ from mishu.server.protocols.sessions import SessionMatcher, session_prefix
 from mishu.server.responses import ServerEvent, event_stream
 from mishu.telemetry import activity_scope
 
-# What a chat client asks for itself, such as a conversation's title. It is no turn, and nothing of it is stored.
-
 _HISTORY = "<chat_history>"
 # Open WebUI marks these requests in no way, so they are known by its templates. A turn that brings the client's own
 # passages also starts with "### Task:", but has a <context>.
@@ -66,6 +64,8 @@ def is_client_task(headers: Mapping[str, str], messages: Sequence[Message]) -> b
 
 @dataclass(frozen=True)
 class ClientTasks:
+    """What a chat client asks for itself, such as a conversation's title. It is no turn, and is not stored."""
+
     model: ChatModel | None
     moderation: Moderation
     runtime: Runtime

@@ -1,6 +1,6 @@
 """The one guard that all SQL passes, whoever wrote it."""
 
-from mishu.capabilities.data.sql.fanout import doubts_about
+from mishu.capabilities.data.sql.fanout import possible_fanouts
 from mishu.capabilities.data.sql.guard import Guarded, guard
 from mishu.capabilities.data.sql.names import Names
 from mishu.capabilities.data.sql.syntax import parse_expression, parse_query, with_values
@@ -12,9 +12,9 @@ __all__ = [
     "TableAccess",
     "View",
     "Views",
-    "doubts_about",
     "guard",
     "parse_expression",
     "parse_query",
+    "possible_fanouts",
     "with_values",
 ]

@@ -158,7 +158,7 @@ class FanOut:
         return f"A join {verb} the rows that `{self.aggregate}` is taken over, and so inflates it. {_MEND}"
 
 
-def doubts_about(text: str, views: Views) -> list[FanOut]:
+def possible_fanouts(text: str, views: Views) -> list[FanOut]:
     """Takes a query that the guard has passed."""
     tree = parse_query(text, views.dialect)
     if not tree.find(exp.Join) or not any(map(_is_sensitive, tree.walk())):

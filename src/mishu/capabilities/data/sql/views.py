@@ -14,10 +14,10 @@ from mishu.capabilities.data.sql.syntax import parse_expression
 from mishu.capabilities.data.types import QueryRefused, TableForbidden
 from mishu.core import Principal
 
-# What a dictionary states of one person's access. Nothing here needs the database.
-
 
 class TableAccess:
+    """What a dictionary states of one person's access. It needs no database."""
+
     def __init__(self, dictionary: Dictionary, dialect: Dialect, asker: Principal) -> None:
         self.dictionary = dictionary
         self.dialect = dialect
