@@ -23,6 +23,8 @@ from mishu.text import asks
 
 _DEGRADING = ("no_tools", "model_unavailable", "embedder_unavailable", "source_unavailable")
 
+_LOOKUPS = ("knowledge_", "memory_search", "calculate", "date_")
+
 
 @dataclass(frozen=True)
 class ReplyBuilder:
@@ -81,7 +83,9 @@ class ReplyBuilder:
         turn = agent.turn
         if check.declined and not check.refused:
             return extractive_answer.unknown(turn.localizer)
-        if asks(turn.text) or turn.known.declared:
+        # If the model looked for the answer in a database or another system, no passage is likely to be it.
+        looked_elsewhere = any(not one.tool.startswith(_LOOKUPS) for one in agent.in_order())
+        if (asks(turn.text) or turn.known.declared) and not looked_elsewhere:
             return extractive_answer.quote(turn.evidence, turn.localizer, self.search.min_confidence)
         return Reply(business_type="text", answer=turn.localizer.say("nothing_sound"))
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from mishu.agents import cite
-from mishu.capabilities.knowledge import KnowledgeHit, Located, Trend, found_passage
+from mishu.capabilities.knowledge import KnowledgeHit, Located, Trend, found_passage, stands_alone
 from mishu.capabilities.memory import MemoryHit
 from mishu.chat.evidence import Evidence, recollection
 from mishu.chat.phrases import asks_for_a_rule, fact_key_in, is_personal, kind_of
@@ -29,7 +29,11 @@ def quote(evidence: Evidence, localizer: Localizer, enough: float, is_attached: 
     A file that `is_attached` to the message is what it is about, whatever their words.
     """
     asked, lead = _own_words(evidence), _PERSONAL_LEAD if is_personal(evidence.query) else 0
-    passages = [hit for hit in evidence.passages if not _is_about_another(asked, hit)]
+    passages = [hit for hit in evidence.passages if not _is_about_another(asked, _question_before(evidence), hit)]
+    # What a document says of the general case goes before a curated answer for a special one.
+    general = [hit for hit in passages if not hit.question and hit.confidence >= enough]
+    if general and _is_narrower(passages[0], evidence.query) and _is_about(asked, general[0], enough, False):
+        passages = general
     if (
         not is_attached
         and passages
@@ -51,18 +55,28 @@ def quote(evidence: Evidence, localizer: Localizer, enough: float, is_attached: 
 
 def _own_words(evidence: Evidence) -> str:
     """A follow-up is searched for together with the question before it."""
-    before = next((one.content for one in reversed(evidence.history) if one.role == "user"), "")
-    return evidence.query.removesuffix(f"\n{before[:200]}")
+    return evidence.query.removesuffix(f"\n{_question_before(evidence)[:200]}")
+
+
+def _question_before(evidence: Evidence) -> str:
+    return next((one.content for one in reversed(evidence.history) if one.role == "user"), "")
+
+
+def _is_narrower(passage: KnowledgeHit, asked: str) -> bool:
+    """Whether it is a curated answer whose own question names something that this one does not."""
+    return bool(passage.question and not has_every_word(passage.question, asked))
 
 
 def _whole(passage: KnowledgeHit) -> str:
     return f"{passage.section or ''}\n{passage.context or passage.text}"
 
 
-def _is_about_another(asked: str, passage: KnowledgeHit) -> bool:
+def _is_about_another(asked: str, before: str, passage: KnowledgeHit) -> bool:
     """Whatever its score. Two short questions that differ in one word score nearly as high as the same one twice."""
     text = _whole(passage)
     if passage.question and are_comparable(asked, passage.question) and not has_every_word(asked, text):
+        return True
+    if before and _is_narrower(passage, asked) and has_no_word(before, text) and not stands_alone(asked):
         return True
     return passage.route == "search" and is_about_a_longer_word(asked, text)
 
@@ -107,6 +121,8 @@ def _quote_passage(evidence: Evidence, localizer: Localizer) -> Reply:
         citations[0] = citations[0].model_copy(update={"quote": quoted})
     else:  # it is from the table around the passage
         shown = citations[0].quote
+    if _is_narrower(best, evidence.query):
+        shown = localizer.say("quoted_answer", question=best.question, answer=shown)
     reply = _citing(localizer.say("quoted", quote=shown, n=1), citations, evidence.passage_confidence)
     doubtful = any(figure in reply.answer for figure in best.doubts)
     return reply.model_copy(update={"notices": [localizer.notice("doubtful_figure")]}) if doubtful else reply

@@ -238,7 +238,7 @@ class Offline:
                 return reply.model_copy(update={"routes": [declared or Route(handler="lookup", by="default")]})
         key = "nothing_waits" if is_a_decision else _FIXED_REPLIES.get(kind, "needs_model")
         is_for_a_form = (is_a_decision or key == "noted" or kind == "keywords") and not is_to_remember(text)
-        opened = turn.known.form
+        opened, key = turn.known.form, "noted_for_guest" if key == "noted" and turn.run.principal.is_guest else key
         answer = self.forms.not_taken(turn, opened) if opened and is_for_a_form else turn.localizer.say(key)
         return Reply(business_type="text", answer=answer, routes=[declared or Route(handler="chat", by="default")])
 

@@ -1,6 +1,7 @@
 """datasource add, check and sql."""
 
 import sys
+from collections.abc import Sized
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -54,9 +55,8 @@ def check(workspace: Workspace = HERE) -> None:
         if not services.data_service.sources:
             show("This workspace has no data sources. Add one with `mishu datasource add`.")
         for name, source in services.data_service.sources.items():
-            show(
-                f"{name}: {len(await source.check())} tables and {len(source.dictionary.metrics)} metrics are in order"
-            )
+            tables, metrics = _count(await source.check(), "table"), _count(source.dictionary.metrics, "metric")
+            show(f"{name}: {tables} and {metrics} are in order")
             show(f"  for {', '.join(source.dictionary.roles) or 'everyone'}")
             for table, inherited in inherited_in(source).items():
                 for setting, origins in inherited:
@@ -101,3 +101,7 @@ def show_table(rows: "Rows") -> None:
     show(drawn.get(), end="")
     if rows.truncated or len(rows.rows) > _SHOWN_ROWS:
         note("There are more rows than are shown.")
+
+
+def _count(things: Sized, noun: str) -> str:
+    return f"{len(things)} {noun}{'s' * (len(things) != 1)}"

@@ -47,7 +47,8 @@ class Principal(Value):
     def require_admin(self, action: str) -> None:
         if not self.is_admin:
             raise Forbidden(
-                f"Only the role '{ADMIN}' may {action}. Grant it with `mishu users set {self.user_id} --role {ADMIN}`."
+                f"Only the role '{ADMIN}' may {action}. Grant it with `mishu users set {self.user_id} --role {ADMIN}`"
+                " or, for someone who signs in with a token, in `sso.roles`."
             )
 
 

@@ -133,6 +133,7 @@ unknown: I don't know. I found nothing about that in the documents you can read 
 greeting: Hello! Ask me about the organisation's documents, or tell me something to remember.
 welcome: You're welcome.
 noted: Noted. I will remember that.
+noted_for_guest: Noted. I do not know who you are, so I will not remember it.
 needs_model: >-
   I can't do that without a language model, so nothing was done. I can still quote the documents, look up figures, fill in
   the organisation's forms, and remember or forget what you tell me.
@@ -140,6 +141,7 @@ nothing_waits: There is nothing to confirm or cancel.
 one_at_a_time: "Without a language model I take one request at a time, so I have begun none of these. Please send each by itself:\n{requests}"
 only_one_taken: Without a language model I take one request at a time. Please send whatever this has not answered by itself.
 quoted: "{quote} [{n}]"
+quoted_answer: "The answer to “{question}” is: {answer}"
 recalled: "On {date} you said: “{quote}”"
 recalled_fact: "Noted on {date}: {quote}"
 page: page {page}

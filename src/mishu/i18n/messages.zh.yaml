@@ -130,11 +130,13 @@ unknown: 我不知道。在您有权查看的文档和您告诉过我的内容�
 greeting: 您好！您可以问我单位文档里的内容，也可以告诉我需要记住的事。
 welcome: 不客气。
 noted: 好的，我记下了。
+noted_for_guest: 好的。我不知道你是谁，所以不会记住这句话。
 needs_model: 没有语言模型，我做不了这件事，所以什么也没有办。我仍然可以引用文档原文、查询数据、填写单位的表单，以及记住或忘掉您告诉我的事。
 nothing_waits: 现在没有等待确认或取消的事项。
 one_at_a_time: "没有语言模型时，我一次只能处理一个请求，所以下面这些都还没有办。请分开发送：\n{requests}"
 only_one_taken: 没有语言模型时，我一次只能处理一个请求。这里没有答复的部分，请单独再发一次。
 quoted: "{quote} [{n}]"
+quoted_answer: "“{question}”的答案是：{answer}"
 recalled: 您在 {date} 说过：“{quote}”
 recalled_fact: "{date} 的记录：{quote}"
 page: 第 {page} 页

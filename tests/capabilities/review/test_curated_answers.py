@@ -245,6 +245,18 @@ async def test_a_follow_up_is_kept_only_under_a_question_that_the_reviewer_words
     assert await office.examples() == [[whole, "It is 650 yuan."]]
 
 
+async def test_an_answer_for_a_special_case_is_given_neither_for_the_general_one_nor_on_another_topic(office):
+    await office.write("Annual leave is 10 days.", name="leave")
+    await office.correct("800 yuan.", question="What is the hotel limit for managers?")
+    assert "450" in (await office.ask("What is the hotel limit?"))["answer"]
+    await office.ask("How many days of annual leave do I get?", session_id="s1")
+    assert "800" not in (await office.ask("And for managers?", session_id="s1"))["answer"]
+    await office.write("Nothing here.")
+    [held] = (await office.queue())["held"]
+    ok(await office.root.post(f"/v1/curated/{held['id']}", json={}))
+    assert "for managers?” is: 800 yuan." in (await office.ask("What is the hotel limit?"))["answer"]
+
+
 async def test_a_whole_question_later_in_a_conversation_is_kept_as_it_is_and_shows_no_other(office):
     await office.ask("Is my divorce a reason for leave?", session_id="s1")
     review = await office.flag(session_id="s1")
