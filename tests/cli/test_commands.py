@@ -80,7 +80,7 @@ async def test_a_turn_survives_kill_9(processes, workspace, llm, services):
     await services.runtime.close()
     key, where = (await services.keys.create("default", "ann")).key, ("--workspace", workspace.path)
     request = {"json": {"content": "Hi", "session_id": "s1", "stream": True}, "headers": {"Idempotency-Key": "k"}}
-    llm.says(Says(["Hel", threading.Event()]), "Hello again.")
+    llm.says(Says(["Hello. How", threading.Event()]), "Hello again.")
     server = processes.serve("serve", *where)
     async with client(server, key) as ann, ann.stream("POST", "/v1/chat", **request) as response:
         events = events_of(response)

@@ -49,10 +49,10 @@ def sign(invoice: int) -> str:
 
 
 def reply_to(body):
-    if not body.get("tools"):
-        return "Noted."
     if body["messages"][-1]["role"] == "tool":
         return "Done."
+    if not body.get("tools") or not body["messages"][-1]["content"][-1].isdigit():
+        return "Noted."
     tool, invoice = json.dumps(body["messages"][-1]["content"]).strip('"').split()[-2:]
     return calls(tool, invoice=int(invoice))
 
@@ -64,7 +64,7 @@ class Cluster:
         self.workspace = workspace
         self.home = workspace.path.parent
         self.logs = []
-        self._form_service = processes
+        self._processes = processes
         self._stack = stack
 
     def payments(self):
@@ -88,7 +88,7 @@ class Cluster:
         return await self._stack.enter_async_context(client)
 
     async def _start(self, pattern, *arguments):
-        process, log = self._form_service.start(sys.executable, "-m", "mishu", *arguments, "-w", self.workspace.path)
+        process, log = self._processes.start(sys.executable, "-m", "mishu", *arguments, "-w", self.workspace.path)
         self.logs.append(log)
         return process, await asyncio.to_thread(printed, process, log, pattern)
 

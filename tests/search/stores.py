@@ -2,17 +2,18 @@
 
 import asyncio
 import os
-from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, closing, suppress
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import httpx
 import pytest
 import sqlalchemy as sa
 
-from mishu.core import now
+from mishu.core import ModelUnavailable, now
 from mishu.models import Embedder, EmbedderSettings
 from mishu.search import Index, Passage, Scope, SearchSettings, feeds
+from mishu.search.writes import embed
 from mishu.store import Database, open_database, tables
 from tests.support.serving import until
 
@@ -81,7 +82,12 @@ class Process:
             await part.close()
 
     async def rows(self, texts, tags=None, vectors=True):
-        rows = await self.index.prepare([Passage(owner=owner, text=text) for owner, text in texts.items()], vectors)
+        passages = [Passage(owner=owner, text=text) for owner, text in texts.items()]
+        rows = await self.index.prepare(passages)
+        if vectors and rows and (embedder := self.index._embedder):
+            with suppress(ModelUnavailable):
+                made = await embed(embedder, [("", text) for text in texts.values()])
+                rows = [replace(row, embedding=one) for row, one in zip(rows, made, strict=True)]
         return rows if tags is None else [row.tagged(tags) for row in rows]
 
     async def add(self, texts, readers=(), tenant="t", **options):

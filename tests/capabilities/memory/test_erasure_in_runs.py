@@ -59,9 +59,9 @@ async def test_a_run_whose_call_repeats_the_fact_is_cancelled_and_emptied(office
     llm.says(calls("send", to=to))
     run = await ann.runs.wait((await ann.runs.start("clerk", "Order lunch")).id)
     llm.says(calls("memory_erase", containing="peanuts"))
-    assert "would be cancelled: 1" in (await ann.chat("Forget my peanuts")).answer
+    assert "would be cancelled: 1" in (await ann.chat("Forget my peanuts", session_id="order")).answer
 
-    await erase_allergy(ann)
+    await ann.chat("yes", session_id="order")
 
     assert (await ann.runs.get(run.id)).status == "cancelled"
     assert await workspace.places_holding("peanuts", services.database) == []
