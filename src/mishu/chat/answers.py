@@ -36,7 +36,7 @@ class ReplyBuilder:
     delegation: Delegation
     reviews: ReviewService
     data_service: DataService
-    reflection: MemoryCommands
+    memory_commands: MemoryCommands
     offline: Offline
 
     async def reply(self, agent: TurnAgent) -> Reply:
@@ -177,7 +177,7 @@ class ReplyBuilder:
             "routes": _routes(agent, reply),
         }
         reply = with_grants(reply.model_copy(update=update), turn.evidence, agent.grants)
-        return await self.reflection.with_conflict(turn, reply)
+        return await self.memory_commands.with_conflict(turn, reply)
 
 
 def _noting(reply: Reply, notices: list[Notice]) -> Reply:

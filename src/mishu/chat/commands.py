@@ -101,7 +101,7 @@ class Commands:
     delegation: Delegation
     forms: ChatForms
     erasure_flow: ErasureFlow
-    reflection: MemoryCommands
+    memory_commands: MemoryCommands
     reviews: ReviewService
     data_service: DataService
 
@@ -121,7 +121,7 @@ class Commands:
         if request.form_data:
             return partial(self.forms.reply, turn, "request")
         if last and last.conflict and (place := ordinal_in(turn.text)) in (1, 2):
-            return partial(self.reflection.settle, turn, last.conflict[place - 1])
+            return partial(self.memory_commands.settle, turn, last.conflict[place - 1])
         if last and last.table and last.plan and asks_for_review(turn.text):
             return partial(self._send_for_review, turn, last)
         if declared and declared.by == "request" and declared.handler != "lookup":

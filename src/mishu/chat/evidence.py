@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from mishu.capabilities.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved, own_base, stands_alone
 from mishu.capabilities.memory import (
     Fact,
+    FactSnapshot,
     Memory,
     MemoryHit,
     MemoryQuery,
     Situation,
-    Standing,
     StoredMessage,
     holds_in,
     weight,
@@ -158,7 +158,7 @@ class Retriever:
         """What is worth knowing whatever the request, the weightiest first."""
         return self._lasting(await self._memory.recall.standing(principal), situation or Situation())
 
-    def _lasting(self, standing: Standing, situation: Situation) -> list[Snippet]:
+    def _lasting(self, standing: FactSnapshot, situation: Situation) -> list[Snippet]:
         here = situation.model_copy(update={"looks_back": False})
         lasting = [
             fact

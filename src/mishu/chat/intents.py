@@ -111,7 +111,7 @@ _PRIOR = 0.6
 _SHRINKAGE = 0.5
 
 
-class Space:
+class SentenceSpace:
     """Embeddings whitened by their scatter within intents, as in shrinkage LDA. Label 0 is the background."""
 
     def __init__(self, vectors: Numbers, labels: Rows) -> None:
@@ -182,7 +182,7 @@ _FEW_EXAMPLES = 1.7
 _DOMAIN_WEIGHT = 0.5
 
 
-class Examples:
+class ExampleScorer:
     """Scores intents by their examples, with a kernel ridge regression on those nearest to the text.
 
     Fitting only the neighbours keeps the cost level as intents are added. The regression falls to zero away from all
@@ -209,7 +209,7 @@ class Examples:
         self._lexicon = Lexicon(self.texts)
 
     def scores(
-        self, text: str, meaning: tuple[Space, Numbers] | None, among: Collection[str] | None
+        self, text: str, meaning: tuple[SentenceSpace, Numbers] | None, among: Collection[str] | None
     ) -> dict[str, float]:
         """Each below 1, and left out where nothing speaks for the intent."""
         likeness = self._lexicon.likeness(text)
@@ -259,7 +259,7 @@ def _blend(words: Numbers, meaning: Numbers) -> Numbers:
 _PATTERN_CHARACTERS = 500
 
 
-class Rules:
+class IntentRules:
     def __init__(self, intents: Sequence[Intent]) -> None:
         self._keywords = [(_fold(keyword), intent.name) for intent in intents for keyword in intent.keywords]
         self._patterns = [(_compile(pattern, intent), intent.name) for intent in intents for pattern in intent.patterns]
@@ -301,10 +301,10 @@ class Classifier:
     def __init__(self, intents: Sequence[Intent], embedder: Embedder | None) -> None:
         self._intents = list(intents)
         self._embedder = embedder
-        self._rules = Rules(intents)
+        self._rules = IntentRules(intents)
         self._learning = asyncio.Lock()
-        self._examples: Examples | None = None
-        self._space: Space | None = None
+        self._examples: ExampleScorer | None = None
+        self._space: SentenceSpace | None = None
 
     def declared(self, text: str) -> list[str]:
         """The intents whose keyword or pattern the text has, in the order in which they were declared."""
@@ -328,17 +328,17 @@ class Classifier:
         if not text.strip() or not any(example.strip() for intent in self._intents for example in intent.examples):
             return {}
         async with self._learning:
-            examples = self._examples = self._examples or await asyncio.to_thread(Examples, self._intents)
+            examples = self._examples = self._examples or await asyncio.to_thread(ExampleScorer, self._intents)
         return await asyncio.to_thread(examples.scores, text, await self._meaning(text, examples), among)
 
-    async def _meaning(self, text: str, examples: Examples) -> tuple[Space, Numbers] | None:
+    async def _meaning(self, text: str, examples: ExampleScorer) -> tuple[SentenceSpace, Numbers] | None:
         if not self._embedder:
             return None
         try:
             async with self._learning:
                 if not self._space:
                     vectors = await self._embedder.passages(examples.texts)
-                    self._space = await asyncio.to_thread(Space, vectors, examples.labels)
+                    self._space = await asyncio.to_thread(SentenceSpace, vectors, examples.labels)
             # Not as a query: the text and the examples are of one kind, and need the same prefix.
             return self._space, (await self._embedder.passages([text]))[0]
         except ModelUnavailable:

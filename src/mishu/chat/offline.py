@@ -161,7 +161,7 @@ class Offline:
     delegation: Delegation
     intent_router: IntentRouter
     erasure_flow: ErasureFlow
-    reflection: MemoryCommands
+    memory_commands: MemoryCommands
     reviews: ReviewService
     enough: float
 
@@ -174,7 +174,7 @@ class Offline:
         note = [turn.localizer.say("only_one_taken")] * is_partial
         notices = [why, *self.search_notices(turn), *reply.notices]
         update = {"answer": "\n\n".join([reply.answer, *note]), "degraded": True, "notices": notices}
-        return await self.reflection.with_conflict(turn, reply.model_copy(update=update))
+        return await self.memory_commands.with_conflict(turn, reply.model_copy(update=update))
 
     async def act(self, turn: TurnContext, is_sure: bool = False) -> Reply | None:
         """Anything but an answer from the documents. With `is_sure`, nothing that only asks the person back."""
@@ -218,7 +218,7 @@ class Offline:
         if turn.known.has_model and (what := await self.erasure_flow.select(me, turn.text)):
             what = what.model_copy(update={"ids": [*what.ids, turn.message_id]}) if what.ids else what
             return await self.erasure_flow.propose(turn.run, what, turn.localizer)
-        return await self.reflection.reply(me, turn.text, turn.localizer)
+        return await self.memory_commands.reply(me, turn.text, turn.localizer)
 
     async def _answer(self, turn: TurnContext) -> Reply:
         """A quotation for what asks something, and a fixed reply for the rest."""

@@ -55,7 +55,7 @@ def build_chat(
     toolset: Toolset,
 ) -> Chat:
     attachments, intent_router = knowledge.attachments, toolset.intent_router
-    delegation, erasure_flow, reflection = (
+    delegation, erasure_flow, memory_commands = (
         Delegation(runtime, run_service, agents, memory),
         ErasureFlow(memory, runtime, localizer),
         MemoryCommands(memory),
@@ -70,7 +70,7 @@ def build_chat(
         delegation,
         intent_router,
         erasure_flow,
-        reflection,
+        memory_commands,
         reviews,
         search.min_confidence,
     )
@@ -83,7 +83,7 @@ def build_chat(
         prefetcher=Prefetcher(
             retriever, attachments, data_service, forms, delegation, intent_router, models.chat, localizer
         ),
-        commands=Commands(moderation, delegation, forms, erasure_flow, reflection, reviews, data_service),
+        commands=Commands(moderation, delegation, forms, erasure_flow, memory_commands, reviews, data_service),
         agent_factory=TurnAgentFactory(
             dependencies, settings, search, knowledge.settings, toolset, own_tools, calls, data_service
         ),
@@ -96,7 +96,7 @@ def build_chat(
             delegation,
             reviews,
             data_service,
-            reflection,
+            memory_commands,
             offline,
         ),
         offline=offline,

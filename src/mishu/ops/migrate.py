@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from mishu.core import Conflict, InvalidInput, NotFound, SettingsError, Unavailable
 from mishu.search.backend import Partition
 from mishu.search.postgres import PostgresBackend
-from mishu.store import Bucket, Database, Home, open_database
+from mishu.store import Bucket, Database, StoreIdentity, open_database
 from mishu.store.copying import claim, copy_table, count_rows, require_empty, verify
 from mishu.store.files import IN_BUCKET
 from mishu.store.home import add_home, created_at, has_been_copied
@@ -113,7 +113,7 @@ async def migrate_back(workspace: Path) -> Path:
     write_stage(file, Stage.HERE)
     database = await open_database(url, workspace)
     try:
-        await Home(database, state).give_way()
+        await StoreIdentity(database, state).give_way()
     finally:
         await database.close()
     return file

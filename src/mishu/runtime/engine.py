@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from pydantic import JsonValue
 
 from mishu.core import NotFound, Principal, Unavailable, Withdrawn, new_id, now, permissions_among
-from mishu.runtime import claims, log, pauses, reading
+from mishu.runtime import leases, log, pauses, reading
 from mishu.runtime.effects import Effect, Resolver
 from mishu.runtime.erasure import lock_erasure
 from mishu.runtime.execution import Execution, expire
@@ -41,7 +41,7 @@ def _stop_silent(connection: sa.Connection, seen: RunState, silence: float) -> N
     # It may have moved on, or paused for a person, since it was seen.
     if log.hold(connection, seen.id).updated_at == seen.updated_at:
         message = f"The run was silent for {silence:g} s and was stopped."
-        claims.stop(connection, seen.id, "failed", message, type="silent", status=504)
+        leases.stop(connection, seen.id, "failed", message, type="silent", status=504)
 
 
 async def _nothing_more(principal: Principal) -> dict[str, Any]:
@@ -108,7 +108,7 @@ class Runtime:
             await asyncio.gather(*self._tasks, return_exceptions=True)
             await asyncio.sleep(0)
         try:
-            await self._database.write(partial(claims.release, worker=self._database.worker))
+            await self._database.write(partial(leases.release, worker=self._database.worker))
         except Unavailable as error:
             logger.warning("Unfinished runs will be recovered at the next start: %s", error)
 
@@ -142,7 +142,7 @@ class Runtime:
             if sources:
                 lock_erasure(connection, principal)
             held = {} if dispatcher else {"worker": self._database.worker, "lease_until": self._lease_end()}
-            if (claim := claims.create(connection, principal, session_id, input, **row, **held)) and sources:
+            if (claim := leases.create(connection, principal, session_id, input, **row, **held)) and sources:
                 log.note_sources(connection, run_id, sources)
             if claim and dispatcher:
                 dispatcher.offer(connection, {run_id: flow}, begun=False)
@@ -171,7 +171,7 @@ class Runtime:
 
     async def cancel(self, run_id: str, by: str) -> None:
         """An effect that is under way finishes first. Then the run's effects are undone, and it ends."""
-        await self._change(run_id, lambda connection: claims.stop(connection, run_id, "cancelled", None, by=by))
+        await self._change(run_id, lambda connection: leases.stop(connection, run_id, "cancelled", None, by=by))
 
     async def state(self, run_id: str) -> RunState:
         return await self._database.glance(partial(reading.read_state, run_id=run_id))
@@ -186,7 +186,7 @@ class Runtime:
         return await self._database.read(lambda c: reading.latest_of(c, principal, flow_prefix, limit))
 
     async def under_way(self, principal: Principal, session_id: str) -> list[str]:
-        return await self._database.read(partial(claims.under_way, principal=principal, session_id=session_id))
+        return await self._database.read(partial(leases.under_way, principal=principal, session_id=session_id))
 
     async def grants(self, run_id: str) -> list[str]:
         return await self._database.glance(partial(reading.grants_of, run_id=run_id))
@@ -241,7 +241,7 @@ class Runtime:
         """Take these runs, or all, if they have no worker, or theirs has died or let its lease run out."""
         for row in await self._unattended(run_ids) if self.works else ():
             stale, worker = Claim(row.id, row.epoch), self._database.worker
-            await self._acquire(partial(claims.take_over, stale=stale, worker=worker, lease_until=self._lease_end()))
+            await self._acquire(partial(leases.take_over, stale=stale, worker=worker, lease_until=self._lease_end()))
 
     async def attend(self, run_id: str) -> None:
         """Take a run that was offered, unless another worker has, and return when it has left this one."""
@@ -253,7 +253,7 @@ class Runtime:
     async def _unattended(self, run_ids: Sequence[str] | None) -> list[Any]:
         """Also interrupts those in hand that have been told to stop."""
         found, alive = [], dict[str, bool]()
-        for row in await self._database.read(partial(claims.running, run_ids=run_ids)):
+        for row in await self._database.read(partial(leases.running, run_ids=run_ids)):
             if (claim := Claim(row.id, row.epoch)) in self._held:
                 if row.stopping:
                     self._held[claim].interrupt()
@@ -285,7 +285,7 @@ class Runtime:
             change(connection)
             family = reading.family(connection, reading.root(connection, run_id))
             if self.dispatcher and not self.works:
-                woken = {row.id: row.flow for row in claims.running(connection, family) if not row.worker}
+                woken = {row.id: row.flow for row in leases.running(connection, family) if not row.worker}
                 self.dispatcher.offer(connection, woken, begun=True)
             return family
 
@@ -326,12 +326,12 @@ class Runtime:
             try:
                 await database.announce()
                 for claim in list(self._dropped):
-                    await database.write(partial(claims.lapse, claim=claim))
+                    await database.write(partial(leases.lapse, claim=claim))
                     self._dropped.remove(claim)
                 if held := [claim.run_id for claim in self._held]:
                     until = self._lease_end()
-                    await database.write(partial(claims.renew, worker=database.worker, run_ids=held, lease_until=until))
-                for run_id in await database.read(claims.overdue) if recover else ():
+                    await database.write(partial(leases.renew, worker=database.worker, run_ids=held, lease_until=until))
+                for run_id in await database.read(leases.overdue) if recover else ():
                     await database.write(partial(expire, run_id=run_id))
                 if not (recover and self.dispatcher):
                     await self.recover(None if recover else held)

@@ -9,7 +9,7 @@ from itertools import takewhile
 import sqlalchemy as sa
 
 from mishu.core import DatabaseUnavailable, MishuError, now, storable
-from mishu.runtime import claims, log
+from mishu.runtime import leases, log
 from mishu.runtime.compensation import unwind
 from mishu.runtime.journal import Journal, LogUnavailable, Paused
 from mishu.runtime.log import Claim, Fenced, Stopping
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 def expire(connection: sa.Connection, run_id: str) -> None:
     message = "The run did not finish by its deadline."
-    claims.stop(connection, run_id, "failed", message, type="deadline_exceeded", status=504)
+    leases.stop(connection, run_id, "failed", message, type="deadline_exceeded", status=504)
 
 
 class Execution:
@@ -94,7 +94,7 @@ class Execution:
             await unwind(journal, self._host)
             return True
         except Paused:
-            return await self._database.write(lambda c: claims.suspend(c, self._claim, journal.waits, stopping))
+            return await self._database.write(lambda c: leases.suspend(c, self._claim, journal.waits, stopping))
 
     async def _call_flow(self, journal: Journal) -> bool:
         state = journal.state
@@ -102,7 +102,7 @@ class Execution:
         try:
             async with timeout:
                 self._timeout = timeout
-                while ahead := await self._database.glance(partial(claims.run_ahead, run_id=state.id)):
+                while ahead := await self._database.glance(partial(leases.run_ahead, run_id=state.id)):
                     await self._host.wait(ahead)
                 output = await self._host.flow(state.flow).body(Run(journal, self._host), journal.events[0].content)
                 self._timeout = None
@@ -136,7 +136,7 @@ class Execution:
                 raise Fenced
             if cause != message:
                 log.append(connection, self._claim, "fault", content=cause)
-            claims.stop(connection, run_id, "failed", message, type=kind, status=status)
+            leases.stop(connection, run_id, "failed", message, type=kind, status=status)
 
         await self._database.write(fail)
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from pydantic import JsonValue, TypeAdapter
 
 from mishu.core import Forbidden, MishuError, PauseKind, Principal, Withdrawn, permissions_among
-from mishu.runtime import claims, log, reading
+from mishu.runtime import leases, log, reading
 from mishu.runtime.effects import EffectAttempt, EffectFailed, Resolver, digest
 from mishu.runtime.erasure import lock_erasure
 from mishu.runtime.journal import EffectBarrier, EndOfLog, FlowChanged, Journal, Paused
@@ -147,7 +147,7 @@ class Run:
             data: dict[str, JsonValue] = {"run": child_id, "flow": flow}
             event = log.append(connection, claim, "spawned", key=key, data=data, content=input, unless_stopping=True)
             row = {"id": child_id, "flow": flow, "flow_version": self._host.flow(flow).version, "parent_id": self.id}
-            claims.create(connection, self.principal, None, input, **row)
+            leases.create(connection, self.principal, None, input, **row)
             return event
 
         spawned = journal.last("spawned", key) or await journal.commit(create)

@@ -2,7 +2,7 @@
 
 from mishu.search.backend import BackendQuery, read_entries
 from mishu.search.bm25 import Floats, Ints, Statistics, term_numbers, unpack
-from mishu.search.embedded import Copies
+from mishu.search.embedded import PartitionCache
 from mishu.search.excerpts import excerpt, highlights
 from mishu.search.index import Index
 from mishu.search.ranking import rank
@@ -14,11 +14,11 @@ from mishu.search.writes import Row, row_of
 __all__ = [
     "SHOWN",
     "BackendQuery",
-    "Copies",
     "Floats",
     "Hit",
     "Index",
     "Ints",
+    "PartitionCache",
     "Passage",
     "Row",
     "Scan",

@@ -75,7 +75,7 @@ class _Copy:
             self._segments[-2:] = [Segment.merge(*self._segments[-2:])]
 
 
-class Copies:
+class PartitionCache:
     """Partitions copied into memory. Each use first updates the copy, and those used least lately are let go."""
 
     def __init__(self, describe: Describe | None = None) -> None:
@@ -134,7 +134,7 @@ _SHORTLIST = 20
 
 class EmbeddedBackend:
     def __init__(self) -> None:
-        self._copies = Copies()
+        self._copies = PartitionCache()
 
     def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: BackendQuery) -> Candidates:
         segments = self._copies.segments(connection, partitions, query.embedder)

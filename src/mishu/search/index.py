@@ -24,7 +24,7 @@ from mishu.search.backend import (
 )
 from mishu.search.backfill import Backfill
 from mishu.search.bm25 import term_numbers
-from mishu.search.embedded import Copies, EmbeddedBackend
+from mishu.search.embedded import EmbeddedBackend, PartitionCache
 from mishu.search.engines import EngineUnavailable, Feeder, Proposer, engines_of
 from mishu.search.postgres import PostgresBackend
 from mishu.search.ranking import rank
@@ -224,7 +224,7 @@ class Index:
         except ModelUnavailable as error:
             return query, str(error)
 
-    async def scan(self, scope: Scope, copies: Copies) -> Scan | None:
+    async def scan(self, scope: Scope, copies: PartitionCache) -> Scan | None:
         """The same on both databases. None for an empty scope."""
 
         def scan(connection: sa.Connection) -> Scan | None:

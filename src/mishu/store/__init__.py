@@ -4,7 +4,7 @@ from mishu.store import tables
 from mishu.store.bucket import Bucket, StorageSettings
 from mishu.store.database import Database, batches, by, contains, insert_new, lock
 from mishu.store.files import Files
-from mishu.store.home import Home
+from mishu.store.home import StoreIdentity
 from mishu.store.opening import open_database
 from mishu.store.redis import Redis, RedisSettings
 
@@ -12,10 +12,10 @@ __all__ = [
     "Bucket",
     "Database",
     "Files",
-    "Home",
     "Redis",
     "RedisSettings",
     "StorageSettings",
+    "StoreIdentity",
     "batches",
     "by",
     "contains",

@@ -17,7 +17,7 @@ from mishu.core import Conflict, NotFound, Unavailable, new_id
 from mishu.store.bucket import Bucket
 from mishu.store.database import Database, batches, insert_new
 from mishu.store.disk import free_bytes, megabytes
-from mishu.store.home import DROPPED, REFERENCES, Home, created_at, is_inherited, known_names
+from mishu.store.home import DROPPED, REFERENCES, StoreIdentity, created_at, is_inherited, known_names
 from mishu.store.tables import erased_sources, incoming_files
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ class Files:
     or an outage leaves is known by name, and nothing of another store's in the same place is taken for it.
     """
 
-    def __init__(self, database: Database, home: Home, bucket: Bucket | None = None) -> None:
+    def __init__(self, database: Database, home: StoreIdentity, bucket: Bucket | None = None) -> None:
         self.home = home
         self._database = database
         self._folder = home.folder

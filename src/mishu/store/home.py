@@ -38,7 +38,7 @@ IN_ENGINES = feeds.c.kind.in_(("keywords", "vectors"))
 _KNOWN = [*map(sa.select, REFERENCES), sa.select(incoming_files.c.name), DROPPED]
 
 
-class Home:
+class StoreIdentity:
     """`folder` holds the originals that are not in a bucket."""
 
     def __init__(self, database: Database, state: Path) -> None:

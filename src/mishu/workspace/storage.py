@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mishu.core import Conflict, Unavailable
 from mishu.search.engines import engines_of
-from mishu.store import Bucket, Database, Files, Home, open_database
+from mishu.store import Bucket, Database, Files, StoreIdentity, open_database
 from mishu.store.snapshots import read_stage
 from mishu.store.tables import home
 from mishu.workspace.folder import ASIDE, SCRATCH, STATE, UNPACKED, require_restored, scratch_in
@@ -44,7 +44,7 @@ async def open_store(
     try:
         # Again, now that a restore can see this process: one of the two sees the other.
         require_restored(workspace)
-        place = Home(database, workspace / STATE)
+        place = StoreIdentity(database, workspace / STATE)
         await place.settle(twin=bool(twin_url))
         yield database, Files(database, place, None if twin_url else bucket)
     finally:

@@ -12,7 +12,7 @@ from mishu.capabilities.data import question_phrases
 from mishu.capabilities.data.compiler import parts_of
 from mishu.capabilities.data.dictionary import Aggregate, Dictionary, Metric, Scalar, table_of
 from mishu.capabilities.data.joins import paths
-from mishu.capabilities.data.question_phrases import TAKEN, Mention, Sentence, by_phrase
+from mishu.capabilities.data.question_phrases import TAKEN, Mention, QuestionText, by_phrase
 from mishu.capabilities.data.types import Filter, MetricQuery
 from mishu.text import Span
 
@@ -23,14 +23,14 @@ _GROWTH = r"增[长幅减]|变化|growth|change"
 
 
 @dataclass(frozen=True)
-class Shaper:
+class QueryModifiers:
     """What thresholds, rankings and words such as "average" do to a query. A doubtful one is given back as unread.
 
     `metrics` and `groups` are the places and names of those that the sentence mentions.
     """
 
     dictionary: Dictionary
-    sentence: Sentence
+    sentence: QuestionText
     metrics: list[tuple[Span, str]]
     groups: list[tuple[Span, str]]
 
@@ -190,7 +190,7 @@ class MetricParse:
     """`unclear` has each phrase that could mean several things, with their names. `tangle` is what no query can say."""
 
     query: MetricQuery
-    sentence: Sentence
+    sentence: QuestionText
     names_metric: bool
     unclear: dict[str, list[str]] = field(default_factory=dict)
     tangle: Span | None = None
@@ -214,7 +214,7 @@ class QuestionParser:
         own_rows: bool = False,
     ) -> MetricParse:
         """The question changes `last`. `found` are values from the database. With `own_rows`, "my" is no condition."""
-        sentence, phrases = Sentence(text), dict(self._phrases)
+        sentence, phrases = QuestionText(text), dict(self._phrases)
         for phrase, meanings in by_phrase(([one.value], one) for one in found).items():
             phrases[phrase] = phrases.get(phrase, []) + meanings
         mentions = sentence.take_phrases(phrases)
@@ -239,7 +239,7 @@ class QuestionParser:
         if metrics:
             query = query.model_copy(update={"aggregate": None})
         if query.metrics:
-            shaper = Shaper(
+            shaper = QueryModifiers(
                 self._dictionary,
                 sentence,
                 *([(span, m.name) for span, m in meant if m.kind == kind] for kind in ("metric", "dimension")),
@@ -262,7 +262,7 @@ class QuestionParser:
 
     def asks_for_an_explanation(self, text: str) -> bool:
         """How something works or what a word means, which no figure answers."""
-        sentence = Sentence(text)
+        sentence = QuestionText(text)
         names = sentence.take_phrases(self._phrases)
         is_bare = all(any(one.kind in ("metric", "table") for one in name.meanings) for name in names)
         return question_phrases.asks_for_an_explanation(sentence, is_bare)
@@ -301,7 +301,7 @@ class QuestionParser:
         yield from counted[:1]
 
     def _settled(
-        self, mentions: list[Mention[Meaning]], table: str | None, sentence: Sentence
+        self, mentions: list[Mention[Meaning]], table: str | None, sentence: QuestionText
     ) -> tuple[list[tuple[tuple[int, int], Meaning]], dict[str, list[str]]]:
         """Of a value's dimensions, the one that the question names. Of dimensions alike, the nearest to the metric."""
         dimensions = [{m.name for m in one.meanings if m.kind == "dimension"} for one in mentions]
@@ -331,7 +331,7 @@ class QuestionParser:
                 unclear[sentence.as_written(mention.span)] = names
         return meant, unclear
 
-    def _value_filters(self, meant: list[tuple[tuple[int, int], Meaning]], sentence: Sentence) -> list[Filter]:
+    def _value_filters(self, meant: list[tuple[tuple[int, int], Meaning]], sentence: QuestionText) -> list[Filter]:
         values: dict[str, list[Scalar]] = {}
         excluded = set()
         for (start, end), meaning in meant:
@@ -348,7 +348,7 @@ class QuestionParser:
         ]
 
     def _groups(
-        self, meant: list[tuple[tuple[int, int], Meaning]], filters: list[Filter], sentence: Sentence
+        self, meant: list[tuple[tuple[int, int], Meaning]], filters: list[Filter], sentence: QuestionText
     ) -> list[str]:
         """北京地区 is one region. 北京和上海 are two, to be shown apart unless they are to be added up."""
         counts = {one.field: len(one.values) for one in filters if one.op == "in"}
@@ -357,7 +357,7 @@ class QuestionParser:
         return list(dict.fromkeys([name for name, count in counts.items() if count > 1 and not together] + named))
 
     def _give_back_tables(
-        self, meant: list[tuple[tuple[int, int], Meaning]], query: MetricQuery, sentence: Sentence
+        self, meant: list[tuple[tuple[int, int], Meaning]], query: MetricQuery, sentence: QuestionText
     ) -> None:
         """The name of a table that the query does not touch asks for something more."""
         touched = {self.table_of(name) for name in query.metrics}

@@ -35,7 +35,7 @@ class Mention(Generic[T]):
     meanings: list[T]
 
 
-class Sentence:
+class QuestionText:
     """A question as it is used up, word by word. What is left over was not understood."""
 
     def __init__(self, text: str) -> None:
@@ -197,19 +197,19 @@ class Ranking:
     limit: int | None
 
 
-def asks_for_an_explanation(sentence: Sentence, is_bare: bool) -> bool:
+def asks_for_an_explanation(sentence: QuestionText, is_bare: bool) -> bool:
     """The dictionary's names have been taken. With `is_bare` there was no dimension or value among them."""
     return bool(_EXPLAIN.search(sentence.rest) or (is_bare and _EXPLAIN_A_NAME.fullmatch(sentence.rest)))
 
 
-def take_comparison(sentence: Sentence) -> Comparison | None:
+def take_comparison(sentence: QuestionText) -> Comparison | None:
     """In 今年的房贷和去年的消费贷, 和去年 starts a second item and compares nothing."""
     if re.search(f"{TAKEN}[与和][去上]一?个?[年月期](?:同期)?的?{TAKEN}", sentence.rest):
         return None
     return next((kind for kind, pattern in _COMPARISONS.items() if sentence.take(pattern)), None)
 
 
-def take_grain(sentence: Sentence) -> Grain | None:
+def take_grain(sentence: QuestionText) -> Grain | None:
     """A second one is left over."""
     found = next(
         (
@@ -223,11 +223,11 @@ def take_grain(sentence: Sentence) -> Grain | None:
     return found or ("month" if trend else None)
 
 
-def take_aggregates(sentence: Sentence) -> list[Aggregate]:
+def take_aggregates(sentence: QuestionText) -> list[Aggregate]:
     return [aggregate for aggregate, pattern in _AGGREGATES.items() if sentence.take(pattern)]
 
 
-def take_thresholds(sentence: Sentence) -> list[Threshold]:
+def take_thresholds(sentence: QuestionText) -> list[Threshold]:
     found, amounts = [], sentence.amounts()
     for ((start, end), low), ((first, last), high) in pairwise(amounts):
         opening, ending = re.search("between $", sentence.rest[:start]), re.match(f"{_UNIT}之间", sentence.rest[last:])
@@ -263,7 +263,7 @@ def take_thresholds(sentence: Sentence) -> list[Threshold]:
     return found
 
 
-def take_ranking(sentence: Sentence) -> Ranking | None:
+def take_ranking(sentence: QuestionText) -> Ranking | None:
     limit, from_the_end = None, False
     for (start, end), value in sentence.amounts():
         before = re.search(

@@ -11,7 +11,7 @@ from sqlglot import exp
 from mishu.capabilities.data import templates
 from mishu.capabilities.data.dictionary import Dictionary, Scalar, column_of, table_of
 from mishu.capabilities.data.question_parser import Meaning, QuestionParser
-from mishu.capabilities.data.question_phrases import TAKEN, Sentence, by_phrase
+from mishu.capabilities.data.question_phrases import TAKEN, QuestionText, by_phrase
 from mishu.capabilities.data.source import DataSource, QueryResult
 from mishu.capabilities.data.sql import View, Views
 from mishu.capabilities.data.types import QueryPlan, QueryRefused, RecordLookup
@@ -128,7 +128,7 @@ async def _as_record(
 ) -> ParsedQuestion | None:
     asked = asks_for_a_record(source.dictionary, question.text)
     if last and last.record and question.follows:
-        asked = asked or {last.record.table: Sentence(question.text)}
+        asked = asked or {last.record.table: QuestionText(question.text)}
     for table, sentence in asked.items():
         if record := await record_in(source, await source.views(question.asker), table, sentence):
             return ParsedQuestion(plan=QueryPlan(source=source.name, record=record))
@@ -148,7 +148,7 @@ _RECORD = (
 _NUMBER = r"(?:编号|序号|号码|\b(?:id|number|no)\b\.?|#)[为是:]?"
 
 
-async def values_in(source: DataSource, views: Views, sentence: Sentence) -> list[Meaning]:
+async def values_in(source: DataSource, views: Views, sentence: QuestionText) -> list[Meaning]:
     """Of the dimensions that list no values. It sees only the asker's rows, like any query."""
     dictionary, candidates = source.dictionary, sentence.candidates()
     unlisted = [name for name in dictionary.dimensions if not dictionary.values_of(name)][:_MOST_DIMENSIONS]
@@ -159,11 +159,11 @@ async def values_in(source: DataSource, views: Views, sentence: Sentence) -> lis
     ]
 
 
-def asks_for_a_record(dictionary: Dictionary, text: str) -> dict[str, Sentence]:
+def asks_for_a_record(dictionary: Dictionary, text: str) -> dict[str, QuestionText]:
     """For each table whose record is asked for, or a field of it: the sentence, with the name still in it."""
-    found: dict[str, Sentence] = {}
+    found: dict[str, QuestionText] = {}
     for name, table in dictionary.tables.items():
-        sentence = Sentence(text)
+        sentence = QuestionText(text)
         if table.record:
             cued = sentence.take(_RECORD)
             fields = sentence.take_phrases(by_phrase((one.phrases(own), own) for own, one in table.columns.items()))
@@ -172,7 +172,7 @@ def asks_for_a_record(dictionary: Dictionary, text: str) -> dict[str, Sentence]:
     return found
 
 
-async def record_in(source: DataSource, views: Views, table: str, sentence: Sentence) -> RecordLookup | None:
+async def record_in(source: DataSource, views: Views, table: str, sentence: QuestionText) -> RecordLookup | None:
     """The record whose name is all that is left of the sentence."""
     for column in source.dictionary.tables[table].record:
         for value in await _among(source, views, f"{table}.{column}", sentence.candidates()):
@@ -186,7 +186,7 @@ def numbered_records(views: Views, text: str) -> list[RecordLookup]:
     """Each record that a question such as 查编号2的信息 may mean. A table that it does not name must have `record`."""
     found = []
     for name, table in views.dictionary.tables.items():
-        sentence, key = Sentence(text), table.key or views.shapes[name].primary
+        sentence, key = QuestionText(text), table.key or views.shapes[name].primary
         labels = by_phrase((one.phrases(own), own) for own, one in table.columns.items())
         mentions = sentence.take_phrases(labels | by_phrase([(table.phrases(name), "")]))
         named = {own for mention in mentions for own in mention.meanings}

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from mishu.capabilities.data.dictionary import Parameter, Template
-from mishu.capabilities.data.question_phrases import Sentence, by_phrase
+from mishu.capabilities.data.question_phrases import QuestionText, by_phrase
 from mishu.capabilities.data.types import QueryPeriod, QueryRefused, TemplateCall
 from mishu.text import parse_times, query_terms, terms
 
@@ -53,7 +53,7 @@ def bound(template: Template, call: TemplateCall, now: datetime) -> dict[str, An
 
 def match(name: str, template: Template, text: str, now: datetime, last: TemplateCall | None) -> TemplateMatch | None:
     """A question fits if, once its values are taken out, it has most words of an example. Or it changes `last`."""
-    sentence = Sentence(text)
+    sentence = QuestionText(text)
     values = _take_values(template, sentence, now, last)
     examples = [re.sub(r"\{\w+\}", " ", example) for example in template.examples] + template.phrases(name)
     asked, known = set(terms(sentence.rest)), {term for one in (*examples, template.description) for term in terms(one)}
@@ -71,17 +71,19 @@ def match(name: str, template: Template, text: str, now: datetime, last: Templat
 
 
 def _without_values(template: Template, example: str, now: datetime) -> list[str]:
-    sentence = Sentence(example)
+    sentence = QuestionText(example)
     _take_values(template, sentence, now, None)
     return [sentence.whole[slice(*span)] for span in sentence.left_over()]
 
 
-def _take_values(template: Template, sentence: Sentence, now: datetime, last: TemplateCall | None) -> dict[str, Any]:
+def _take_values(
+    template: Template, sentence: QuestionText, now: datetime, last: TemplateCall | None
+) -> dict[str, Any]:
     values: dict[str, Any] = {}
     lacking = missing(template, last) if last else []
     parameters = dict(sorted(template.parameters.items(), key=lambda item: item[0] not in lacking))
     for name, parameter in parameters.items():
-        if mentions := Sentence(sentence.rest).take_phrases(_choices(parameter)):
+        if mentions := QuestionText(sentence.rest).take_phrases(_choices(parameter)):
             sentence.use(mentions[0].span)
             values[name] = mentions[0].meanings[0]
         elif not parameter.values and (span := _slot(template, name, sentence)) and parameter.type == "string":
@@ -116,10 +118,10 @@ def _take_values(template: Template, sentence: Sentence, now: datetime, last: Te
     return values
 
 
-def _slot(template: Template, name: str, sentence: Sentence) -> tuple[int, int] | None:
+def _slot(template: Template, name: str, sentence: QuestionText) -> tuple[int, int] | None:
     """Where the question has what an example marks as `{name}`, by the characters on both sides of the mark."""
     for example in template.examples:
-        before, mark, after = (Sentence(part).whole for part in example.partition(f"{{{name}}}"))
+        before, mark, after = (QuestionText(part).whole for part in example.partition(f"{{{name}}}"))
         before, after = re.escape(before.rpartition("}")[2][-4:]), re.escape(after.partition("{")[0][:3])
         if mark and (found := re.search(rf"{before or '^'}([^\x01]+?){after or '[?.。 ]*$'}", sentence.rest)):
             return found.span(1)
@@ -131,10 +133,14 @@ def _choices(parameter: Parameter) -> Mapping[str, list[Any]]:
 
 
 def _typed(name: str, parameter: Parameter, value: Any, now: datetime) -> Any:
-    if parameter.type in ("date", "period") and isinstance(value, str) and (period := Sentence(value).take_period(now)):
+    if (
+        parameter.type in ("date", "period")
+        and isinstance(value, str)
+        and (period := QuestionText(value).take_period(now))
+    ):
         value = period if parameter.type == "period" else period.start.date()
     if parameter.values and not isinstance(value, QueryPeriod):
-        value = _choices(parameter).get(Sentence(str(value)).whole, [value])[0]
+        value = _choices(parameter).get(QuestionText(str(value)).whole, [value])[0]
         if value not in parameter.values:
             raise QueryRefused(f"`{name}` must be one of: {', '.join(map(str, parameter.values))}.")
     try:

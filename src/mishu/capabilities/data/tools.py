@@ -14,7 +14,7 @@ from mishu.capabilities.data.answering import DataAnswer
 from mishu.capabilities.data.dictionary import Aggregate, Dictionary, Scalar
 from mishu.capabilities.data.grants import source_grant
 from mishu.capabilities.data.prompt import SchemaCatalogue
-from mishu.capabilities.data.question_phrases import Sentence, by_phrase
+from mishu.capabilities.data.question_phrases import QuestionText, by_phrase
 from mishu.capabilities.data.question_planner import DataQuestion
 from mishu.capabilities.data.service import DataService
 from mishu.capabilities.data.source import DataSource
@@ -188,7 +188,7 @@ def _filter(wanted: QueryCondition, dictionary: Dictionary) -> Filter:
         return Filter(field=wanted.field, op=wanted.op, values=values, on=wanted.on if metric.value else "totals")
     known = dictionary.values_of(wanted.field)
     meanings = {str(value): [value] for value in known} | by_phrase(([v, *own], v) for v, own in known.items())
-    values = [one if one in known else meanings.get(Sentence(str(one)).whole, [one])[0] for one in values]
+    values = [one if one in known else meanings.get(QuestionText(str(one)).whole, [one])[0] for one in values]
     return Filter(field=wanted.field, op=wanted.op, values=values)
 
 

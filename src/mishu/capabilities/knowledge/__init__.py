@@ -5,9 +5,9 @@ from mishu.capabilities.knowledge.attachments import Attachments
 from mishu.capabilities.knowledge.curated import HeldAnswer, NewAnswer, Question, Revision, repeats, require_whole
 from mishu.capabilities.knowledge.folders import FileResult
 from mishu.capabilities.knowledge.graph import Edge
+from mishu.capabilities.knowledge.lab_results import Located, Trend, trends
 from mishu.capabilities.knowledge.listings import BucketFolder, files_in, read_file
 from mishu.capabilities.knowledge.questions import stands_alone
-from mishu.capabilities.knowledge.readings import Located, Trend, trends
 from mishu.capabilities.knowledge.restrictions import with_restrictions
 from mishu.capabilities.knowledge.retrieval import KnowledgeHit, KnowledgeQuery, Retrieved
 from mishu.capabilities.knowledge.service import Knowledge, KnowledgeModels

@@ -9,7 +9,7 @@ from mishu.capabilities.knowledge.access import own_base
 from mishu.capabilities.knowledge.catalogue import Catalogue
 from mishu.capabilities.knowledge.governance import Governance
 from mishu.capabilities.knowledge.ingestion import Ingestion
-from mishu.capabilities.knowledge.readings import Located
+from mishu.capabilities.knowledge.lab_results import Located
 from mishu.capabilities.knowledge.types import Document, Origin, Upload
 from mishu.core import NotFound, Principal, storable
 from mishu.store import Database, by, insert_new

@@ -40,7 +40,7 @@ T = TypeVar("T")
 
 _MAX_ATTEMPTS = 3
 _RETRY_SECONDS = 5
-_GROUP = 200
+_GROUP = 100
 _STATEMENTS = 20  # storing a document takes about as long as storing this many passages
 
 logger = logging.getLogger(__name__)

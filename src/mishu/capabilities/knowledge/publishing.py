@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from mishu.capabilities.knowledge import filters, provenance
 from mishu.capabilities.knowledge.access import index_readers, is_in_search
-from mishu.capabilities.knowledge.readings import readings_in
+from mishu.capabilities.knowledge.lab_results import readings_in
 from mishu.capabilities.knowledge.relations import edge_rows, stated_in
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import collection_of

@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 
 from mishu.capabilities.knowledge.access import own_base
 from mishu.capabilities.knowledge.catalogue import Searchable, StoredPassage
-from mishu.capabilities.knowledge.readings import Located, Trend, trends
+from mishu.capabilities.knowledge.lab_results import Located, Trend, trends
 from mishu.capabilities.knowledge.retrieval import KnowledgeHit, KnowledgeQuery
 from mishu.capabilities.knowledge.service import Knowledge
 from mishu.core import Principal, document_grants, storable, validate_arguments

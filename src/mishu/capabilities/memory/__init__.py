@@ -23,7 +23,7 @@ from mishu.capabilities.memory.types import (
     Situation,
     StoredMessage,
 )
-from mishu.capabilities.memory.visibility import Standing, holds_in
+from mishu.capabilities.memory.visibility import FactSnapshot, holds_in
 
 __all__ = [
     "MAX_CHARACTERS",
@@ -32,6 +32,7 @@ __all__ = [
     "Erasure",
     "ExtractionStatus",
     "Fact",
+    "FactSnapshot",
     "FactStatus",
     "Imported",
     "Memory",
@@ -48,7 +49,6 @@ __all__ = [
     "Selection",
     "Session",
     "Situation",
-    "Standing",
     "StoredMessage",
     "Transcript",
     "holds_in",

@@ -14,13 +14,13 @@ from mishu.capabilities.memory.types import (
     FactStatus,
     NewFact,
     Proposal,
-    aware,
     own,
+    owner_parameters,
     read_facts,
     read_rows,
     readable,
     standing,
-    whose,
+    with_zone,
 )
 from mishu.core import Conflict, Forbidden, NotFound, Principal, now, storable
 from mishu.search import Index
@@ -131,7 +131,9 @@ class Facts:
         """Two facts that the person should choose between, the older first. Each pair is put to them once."""
 
         def unasked(connection: sa.Connection) -> list[Fact]:
-            for fact in read_facts(connection, principal, connection.scalars(_UNASKED, whose(principal)).all()):
+            for fact in read_facts(
+                connection, principal, connection.scalars(_UNASKED, owner_parameters(principal)).all()
+            ):
                 if rival := read_facts(connection, principal, fact.conflicts_with[-1:]):
                     return sorted([*rival, fact], key=lambda one: one.at)
             return []
@@ -145,7 +147,8 @@ class Facts:
         if new.group and new.group not in principal.roles:
             raise Forbidden(f"Only someone with the role '{new.group}' can share a memory with that group.")
         times = {
-            name: time and aware(time, self._zone) for name, time in (("at", new.at), ("expires_at", new.expires_at))
+            name: time and with_zone(time, self._zone)
+            for name, time in (("at", new.at), ("expires_at", new.expires_at))
         }
         return Proposal.model_validate({**new.model_dump(include=set(NewFact.model_fields)), **times})
 

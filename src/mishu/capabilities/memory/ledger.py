@@ -13,13 +13,13 @@ from mishu.capabilities.memory.types import (
     Fact,
     FactSource,
     Proposal,
+    owner_parameters,
     passages_of,
     read_facts,
     rows_by_id,
-    said,
+    said_collection,
     shared,
     standing,
-    whose,
 )
 from mishu.core import Principal, new_id, now
 from mishu.runtime import lock_erasure
@@ -70,14 +70,14 @@ class Ledger:
     def add_all(self, proposals: Sequence[Proposal]) -> list[str]:
         if proposals and self.file_some():
             keyed = _UNFILED.where(facts.c.key.in_({new.key for new in proposals if new.key}))
-            self._file(self._connection.execute(keyed, whose(self._principal)).all())
+            self._file(self._connection.execute(keyed, owner_parameters(self._principal)).all())
         ids = [id for new in proposals if (id := self._add(new))]
         self._make_searchable()
         return ids
 
     def file_some(self) -> bool:
         """Takes facts that an earlier release stored into the `FactIndex`. Whether there were any."""
-        self._file(rows := self._connection.execute(_SOME_UNFILED, whose(self._principal)).all())
+        self._file(rows := self._connection.execute(_SOME_UNFILED, owner_parameters(self._principal)).all())
         return bool(rows)
 
     def related(self, fact: Fact) -> Related:
@@ -301,7 +301,7 @@ class Ledger:
     def _void_summaries(self, session_ids: Iterable[str]) -> None:
         """A summary that repeats a fact which no longer stands is written again."""
         if ids := set(session_ids):
-            stale = whose(self._principal, ids=list(ids), summary=None, summarised=None, due_at=now())
+            stale = owner_parameters(self._principal, ids=list(ids), summary=None, summarised=None, due_at=now())
             self._connection.execute(_VOID_SUMMARIES, stale)
 
     def _index_of(self, fact: Proposal | Fact) -> FactIndex:
@@ -313,7 +313,7 @@ class Ledger:
             self._index.touch(self._connection, self._principal.tenant, self._home(group))
 
     def _home(self, group: str | None) -> str:
-        return shared(group) if group else said(self._principal)
+        return shared(group) if group else said_collection(self._principal)
 
 
 def _holds(fact: Fact) -> bool:

@@ -19,16 +19,28 @@ from mishu.capabilities.memory.types import (
     MemoryQuery,
     Recalled,
     Situation,
-    asked,
-    aware,
-    said,
+    asked_collection,
+    owner_parameters,
+    said_collection,
     shared,
-    whose,
+    with_zone,
 )
-from mishu.capabilities.memory.visibility import FactRows, Layout, Standing, code, matching, traits, view_of
+from mishu.capabilities.memory.visibility import FactRows, FactSnapshot, MemoryArrays, code, matching, traits, view_of
 from mishu.core import ModelUnavailable, Principal, now, problem_for
 from mishu.models import Reranker
-from mishu.search import BackendQuery, Copies, Floats, Hit, Index, Scan, Scope, Statistics, rank, read_entries, unpack
+from mishu.search import (
+    BackendQuery,
+    Floats,
+    Hit,
+    Index,
+    PartitionCache,
+    Scan,
+    Scope,
+    Statistics,
+    rank,
+    read_entries,
+    unpack,
+)
 from mishu.store import by
 from mishu.store.tables import messages
 from mishu.text import TimeSpan, normalise, parse_times
@@ -78,7 +90,9 @@ def scaled(scores: Floats) -> Floats:
     return _PEAK * scores / max(float(scores.max(initial=0)), 1e-9)
 
 
-def in_context(layout: Layout, question: RecallQuestion, base: Floats, keywords: Floats, rarity: Floats) -> Floats:
+def in_context(
+    layout: MemoryArrays, question: RecallQuestion, base: Floats, keywords: Floats, rarity: Floats
+) -> Floats:
     """A turn often answers what its neighbours ask, in a session that is about the subject."""
     positive = np.maximum(base, 0)
     scores = 0.9 * base + sum(share * layout.beside(positive, distance) for distance, share in _NEIGHBOURS.items())
@@ -96,7 +110,7 @@ def in_context(layout: Layout, question: RecallQuestion, base: Floats, keywords:
     return scores
 
 
-def timeliness(layout: Layout, question: RecallQuestion) -> Floats:
+def timeliness(layout: MemoryArrays, question: RecallQuestion) -> Floats:
     """People tell of things on the day or soon after, or name the day."""
     scores = np.zeros(len(layout.at))
     for span in question.times[:4]:
@@ -107,7 +121,7 @@ def timeliness(layout: Layout, question: RecallQuestion) -> Floats:
     return scores
 
 
-def weighed(layout: Layout, scores: Floats, allowed: np.ndarray, preset: str, moment: datetime) -> Floats:
+def weighed(layout: MemoryArrays, scores: Floats, allowed: np.ndarray, preset: str, moment: datetime) -> Floats:
     recency = np.exp(-np.clip((moment.timestamp() - layout.at) / (30 * _DAY), 0, 50))
     if preset == "balanced":
         similarity = np.maximum(scores, 0) / max(scores[allowed].max(), 1e-9)
@@ -136,8 +150,8 @@ _SPEAKERS = (
 @dataclass(frozen=True)
 class _Search:
     scan: Scan
-    layout: Layout
-    standing: Standing
+    layout: MemoryArrays
+    standing: FactSnapshot
     request: MemoryQuery
     situation: Situation | None
     question: RecallQuestion
@@ -151,7 +165,7 @@ class Recall:
         self._reranker = reranker
         self._zone = zone
         self._settings = settings
-        self._copies = Copies(traits)
+        self._copies = PartitionCache(traits)
         self._facts: OrderedDict[tuple[str, str], FactRows] = OrderedDict()
 
     async def search(self, principal: Principal, request: MemoryQuery, situation: Situation | None = None) -> Recalled:
@@ -159,7 +173,7 @@ class Recall:
         if not (loaded := await self._load(principal, questions=not situation)):
             return Recalled(results=[])
         scan, layout = loaded
-        moment = aware(request.as_of, self._zone) if request.as_of else now().astimezone(self._zone)
+        moment = with_zone(request.as_of, self._zone) if request.as_of else now().astimezone(self._zone)
         standing = await _standing(layout.facts, moment)
         key = (request.model_dump_json(), situation, standing.era, moment.date())
         if isinstance(cached := layout.results.get(key), Recalled):
@@ -183,22 +197,28 @@ class Recall:
                 layout.results.popitem(last=False)
         return recalled
 
-    async def standing(self, principal: Principal) -> Standing:
+    async def standing(self, principal: Principal) -> FactSnapshot:
         """The person's facts as they are now, read again only after a write."""
         loaded = await self._load(principal, questions=False)
-        return await _standing(loaded[1].facts, now()) if loaded else Standing(0, [])
+        return await _standing(loaded[1].facts, now()) if loaded else FactSnapshot(0, [])
 
     def forget(self, principal: Principal) -> None:
         """Let go of the cached results, so that erased text does not linger in this process."""
         self._facts = OrderedDict()  # of everyone, since a fact may have been shared
         self._copies.drop_scans(lambda scan: any(user_id == principal.user_id for user_id, _ in scan.memo or ()))
 
-    async def _load(self, principal: Principal, questions: bool) -> tuple[Scan, Layout] | None:
-        collections = (said(principal), *map(shared, principal.roles), *[asked(principal)] * questions)
+    async def _load(self, principal: Principal, questions: bool) -> tuple[Scan, MemoryArrays] | None:
+        collections = (
+            said_collection(principal),
+            *map(shared, principal.roles),
+            *[asked_collection(principal)] * questions,
+        )
 
-        def lay_out(connection: sa.Connection, scan: Scan, last: FactRows) -> Layout:
-            return Layout(
-                scan, last.reread(connection, principal), connection.scalars(_SPEAKERS, whose(principal)).all()
+        def lay_out(connection: sa.Connection, scan: Scan, last: FactRows) -> MemoryArrays:
+            return MemoryArrays(
+                scan,
+                last.reread(connection, principal),
+                connection.scalars(_SPEAKERS, owner_parameters(principal)).all(),
             )
 
         if not (scan := await self._index.scan(Scope(tenant=principal.tenant, collections=collections), self._copies)):
@@ -286,7 +306,7 @@ class Recall:
         return sorted(scored, key=lambda hit: -hit.score)
 
 
-async def _standing(facts: FactRows, moment: datetime) -> Standing:
+async def _standing(facts: FactRows, moment: datetime) -> FactSnapshot:
     if facts.kept(moment) or len(facts) <= _FEW_FACTS:
         return facts.standing(moment)
     return await asyncio.to_thread(facts.standing, moment)
@@ -309,7 +329,7 @@ def _hop(connection: sa.Connection, scan: Scan, query: BackendQuery, base: Float
     return scores
 
 
-def _hit(hit: Hit, standing: Standing, score: float, confidence: float) -> MemoryHit:
+def _hit(hit: Hit, standing: FactSnapshot, score: float, confidence: float) -> MemoryHit:
     details: dict[str, Any] = hit.details
     fields: dict[str, Any] = {
         name: details.get(name) for name in ("id", "kind", "role", "at", "name", "event_date", "medium")

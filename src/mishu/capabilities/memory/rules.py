@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from mishu.capabilities.memory import salience
 from mishu.capabilities.memory.ledger import SLICE, Ledger
 from mishu.capabilities.memory.statements import LEAD
-from mishu.capabilities.memory.types import Kind, Proposal, StoredMessage, whose
+from mishu.capabilities.memory.types import Kind, Proposal, StoredMessage, owner_parameters
 from mishu.core import Principal
 from mishu.search import Index
 from mishu.store import Database, by
@@ -220,7 +220,9 @@ class RuleQueue:
         return bool(left or unfiled)
 
     async def _some(self, principal: Principal) -> bool:
-        rows = await self._database.read(lambda connection: connection.execute(_NEXT, whose(principal)).all())
+        rows = await self._database.read(
+            lambda connection: connection.execute(_NEXT, owner_parameters(principal)).all()
+        )
         waiting = [(StoredMessage.of(row), row.done) for row in rows]
         for parts in await asyncio.to_thread(_slices, waiting) if waiting else ():
             if not await self._database.write(partial(self._store, principal=principal, parts=parts)):

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from mishu.capabilities.memory import salience
 from mishu.capabilities.memory.settings import MemorySettings
-from mishu.capabilities.memory.types import StoredMessage, own, whose
+from mishu.capabilities.memory.types import StoredMessage, own, owner_parameters
 from mishu.capabilities.memory.visibility import read_marks
 from mishu.core import Message, ModelUnavailable, NotFound, Principal, Value, new_id, now, storable
 from mishu.guards import fenced, without_new_figures
@@ -69,11 +69,11 @@ class Sessions:
     ) -> list[Session]:
         """The latest first."""
         if id:
-            one = whose(principal, _id=storable(id))
+            one = owner_parameters(principal, _id=storable(id))
             return await self._database.glance(lambda c: [Session(**row._mapping) for row in c.execute(_ONE, one)])
         query = _ALL.order_by(sessions.c.updated_at.desc()).limit(limit).offset(offset)
         return await self._database.read(
-            lambda c: [Session(**row._mapping) for row in c.execute(query, whose(principal))]
+            lambda c: [Session(**row._mapping) for row in c.execute(query, owner_parameters(principal))]
         )
 
     async def get(self, principal: Principal, id: str) -> Session:
@@ -90,7 +90,9 @@ class Sessions:
     ) -> list[StoredMessage]:
         """The last `limit` messages before the one numbered `before`, oldest first."""
         session_id = storable(session_id)
-        wanted = whose(principal, _session_id=session_id, before=2**63 - 1 if before is None else before, most=limit)
+        wanted = owner_parameters(
+            principal, _session_id=session_id, before=2**63 - 1 if before is None else before, most=limit
+        )
         read = self._database.glance if limit <= _WINDOW else self._database.read
         found = await read(lambda c: [StoredMessage.of(row) for row in c.execute(_HISTORY, wanted)])
         if not found and before is None:

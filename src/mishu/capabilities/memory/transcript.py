@@ -16,11 +16,11 @@ from mishu.capabilities.memory.types import (
     NewMessage,
     NewMessages,
     StoredMessage,
-    asked,
-    aware,
+    asked_collection,
+    owner_parameters,
     passages_of,
-    said,
-    whose,
+    said_collection,
+    with_zone,
 )
 from mishu.core import Conflict, Principal, Reply, new_id, now
 from mishu.models import Tokens
@@ -119,7 +119,7 @@ class Transcript:
         ledger = Ledger(connection, self._index, principal)
         place = {"tenant": principal.tenant, "user_id": principal.user_id, "session_id": session_id, "run_id": run_id}
         given = [draft.id for draft in drafts if draft.message.id]
-        earlier = connection.execute(_STORED, whose(principal, ids=given)).all() if given else []
+        earlier = connection.execute(_STORED, owner_parameters(principal, ids=given)).all() if given else []
         stored = {row.id: StoredMessage.of(row) for row in earlier}
         fresh = {draft.id: draft for draft in reversed(drafts) if draft.id not in stored}
         new = [draft for draft in drafts if fresh.pop(draft.id, None)]
@@ -131,7 +131,7 @@ class Transcript:
                 raise Conflict(f"The id '{draft.id}' belongs to another message of this user. Give this one its own.")
         rows: dict[str, list[Row]] = {}
         for draft in new:
-            rows.setdefault(asked(principal) if draft.only_asks else said(principal), []).extend(
+            rows.setdefault(asked_collection(principal) if draft.only_asks else said_collection(principal), []).extend(
                 row.owned_by(stored[draft.id].source, session_id=session_id) for row in draft.rows
             )
         for collection, some in sorted(rows.items()):
@@ -158,10 +158,12 @@ class Transcript:
         count, tokens, tasks = connection.execute(_UNSUMMARISED, {**key, "most": settings.window_messages + 1}).one()
         is_full = count > settings.window_messages or (count > 1 and tokens > settings.window_tokens) or tasks > 1
         due_at = at if is_full else at + timedelta(minutes=settings.idle_minutes)
-        connection.execute(_TOUCH, whose(principal, _id=session_id, updated_at=at, closed_at=None, due_at=due_at))
+        connection.execute(
+            _TOUCH, owner_parameters(principal, _id=session_id, updated_at=at, closed_at=None, due_at=due_at)
+        )
 
     def _draft(self, message: NewMessage, reply: Reply | None = None, medium: str | None = None) -> MessageDraft:
-        at = aware(message.at or now().astimezone(self._zone), self._zone)
+        at = with_zone(message.at or now().astimezone(self._zone), self._zone)
         return MessageDraft(
             message.id or new_id("msg"), message, at, [], self._tokens.of_text(message.content), reply, medium
         )

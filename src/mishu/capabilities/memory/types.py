@@ -67,11 +67,11 @@ def message_source(seq: int) -> str:
     return f"message:{seq}"
 
 
-def said(principal: Principal) -> str:
+def said_collection(principal: Principal) -> str:
     return f"said:{principal.user_id}"
 
 
-def asked(principal: Principal) -> str:
+def asked_collection(principal: Principal) -> str:
     """Bare questions are indexed apart, because the best match for a question is the last time it was asked."""
     return f"asked:{principal.user_id}"
 
@@ -84,12 +84,12 @@ def own(table: sa.Table, principal: Principal) -> sa.ColumnElement[bool]:
     return (table.c.tenant == principal.tenant) & (table.c.user_id == principal.user_id)
 
 
-def whose(principal: Principal, **more: object) -> dict[str, object]:
+def owner_parameters(principal: Principal, **more: object) -> dict[str, object]:
     """The parameters for `by(table, "tenant", "user_id", ...)`."""
     return {"_tenant": principal.tenant, "_user_id": principal.user_id, **more}
 
 
-def aware(time: datetime, zone: tzinfo) -> datetime:
+def with_zone(time: datetime, zone: tzinfo) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=zone)
 
 

@@ -17,11 +17,11 @@ from mishu.capabilities.memory.types import (
     FactStatus,
     MemoryFilter,
     Situation,
-    aware,
     readable,
     rows_by_id,
     standing,
     with_rivals,
+    with_zone,
 )
 from mishu.core import Principal
 from mishu.search import Floats, Ints, Scan, term_numbers
@@ -38,7 +38,7 @@ def code(name: str | None) -> float:
 
 
 def traits(owner: str, details: dict[str, Any]) -> Sequence[float]:
-    """In the order in which `Layout` unpacks them."""
+    """In the order in which `MemoryArrays` unpacks them."""
     is_fact, at = details["kind"] == "fact", details.get("at")
     first, last = details.get("times") or (np.nan, np.nan)
     if day := details.get("event_date") if is_fact else None:
@@ -58,7 +58,7 @@ def traits(owner: str, details: dict[str, Any]) -> Sequence[float]:
     )
 
 
-class Layout:
+class MemoryArrays:
     """Holds until the next write. `results` is the cache of searches, which is why a write empties it."""
 
     def __init__(self, scan: Scan, facts: "FactRows", speakers: Sequence[str]) -> None:
@@ -97,7 +97,7 @@ class FactRows:
         self._rows = rows
         self._known = known
         self._turning_points = sorted(t for row in rows.values() for t in (row.at, row.until, row.expires_at) if t)
-        self._standings: dict[int, Standing] = {}
+        self._standings: dict[int, FactSnapshot] = {}
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -112,10 +112,10 @@ class FactRows:
         rows = sorted([*kept.values(), *changed], key=lambda row: (row.at, row.created_at))
         return FactRows({row.id: row for row in rows}, {id: fact for id, fact in self._known.items() if id in kept})
 
-    def kept(self, moment: datetime) -> "Standing | None":
+    def kept(self, moment: datetime) -> "FactSnapshot | None":
         return self._standings.get(bisect_right(self._turning_points, moment))
 
-    def standing(self, moment: datetime) -> "Standing":
+    def standing(self, moment: datetime) -> "FactSnapshot":
         if not (found := self.kept(moment)):
             era, facts = (
                 bisect_right(self._turning_points, moment),
@@ -124,11 +124,11 @@ class FactRows:
             self._known = {fact.id: fact for fact in facts}
             if len(self._standings) >= _ERAS:
                 self._standings = {}
-            found = self._standings[era] = Standing(era, [fact for fact in facts if fact.at <= moment])
+            found = self._standings[era] = FactSnapshot(era, [fact for fact in facts if fact.at <= moment])
         return found
 
 
-class Standing:
+class FactSnapshot:
     """The facts as they stood between two moments at which one began or ended."""
 
     def __init__(self, era: int, facts: Sequence[Fact]) -> None:
@@ -156,7 +156,7 @@ def holds_in(fact: Fact, situation: Situation) -> bool:
 
 
 def view_of(
-    scan: Scan, layout: Layout, standing: Standing, situation: Situation | None, least: float, fold: bool
+    scan: Scan, layout: MemoryArrays, standing: FactSnapshot, situation: Situation | None, least: float, fold: bool
 ) -> MemoryView:
     if not (view := layout.views.get(key := (standing.era, situation, fold))):
         if len(layout.views) > _VIEWS:
@@ -167,7 +167,7 @@ def view_of(
 
 
 def _view(
-    scan: Scan, layout: Layout, standing: Standing, situation: Situation | None, least: float, fold: bool
+    scan: Scan, layout: MemoryArrays, standing: FactSnapshot, situation: Situation | None, least: float, fold: bool
 ) -> MemoryView:
     shown = [fact for fact in standing.facts.values() if fact.status in ("active", "conflicted")]
     hidden = {seq for seq, mark in standing.marks.items() if mark.whole and mark.status != "conflicted"}
@@ -201,7 +201,7 @@ def _view(
 
 
 def matching(
-    scan: Scan, layout: Layout, standing: Standing, wanted: MemoryFilter, as_of: datetime | None, zone: tzinfo
+    scan: Scan, layout: MemoryArrays, standing: FactSnapshot, wanted: MemoryFilter, as_of: datetime | None, zone: tzinfo
 ) -> np.ndarray:
     def among(facts: list[Fact]) -> np.ndarray:
         return np.isin(layout.owner, [code(fact.id) for fact in facts])
@@ -210,9 +210,9 @@ def matching(
     if as_of:
         mask &= layout.at <= as_of.timestamp()
     if wanted.since:
-        mask &= layout.at >= aware(wanted.since, zone).timestamp()
+        mask &= layout.at >= with_zone(wanted.since, zone).timestamp()
     if wanted.until:
-        mask &= layout.at < aware(wanted.until, zone).timestamp()
+        mask &= layout.at < with_zone(wanted.until, zone).timestamp()
     if wanted.kind:
         mask &= (layout.seq == 0) == (wanted.kind == "fact")
     if session := wanted.session_id:

@@ -7,16 +7,7 @@ from itertools import groupby, pairwise
 from statistics import median_low
 
 from mishu.documents.blocks import UNSPACED, Block, compounds_in, paragraph, rounded, unwrap
-from mishu.documents.readers.pdf.lines import (
-    CAPTION,
-    Placed,
-    Text,
-    bounds,
-    ends_sentence,
-    joined,
-    rows_of,
-    usual_size,
-)
+from mishu.documents.readers.pdf.lines import CAPTION, Placed, Text, bounds, ends_sentence, joined, rows_of, usual_size
 from mishu.documents.readers.pdf.pages import Page, Picture, attach_captions
 from mishu.documents.readers.pdf.regions import regions, side_by_side
 from mishu.documents.readers.pdf.tables import PageTable, RunningTable
