@@ -110,9 +110,10 @@ def test_a_picture_in_the_body_is_a_picture_and_no_attachment():
         (b"Subject: a\n\n-----BEGIN PGP MESSAGE-----\nhQEM", "PGP"),
         (bytes(attach(mail(), "a.txt", b"words" * 99))[:-200], "cut short"),
         (b"no mail at all", "not really a .eml"),
+        (b'Content-Type: text/plain; a="' + b";" * 200 + b'"\n\nWords.', "damaged"),
         (compound_bytes(item({0x001A: "IPM.Note.SMIME"}, 32)), "S/MIME"),
     ],
-    ids=["smime", "pgp", "cut", "text", "outlook"],
+    ids=["smime", "pgp", "cut", "text", "parameters", "outlook"],
 )
 def test_a_mail_that_cannot_be_read_is_refused_by_cause(data, cause):
     with pytest.raises(UnreadableFile, match=cause):

@@ -14,12 +14,16 @@ from mishu.documents.readers.plain import text_of
 from mishu.text import decode
 
 _ENCODED_WORDS = re.compile(r"(?:=\?[\w*:.-]{1,50}\?[bq]\?[ ->@-~]*\?=(?:\s*(?==\?))?)+", re.IGNORECASE)
+# The library's work grows with the square of a header's parameters. No real header has a hundred.
+_ENDLESS_PARAMETERS = re.compile(rb"(?im)^content-(?:type|disposition):(?:(?:[^;\n]|\n[ \t])*+;){100}")
 _MAX_HEADER_LENGTH = 20_000
 
 
 def message_of(data: bytes) -> Message:
     if len(re.findall(rb"\ncontent-type:", data, re.IGNORECASE)) > MAX_ARCHIVE_FILES:
         raise TooLarge(f"it has more than {MAX_ARCHIVE_FILES:,} parts; send them in several files")
+    if _ENDLESS_PARAMETERS.search(data):
+        raise ValueError("a header has too many parameters")
     # Latin-1 keeps every byte, so that a header in GBK, against the standard, can still be decoded.
     return message_from_string(data.removeprefix(b"\xef\xbb\xbf").lstrip().decode("latin-1"))
 

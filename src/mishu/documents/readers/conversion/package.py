@@ -15,6 +15,7 @@ from mishu.documents.revisions import STRUCK
 from mishu.documents.symbols import in_unicode
 
 _MAX_PIECES = MAX_XML_ELEMENTS // 3
+_CHARACTERS_PER_PIECE = 100
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
@@ -66,9 +67,9 @@ class PackageWriter:
         self._pictures: dict[bytes, str] = {}
         self._pieces = 0
 
-    def count(self, pieces: int = 1) -> None:
-        """Refuses a file before its tree fills the memory."""
-        self._pieces += pieces
+    def count(self, pieces: int = 1, characters: int = 0) -> None:
+        """Refuses a file before its tree fills the memory. A small file can repeat a long text many times."""
+        self._pieces += pieces + characters // _CHARACTERS_PER_PIECE
         if self._pieces > _MAX_PIECES:
             raise TooLarge(f"it has more than {_MAX_PIECES:,} pieces of text; split it into smaller files")
 
@@ -87,6 +88,7 @@ class PackageWriter:
 
     def picture(self, source: str, picture: SourcePicture) -> Element:
         path = self._pictures.setdefault(picture.data, f"picture{len(self._pictures)}")
+        self.count(characters=len(picture.description) + (0 if path in self.parts else len(picture.data) // 10))
         self.parts[path] = picture.data
         shape = Element("pic")
         add(shape, "nvPicPr/cNvPr", descr=picture.description)

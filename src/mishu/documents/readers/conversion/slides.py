@@ -61,7 +61,6 @@ class SlideWriter:
                 self._write(element, cell.lines, self._slide)
 
     def add_picture(self, picture: SourcePicture, box: Box | None) -> None:
-        self._package.count()
         self._shapes.append(_placed(self._package.picture(self._slide, picture), box))
 
     def add_note(self, lines: Iterable[SlideLine]) -> None:
@@ -78,7 +77,7 @@ class SlideWriter:
         self._package.count()
         body = add(parent, "txBody")
         for line in lines:
-            self._package.count(1 + len(line.runs))
+            self._package.count(1 + len(line.runs), sum(len(run.text) + len(run.address) for run in line.runs))
             paragraph = add(body, "p")
             properties = add(paragraph, "pPr", lvl=line.depth)
             if line.first_number is not None:

@@ -185,6 +185,7 @@ class Story:
         self._paragraph = Element("p")
 
     def end_cell(self, depth: int) -> None:
+        self._writer.package.count()
         cell = self._go_to(depth)
         self._tables[-1].cells.append(cell)
         self._tables[-1].cell = Element("tc")
@@ -215,6 +216,7 @@ class Story:
     def _flush(self) -> None:
         text, self._waiting = "".join(self._waiting), []
         if text:
+            self._writer.package.count(0, len(text))
             look, is_code = self._waiting_as
             add(self._run(look), "instrText" if is_code else "t", text)
 
@@ -232,7 +234,7 @@ class Story:
 def _table(source: _OpenTable) -> Element:
     unfinished = source.cells + [source.cell] * _has_text(source.cell)
     rows = [(cells, layout) for cells, layout in [*source.rows, (unfinished, RowLayout())] if cells]
-    edges = sorted({edge for _, layout in rows for edge in layout.edges[1:]})
+    edges = sorted({edge for cells, layout in rows for edge in layout.edges[1 : len(cells) + 1]})
     grid = edges[:1] + [edge for before, edge in pairwise(edges) if edge - before > _SAME_EDGE]
     table = Element("tbl")
     for cells, layout in rows:

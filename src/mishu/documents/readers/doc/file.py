@@ -125,13 +125,16 @@ class DocFile:
             raw = self.main[offset : offset + count * width]
             if count <= 0 or len(raw) < count * width:
                 raise ValueError("text lies outside the file")
-            self._room -= count
-            if self._room < 0:
-                raise TooLarge(f"it holds more than {MAX_TEXT_BYTES:,} characters; split it into smaller files")
+            self._spend(count)
             yield Stretch(
                 start, _decoded(raw, width), characters, paragraph, self._edit(edit), offset + len(raw) >= mark
             )
             start += count
+
+    def _spend(self, characters: int) -> None:
+        self._room -= characters
+        if self._room < 0:
+            raise TooLarge(f"it holds more than {MAX_TEXT_BYTES:,} characters; split it into smaller files")
 
     def _edit(self, reference: int) -> bytes:
         if reference & 1:
@@ -169,6 +172,7 @@ class DocFile:
         if reference not in self._moved_changes:
             at = number(reference, 4, 4)
             self._moved_changes[reference] = reference[:2] + self.data[at + 2 : at + 2 + number(self.data, at)]
+            self._spend(len(self._moved_changes[reference]) // 10)
         return self._moved_changes[reference]
 
 

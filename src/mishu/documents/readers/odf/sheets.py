@@ -15,6 +15,7 @@ from mishu.documents.revisions import closed_up
 from mishu.documents.sheet import Place, Sheet
 
 _MAX_CELLS = 4 * MAX_TABLE_CELLS
+_LONG_CELL = 50
 _MAX_HIDDEN_RUN = 50  # A longer run of empty rows parts two tables, hidden or not.
 
 
@@ -38,10 +39,11 @@ def ods_sheets(document: OdfDocument) -> Iterator[Sheet]:
                 span = range(left, left := left + count(cell, "number-columns-repeated"))
                 if not len(cell) and cell.get("value") is None:
                     continue
-                if (room := room - len(rows) * len(span)) < 0:
-                    raise TooLarge(f"its sheets have more than {_MAX_CELLS:,} cells; split it into smaller files")
                 style = cell.get("style-name") or row.get("default-cell-style-name") or columns.style(span[0])
-                _put(document, sheet, cell, style, list(product(rows, span)))
+                text = _text(document, cell, style)
+                if (room := room - len(rows) * len(span) * (1 + len(text) // _LONG_CELL)) < 0:
+                    raise TooLarge(f"its sheets have more than {_MAX_CELLS:,} short cells; split it into smaller files")
+                _put(document, sheet, cell, text, list(product(rows, span)))
                 hidden_rows.update(rows if is_hidden else ())
                 hidden_columns.update(filter(columns.is_hidden, span))
         sheet.hidden_rows, sheet.hidden_columns = sorted(hidden_rows), sorted(hidden_columns)
@@ -67,11 +69,14 @@ class _Columns:
             yield from range(start, end)[:_MAX_HIDDEN_RUN] if self.is_hidden(start) else ()
 
 
-def _put(document: OdfDocument, sheet: Sheet, cell: Element, style: str | None, places: list[Place]) -> None:
+def _text(document: OdfDocument, cell: Element, style: str | None) -> str:
     runs = document.runs(cell, document.look("table-cell", style))
     text = cell_text(runs) if runs else cell.get("value", "")
     controls = [document.value_of(shape) for shape in shapes_in(cell) if shape.tag == "control"]
-    text = "".join(controls) + (text if cell.tag == "table-cell" else "")
+    return "".join(controls) + (text if cell.tag == "table-cell" else "")
+
+
+def _put(document: OdfDocument, sheet: Sheet, cell: Element, text: str, places: list[Place]) -> None:
     rows, columns = count(cell, "number-rows-spanned"), count(cell, "number-columns-spanned")
     for top, left in places:
         sheet.put((top, left), text)
