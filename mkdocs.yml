@@ -54,6 +54,7 @@ nav:
       - Concepts:
           - knowledge.md
           - documents.md
+          - formats.md
           - pdf.md
           - turn.md
           - answers.md

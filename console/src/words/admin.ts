@@ -40,8 +40,8 @@ export const admin = {
   filterByName: ["Filter by name", "按名称筛选"],
   chooseFiles: ["Choose files, or drop them here", "选择文件，或拖到这里"],
   formats: [
-    "PDF, Word, Excel, PowerPoint, Markdown, HTML, CSV and pictures. The same name makes a new version.",
-    "支持 PDF、Word、Excel、PPT、Markdown、HTML、CSV 和图片。同名文件会成为新版本。",
+    "PDF, Office, WPS, mail, web pages, text, pictures and ZIP files. The same name makes a new version.",
+    "支持 PDF、Office、WPS、邮件、网页、文本、图片和 ZIP 压缩包。同名文件会成为新版本。",
   ],
   uploadRolesHint: [
     "If blank, a new document is for all who may read the base, and a new version keeps its readers.",
