@@ -90,6 +90,26 @@ def test_an_opendocument_sheet_reads_as_it_is_shown():
     assert "区域: 华北; 2026年/预算: 5; 2026年/实际: 6" in budget  # folded in a group
 
 
+def test_a_slanted_watermark_on_a_slide_is_left_out():
+    style = '<style family="text" name="T"><text-properties font-size="72pt"/></style>'
+    shape = (
+        '<custom-shape width="9cm" height="3cm" transform="rotate ({}) translate (5cm 9cm)"><p>{}</p></custom-shape>'
+    )
+    shapes = shape.format(0.78, '<span style-name="T">DRAFT</span>') + shape.format(0.78, "Small label")
+    assert texts("a.odp", odf(f"<presentation><page>{shapes}</page></presentation>", style)) == ["Small label"]
+
+
+def test_a_link_that_a_formula_makes_keeps_its_address():
+    cell = """<table-cell formula='of:=HYPERLINK("https://example.com/a";"Form")'><p>Form</p></table-cell>"""
+    data = odf(f"<spreadsheet><table><table-row>{cell}</table-row></table></spreadsheet>")
+    assert texts("a.ods", data) == ["Form (https://example.com/a)"]
+
+
+def test_an_rtf_style_that_is_based_on_a_heading_makes_a_heading():
+    data = rb"{\rtf1{\stylesheet{\s2 heading 2;}{\s9\sbasedon2 Annex;}}\s9 Rates\par\pard Text\par}"
+    assert [(block.level, block.text) for block in parse("a.rtf", data)] == [(2, "Rates"), (None, "Text")]
+
+
 def test_rows_that_a_filter_hides_stay():
     rows = "".join(
         f'<table-row visibility="{shown}"><table-cell><p>{a}</p></table-cell>'
@@ -134,6 +154,11 @@ def test_opendocument_controls_show_their_values_and_hidden_sections_nothing():
         (
             r"\trowd\cellx9\cellx19 City\cell Cap\cell\row York\cell 300\cell\row\pard After",
             ["City: York; Cap: 300", "After"],
+        ),
+        (
+            r"\trowd\cellx90\cellx190 City\cell Cap\cell\row York\cell\itap2 300\nestcell"
+            r"{\*\nesttableprops\trowd\cellx30\cellx60\nestrow}\itap1\cell\row",
+            ["City: York; Cap: 300"],
         ),
         (r"\fromhtml1{\*\htmltag <p>Cap <s>}\htmlrtf{\b x}\htmlrtf0 400{\*\htmltag </s>}550", ["Cap 550"]),
     ],

@@ -104,7 +104,7 @@ def _files(paths: list[Path]) -> list[tuple[str, Path]]:
             if path == given or path.suffix.lower() in SUFFIXES:
                 files.append((name, path))
             else:
-                note(f"Skipped {path}: only {', '.join(SUFFIXES)} are read.")
+                note(f"Skipped {path}: files with its suffix are not read.")
     return files
 
 

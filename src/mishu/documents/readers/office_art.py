@@ -9,7 +9,7 @@ from mishu.documents.readers.conversion.package import SourcePicture
 
 PICTURE_STORE, GROUP, SHAPE, STORED_PICTURE, SHAPE_ID = 0xF001, 0xF003, 0xF004, 0xF007, 0xF00A
 _OPTIONS = (0xF00B, 0xF122)
-_WORD_ART, _PICTURE_NUMBER, _DESCRIPTION, _FLAGS = 0xC0, 0x104, 0x381, 0x3BF
+_ROTATION, _WORD_ART, _PICTURE_NUMBER, _DESCRIPTION, _FLAGS = 0x4, 0xC0, 0x104, 0x381, 0x3BF
 _CROPS = (0x102, 0x100, 0x103, 0x101)
 _HIDDEN = 0x20002
 _HEADER = Struct("<HHI")
@@ -88,6 +88,10 @@ class ShapeOptions:
     @property
     def is_hidden(self) -> bool:
         return self.numbers.get(_FLAGS, 0) & _HIDDEN == _HIDDEN
+
+    @property
+    def degrees(self) -> float:
+        return self.numbers.get(_ROTATION, 0) / 2**16
 
     @property
     def word_art(self) -> str:

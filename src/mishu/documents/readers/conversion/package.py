@@ -26,6 +26,8 @@ class TextLook(NamedTuple):
     hidden: bool = False
     raised: bool = False
     font: str = ""
+    points: float = 0
+    """The size of text on a slide, which tells a watermark."""
 
 
 class TextRun(NamedTuple):

@@ -45,10 +45,12 @@ class SlideWriter:
         self._note_shapes = add(notes, "cSld/spTree")
         self._comments = self._package.add_part(self._slide, "comments", "cmLst")[1]
 
-    def add_text(self, lines: Iterable[SlideLine], box: Box | None, is_title: bool = False) -> None:
-        shape = _placed(add(self._shapes, "sp"), box)
+    def add_text(self, lines: Iterable[SlideLine], box: Box | None, is_title: bool = False, degrees: float = 0) -> None:
+        shape = _placed(add(self._shapes, "sp"), box, degrees)
+        properties = add(shape, "nvSpPr")
+        add(properties, "cNvPr")
         if is_title:
-            add(shape, "nvSpPr/nvPr/ph", type="title")
+            add(properties, "nvPr/ph", type="title")
         self._write(shape, lines, self._slide)
 
     def add_table(self, rows: Iterable[Iterable[SlideCell]], box: Box | None) -> None:
@@ -88,17 +90,17 @@ class SlideWriter:
             for text, look, address in line.runs:
                 run = add(paragraph, "r")
                 strike = "sngStrike" if look.struck or look.deleted or look.hidden else "noStrike"
-                properties = add(run, "rPr", strike=strike, baseline=30_000 * look.raised)
+                properties = add(run, "rPr", strike=strike, baseline=30_000 * look.raised, sz=100 * look.points)
                 add(properties, "latin", typeface=look.font)
                 if address:
                     add(properties, "hlinkClick", id=self._package.relate(part, "hyperlink", address))
                 add(run, "t", text)
 
 
-def _placed(shape: Element, box: Box | None) -> Element:
+def _placed(shape: Element, box: Box | None, degrees: float = 0) -> Element:
     if box:
         left, top, right, bottom = (round(edge * _EMU_PER_POINT) for edge in box)
-        transform = add(shape, "spPr/xfrm")
+        transform = add(shape, "spPr/xfrm", rot=degrees * 60_000)
         add(transform, "off", x=left, y=top)
         add(transform, "ext", cx=right - left, cy=bottom - top)
     return shape

@@ -32,9 +32,9 @@ CellMerge = Literal["", "hMerge", "vMerge"]
 
 
 class ParagraphLook(NamedTuple):
-    style: str = ""
+    style: int | None = None
     outline: int | None = None
-    """0 for the highest heading, and 9 for body text. Without it, the style's name decides."""
+    """0 for the highest heading, and 9 for body text. Without it, the style decides."""
     list_id: int = 0
     list_depth: int = 0
     table_depth: int = 0
@@ -65,7 +65,6 @@ class WordWriter:
         self._styles, self._numbering, self._comments = (
             self.package.add_part(self.main, kind, kind)[1] for kind in ("styles", "numbering", "comments")
         )
-        self._style_names: set[str] = set()
 
     def add_scheme(self, levels: Mapping[int, ListLevel]) -> int:
         """Lists of one scheme count on from each other."""
@@ -81,11 +80,12 @@ class WordWriter:
         self._add_levels(add(instance, "lvlOverride"), levels)
         return len(self._numbering)
 
-    def add_style(self, name: str) -> str:
-        if name not in self._style_names:
-            self._style_names.add(name)
-            add(add(self._styles, "style", styleId=name, type="paragraph"), "name", val=name)
-        return name
+    def add_style(self, id: int, name: str, base: int | None = None, outline: int | None = None) -> None:
+        style = add(self._styles, "style", styleId=id, type="paragraph")
+        add(style, "name", val=name)
+        add(style, "basedOn", val=base)
+        if outline is not None:
+            add(style, "pPr/outlineLvl", val=outline)
 
     def add_comment(self, text: "Story", author: str) -> int:
         add(self._comments, "comment", id=len(self._comments) + 1, author=author).extend(text.finish())
@@ -171,8 +171,8 @@ class Story:
         self._flush()
         self._writer.package.count()
         properties = add(self._paragraph, "pPr")
-        if look.style:
-            add(properties, "pStyle", val=self._writer.add_style(look.style))
+        if look.style is not None:
+            add(properties, "pStyle", val=look.style)
         if look.outline is not None:
             add(properties, "outlineLvl", val=look.outline)
         if look.list_id:

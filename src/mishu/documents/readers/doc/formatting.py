@@ -51,6 +51,8 @@ class _Style(NamedTuple):
 class DocFormatting:
     def __init__(self, file: DocFile, writer: WordWriter) -> None:
         self._styles = _styles(file.table(DocTable.STYLES))
+        for index, style in self._styles.items():
+            writer.add_style(index, style.name, style.base)
         self._fonts = _symbol_fonts(file.table(DocTable.FONTS))
         self._lists = self._add_lists(file, writer)
         self.characters = cache(self._characters)
@@ -80,7 +82,7 @@ class DocFormatting:
         raw = self._inherited(number(own))[0] | dict(changes(own[2:]))
         values = {code: number(value, 0, 4) for code, value in raw.items()}
         look = ParagraphLook(
-            style=self._styles.get(number(own), _Style()).name,
+            style=number(own),
             outline=values.get(_OUTLINE),
             list_id=self._lists.get(values.get(_LIST, 0), 0),
             list_depth=values.get(_LIST_DEPTH, 0),

@@ -104,6 +104,8 @@ class OdfDocument:
             around = around._replace(hidden=display == "none")
         if position := own.get("text-position"):
             around = around._replace(raised=bool(re.match(r"super|0*[1-9]", position)))
+        if self.body.tag == "presentation" and (size := re.fullmatch(r"(\d+\.?\d*)pt", own.get("font-size", ""))):
+            around = around._replace(points=float(size[1]))
         if font := self.font(own):
             around = around._replace(font=font if is_symbol_font(font) else "")
         return around

@@ -1,12 +1,13 @@
 """OpenDocument spreadsheets. Each cell has its text as it is shown."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, product
 from xml.etree.ElementTree import Element
 
 from mishu.core import TooLarge
-from mishu.documents.blocks import MAX_TABLE_CELLS, Block, paragraph
+from mishu.documents.blocks import MAX_TABLE_CELLS, Block, linked, paragraph
 from mishu.documents.pictures import EmbeddedPicture
 from mishu.documents.readers.conversion.package import cell_text
 from mishu.documents.readers.odf.document import OdfDocument, count, rows_in
@@ -15,6 +16,7 @@ from mishu.documents.revisions import closed_up
 from mishu.documents.sheet import Place, Sheet
 
 _MAX_CELLS = 4 * MAX_TABLE_CELLS
+_LINK_FORMULA = re.compile(r'\w*:?=HYPERLINK\("([^"]*)"[;)]')
 _LONG_CELL = 50
 _MAX_HIDDEN_RUN = 50  # A longer run of empty rows parts two tables, hidden or not.
 
@@ -72,6 +74,8 @@ class _Columns:
 def _text(document: OdfDocument, cell: Element, style: str | None) -> str:
     runs = document.runs(cell, document.look("table-cell", style))
     text = cell_text(runs) if runs else cell.get("value", "")
+    if link := _LINK_FORMULA.match(cell.get("formula", "")):
+        text = linked(text, link[1])
     controls = [document.value_of(shape) for shape in shapes_in(cell) if shape.tag == "control"]
     return "".join(controls) + (text if cell.tag == "table-cell" else "")
 

@@ -1,5 +1,6 @@
 """OpenDocument slides."""
 
+import math
 import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
@@ -57,7 +58,9 @@ def _add_shape(document: OdfDocument, writer: SlideWriter, shape: Element) -> No
     elif picture := document.picture(shape):
         writer.add_picture(picture, box)
     else:
-        writer.add_text(_lines(document, shape, _look(document, shape)), box, shape.get("class") == "title")
+        turn = re.search(r"rotate ?\((-?\d\.\d+)\)", shape.get("transform", ""))
+        lines, is_title = _lines(document, shape, _look(document, shape)), shape.get("class") == "title"
+        writer.add_text(lines, box, is_title, math.degrees(float(turn[1])) if turn else 0)
 
 
 def _look(document: OdfDocument, shape: Element) -> TextLook:

@@ -62,7 +62,8 @@ class _Conversion:
     def _paragraph(self, story: Story, element: Element, place: ParagraphLook, look: TextLook, is_listed: bool) -> None:
         if any(mark.get("is-hidden") == "true" for mark in element.iterfind("hidden-paragraph")):
             return
-        items = self._document.inline(element, look)
+        # A comment stands before the words that it is about. At the end, it is taken to be about them all.
+        items = sorted(self._document.inline(element, look), key=_is_comment)
         for address, group in groupby(items, lambda item: item.address if isinstance(item, TextRun) else ""):
             if address:
                 story.begin_field()
@@ -138,6 +139,10 @@ class _Conversion:
             story.attach_picture(picture, look)
         else:
             story.attach(self.story(element), look)
+
+
+def _is_comment(item: TextRun | tuple[Element, TextLook]) -> bool:
+    return not isinstance(item, TextRun) and item[0].tag == "annotation"
 
 
 def _is_hidden(section: Element) -> bool:

@@ -125,7 +125,7 @@ class _Conversion:
                 if options.word_art and not lines:
                     lines = [SlideLine([TextRun(options.word_art)])]
                 if lines:
-                    self._writer.add_text(lines, _box(member, place), is_title)
+                    self._writer.add_text(lines, _box(member, place), is_title, options.degrees)
                 elif picture := options.picture(self._pictures):
                     self._writer.add_picture(picture, _box(member, place))
 

@@ -22,8 +22,8 @@ _PARAGRAPH = {
     **{_BULLET_FLAGS: 2, _BULLET: 2, _BULLET_FONT: 2, 0x40: 2, 0x20: 4, 0x800: 2, 0x1000: 2, 0x2000: 2, 0x4000: 2},
     **{0x100: 2, 0x400: 2, 0x8000: 2, _TABS: 2, 0x10000: 2, 0xE0000: 2, 0x200000: 2},
 }
-_FLAGS, _FONT, _SYMBOL_FONT, _POSITION = 0xFFFF, 0x10000, 0x800000, 0x80000
-_CHARACTERS = {_FLAGS: 2, _FONT: 2, 0x200000: 2, 0x400000: 2, _SYMBOL_FONT: 2, 0x20000: 2, 0x40000: 4, _POSITION: 2}
+_FLAGS, _FONT, _SYMBOL_FONT, _SIZE, _POSITION = 0xFFFF, 0x10000, 0x800000, 0x20000, 0x80000
+_CHARACTERS = {_FLAGS: 2, _FONT: 2, 0x200000: 2, 0x400000: 2, _SYMBOL_FONT: 2, _SIZE: 2, 0x40000: 4, _POSITION: 2}
 _IS_NUMBERED, _NUMBER_SCHEME = 0x2000000, 0x1000000
 _NUMBERING = {0x800000: 2, _IS_NUMBERED: 2, _NUMBER_SCHEME: 4}
 _LATER_CHARACTERS = {0x100000: 4}
@@ -74,7 +74,7 @@ def _run(text: str, style: _Values, fonts: Mapping[int, str], address: str) -> T
     font, symbols = (fonts.get(style.get(kind, -1), "") for kind in (_FONT, _SYMBOL_FONT))
     # The symbol font draws only the private-use codes.
     font = symbols if is_symbol_font(symbols) and re.fullmatch("[\uf020-\uf0ff ]+", text) else font
-    look = TextLook(raised=0 < style.get(_POSITION, 0) <= 100, font=font)
+    look = TextLook(raised=0 < style.get(_POSITION, 0) <= 100, font=font, points=style.get(_SIZE, 0))
     return TextRun(text.replace("\x0b", "\n"), look, address)
 
 

@@ -77,7 +77,6 @@ class _Conversion:
         self._group = _Group(_Flow(Story(self._writer)))
         self._fonts: defaultdict[int | None, RtfFont] = defaultdict(RtfFont)
         self._default_font: int | None = None
-        self._styles: defaultdict[int, str] = defaultdict(str)
         self._labels: dict[tuple[str, str], int] = {}
         self._values: dict[str, str] = {}
         """What was last said of the shape, the form field or the comment that is being read."""
@@ -199,9 +198,11 @@ class _Conversion:
             case "pard":
                 group.paragraph = ParagraphLook()
             case "s" if group.table == "stylesheet":
-                group.sink = lambda text: self._styles.update({number: (self._styles[number] + text)[:100]})
+                self._collect(lambda name: self._add_style(number, name, group))
+            case "sbasedon":
+                group.paragraph = group.paragraph._replace(style=number)
             case "s":
-                group.paragraph = group.paragraph._replace(style=self._styles[number].strip(" ;"))
+                group.paragraph = group.paragraph._replace(style=number)
             case "outlinelevel":
                 group.paragraph = group.paragraph._replace(outline=number)
             case "intbl" | "itap":
@@ -217,6 +218,8 @@ class _Conversion:
         match word:
             case "trowd":
                 flow.row = RowLayout([0])
+            case "nesttableprops":  # The row around this one is still open.
+                group.on_close = lambda: setattr(flow, "row", row)
             case "trleft":
                 row.edges[:1] = [number]
             case "trhdr":
@@ -305,6 +308,10 @@ class _Conversion:
         if self._group.table == "fonttbl":
             font = self._fonts[self._group.font]
             font.name = (font.name + text)[:100].strip(";")
+
+    def _add_style(self, id: int, name: str, group: _Group) -> None:
+        self._writer.package.count()
+        self._writer.add_style(id, name.strip(" ;"), group.paragraph.style, group.paragraph.outline)
 
     def _set_label(self, group: _Group, label: str) -> None:
         """RTF has each label written out, so it becomes a list that always says the same."""
