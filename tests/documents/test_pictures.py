@@ -13,8 +13,9 @@ from PIL import Image
 from pptx.util import Pt
 
 from mishu.core import UnreadableFile
-from mishu.documents import parse, pictures, split
+from mishu.documents import parse, split
 from mishu.documents.ocr import OcrLine, OcrScan, Scanner
+from mishu.documents.readers import embedded_pictures as pictures
 from tests.documents import test_ocr
 from tests.documents.test_ocr import SENTENCE, no_ocr, note, ocr  # noqa: F401
 from tests.documents.workbooks import saved

@@ -17,7 +17,7 @@ from mishu.documents.blocks import (
     paragraph,
     under_headings,
 )
-from mishu.documents.pictures import with_pictures_read
+from mishu.documents.readers.embedded_pictures import with_pictures_read
 from mishu.documents.refusals import ENCRYPTED, naming
 
 _SOURCE_CODE = (

@@ -78,7 +78,7 @@ def _csv(file: Path) -> Iterator[LocatedCase]:
 
 def _xlsx(file: Path) -> Iterator[LocatedCase]:
     # `documents.parse` would take a sheet of questions for curated answers, and drop its other columns.
-    from mishu.documents.readers.sheets import xlsx_sheets
+    from mishu.documents.readers.sheets.xlsx import xlsx_sheets
 
     try:
         book = list(xlsx_sheets(file.read_bytes()))

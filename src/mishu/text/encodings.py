@@ -1,45 +1,32 @@
 """Bytes to text."""
 
 import re
-from contextlib import suppress
+from collections.abc import Sequence
+from typing import Any
 
-# Files name the older standard and use the characters of its successor, as browsers allow.
-_SUPERSETS = {
-    **dict.fromkeys(("gb2312", "gbk", "x-gbk"), "gb18030"),
-    **dict.fromkeys(("shift_jis", "x-sjis", "windows-31j"), "cp932"),
-    **dict.fromkeys(("euc-kr", "ks_c_5601-1987"), "cp949"),
-    "big5": "cp950",
-    "iso-8859-1": "cp1252",
-}
-_LONG_ASCII = re.compile(rb"[\t-~]{20,}")
-_SAMPLE_BYTES = 16_384
-_CHARACTERS_PER_FAULT = 20
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = ("gb18030", "big5", "cp932", "euc-jp", "iso-2022-jp", "cp949", "cp1252", "cp1251")
+# Files name an older standard and use the characters of its successor, as browsers allow.
+_SUCCESSORS = {"shift_jis_2004": "cp932", "euc_kr": "cp949", "iso8859-1": "cp1252"}
+# chardet weighs only a file's start, which may be all ASCII. Cutting by fours keeps UTF-16 in step.
+_LONG_ASCII = re.compile(rb"(?<=[\t-~]{8})(?:[\t-\r -~]{4}){4,}+")
+_NO_CONFIDENCE = 0.0005
 
 
 def decode(data: bytes, declared: str | None = None) -> str:
-    """Never fails: bytes that fit no character become U+FFFD. `declared` is believed if the bytes agree with it."""
-    stated = ["utf-8-sig", _SUPERSETS.get(declared.lower(), declared)] if declared else ["utf-8-sig"]
-    if b"\x00" not in data:
-        for encoding in reversed(stated) if b"\x1b" in data else stated:  # ISO 2022 is also valid UTF-8.
-            with suppress(ValueError, LookupError):
-                text = data.decode(encoding, "replace")
-                # Exports cut a field in the middle of a character, and that must not cost the whole file.
-                if text.count("\ufffd") * _CHARACTERS_PER_FAULT <= len(text) - len(text.encode("ascii", "ignore")):
-                    return text
-    return data.decode(encoding_of(data), "replace")
+    """Never fails: bytes that fit no character become U+FFFD. A `declared` code page gives way only to Unicode."""
+    from chardet.registry import lookup_encoding
+
+    known = lookup_encoding(declared or "") or "ascii"
+    if known in ("ascii", *_UNICODE):
+        return data.decode(encoding_of(data, [*_UNICODE, *_CODE_PAGES]), "replace")
+    return data.decode(encoding_of(data, [_SUCCESSORS.get(known, known), *_UNICODE]), "replace")
 
 
-def encoding_of(data: bytes, among: list[str] | None = None) -> str:
+def encoding_of(data: bytes, among: Sequence[str]) -> str:
+    """The first of them if the bytes give no sign."""
     import chardet
 
-    # Markup and figures would drown the few names that show the encoding. Cutting by fours keeps UTF-16 in step.
-    sample = _LONG_ASCII.sub(lambda run: run[0][: 8 + len(run[0]) % 4] + run[0][-8:], data, _SAMPLE_BYTES // 16)
-    found = chardet.detect(
-        sample,
-        max_bytes=_SAMPLE_BYTES,
-        encoding_era=chardet.EncodingEra.ALL if among else chardet.EncodingEra.MODERN_WEB,
-        include_encodings=among,
-        prefer_superset=True,
-        compat_names=False,
-    )
-    return found["encoding"] or "utf-8"
+    options: dict[str, Any] = {"no_match_encoding": among[0], "prefer_superset": True, "compat_names": False}
+    found = chardet.detect(_LONG_ASCII.sub(b"", data), include_encodings=among, **options)
+    return found["encoding"] if found["encoding"] and found["confidence"] > _NO_CONFIDENCE else among[0]

@@ -13,7 +13,7 @@ from mishu.documents.blocks import TICKED, UNTICKED, Block, Box, linked, paragra
 from mishu.documents.pictures import EmbeddedPicture
 from mishu.documents.readers.equations import linear
 from mishu.documents.readers.number_formats import displayed
-from mishu.documents.readers.office import Package, Relations, is_on
+from mishu.documents.readers.office import Package, PartRelations, is_on
 from mishu.documents.revisions import STRUCK, closed_up
 from mishu.documents.symbols import in_unicode
 from mishu.documents.tables import Cell, count_distinct_header_rows, spread, table
@@ -56,7 +56,7 @@ def shapes(
     `inherited` has the list styles that a placeholder takes from its layout, nearest first. `without` has the ids of
     shapes to pass over.
     """
-    relations = Relations(package, path)
+    relations = PartRelations(package, path)
     for anchor in package.part(path):
         row = int(start) if (start := anchor.findtext("from/row")) else None
         for element, frame in _drawn(anchor, _Frame()):
@@ -72,7 +72,7 @@ def placeholder_keys(placeholder: Element | None) -> list[str]:
     return [] if placeholder is None else list(filter(None, (placeholder.get("idx"), placeholder.get("type", "body"))))
 
 
-def _blocks(shape: Element, relations: Relations, charts: bool, styles: Sequence[Element]) -> list[Block]:
+def _blocks(shape: Element, relations: PartRelations, charts: bool, styles: Sequence[Element]) -> list[Block]:
     address = relations.address(shape.find("*/cNvPr/hlinkClick"))
     if (grid := shape.find("graphic/graphicData/tbl")) is not None:
         blocks = [_table(grid, relations)]
@@ -87,7 +87,7 @@ def _blocks(shape: Element, relations: Relations, charts: bool, styles: Sequence
     return [block for block in blocks if block.text or (isinstance(block, EmbeddedPicture) and block.data)]
 
 
-def picture(properties: Element, shape: Element | None, relations: Relations) -> EmbeddedPicture:
+def picture(properties: Element, shape: Element | None, relations: PartRelations) -> EmbeddedPicture:
     """A picture, with its description unless that is only the name of the file it came from."""
     text = " ".join((properties.get("descr") or properties.get("title") or "").split())
     text = "" if _FILE_NAME.search(text[-200:]) else linked(text, relations.address(properties.find("hlinkClick")))
@@ -109,7 +109,7 @@ def _share(amount: str) -> float:
     return float(amount[:-1]) / 100 if amount.endswith("%") else float(amount) / _WHOLE
 
 
-def diagram_block(diagram: Element, relations: Relations) -> Block:
+def diagram_block(diagram: Element, relations: PartRelations) -> Block:
     points = relations.take(diagram.get("dm")).iterfind("ptLst/pt/t")
     return paragraph("\n".join(filter(None, (body_text(point) for point in points))))
 
@@ -182,7 +182,7 @@ def _corners(element: Element, origin: str, extent: str) -> Box | None:
     return None
 
 
-def body_text(body: Element, relations: Relations | None = None, inherited: Sequence[Element] = ()) -> str:
+def body_text(body: Element, relations: PartRelations | None = None, inherited: Sequence[Element] = ()) -> str:
     styles = [*body.iterfind("lstStyle"), *inherited]
     paragraphs = [(element, _bullet(element)) for element in body.iterfind("p")]
     # An empty box is also one of the stock bullets.
@@ -232,7 +232,7 @@ def _run(run: Element, defaults: list[Element]) -> str:
     return f"^{text}" if raised and text.isdigit() else text
 
 
-def _table(element: Element, relations: Relations) -> Block:
+def _table(element: Element, relations: PartRelations) -> Block:
     grid: list[list[str]] = []
     for row in element.iterfind("tr"):
         texts: list[str] = []

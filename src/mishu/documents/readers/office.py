@@ -86,7 +86,7 @@ def is_on(value: str | None) -> bool:
     return value in ("1", "true", "on")
 
 
-class Relations:
+class PartRelations:
     """What one part refers to by id."""
 
     def __init__(self, package: Package, source: str) -> None:

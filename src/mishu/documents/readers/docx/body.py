@@ -13,7 +13,7 @@ from mishu.documents.readers.docx.numbering import ListNumbering
 from mishu.documents.readers.docx.styles import CellStyle, RunStyle, Styles, integer, is_set, value
 from mishu.documents.readers.drawings import chart_blocks, diagram_block, is_unread, picture
 from mishu.documents.readers.equations import linear
-from mishu.documents.readers.office import Package, Relations, is_on
+from mishu.documents.readers.office import Package, PartRelations, is_on
 from mishu.documents.readers.plain import chapter_level
 from mishu.documents.revisions import STRUCK, closed_up, comment, deleted, is_comment
 from mishu.documents.symbols import in_unicode
@@ -33,7 +33,7 @@ _MAX_OPEN_FIELDS = 20  # as in Word
 class _Line:
     """A paragraph while it is read. Its boxes, notes and pictures are `attached`, so as not to break a sentence."""
 
-    relations: Relations
+    relations: PartRelations
     cell: CellStyle
     style: str | None = None
     pieces: list[str] = field(default_factory=list)
@@ -50,14 +50,14 @@ class Body:
     def __init__(self, package: Package, main: str) -> None:
         self._styles = Styles(package.part(package.related(main, "styles")))
         self._numbering = ListNumbering(package.part(package.related(main, "numbering")))
-        self._relations = Relations(package, main)
-        self._notes: dict[tuple[str, str | None], tuple[Element, Relations]] = {}
+        self._relations = PartRelations(package, main)
+        self._notes: dict[tuple[str, str | None], tuple[Element, PartRelations]] = {}
         for kind in ("footnote", "endnote", "comment"):
-            relations = Relations(package, path := package.related(main, f"{kind}s"))
+            relations = PartRelations(package, path := package.related(main, f"{kind}s"))
             self._notes |= {(f"{kind}Reference", note.get("id")): (note, relations) for note in package.part(path)}
 
     def blocks(
-        self, parent: Element, relations: Relations | None = None, cell: CellStyle = _OUTSIDE_TABLES
+        self, parent: Element, relations: PartRelations | None = None, cell: CellStyle = _OUTSIDE_TABLES
     ) -> Iterator[Block]:
         relations = relations or self._relations
         line = _Line(relations, cell)
@@ -160,7 +160,7 @@ class Body:
             blocks = [comment("\n".join(block.text for block in blocks), found[0].get("author", ""), about)]
         line.attached += blocks
 
-    def _floating(self, parent: Element, relations: Relations) -> Iterator[Block]:
+    def _floating(self, parent: Element, relations: PartRelations) -> Iterator[Block]:
         for element in parent:
             if element.tag in _NOT_TEXT or (element.tag in ("shape", "rect") and _is_unread_legacy(element)):
                 continue
@@ -184,7 +184,7 @@ class Body:
             else:
                 yield from self._floating(element, relations)
 
-    def _table(self, element: Element, relations: Relations) -> Iterator[Block]:
+    def _table(self, element: Element, relations: PartRelations) -> Iterator[Block]:
         rows = [row for row in _find(element, "tr") if row.find("trPr/del") is None and not is_set(row, "trPr/hidden")]
         name, looks = value(element, "tblPr/tblStyle"), _looks(element)
         read: list[list[tuple[Element, list[Block]]]] = []

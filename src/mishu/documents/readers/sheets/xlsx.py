@@ -13,7 +13,7 @@ from mishu.documents.blocks import TICKED, UNTICKED
 from mishu.documents.pictures import EmbeddedPicture
 from mishu.documents.readers.drawings import picture, shapes
 from mishu.documents.readers.number_formats import BUILT_IN, displayed
-from mishu.documents.readers.office import Package, Relations, is_on
+from mishu.documents.readers.office import Package, PartRelations, is_on
 from mishu.documents.readers.sheets.cells import CellFont, Runs, put_link, put_tick_box, shown
 from mishu.documents.sheet import Place, Sheet
 
@@ -44,7 +44,7 @@ def xlsx_sheets(data: bytes) -> Iterator[Sheet]:
         if (root := package.part(path)).tag == "missing":
             raise ValueError(f"{path} is missing")
         sheet = Sheet(entry.get("name", ""), hidden_columns=_hidden_columns(root))
-        relations = Relations(package, path)
+        relations = PartRelations(package, path)
         sheet.hidden_rows = _hidden_rows(root, relations)
         formulas = []
         for place, cell in _cells(root):
@@ -149,7 +149,7 @@ def _hidden_columns(root: Element) -> list[int]:
     return sorted({column for span in spans for column in span})
 
 
-def _hidden_rows(root: Element, relations: Relations) -> list[int]:
+def _hidden_rows(root: Element, relations: PartRelations) -> list[int]:
     """A filter marks the rows that it hides in the same way as a person does, so only its range tells them apart."""
     if not (hidden := sorted(row for row, line in _rows(root) if _is_hidden(line, "ht"))):
         return []
@@ -164,7 +164,7 @@ def _hidden_rows(root: Element, relations: Relations) -> list[int]:
     return hidden
 
 
-def _put_links(sheet: Sheet, root: Element, relations: Relations) -> None:
+def _put_links(sheet: Sheet, root: Element, relations: PartRelations) -> None:
     for link in root.iterfind("hyperlinks/hyperlink"):
         if (address := relations.address(link)) and _REFERENCE.match(link.get("ref", "")):
             (top, left), (bottom, right) = _corners(link.get("ref", ""))
@@ -196,7 +196,7 @@ def _term(sheet: Sheet, term: str, moved: Place) -> str:
     return sheet.cells.get(place, "")[:_MAX_FORMULA_LENGTH]
 
 
-def _ticks(root: Element, relations: Relations) -> dict[str, bool]:
+def _ticks(root: Element, relations: PartRelations) -> dict[str, bool]:
     """Whether each check box and radio button is ticked, by the id of its shape."""
     states = ((control.get("shapeId", ""), relations.take(control.get("id"))) for control in root.iter("control"))
     boxes = ((shape, state) for shape, state in states if state.get("objectType") in ("CheckBox", "Radio"))
@@ -242,10 +242,10 @@ def _comments(package: Package, path: str, people: dict[str | None, str]) -> Ite
 
 def _pictures_in_cells(package: Package, main: str) -> dict[str, EmbeddedPicture]:
     """By what a cell calls each: a name in WPS, and a number in Excel."""
-    relations = Relations(package, path := package.related(main, "cellImage"))
+    relations = PartRelations(package, path := package.related(main, "cellImage"))
     named = ((name, shape) for shape in package.part(path).iter("pic") for name in shape.iterfind("*/cNvPr[@name]"))
     pictures = {name.attrib["name"]: picture(name, shape, relations) for name, shape in named}
-    relations = Relations(package, path := package.related(main, "richValueRel"))
+    relations = PartRelations(package, path := package.related(main, "richValueRel"))
     files = [relations.binary(entry.get("id")) for entry in package.part(path)]
     values = [value.findtext("v", "") for value in package.part(package.related(main, "rdRichValue"))]
     metadata = package.part(package.related(main, "sheetMetadata"))
