@@ -469,3 +469,8 @@ def test_a_typed_w_is_ten_thousand_in_chinese():
     for asked, is_kept in (("提前还20w，违约金多少", True), ("Is a 20w charger fine?", False)):
         check = AnswerCheck(asked, [], strict=True)
         assert bool(check.whole("本金是 200000 元。")) == is_kept
+
+
+@pytest.mark.parametrize(("answer", "kept"), [("请在25日前申请 [1]。", True), ("须在25日内申请 [1]。", False)])
+def test_a_day_of_the_month_is_no_number_of_days(answer, kept):
+    assert bool(checked(answer, sources=[Source("Apply for the permit before the 25th.", n=1)]).refused) != kept

@@ -173,11 +173,16 @@ def _with_unit(figure: Figure, text: str) -> Figure:
     elif unit is None and number < 10 and re.match("[成折](?![本员功为立长果交旧算扣])", text[end : end + 2]):
         return replace(figure, number=number * 10, unit="percent", end=end + 1)
     elif (family(unit) == "count" and (lead.endswith("the ") or figure.value % 1)) or (
-        text[end - 1] == "日" and lead.rstrip().endswith("月")
+        text[end - 1] == "日" and (lead.rstrip().endswith("月") or _is_a_deadline(text, figure.end, end))
     ):
         unit = None
     is_hedged = bool(_HEDGE.search(lead) or _HEDGE_AFTER.search(text, figure.end - 1, end + 2))
     return Figure(number, unit, figure.scale, figure.step, start, end, figure.in_words, is_hedged)
+
+
+def _is_a_deadline(text: str, start: int, end: int) -> bool:
+    """25日前 is "before the 25th" as often as it is 25 days earlier."""
+    return text[start:end].strip() == "日" and text.startswith(("前", "之前", "以前"), end)
 
 
 def _joined(first: Figure, second: Figure, text: str) -> Figure | None:
