@@ -242,3 +242,79 @@ def test_a_page_of_marks_piled_on_each_other_is_refused(sheet, monkeypatch):
         sheet.canvas.rect(72, HEIGHT - 140, 450, 50, fill=1)
     with pytest.raises(TooLarge, match="drawn over each other"):
         read(sheet)
+
+
+def lines(sheet):
+    return [line for block in parse("a.pdf", sheet.data()) for line in block.text.splitlines()]
+
+
+def write_slanted(sheet, text, top, left):
+    sheet.canvas.saveState()
+    sheet.canvas.translate(left, HEIGHT - top)
+    sheet.canvas.rotate(45)
+    sheet.canvas.drawString(0, 0, text)
+    sheet.canvas.restoreState()
+
+
+@pytest.mark.parametrize("rows", [CAPS[1:], [["", "", ""], *CAPS[1:]]], ids=["over the grid", "in the grid"])
+def test_slanted_headers_name_their_columns_and_a_slanted_stamp_is_left_out(sheet, rows):
+    sheet.table(rows, 300 - 24 * len(rows))
+    for at, name in enumerate(["City", "Hotel cap", "Meals"]):
+        write_slanted(sheet, name, 224, LEFT + 100 * at + 30)
+    write_slanted(sheet, "PAID", 295, LEFT + 150)
+    assert lines(sheet)[::2] == ["City: Xining; Hotel cap: 300; Meals: 80", "City: Lanzhou; Hotel cap: 340; Meals: 90"]
+
+
+def test_tick_boxes_in_a_turned_table_are_read(sheet):
+    sheet.flow(PROSE, 60)
+    sheet.canvas.translate(900, 100)
+    sheet.canvas.rotate(90)
+    sheet.table([["City", "Paid"], ["Xining", ""], ["Lanzhou", ""]], 100)
+    for top in (140, 164):
+        sheet.canvas.rect(LEFT + 140, HEIGHT - top, 10, 10)
+    sheet.canvas.line(LEFT + 140, HEIGHT - 140, LEFT + 150, HEIGHT - 130)
+    assert [["City", "Paid"], ["Xining", "☑"], ["Lanzhou", "☐"]] in read(sheet)
+
+
+def test_the_boxes_of_a_questionnaire_keep_the_names_over_them(sheet):
+    sheet.write("Yes", 100, 350)
+    sheet.write("No", 100, 400)
+    for at, question in enumerate(["Did you keep the receipts?", "Was alcohol served?"], 1):
+        sheet.write(question, 100 + 20 * at)
+        for left in (352, 402):
+            sheet.canvas.rect(left, HEIGHT - 112 - 20 * at, 10, 10)
+    sheet.canvas.line(402, HEIGHT - 152, 412, HEIGHT - 142)
+    assert lines(sheet)[1] == "Was alcohol served?; Yes: ☐; No: ☑"
+
+
+def test_the_first_line_of_a_form_is_no_header_for_the_rest(sheet):
+    rows = [["Name:", "Wei", "Team:"], ["Amount:", "2375.50"], ["Days:", "3", "Nights: 2"]]
+    for row, cells in enumerate(rows):
+        for column, text in enumerate(cells):
+            sheet.write(text, 100 + 24 * row, LEFT + 90 * column)
+    assert lines(sheet)[:2] == ["Name: Wei Team:", "Amount: 2375.50"]
+
+
+def test_an_answer_with_a_box_for_each_figure_stays_beside_its_label(sheet):
+    sheet.write("Year of birth", 100)
+    for at, figure in enumerate("1985"):
+        sheet.canvas.rect(160 + 16 * at, BASELINE - 5, 16, 18)
+        sheet.write(figure, 100, 165 + 16 * at)
+    assert lines(sheet) == ["Year of birth 1 9 8 5"]
+
+
+@pytest.mark.parametrize("corner", ["", "City"])
+def test_names_set_to_the_left_head_the_figures_set_to_the_right(sheet, corner):
+    for row, cells in enumerate([[corner, "Hotel", "Meals"], *CAPS[1:]]):
+        for column, text in enumerate(cells):
+            indent = 76 - stringWidth(text, "Helvetica", 11) if text.isdigit() else 0
+            sheet.write(text, 100 + 15 * row, LEFT + 80 * column + indent)
+    assert read(sheet) == [[[corner, "Hotel", "Meals"], *CAPS[1:]]]
+
+
+def test_a_symbol_that_the_file_names_by_its_code_is_read_as_it_looks(sheet):
+    sheet.canvas.addLiteral("/Span <</ActualText <FEFFF0FE>>> BDC")
+    sheet.write("x", 100)
+    sheet.canvas.addLiteral("EMC")
+    sheet.write("Sick leave", 100, LEFT + 10)
+    assert read(sheet) == ["☑ Sick leave"]

@@ -23,6 +23,7 @@ from mishu.documents.readers.pdf.fonts import Glyphs, searchable
 from mishu.documents.readers.pdf.instructions import instructions
 from mishu.documents.readers.pdf.lines import Placed, Text
 from mishu.documents.readers.pdf.source import PdfFile, entry, numbers_of, text_of
+from mishu.documents.symbols import in_unicode
 
 _OUTLINE, _INVISIBLE = 1, 3
 _DESCENT = 0.2  # The same for every font, because many give a wrong one.
@@ -149,7 +150,8 @@ class Interpreter(PDFPageInterpreter):
         # Where several characters share a glyph, a browser says here which of them it stands for.
         if self._meant and self._meant[:2] == (len(self._roles), len(self.drawing.characters) - 1):
             self.count(len(self._meant[2]))
-            self.drawing.characters[-1] = replace(self.drawing.characters[-1], text=searchable(self._meant[2]))
+            text = searchable(in_unicode(self._meant[2], None))
+            self.drawing.characters[-1] = replace(self.drawing.characters[-1], text=text)
         self._meant = None
 
     def _enter(self, role: str) -> None:

@@ -2,11 +2,12 @@
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from math import hypot
 from typing import TypeVar
 
 from mishu.core import TooLarge
@@ -65,6 +66,10 @@ class Text(Placed):
 
 class Sideways(Text):
     """A whole line that runs in another direction than its page, such as a narrow column's header."""
+
+
+class Slanted(Text):
+    """A whole label that is set at a slant. Its box is that of its lower end, which points at what it names."""
 
 
 P = TypeVar("P", bound=Placed)
@@ -175,6 +180,24 @@ def fragments(characters: Iterable[Text]) -> list[Text]:
                 groups.append([run])
         found += map(joined, groups)
     return found
+
+
+def slanted_labels(characters: Iterable[Text]) -> list[Text]:
+    """Those that stand in a row, as over narrow columns. One alone is a stamp, and one that repeats a watermark."""
+    runs: list[list[Text]] = []
+    for character in characters:
+        last = runs[-1][-1] if runs else None
+        if last and hypot(character.centre - last.centre, character.middle - last.middle) < 1.5 * last.size:
+            runs[-1].append(character)
+        elif character.text.strip():
+            runs.append([character])
+    labels: list[Text] = []
+    for run in runs:
+        end, text = max(run, key=lambda part: part.middle), "".join(part.text for part in run).strip()
+        labels.append(Slanted(end.left, end.bottom - end.size, end.right, end.bottom, text, end.size, end.bold))
+    counts = Counter(label.text for label in labels)
+    rows = rows_of(label for label in labels if counts[label.text] < 3)
+    return [label for row in rows if len({label.text for label in row}) > 1 for label in row]
 
 
 def _spliced(row: list[Text], parts: dict[int, list[Text]]) -> list[Text]:

@@ -8,7 +8,16 @@ from mishu.documents.readers.pdf.annotations import Annotations
 from mishu.documents.readers.pdf.drawing import Drawing, Shape, rules_of
 from mishu.documents.readers.pdf.fields import Entry, fill_in
 from mishu.documents.readers.pdf.interpreter import Interpreter
-from mishu.documents.readers.pdf.lines import BoxIndex, Placed, Sideways, Text, bounds, fragments, turned
+from mishu.documents.readers.pdf.lines import (
+    BoxIndex,
+    Placed,
+    Sideways,
+    Text,
+    bounds,
+    fragments,
+    slanted_labels,
+    turned,
+)
 from mishu.documents.readers.pdf.marks import clear_blanks, cover, strike, tick
 from mishu.documents.readers.pdf.pages import Layer, Page, pictures_among
 from mishu.documents.readers.pdf.recognition import is_junk
@@ -37,7 +46,14 @@ class _Direction:
         """Adds the answers on a form, whether they are in fields, typed or ticked."""
         self.characters = clear_blanks(fill_in(self.characters, entries, self.rules) if entries else self.characters)
         if len(shapes := tick(self.characters, self._shapes, BoxIndex(self.characters))) < len(self._shapes):
-            self.rules = rules_of(shapes)
+            self._shapes, self.rules = shapes, rules_of(shapes)
+
+    def beside(self, turn: int, characters: list[Text], drawing: Drawing) -> "_Direction":
+        """Text that runs another way, with the tick boxes that this one has left."""
+        shapes = [_turned_shape(shape, self.page, -self.turn) for shape in self._shapes] if self.turn else self._shapes
+        other = _Direction(turn, characters, replace(drawing, shapes=shapes))
+        other.fill([])
+        return other
 
     def lines_seen_from(self, other: "_Direction") -> list[Text]:
         lines = (turned(line, self.page, other.turn - self.turn) for line in fragments(self.characters))
@@ -68,14 +84,16 @@ def read_page(file: PdfFile, number: int) -> Page:
     remove_watermarks(drawing)
     annotations = Annotations(interpreter, items_of(resolve1(source.annots)))
     by_turn: list[list[Text]] = [[], [], [], []]
+    slanted: list[Text] = []
     for character, style in zip(drawing.characters, drawing.styles, strict=True):
-        by_turn[style.turn or 0].append(character)
+        (slanted if style.turn is None else by_turn[style.turn]).append(character)
     # A page is read in the direction of most of its text.
     turn = max(range(4), key=lambda turn: len(by_turn[turn]))
     main = _Direction(turn, by_turn[turn], drawing)
     entries = [turned(item, drawing.page, turn) for item in annotations.entries]
     main.fill(entries)
-    others = [_Direction(at, found, drawing) for at, found in enumerate(by_turn) if found and at != turn]
+    main.characters += slanted_labels(turned(character, drawing.page, turn) for character in slanted)
+    others = [main.beside(at, found, drawing) for at, found in enumerate(by_turn) if found and at != turn]
     turned_tables = [
         turned(table, other.page, turn - other.turn)
         for other in others

@@ -36,9 +36,10 @@ def remove_watermarks(drawing: Drawing) -> None:
     body_size = usual_size(drawing.characters[at] for span in plain for at in span)
     suspects = 0
     for style, span in stretches:
-        if style.turn is None or style.role == "Watermark":
+        is_large = drawing.characters[span.start].size > _LARGER * body_size
+        if style.role == "Watermark" or (style.turn is None and (is_large or style.role or _is_faint(style))):
             found.update(span)
-        elif len(span) < len(drawing.characters) and suspects < _MAX_SUSPECTS:
+        elif style.turn is not None and len(span) < len(drawing.characters) and suspects < _MAX_SUSPECTS:
             own = [character for character in drawing.characters[span.start : span.stop] if character.text.strip()]
             text = "".join(character.text for character in own)
             unit = text[: (text + text).find(text, 1)]

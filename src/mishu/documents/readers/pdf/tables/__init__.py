@@ -1,8 +1,11 @@
 """Finds the tables of a page: by their rules where those suffice, and otherwise by how the text lines up."""
 
-from mishu.documents.readers.pdf.lines import Placed, Sideways, Text
+from bisect import bisect
+from dataclasses import replace
+
+from mishu.documents.readers.pdf.lines import Placed, Sideways, Slanted, Text
 from mishu.documents.readers.pdf.tables.aligned import aligned_tables
-from mishu.documents.readers.pdf.tables.cells import PageTable, RunningTable
+from mishu.documents.readers.pdf.tables.cells import PageTable, RunningTable, cell_text
 from mishu.documents.readers.pdf.tables.ruled import TOLERANCE, ruled_tables, whole_rules
 
 __all__ = ["TOLERANCE", "PageTable", "RunningTable", "find_tables", "whole_rules"]
@@ -12,6 +15,8 @@ def find_tables(strokes: list[Placed], characters: list[Text]) -> tuple[list[Pag
     """The tables of a page, and the characters outside them."""
     across, down = whole_rules(strokes)
     sure, partial = ruled_tables(across, down, characters)
+    slanted = _outside(sure, [text for text in characters if isinstance(text, Slanted)])
+    sure = [_headed(table, slanted) for table in sure]
     characters = _outside(sure, characters)
     aligned = [
         table
@@ -24,6 +29,18 @@ def find_tables(strokes: list[Placed], characters: list[Text]) -> tuple[list[Pag
         text for text in characters if isinstance(text, Sideways) and any(table.holds(text) for table in aligned)
     ]
     return [*sure, *aligned, *kept], _outside(aligned, characters) + sideways
+
+
+def _headed(table: PageTable, slanted: list[Text]) -> PageTable:
+    """Slanted headers stand on top of the grid, since upright rules would cut through them."""
+    over = [label for label in slanted if label.shares_width(table) and 0 < table.top - label.middle < 2 * label.size]
+    if len(over) < 2:
+        return table
+    names: list[list[Text]] = [[] for _ in table.rows[0]]
+    for label in over:
+        names[bisect(table.column_edges[1:-1], label.centre)].append(label)
+    rows = [list(map(cell_text, names)), *table.rows]
+    return replace(table, top=min(label.top for label in over), rows=rows, header_rows=1, has_labels=False)
 
 
 def _says_more(aligned: PageTable, ruled: PageTable) -> bool:

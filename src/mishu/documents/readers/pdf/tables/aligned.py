@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 from statistics import median
 
 from mishu.documents.blocks import UNSPACED
-from mishu.documents.readers.pdf.lines import CAPTION, Placed, Sideways, Text, bounds, box_of, rows_of
+from mishu.documents.readers.pdf.lines import CAPTION, LABELLED, Placed, Sideways, Text, bounds, box_of, rows_of
 from mishu.documents.readers.pdf.tables.cells import PageTable, has_bold_labels, is_quantity, is_value
 from mishu.documents.readers.pdf.tables.columns import (
     BULLETS,
@@ -25,6 +25,7 @@ from mishu.documents.readers.pdf.tables.grid import (
     is_valued,
     rules_between,
 )
+from mishu.documents.tables import Grid, holds_labels, kind_of
 
 _MAX_PHRASES = 5000  # More than this is a map or a drawing, and would take long to untangle.
 _NOTE_MARK = re.compile(r"\(\w\)|[*†‡]+")
@@ -192,10 +193,16 @@ def _table(lines: list[Line], rules: list[Placed]) -> PageTable | None:
         return None
     header = header_rows(lines[:heads], columns, rules)
     rows = header + body_rows(lines[heads:], columns, rules)
-    if len(rows) < 2:
+    if len(rows) < 2 or _is_loose_form(rows):
         return None
     known = len(header) if len(header) > 1 and any(map(is_valued, lines[heads : heads + 2])) else 0
     return PageTable(*bounds([box]), rows, columns.edges(), bold, False, known, labelled)
+
+
+def _is_loose_form(rows: Grid) -> bool:
+    """Whether lines that each begin with a label only happen to line up. They read across, under no header."""
+    labelled = [bool(LABELLED.match(row[0])) for row in rows]
+    return labelled[0] and 2 * sum(labelled) > len(rows) and not holds_labels(rows)
 
 
 _MARKER = re.compile(
@@ -216,6 +223,8 @@ def is_table(body: list[Line], columns: Columns, marked: bool, heads: int) -> bo
     has_figures = any(_share(stack, lambda part: is_quantity(part.text)) >= 0.5 for stack in stacks[1:])
     if len(full) + bool(heads) < (2 if has_figures and len(stacks) > 2 and heads else 3):
         return False
+    if sum(_share(stack, lambda part: kind_of(part.text) == "tick") > 0.7 for stack in stacks[1:]) > 1:
+        return True  # a questionnaire, whose boxes mean nothing without the names over them
     markers = [_share(stack, lambda part: bool(_MARKER.fullmatch(part.text))) > 0.7 for stack in stacks]
     if has_figures:
         return marked or len(stacks) > 2 or _share(stacks[0], is_wordy) < 0.7 or not markers[1]

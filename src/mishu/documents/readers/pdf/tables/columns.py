@@ -144,6 +144,7 @@ class Columns:
         # Narrowest first, so that the columns exist before a cell that spans them could fuse them.
         for part, index in sorted(parts, key=lambda pair: pair[0].width):
             self._add(part, index)
+        self._reach(header[-1] if header else [])
         for part in header[-1] if header else []:
             if len(under := self.touched(part)) == 1:
                 self._columns[under[0]].lines.add(-1)
@@ -204,6 +205,16 @@ class Columns:
                     start = at
             found.append(phrase(words[start:], part.led) if start else part)
         return found
+
+    def _reach(self, names: Line) -> None:
+        """A spreadsheet sets names to the left and figures to the right, so a name may be nearer the column before."""
+        if len(names) < 2 or len(self) - len(names) not in (0, 1):
+            return
+        named = list(zip(names[::-1], self._columns[::-1], strict=False))[: len(self) - 1]
+        before = self._columns[-2::-1]
+        if all(last.right <= name.left < own.right for (name, own), last in zip(named, before, strict=True)):
+            for name, own in named:
+                own.left = own.left if self.touched(name) else name.left
 
     def _add(self, part: Phrase, line: int) -> None:
         met = [self._columns[at] for at in self.touched(part)]

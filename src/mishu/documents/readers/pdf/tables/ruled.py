@@ -124,6 +124,8 @@ def _table(box: Placed, rules: list[Placed], characters: list[Text]) -> PageTabl
             top, bottom = tops[index : index + 2]
             stacks = [[line for line in stack if top <= line.middle < bottom] for stack in stacks]
         rows += filter(any, row_texts(stacks, any(first in open_rows for first, _ in row)))
+    if len(rows) == 1 and all(len(cell) < 2 for cell in rows[0]):
+        return None  # a box for each letter of an answer, which belongs beside its label
     bold = all(line.bold for cell in layout[0] for line in lines.get(cell, []))
     labelled = has_bold_labels([[lines.get(row[at], []) for at in columns] for row in layout])
     edges = [xs[column] for column in columns] + xs[-1:]
