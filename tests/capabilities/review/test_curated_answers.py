@@ -311,3 +311,18 @@ async def test_reading_a_source_again_holds_its_answer_only_if_a_figure_has_gone
     await services.knowledge.rereader.next_document()
     await until(lambda: services.database.read(lambda c: c.scalar(sa.select(sa.func.count()).where(source)) == 2))
     assert await office.found() == ["It is 520 yuan."] * kept
+
+
+async def test_an_answer_is_held_when_its_source_is_mended_in_place(office):
+    await office.correct("It is 520 yuan.")
+    services, source = office.api.services, document_versions.c.text == POLICY
+
+    def misread_with_a_rejected_successor(connection):
+        row = connection.execute(document_versions.select().where(source)).one()
+        connection.execute(document_versions.update().where(source).values(reader=0, passages=[{"text": "400450"}]))
+        connection.execute(document_versions.insert(), row._asdict() | {"version": 2, "state": "rejected"})
+
+    await services.database.write(misread_with_a_rejected_successor)
+    await services.knowledge.rereader.next_document()
+    await until(lambda: services.database.read(lambda c: c.scalar(sa.func.min(document_versions.c.reader).select())))
+    assert (await office.found(), [one["reason"] for one in (await office.queue())["held"]]) == ([], ["source_changed"])

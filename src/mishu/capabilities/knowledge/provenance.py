@@ -69,6 +69,11 @@ def follow(connection: sa.Connection, id: str, old: int, new: int) -> None:
     connection.execute(sources.update().where(*resting).values(version=new))
 
 
+def unsettle(connection: sa.Connection, id: str, version: int) -> None:
+    """A version no longer says what its reviewers saw, so their answers rest on none until they are kept."""
+    follow(connection, id, version, 0)
+
+
 def propagate(connection: sa.Connection, id: str) -> list[str]:
     """After a document was published or deleted: the curated answers that must be published again."""
     citing = connection.execute(_CITING, {"_source_id": id}).all()

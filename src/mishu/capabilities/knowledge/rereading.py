@@ -111,6 +111,8 @@ class Rereader:
                 provenance.follow(connection, id, old.version, version)
         else:  # the latest version must stay the one that its owner added last
             connection.execute(versions.update().where(this).values(reading_of(prepared)))
+            if not figures_stay:
+                provenance.unsettle(connection, id, version)
         self._publisher.publish(connection, id, {"version": version}, prepared)
 
 
