@@ -20,6 +20,17 @@ async def test_an_upload_gives_each_file_its_readers_and_names_those_that_fail(a
     assert "damaged" in str(error_of(await root.post(route, files={"file": ("b.zip", b"PK\x03\x04")}), 422))
 
 
+async def test_a_name_that_belongs_to_others_does_not_keep_the_rest_out(api):
+    root, editor, route = (
+        await api.user("root", "admin"),
+        await api.user("ed", "hr-editor"),
+        "/v1/knowledge/hr/documents",
+    )
+    ok(await root.post(route, json={"documents": [{"name": NAMES[1], "text": "Bonus.", "users": ["hana"]}]}))
+    added = ok(await editor.post(route, files={"file": ("all.zip", zip_bytes(FILES))}))
+    assert ([one["name"] for one in added["documents"]], added["failed"][0]["name"]) == ([NAMES[0]], NAMES[1])
+
+
 def test_the_command_reports_each_file_and_passes_over_the_unchanged(plain_workspace):
     archive = plain_workspace.write("all.zip", zip_bytes(FILES))
     command = ["ingest", str(archive), "--kb", "hr", "-w", str(plain_workspace.path)]

@@ -26,6 +26,7 @@ from mishu.capabilities.knowledge.types import HOLDS, KEPT_MISSING, BaseWarning,
 from mishu.core import (
     ADMIN,
     Conflict,
+    Forbidden,
     InvalidInput,
     MishuError,
     NotFound,
@@ -235,7 +236,7 @@ class Folders:
                 else:
                     [document] = await ingestion.add(principal, kb, [file], wait, origin)
                     results.append(FileResult(name, document, changed=True))
-            except (InvalidInput, Conflict) as error:
+            except (InvalidInput, Conflict, Forbidden) as error:
                 results.append(FileResult(name, error=error))
         return results
 
