@@ -2,7 +2,7 @@ import re
 
 from playwright.async_api import expect
 
-from tests.documents.files import pdf_bytes
+from tests.documents.files import pdf_bytes, zip_bytes
 from tests.support.model_server import calls
 from tests.support.serving import ok
 
@@ -159,3 +159,18 @@ async def test_it_works_behind_a_path_prefix(visit, demo, prefixing):
     await console.button("Sign in").click()
     demo.model.says(calls("data_query", metrics=["headcount"], group_by=["department"]), "Here it is.")
     await expect((await console.ask("Headcount by department")).locator("canvas")).to_be_visible()
+
+
+async def test_an_archive_names_its_refused_files_is_sent_again_and_its_links_can_be_followed(sign_in):
+    admin = await sign_in("admin")
+    page, address = admin.page, "https://hr.example.com/apply"
+    files = {"apply.html": f'<p>Apply on <a href="{address}">the portal</a>.</p>', "setup.exe": b"MZ\x00\x01"}
+    archive = {"name": "all.zip", "mimeType": "application/zip", "buffer": zip_bytes(files)}
+    await admin.open(f"knowledge/kb-{admin.user}")
+    await admin.field("Roles that may read it").fill("admin")
+    for version in "12":
+        await admin.field("Choose files").set_input_files(archive)
+        await expect(page.get_by_role("row").filter(has_text="apply").get_by_role("cell").nth(4)).to_have_text(version)
+        await expect(page.get_by_role("alert").last).to_contain_text("setup.exe")
+    await page.get_by_role("link", name="all.zip/apply.html").click()
+    await expect(page.locator(".passages a")).to_have_attribute("href", address)

@@ -16,6 +16,11 @@ import { Table } from "../ui/tables";
 import { t } from "../words";
 import { Playground } from "./Playground";
 
+interface Added {
+  /** The files of an archive that were refused. */
+  failed: { name: string; error: { message: string } }[];
+}
+
 export const isBusy = ({ status }: StoredDocument) => status === "reading" || status === "indexing";
 
 /** A base comes to exist with its first document, so one that is not listed is taken as empty. */
@@ -57,7 +62,7 @@ export function BasePage({ kb }: { kb: string }) {
 function Uploader({ kb, shown, onStored }: { kb: string; shown: StoredDocument[]; onStored: () => void }) {
   const [roles, setRoles] = useState("");
   const [isOver, setOver] = useState(false);
-  const { uploads, add, remove } = useUploads<object>(path`knowledge/${kb}/documents`, onStored);
+  const { uploads, add, remove } = useUploads<Added>(path`knowledge/${kb}/documents`, onStored);
   const refused = uploads.findLast((one) => one.error)?.id;
   useEffect(() => void (refused && onStored()), [refused]);
 
@@ -68,7 +73,9 @@ function Uploader({ kb, shown, onStored }: { kb: string; shown: StoredDocument[]
       const one = new DataTransfer();
       one.items.add(file);
       const revision = shown.find(({ name }) => name === file.name)?.revision ?? "none";
-      add(one.files, names.length ? { roles: JSON.stringify(names), revision } : {});
+      const roles = JSON.stringify(names);
+      const isArchive = /\.zip$/i.test(file.name); // no one revision stands for all of its documents
+      add(one.files, !names.length ? {} : isArchive ? { roles } : { roles, revision });
     }
   }
 
@@ -98,14 +105,17 @@ function Uploader({ kb, shown, onStored }: { kb: string; shown: StoredDocument[]
       </div>
       {uploads.map(
         (one) =>
-          !one.result && (
+          (!one.result || one.result.failed.length > 0) && (
             <div class="card line" key={one.id}>
               <FileText size={16} />
               <div class="grow">
                 {one.name}
                 <Problem error={one.error} />
+                {one.result?.failed.map(({ name, error }) => (
+                  <Problem key={name} error={error.message} />
+                ))}
               </div>
-              {one.error ? (
+              {one.error || one.result ? (
                 <IconButton icon={X} label={t("close")} onClick={() => remove(one)} />
               ) : (
                 <>

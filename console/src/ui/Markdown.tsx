@@ -9,7 +9,7 @@ import { useMemo } from "preact/hooks";
 import { t } from "../words";
 import { CopyButton } from "./controls";
 
-const parser = MarkdownIt({ html: false, breaks: true }).disable(["reference", "lheading"]);
+const parser = MarkdownIt({ html: false, breaks: true, linkify: true }).disable(["reference", "lheading"]);
 
 // CommonMark wants a space on the far side of `**` that touches punctuation. Chinese has none: `**时间：**周一`.
 const CJK = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\u3001-\u303f\uff01-\uffef“”‘’…—]/u;
@@ -34,6 +34,11 @@ const OURS = /[\ue000-\ue002]/g;
 // The stars of a masked number or of a product are no emphasis. This stands for each while the parser is at work.
 const STAR = "\ue002";
 const LITERAL_STARS = /(?<=\d)\*+(?=\d)|\*{4,}/g;
+// A citation straight after an address would be taken for a part of it.
+const CITED_ADDRESS = /(https?:\/\/[^\s[]{1,2000})(?=\[\d{1,3}\])/gi;
+
+const normalizeLink = parser.normalizeLink.bind(parser);
+parser.normalizeLink = (address) => normalizeLink(address.replaceAll(STAR, "*").replace(OURS, ""));
 
 interface Props {
   text: string;
@@ -70,7 +75,7 @@ function wordsOf(tokens: Token[]): string {
     if (token.type.endsWith("list_open") || token.type.endsWith("list_close")) depth += token.nesting;
     if (token.type === "list_item_open") words += `${"  ".repeat(depth - 1)}${token.info ? `${token.info}.` : "-"} `;
     else if (token.type === "inline") words += wordsOf(token.children ?? []);
-    else if (token.type === "link_open") address = token.markup === "autolink" ? "" : ` (${token.attrGet("href")})`;
+    else if (token.type === "link_open") address = token.info === "auto" ? "" : ` (${token.attrGet("href")})`;
     else if (token.type === "link_close") words += address;
     else if (token.type.endsWith("break")) words += "\n";
     else if (token.type === "td_close" || token.type === "th_close") words += "\t";
@@ -81,7 +86,9 @@ function wordsOf(tokens: Token[]): string {
 }
 
 function prepared(text: string, highlight?: string): string {
-  return withEnds(text.replace(OURS, ""), highlight).replace(LITERAL_STARS, (stars) => STAR.repeat(stars.length));
+  return withEnds(text.replace(OURS, ""), highlight)
+    .replace(CITED_ADDRESS, "$1 ")
+    .replace(LITERAL_STARS, (stars) => STAR.repeat(stars.length));
 }
 
 /** The ends go inside any list's or table's marks, which would otherwise no longer be read as such. */
