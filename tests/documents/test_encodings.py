@@ -91,3 +91,8 @@ def test_a_few_names_among_much_ascii_decide_the_encoding(names, encoding):
 def test_a_character_cut_in_the_middle_of_a_file_spoils_only_itself():
     line = "报销须附发票，否则不予受理\n"
     assert decode(line.encode()[:-2] + b"\n" + line.encode() * 2) == line[:-2] + "\ufffd\n" + line * 2
+
+
+@pytest.mark.parametrize("word", ["通知", "联通"])
+def test_a_declared_encoding_is_believed_for_a_word_that_happens_to_be_valid_utf8(word):
+    assert decode(word.encode("gbk"), "gb2312") == word

@@ -20,13 +20,16 @@ def decode(data: bytes, declared: str | None = None) -> str:
     known = lookup_encoding(declared or "") or "ascii"
     if known in ("ascii", *_UNICODE):
         return data.decode(encoding_of(data, [*_UNICODE, *_CODE_PAGES]), "replace")
-    return data.decode(encoding_of(data, [_SUCCESSORS.get(known, known), *_UNICODE]), "replace")
+    # 通知 in GBK is also valid UTF-8, but lacks the bytes that start a Chinese character there.
+    rivals = () if known == "gb18030" and not re.search(rb"[\x00\xe0-\xff]", data) else _UNICODE
+    return data.decode(encoding_of(data, [_SUCCESSORS.get(known, known), *rivals]), "replace")
 
 
 def encoding_of(data: bytes, among: Sequence[str]) -> str:
     """The first of them if the bytes give no sign."""
     import chardet
 
-    options: dict[str, Any] = {"no_match_encoding": among[0], "prefer_superset": True, "compat_names": False}
-    found = chardet.detect(_LONG_ASCII.sub(b"", data), include_encodings=among, **options)
+    options: dict[str, Any] = dict.fromkeys(("no_match_encoding", "empty_input_encoding"), among[0])
+    sample = _LONG_ASCII.sub(b"", data)
+    found = chardet.detect(sample, include_encodings=among, prefer_superset=True, compat_names=False, **options)
     return found["encoding"] if found["encoding"] and found["confidence"] > _NO_CONFIDENCE else among[0]
