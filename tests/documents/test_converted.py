@@ -231,3 +231,13 @@ def test_a_file_that_is_cut_short_is_refused_and_other_damage_raises_nothing_els
         at = chance.randrange(len(whole))
         with suppress(UnreadableFile, TooLarge):
             parse(name, whole[:at] + chance.randbytes(20) + whole[at + 20 :])
+
+
+def test_a_text_box_in_an_old_workbook_is_read_without_its_struck_text_and_a_note_only_once():
+    assert texts("a.xls", saved("text-box.xls"))[-2:] == ["[Comment on “Ann”] New", "不含税550"]
+
+
+def test_a_shape_that_opens_an_address_keeps_it():
+    click = '<event-listeners><event-listener href="https://hr.example.com/go"/></event-listeners>'
+    slides = odf(f"<presentation><page><custom-shape>{click}<p>Apply</p></custom-shape></page></presentation>")
+    assert texts("a.odp", slides)[-1] == "Apply (https://hr.example.com/go)"

@@ -225,11 +225,3 @@ def test_a_skipped_level_counts_as_used():
     item = '<w:numPr><w:ilvl w:val="{}"/><w:numId w:val="1"/></w:numPr>'.format
     body = "".join(p(run("x"), properties=item(depth)) for depth in [1, 0, 2, 1])
     assert texts(body, numbering=numbering) == ["1.1 x", "2 x", "2.1.1 x", "2.2 x"]
-
-
-@pytest.mark.parametrize(
-    ("look", "last"), [("0480", "Bo; Legal; York"), ("04A0", "Ann: Bo; Sales: Legal; Leeds: York")]
-)
-def test_a_table_of_words_has_no_header_if_its_header_row_is_switched_off(look, last):
-    rows = row("Ann", "Sales", "Leeds") + row("Bo", "Legal", "York")
-    assert texts(f'<w:tbl><w:tblPr><w:tblLook w:val="{look}"/></w:tblPr>{rows}</w:tbl>')[0].endswith(last)

@@ -175,3 +175,28 @@ def test_the_cross_references_of_a_wiki_lose_their_addresses():
 
 def test_a_link_in_a_heading_is_given_under_it():
     assert texts('<h2><a href="https://example.com/a">Leave</a></h2>') == ["Leave", "Leave (https://example.com/a)"]
+
+
+def test_list_items_keep_the_letters_and_numbers_that_they_are_given():
+    assert texts("<ol type=a><li>Ask<li>Wait</ol><ol><li value=7>Pay<li>Go</ol>") == [
+        "a. Ask",
+        "b. Wait",
+        "7. Pay",
+        "8. Go",
+    ]
+
+
+def test_a_column_that_excel_hides_is_left_out():
+    rows = "<tr><td>City<td>x<td>Old<td>Cap<tr><td>Rome<td>y<td>400<td>550"
+    assert texts(f"<table><col><col span=2 style='display:none'><col>{rows}</table>") == ["City: Rome; Cap: 550"]
+
+
+def test_a_picture_alone_in_a_cell_is_read_by_its_description():
+    assert texts("<table><tr><th>Plan<th>SSO<tr><td>Pro<td><img alt=Yes src=y.png></table>") == ["Plan: Pro; SSO: Yes"]
+
+
+def test_a_button_is_read_only_as_a_heading_or_a_link():
+    page = (
+        '<h2><button>How?</button></h2><a href="https://a.example/go"><button>Apply</button></a><button>Print</button>'
+    )
+    assert texts(page) == ["How?", "Apply (https://a.example/go)"]

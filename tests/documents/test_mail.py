@@ -150,3 +150,9 @@ def test_an_outlook_mail_may_have_its_body_as_rtf_and_its_subject_in_a_code_page
     data = item({0x1009: compress(rb"{\rtf1 Cap {\strike 400}550}"), 0x1000: "Cap 400550", 0x3FFD: 950}, 32)
     data["__substg1.0_0037001E"] = "請假須知".encode("big5")
     assert read("a.msg", compound_bytes(data))[-1] == ("請假須知", "Cap 550")
+
+
+def test_the_header_and_footer_of_a_mail_are_content():
+    message = mail()
+    message.add_alternative('<header>Approved.</header><main>Claim 12</main><p class="footer">Pay by May.', "html")
+    assert [text for _, text in read("a.eml", message)[1:]] == ["Approved.", "Claim 12", "Pay by May."]

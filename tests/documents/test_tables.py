@@ -117,3 +117,26 @@ def test_blocks_side_by_side_keep_their_titles():
         "Seller/Name: Bo",
         "Seller/Phone: 2",
     ]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["Hotel|USD 200|per night", "Meals|USD 50|per day"],
+        ["Annual leave|25 working days|paid", "Sick leave|10 working days|unpaid"],
+        ["周一|9:00-18:00|张三", "周二|9:00-17:00|李四"],
+        ["1月1日|元旦|放假", "5月1日|劳动节|值班"],
+        ["1 Jan 2026|New Year|Closed", "25 Dec 2026|Christmas|Half day"],
+    ],
+)
+def test_a_first_row_of_quantities_or_dates_like_those_below_is_not_a_header(rows):
+    assert lines(*rows) == [row.replace("|", "; ") for row in rows]
+
+
+def test_a_form_whose_values_span_several_columns_is_read_as_labels_and_values():
+    rows = ["姓名|张三|部门|财务部", "请假类型|事假|事假|事假", "金额|3500|3500|3500", "起止|3月1日|至|3月3日"]
+    assert lines(*rows) == ["姓名: 张三; 部门: 财务部", "请假类型: 事假", "金额: 3500", "起止: 3月1日; 至: 3月3日"]
+
+
+def test_a_header_whose_every_other_name_is_unusual_stays_one():
+    assert lines("项目|本期|金额|上期", "管理费用|5|6|7") == ["项目: 管理费用; 本期: 5; 金额: 6; 上期: 7"]

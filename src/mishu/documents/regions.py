@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from mishu.documents.tables import holds_labels, is_dash, is_field_name, is_figure
+from mishu.documents.field_names import is_field_name
+from mishu.documents.tables import holds_labels, is_dash, is_figure
 
 Rows = dict[int, dict[int, str]]
 """The filled cells, by row and then by column, both in order."""

@@ -1,6 +1,7 @@
 """A sheet of cells, from whatever file, and the titles, tables and answers that a person sees on it."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -27,6 +28,8 @@ class Sheet:
     hidden_rows: list[int] = field(default_factory=list)
     struck: set[Place] = field(default_factory=set)
     """The cells whose whole text is struck out."""
+    plain_rows: set[int] = field(default_factory=set)
+    """The rows that are known to look just like the next, as a header seldom does."""
     comments: list[tuple[Place, str, str]] = field(default_factory=list)
     """Each with its cell, its author and its text."""
     drawings: list[tuple[int, Block]] = field(default_factory=list)
@@ -39,6 +42,10 @@ class Sheet:
             _check_size(len(self.cells))
         elif STRUCK in text:
             self.struck.add(place)
+
+    def note_styles(self, styles: Mapping[int, object]) -> None:
+        """`styles` has that of each row's last filled cell. The first cell may be set apart in every row."""
+        self.plain_rows = {row for row, style in styles.items() if styles.get(row + 1) == style}
 
 
 def blocks_of(sheet: Sheet) -> list[Block]:
@@ -54,6 +61,7 @@ def blocks_of(sheet: Sheet) -> list[Block]:
     # Two columns that start level with a block of labels and values are likely to be another.
     pairs = (region for region in found if len(region) > 1 and len(columns_of(region)) == 2)
     labelled = {min(region) for region in pairs if holds_labels(_grid(region))}
+    plain = {row - bisect_left(hidden_rows, row) for row in sheet.plain_rows.difference(hidden_rows)}
     for region in found:
         top = top if waiting else min(region)
         if len(region) == 1 or all(map(is_line, region.values())):
@@ -62,7 +70,8 @@ def blocks_of(sheet: Sheet) -> list[Block]:
         while asides and asides[-1][0] < top:
             blocks.append(asides.pop()[1])
         grid = _with_whole_header(_grid(region))
-        header_rows = 0 if min(region) in labelled and may_hold_labels(grid) else _count_header_rows(grid)
+        is_labelled = min(region) in labelled and may_hold_labels(grid)
+        header_rows = 0 if is_labelled else _count_header_rows(grid, min(region) in plain)
         blocks += _introduction(waiting) + (answers_in_grid(grid) or [table(grid, header_rows)])
         waiting = []
     return blocks + [block for region in waiting for block in _loose(region)] + [block for _, block in asides[::-1]]
@@ -134,9 +143,9 @@ def _with_whole_header(grid: Grid) -> Grid:
     return [top, [name or above for above, name in zip(top, under, strict=True)], *grid[2:]]
 
 
-def _count_header_rows(grid: Grid) -> int:
+def _count_header_rows(grid: Grid, starts_plain: bool) -> int:
     """A row of units, which has short words only over columns of figures, belongs to the header."""
-    count = count_distinct_header_rows(grid)
+    count = count_distinct_header_rows(grid, starts_plain)
     if not 0 < count < len(grid) - 1 or grid[count][0]:
         return count
     units = [(unit, below) for unit, below in zip(grid[count], grid[count + 1], strict=True) if unit]

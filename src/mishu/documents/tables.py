@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise, zip_longest
+from itertools import groupby, pairwise, starmap, zip_longest
 from typing import NamedTuple
 
 from mishu.core import TooLarge, storable
 from mishu.documents.blocks import MAX_HEADING_LENGTH, MAX_TABLE_CELLS, Block, Box
+from mishu.documents.field_names import is_field_name, is_name, may_be_name
 
 Grid = list[list[str]]
 
@@ -15,27 +16,12 @@ _FIGURE = re.compile(
     r"[-+(（]?[¥￥$€£]? ?\(?\d[\d,. ]*(?:%|[)）]|[万亿]?[元天人次个]|元/\w{1,2}|days?)?|\d{4}-\d\d-\d\d"
 )
 _YEAR = re.compile(r"(?:19|20)\d\d")
-# 岗位 | 司机 over 补贴 | 300 has the shape of 城市 | 上限 over 杭州 | 450. Only the words tell them apart.
-_FIELD_NAME = re.compile(
-    r"(?:姓名|名称|部门|[岗职单]位|职[级务]|性别|年龄|[编工账型]号|电话|手机|邮箱|地[址点]|日期|时间|期限|金额"
-    r"|[补津]贴|[上下]限"
-    r"|标准|[数天人次]数|数量|价格|单价|工资|费用?|[责请批系办]人|类[型别]|状态|版本|说明|备注|内容|事由|值|率"
-    r"|\b(?:name|title|department|role|position|age|id|phone|e-?mail|address|location|date|time|amount|allowance|limit"
-    r"|cap|price|cost|salary|rate|days|owner|manager|type|status|version|description|notes?|value))"
-    r" ?(?:[(（].{1,10}[)）])?[:：]?$",
-    re.IGNORECASE,
-)
-# These also end ordinary values, as in "Head office", so they count only alone and only as labels.
-_LABEL = re.compile(
-    r"(?:公司|项目|客户|供应商|籍贯|民族|学历|专业|毕业院校|住址|城市|[甲乙]方|政治面貌|出生年月|开户行|.{0,4}(?:原因|用途|预算|号码?|方式)"
-    r"|applicant|employee|office|team|company|supplier|vendor|customer|client|project|reason|purpose|total|approver"
-    r"|currency|grade|city|country|contact|budget|period|tel|mobile|gender|nationality|signature|reference|bank|account"
-    r"|branch|site|destination|cost cent(?:re|er)|\w+ (?:number|no\.?|code|by))[:：]?",
-    re.IGNORECASE,
-)
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
+_DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 _DASH = re.compile(r"[-–—－/]{1,3}|n/?a", re.IGNORECASE)
 _KINDS = re.compile(
-    r"(?P<date>\d{4}[-/.年]\d\d?[-/.月]\d\d?日?(?:[ T][\d:]+)?|\d\d?[-/.]\d\d?[-/.]\d{4})|(?P<year>(?:19|20)\d\d)"
+    r"(?P<date>\d{4}[-/.年]\d\d?[-/.月]\d\d?日?(?:[ T][\d:]+)?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?月\d\d?日"
+    rf"|(?:\d\d?[ -]{_MONTH}|{_MONTH} \d\d?,)(?:[ -]\d\d\d?\d?)?)|(?P<year>(?:19|20)\d\d)"
     r"|(?P<time>\d\d?:\d\d(?::\d\d)?)|(?P<mail>[^\s@]+@[^\s@]+)|(?P<link>https?://\S+)|(?P<tick>[☑☐☒✓✗√×]|TRUE|FALSE)"
     r"|(?P<phone>\+?\d{2,4}(?:[- ]\d{3,8}){1,3})|(?P<code>[A-Z]{1,5}-?)\d[\d-]*"
 )
@@ -47,10 +33,6 @@ _SAMPLE_ROWS = 30
 def is_figure(cell: str) -> bool:
     """Whether a cell holds a quantity. Years do not count, because they so often head columns."""
     return len(cell) < 40 and bool(_FIGURE.fullmatch(cell)) and not _YEAR.fullmatch(cell)
-
-
-def is_field_name(cell: str) -> bool:
-    return len(cell) < 40 and bool(_FIELD_NAME.search(cell))
 
 
 def is_dash(cell: str) -> bool:
@@ -120,13 +102,13 @@ def count_header_rows(rows: Grid) -> int:
 def count_distinct_header_rows(rows: Grid, starts_plain: bool = False) -> int:
     """As `count_header_rows`, checked against the whole body. A form has none, and names do not recur as values.
 
-    A table `starts_plain` if its header row is switched off. Only the words can then show that it has one.
+    A table `starts_plain` if its first row looks like the next. Only the words can then show that it is a header.
     """
     rows = without_spacers(rows)
     count, first = count_header_rows(rows), count_titles(rows)
     if count and _is_form(rows[first], rows[first + 1 :]):
         return 0
-    if count == 1 and starts_plain and not any(map(_is_name, rows[0])) and not any(map(kind_of, rows[1])):
+    if count == 1 and starts_plain and not _names_columns(rows[0], rows[1:_SAMPLE_ROWS]):
         return 0
     while count > first + 1:
         recurring = [cell for at, cell in enumerate(rows[count - 1]) if any(cell == row[at] for row in rows[count:])]
@@ -141,30 +123,46 @@ def holds_labels(rows: Grid) -> bool:
     rows = [row for row in rows if any(row) and not is_banner(row)]
     if not rows or any(len(row) % 2 for row in rows):
         return False
+    if _starts_as_form(rows[:_SAMPLE_ROWS]):
+        return True
     labels = [cell for row in rows for cell in row[::2] if cell]
     if not labels or any(is_figure(label) or len(label) > 40 for label in labels):
         return False
     if all(label.endswith((":", "：")) for label in labels) or all(map(is_figure, rows[0][1::2])):
         return True
-    if not rows[0][0] or any(map(_FIELD_NAME.search, rows[0][1::2])):
+    if not rows[0][0] or any(map(is_field_name, rows[0][1::2])):
         return False
     if (
         len(rows[0]) == 2
-        and _is_name(rows[0][0])
+        and is_name(rows[0][0])
         and kind_of(rows[0][1]) not in ("", "year")
         and not _is_column_of_values(rows)
     ):
         return True
     # One of two blocks side by side may be the shorter.
     below = [cell for row in rows[1:] for cell in row[::2] if cell or len(row) == 2]
-    if 2 * sum(map(_is_name, below)) >= len(below):
+    if 2 * sum(map(is_name, below)) >= len(below):
         return bool(below) or len(rows) == 1
     return len(set(labels)) == len(labels) and not any(map(kind_of, labels)) and _mixes_kinds(rows[:_SAMPLE_ROWS])
 
 
+def _starts_as_form(rows: Grid) -> bool:
+    """Whether names and values take turns in the first row, as in 姓名 | 张三 | 部门 | 财务部, with labels below."""
+    first = dict(_pairs(rows[0]))
+    takes_turns = all(is_name(label) and not is_name(value) for label, value in first.items())
+    if len(first) < 2 or not takes_turns or not any(is_name(row[0]) for row in rows[1:3]):
+        return False
+    return not any(kind_of(label) for row in rows for label, _ in _pairs(row))
+
+
+def _pairs(row: list[str]) -> list[tuple[str, str]]:
+    """Each label with its value. A value that is merged across later pairs is not also their label."""
+    return [(row[at], row[at + 1]) for at in range(0, len(row), 2) if not at or len({*row[at - 1 : at + 2]}) > 1]
+
+
 def may_hold_labels(rows: Grid) -> bool:
     """Whether nothing in two columns shows that their first row is a header."""
-    return len(rows[0]) == 2 and all(rows[0]) and not _is_name(rows[0][1]) and not _is_column_of_values(rows)
+    return len(rows[0]) == 2 and all(rows[0]) and not is_name(rows[0][1]) and not _is_column_of_values(rows)
 
 
 def _is_column_of_values(rows: Grid) -> bool:
@@ -211,12 +209,19 @@ def _is_form(header: list[str], body: Grid) -> bool:
     return bool(shared) and len(set(own)) > 2 and 2 * len(own) > len(rows)
 
 
-def _is_name(cell: str) -> bool:
-    return is_field_name(cell) or bool(_LABEL.fullmatch(cell))
-
-
 def _is_words(cell: str) -> bool:
     return len(cell) > 1 and not is_figure(cell)
+
+
+def _names_columns(row: list[str], below: Grid) -> bool:
+    """Whether a row has the words of a header, or its columns hold figures or far longer texts."""
+    if not all(row) or any(map(may_be_name, row)):
+        return True
+    return any(
+        any(kind_of(cell) or _DIGITS.search(cell) for cell in (name, *column))
+        or min(map(len, filter(None, column)), default=0) > 2 * len(name)
+        for name, *column in zip(row, *below, strict=False)
+    )
 
 
 def _holds_values(row: list[str], below: Grid) -> bool:
@@ -227,7 +232,7 @@ def _holds_values(row: list[str], below: Grid) -> bool:
     if len(figures) > 1 and all(a.isdecimal() and b == str(int(a) + 1) for a, b in pairwise(figures)):
         return _is_blank_form(row)  # numbered columns
     below = [other for other in below if other != row and len(other) == len(row) and not is_banner(other)]
-    may_recur = not _merges(row) and not any(map(_is_name, row))
+    may_recur = not _merges(row) and not any(is_name(cell) and not cell[0].isdigit() for cell in row)
     alike = unlike = 0
     for at, cell in enumerate(row):
         column = [other[at] for other in below if other[at] and not is_dash(other[at])]
@@ -236,7 +241,10 @@ def _holds_values(row: list[str], below: Grid) -> bool:
             continue
         if not usual:
             # The first of them could be the lower half of a merged header.
-            alike += may_recur and cell in column[1:]
+            recurs = cell in column[1:]
+            shape = _DIGITS.sub("0", cell)  # USD 200 is like USD 50
+            is_quantity = bool(_DIGITS.search(cell)) and cell not in column
+            alike += may_recur and (recurs or (is_quantity and any(_DIGITS.sub("0", one) == shape for one in column)))
         elif kind_of(cell) == usual or is_dash(cell):
             # A word among figures is common, and a column that is named by a figure is not.
             alike += 1 + 2 * (usual in _NEVER_NAMES and not is_dash(cell))
@@ -341,7 +349,7 @@ def _lines_under_header(rows: Grid, start: int, body: int, end: int) -> Iterator
             yield index, _joined(_named(names, row))
         elif any(row):
             in_pair = in_pairs or len(row) == 2
-            yield index, _joined(map(_labelled, row[::2], row[1::2]) if in_pair else row)
+            yield index, _joined(starmap(_labelled, _pairs(row)) if in_pair else row)
 
 
 def _lines_of_blocks(titles: list[str], rows: Grid, start: int) -> Iterator[tuple[int, str]]:

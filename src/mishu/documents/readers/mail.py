@@ -73,7 +73,7 @@ def content_of(part: Message) -> list[MailPart]:
         return []
     is_attached = part.get_content_disposition() == "attachment"
     if kind == "text/html" and not (is_attached or name):
-        return [*html.read_markup(page_text(part))]
+        return [*html.read_markup(page_text(part), has_site=False)]
     if kind == "text/plain" and not (is_attached or name):
         return [*plain_body(_unfolded(part))]
     if kind.startswith("image/") and not is_attached and ("Content-ID" in part or not name):

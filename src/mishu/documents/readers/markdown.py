@@ -10,10 +10,11 @@ from markdown_it.token import Token
 
 from mishu.documents.blocks import TICKED, UNTICKED, Block, paragraph
 from mishu.documents.faq import answers_in_grid, with_answers
+from mishu.documents.field_names import is_field_name
 from mishu.documents.pictures import picture_at
 from mishu.documents.readers.plain import text_of
 from mishu.documents.revisions import STRUCK, closed_up
-from mishu.documents.tables import is_field_name, table
+from mishu.documents.tables import table
 
 _FRONT_MATTER = re.compile(r"---\n(\w[\w-]*:.{0,4000}?)\n---\n", re.DOTALL)
 _MARKUP = re.compile(r"<(?:!--|(?:table|div|p|h[1-6]|details|script|style|form|[ou]l|del|s|strike)\b)", re.IGNORECASE)

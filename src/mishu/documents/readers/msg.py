@@ -96,9 +96,10 @@ def _body(mail: _Item) -> list[Block]:
     """The plain text comes last, because it shows struck words as ordinary ones and has no tables."""
     blocks = []
     if markup := mail.binary(_HTML_BODY):
-        blocks = html.read_markup(text_of(markup, mail.charset_in(_HTML_CODE_PAGE) or declared_encoding(markup)))
+        encoding = mail.charset_in(_HTML_CODE_PAGE) or declared_encoding(markup)
+        blocks = html.read_markup(text_of(markup, encoding), has_site=False)
     elif text := mail.text(_HTML_BODY):
-        blocks = html.read_markup(text)
+        blocks = html.read_markup(text, has_site=False)
     elif packed := mail.binary(_RTF_BODY):
         if len(packed) > MAX_TEXT_BYTES:
             raise TooLarge(f"it holds more than {megabytes(MAX_TEXT_BYTES)} of text; send its parts by themselves")

@@ -28,6 +28,7 @@ class TextLook(NamedTuple):
     font: str = ""
     points: float = 0
     """The size of text on a slide, which tells a watermark."""
+    bold: bool = False
 
 
 class TextRun(NamedTuple):

@@ -205,7 +205,7 @@ class Story:
         run = add(self._paragraph, "del/r" if look.deleted else "r")
         if look != _PLAIN:
             properties = add(run, "rPr")
-            for tag in ("strike",) * look.struck + ("vanish",) * look.hidden:
+            for tag in ("strike",) * look.struck + ("vanish",) * look.hidden + ("b",) * look.bold:
                 add(properties, tag)
             if look.raised:
                 add(properties, "vertAlign", val="superscript")

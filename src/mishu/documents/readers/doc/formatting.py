@@ -16,7 +16,7 @@ from mishu.documents.readers.conversion.word import (
 from mishu.documents.readers.doc.file import TABLE_DEFINITION, DocFile, DocTable, changes, counted_text, number
 from mishu.documents.symbols import in_unicode, is_symbol_font
 
-_DELETED, _STRUCK, _DOUBLY_STRUCK, _HIDDEN, _IS_FORM = 0x0800, 0x0837, 0x2A53, 0x083C, 0x0806
+_DELETED, _STRUCK, _DOUBLY_STRUCK, _HIDDEN, _BOLD, _IS_FORM = 0x0800, 0x0837, 0x2A53, 0x083C, 0x0835, 0x0806
 _CHARACTER_STYLE, _POSITION, _FONT, _SYMBOL, _DATA_AT = 0x4A30, 0x2A48, 0x4A4F, 0x6A09, 0x6A03
 _IN_TABLE, _TABLE_DEPTH, _ENDS_ROW, _ENDS_INNER_CELL, _ENDS_INNER_ROW = 0x2416, 0x6649, 0x2417, 0x244B, 0x244C
 _OUTLINE, _LIST, _LIST_DEPTH, _IS_HEADER = 0x2640, 0x460B, 0x260A, 0x3404
@@ -71,7 +71,7 @@ class DocFormatting:
 
         font = self._fonts.get(number(values[_FONT]), "") if _FONT in values else ""
         struck = is_on(_STRUCK) or is_on(_DOUBLY_STRUCK)
-        look = TextLook(struck, is_on(_DELETED), is_on(_HIDDEN), is_on(_POSITION), font)
+        look = TextLook(struck, is_on(_DELETED), is_on(_HIDDEN), is_on(_POSITION), font, bold=is_on(_BOLD))
         symbol = ""
         if chosen := values.get(_SYMBOL):
             symbol, look = in_unicode(chr(number(chosen, 2)), self._fonts.get(number(chosen))), look._replace(font="")

@@ -203,7 +203,8 @@ class Body:
         grid = spread(list(_laid_out(rows, read)))
         marked = [is_set(row, "trPr/tblHeader") for row in rows]
         header_rows = 0 if all(marked) else marked.index(False)
-        starts_plain = "firstRow" not in looks and not any(is_set(run, "rPr/b") for run in rows[0].iter("r"))
+        is_styled = "firstRow" in looks and self._styles.sets_apart(name, "firstRow")
+        starts_plain = not is_styled and len({_emphasis(cell) for cells in read[:2] for cell, _ in cells[-1:]}) == 1
         yield from answers_in_grid(grid) or [table(grid, header_rows or count_distinct_header_rows(grid, starts_plain))]
         for block in blocks:
             if isinstance(block, EmbeddedPicture):
@@ -227,6 +228,13 @@ def _laid_out(rows: list[Element], read: list[list[tuple[Element, list[Block]]]]
             laid.append(Cell(text, max(1, integer(value(cell, "tcPr/gridSpan"), 1))))
             column += laid[-1].columns
         yield laid
+
+
+def _emphasis(cell: Element) -> tuple[object, ...]:
+    """What can make a header's cell look unlike the one below it."""
+    fills = (shading.get("fill") for shading in cell.iterfind("tcPr/shd"))
+    paths = ("p/pPr/pStyle", "p/pPr/jc", "p/r/rPr/rStyle", "p/r/rPr/color", "p/r/rPr/sz")
+    return is_set(cell, "p/r/rPr/b"), *fills, *(value(cell, path) for path in paths)
 
 
 def _looks(table: Element) -> set[str]:

@@ -5,11 +5,10 @@ from xml.etree.ElementTree import Element
 
 from mishu.documents.blocks import TICKED, UNTICKED
 from mishu.documents.readers.docx.styles import integer, value
+from mishu.documents.readers.numerals import spelled
 from mishu.documents.symbols import in_unicode
 
 _LEVELS = 9
-_DIGITS = "零一二三四五六七八九"
-_ROMAN = ((100, "c"), (90, "xc"), (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"))
 
 
 class ListNumbering:
@@ -53,41 +52,10 @@ class ListNumbering:
         def number(found: re.Match[str]) -> str:
             level = levels.get(at := int(found[1]) - 1, levels[depth])
             style = "decimal" if levels[depth].find("isLgl") is not None else value(level, "numFmt")
-            return _spell(counts.get(at, integer(value(level, "start"), 1)), style or "")
+            return spelled(counts.get(at, integer(value(level, "start"), 1)), style or "")
 
         return re.sub("%([1-9])", number, (value(levels[depth], "lvlText") or "")[:50])
 
 
 def _levels(parent: Element, path: str) -> dict[int, Element]:
     return {integer(level.get("ilvl")): level for level in parent.iterfind(path)}
-
-
-def _spell(number: int, style: str) -> str:
-    if style == "none":
-        return ""
-    if not 0 < number < 400:
-        return str(number)
-    if style == "decimalZero":
-        return f"{number:02}"
-    if style == "ideographTraditional" and number <= 10:
-        return "甲乙丙丁戊己庚辛壬癸"[number - 1]
-    if "Counting" in style or style.startswith("chinese"):
-        return _chinese(number)
-    if style.endswith(("Letter", "Roman")):
-        text = _roman(number) if style.endswith("Roman") else chr(97 + (number - 1) % 26) * ((number + 25) // 26)
-        return text.upper() if style.startswith("upper") else text
-    return chr(ord("①") + number - 1) if "EnclosedCircle" in style and number <= 20 else str(number)
-
-
-def _chinese(number: int) -> str:
-    places = zip(f"{number:03}", ("百", "十", ""), strict=True)
-    text = "".join(_DIGITS[int(digit)] + (unit if digit != "0" else "") for digit, unit in places).strip("零")
-    return text[1:] if text.startswith("一十") else text
-
-
-def _roman(number: int) -> str:
-    text = ""
-    for worth, letters in _ROMAN:
-        times, number = divmod(number, worth)
-        text += letters * times
-    return text

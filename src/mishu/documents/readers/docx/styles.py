@@ -66,6 +66,9 @@ class Styles:
                 return 1
         return None
 
+    def sets_apart(self, table_style: str | None, part: str) -> bool:
+        return any(style.find(f"tblStylePr[@type='{part}']") is not None for style in self._ancestry(table_style))
+
     def of_run(self, own: Element | None, paragraph_style: str | None, cell: CellStyle) -> RunStyle:
         """`own` is the run's `rPr`."""
         key = cell, paragraph_style or self._usual, None if own is None else value(own, "rStyle")

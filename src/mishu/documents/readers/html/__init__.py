@@ -13,12 +13,13 @@ def read(data: bytes) -> list[Block]:
     return read_markup(text_of(data, declared_encoding(data)))
 
 
-def read_markup(markup: str) -> list[Block]:
+def read_markup(markup: str, has_site: bool = True) -> list[Block]:
+    """A mail has no site around it, so its header and footer are content."""
     tree = tree_of(markup)
     if not (body := tree.body):
         return []
     base = base_of(tree, markup)
     render(tree, body)
-    content = main_content(body)
+    content = main_content(body, has_site)
     addresses = addresses_in(content, base)
     return with_captions(block for node in content for block in blocks_of(node, addresses))

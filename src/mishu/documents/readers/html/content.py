@@ -5,8 +5,10 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
+# A button in a heading is the question of an answer that unfolds, and one in a link is the link's label.
 _NEVER_CONTENT = (
-    "script, style, noscript, template, svg, canvas, iframe, object, audio, video, button, datalist, dialog, rt, rp, "
+    "script, style, noscript, template, svg, canvas, iframe, object, audio, video, datalist, dialog, rt, rp, "
+    "button:not(a > *, h2 > *, h3 > *, h4 > *, h5 > *, dt > *), "
     "nav, header ul, [hidden], [role=navigation], [role=banner], [role=contentinfo], [role=search], [role=dialog], "
     "[role=complementary], [role=doc-noteref], [role=doc-backlink], .sr-only, .visually-hidden, .noprint, "
     ".mw-editsection, .mw-cite-backlink, .mw-jump-link, .navbox, .catlinks, .printfooter, .headerlink, .edit-link, "
@@ -23,11 +25,13 @@ _MAX_WATERMARK_LENGTH = 80
 _MAX_WATERMARK_NODES = 1000
 
 
-def main_content(body: LexborNode) -> list[LexborNode]:
+def main_content(body: LexborNode, has_site: bool) -> list[LexborNode]:
     """The nodes to read, in order. Changes the tree."""
     _remove(body, body.css(_NEVER_CONTENT))
     _remove(body, [node for node in body.css("sup > a[href^='#']") if len(node.text()) < 12])
     _remove(body, [node for node in body.css("[class*=watermark i], [id*=watermark i]") if _is_watermark(node)])
+    if not has_site:
+        return [body]
     root = _main(body)
     content = ancestors(root.css("h1, article, main"))
     furniture = [node for node in root.css("[class], [id]") if _is_named_furniture(node)]

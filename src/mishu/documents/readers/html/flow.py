@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import compress, groupby
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -10,10 +10,13 @@ from selectolax.lexbor import LexborNode
 from mishu.documents.blocks import UNSPACED, Block, captioned, linked, paragraph
 from mishu.documents.pictures import picture_at
 from mishu.documents.readers.html.content import ancestors
+from mishu.documents.readers.html.rendering import HIDDEN_COLUMN
+from mishu.documents.readers.numerals import spelled
 from mishu.documents.revisions import STRUCK, closed_up
 from mishu.documents.tables import (
     Cell,
     Grid,
+    count_distinct_header_rows,
     count_header_rows,
     holds_labels,
     is_figure,
@@ -30,6 +33,7 @@ _BLOCK = re.compile(
 )
 _CHINESE_WRAP = re.compile(f"(?<={UNSPACED.pattern})[ \t]*\n[ \t\n]*(?={UNSPACED.pattern})")
 _SPACES = re.compile(f"[^\\S{STRUCK}]+")
+_NUMBER_STYLES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _MAX_ROW_SPAN = 65534
 _LINE_BREAK = "\x00"  # The parser lets none through, so it cannot be mistaken for the page's own text.
 
@@ -56,7 +60,8 @@ class _Flow:
         self._run: list[str] = []
         self._marker = ""
         self._level: int | None = None
-        self._numbers: list[int | None] = []
+        self._lists: list[tuple[int, str] | None] = []
+        """The next number and the style of each open list that is numbered."""
 
     def read(self, root: LexborNode) -> list[Block]:
         # A stack, because pages nest deeper than Python recurses. A string on it is a tag to close.
@@ -106,9 +111,10 @@ class _Flow:
         elif tag in _LEVELS:
             self._level = _LEVELS[tag]
         elif tag in ("ol", "ul"):
-            self._numbers.append(_number(node, "start", 10**6) if tag == "ol" else None)
+            style = _NUMBER_STYLES.get(node.attrs.get("type") or "", "")
+            self._lists.append((_number(node, "start", 10**6), style) if tag == "ol" else None)
         elif tag == "li":
-            self._start_item()
+            self._start_item(node)
         return True
 
     def _close(self, tag: str) -> None:
@@ -120,15 +126,16 @@ class _Flow:
         if tag in _LEVELS:
             self._level = None
         elif tag in ("ol", "ul"):
-            self._numbers.pop()
+            self._lists.pop()
         elif tag == "li":
             self._marker = ""
 
-    def _start_item(self) -> None:
-        number = self._numbers[-1] if self._numbers else None
-        self._marker = "- " if number is None else f"{number}. "
-        if number is not None:
-            self._numbers[-1] = number + 1
+    def _start_item(self, node: LexborNode) -> None:
+        self._marker = "- "
+        if numbered := self._lists and self._lists[-1]:
+            number, style = numbered
+            number = _number(node, "value", 10**6) if "value" in node.attrs else number
+            self._marker, self._lists[-1] = f"{spelled(number, style)}. ", (number + 1, style)
 
     def _picture(self, node: LexborNode) -> None:
         description = linked(node.attrs.get("alt") or "", self._link and self._link.address)
@@ -174,12 +181,28 @@ def _table(node: LexborNode, is_frame: bool, addresses: Mapping[int, str]) -> li
     marked = sum(group == "thead" for group, _ in found) or _count_header_rows(rows)
     # A header is repeated in every row, so its links would be too.
     grid = spread([[_cell(cell, addresses if at >= marked else {}) for cell in cells] for at, cells in enumerate(rows)])
-    header_rows: int | None = marked or None
+    if hidden := _hidden_columns(node, len(grid[0])):
+        grid = [[cell for at, cell in enumerate(row) if at not in hidden] for row in grid]
+    header_rows = marked
     if has_headers and not any(len(cells) > 1 for cells in rows[:marked]):
         grid, header_rows = _with_row_headers(grid, rows)
+    elif not marked:
+        header_rows = count_distinct_header_rows(grid, len({_look(cells[-1]) for cells in rows[:2] if cells}) == 1)
     captions = [paragraph(_text(caption, addresses)) for caption in _children(node, "caption")]
     pictures = (picture_at(picture.attrs.get("src") or "") for picture in node.css("img"))
     return [*captions, table(grid, header_rows), *(picture for picture in pictures if picture.data)]
+
+
+def _hidden_columns(node: LexborNode, width: int) -> set[int]:
+    columns = (column for group in _children(node, "colgroup") for column in _children(group, "col"))
+    hidden = (HIDDEN_COLUMN in column.attrs for column in columns for _ in range(_number(column, "span", width)))
+    return set(compress(range(width), hidden))
+
+
+def _look(cell: LexborNode) -> str:
+    """The markup of a cell and its row, which differs where a header is set apart."""
+    nodes = (cell.parent or cell, *cell.traverse())
+    return str([(node.tag, *map(node.attributes.get, ("class", "style", "bgcolor", "align"))) for node in nodes])
 
 
 def _count_header_rows(rows: list[_Row]) -> int:
@@ -230,7 +253,9 @@ def _figure(node: LexborNode, addresses: Mapping[int, str]) -> list[Block]:
 
 
 def _cell(node: LexborNode, addresses: Mapping[int, str]) -> Cell:
-    return Cell(_text(node, addresses), _number(node, "colspan", 1000), _number(node, "rowspan", _MAX_ROW_SPAN))
+    # A picture that stands alone in a cell, such as a tick, is its value.
+    text = _text(node, addresses) or " ".join(picture.attrs.get("alt") or "" for picture in node.css("img")).strip()
+    return Cell(text, _number(node, "colspan", 1000), _number(node, "rowspan", _MAX_ROW_SPAN))
 
 
 def _text(node: LexborNode, addresses: Mapping[int, str]) -> str:

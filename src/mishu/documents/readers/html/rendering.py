@@ -10,6 +10,8 @@ from mishu.documents.blocks import TICKED, UNTICKED
 from mishu.documents.revisions import STRUCK, deleted
 from mishu.documents.symbols import in_unicode, is_symbol_font
 
+HIDDEN_COLUMN = "data-hidden-column"
+
 _Style = dict[str, str]
 
 _DECLARATION = re.compile(
@@ -31,7 +33,11 @@ def render(tree: LexborHTMLParser, body: LexborNode) -> None:
     styled = _styles(tree, body)
     # Nodes are taken out of the tree but never freed, because `styled` still holds them.
     for node, style in styled.values():
-        if node.mem_id != body.mem_id and style.get("display") == "none" and not _is_tick_box(node):
+        if node.mem_id == body.mem_id or style.get("display") != "none" or _is_tick_box(node):
+            continue
+        if node.tag == "col":  # as Excel hides a column
+            node.attrs[HIDDEN_COLUMN] = "true"
+        else:
             node.decompose(recursive=False)
     _fill_in(body)
     fonts = {key: font for key, (_, style) in styled.items() if (font := style.get("font-family"))}

@@ -102,6 +102,8 @@ class OdfDocument:
             around = around._replace(struck=line != "none")
         if display := own.get("display"):
             around = around._replace(hidden=display == "none")
+        if self.body.tag == "text" and (weight := own.get("font-weight")):
+            around = around._replace(bold=weight != "normal")
         if position := own.get("text-position"):
             around = around._replace(raised=bool(re.match(r"super|0*[1-9]", position)))
         if self.body.tag == "presentation" and (size := re.fullmatch(r"(\d+\.?\d*)pt", own.get("font-size", ""))):

@@ -23,6 +23,8 @@ _MAX_HIDDEN_RUN = 50  # A longer run of empty rows parts two tables, hidden or n
 
 def ods_sheets(document: OdfDocument) -> Iterator[Sheet]:
     room = _MAX_CELLS
+    ranges = (found.get("target-range-address", "") for found in document.body.iterfind("database-ranges/*"))
+    filtered = {address.partition(".")[0].strip("$'") for address in ranges}
     for table in document.body.iterfind("table"):
         if document.properties("table", table.get("style-name"), "table-properties").get("display") == "false":
             continue
@@ -30,7 +32,7 @@ def ods_sheets(document: OdfDocument) -> Iterator[Sheet]:
         columns = _Columns(table)
         hidden_rows: set[int] = set()
         hidden_columns = set(columns.first_hidden())
-        top = 0
+        top, styles = 0, {}
         for row, group in rows_in(table):
             rows = range(top, top := top + count(row, "number-rows-repeated"))
             # Rows that a filter hides are marked in another way. They are data, and so are those of a folded group.
@@ -42,12 +44,14 @@ def ods_sheets(document: OdfDocument) -> Iterator[Sheet]:
                 if not len(cell) and cell.get("value") is None:
                     continue
                 style = cell.get("style-name") or row.get("default-cell-style-name") or columns.style(span[0])
-                text = _text(document, cell, style)
+                text, styles[rows[0]] = _text(document, cell, style), style or ""
                 if (room := room - len(rows) * len(span) * (1 + len(text) // _LONG_CELL)) < 0:
                     raise TooLarge(f"its sheets have more than {_MAX_CELLS:,} short cells; split it into smaller files")
                 _put(document, sheet, cell, text, list(product(rows, span)))
                 hidden_rows.update(rows if is_hidden else ())
                 hidden_columns.update(filter(columns.is_hidden, span))
+        if sheet.name not in filtered:
+            sheet.note_styles(styles)
         sheet.hidden_rows, sheet.hidden_columns = sorted(hidden_rows), sorted(hidden_columns)
         for shapes in table.iterfind("shapes"):
             sheet.drawings += [(top, block) for block in _drawings(document, shapes)]

@@ -60,6 +60,11 @@ def _add_shape(document: OdfDocument, writer: SlideWriter, shape: Element) -> No
     else:
         turn = re.search(r"rotate ?\((-?\d\.\d+)\)", shape.get("transform", ""))
         lines, is_title = _lines(document, shape, _look(document, shape)), shape.get("class") == "title"
+        if address := next((click.get("href") for click in shape.iterfind("event-listeners/*[@href]")), None):
+            lines = (
+                line._replace(runs=[run._replace(address=run.address or address) for run in line.runs])
+                for line in lines
+            )
         writer.add_text(lines, box, is_title, math.degrees(float(turn[1])) if turn else 0)
 
 

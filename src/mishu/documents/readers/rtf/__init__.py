@@ -113,7 +113,7 @@ class _Conversion:
                 if not outer:
                     self._end_paragraph(closed, is_last=True)
                     markup = whole_characters("".join(self._markup))
-                    return html.read_markup(markup) if markup else self._writer.read(body)
+                    return html.read_markup(markup, has_site=False) if markup else self._writer.read(body)
             elif word in _NOT_TEXT or (is_starred and word not in _KNOWN):
                 self._group.is_skipped = True
             elif not self._group.is_skipped:
@@ -173,6 +173,8 @@ class _Conversion:
                 group.look = group.look._replace(struck=number != 0)
             case "deleted" | "mvf":
                 group.look = group.look._replace(deleted=number != 0)
+            case "b":
+                group.look = group.look._replace(bold=number != 0)
             case "v":
                 group.look = group.look._replace(hidden=number != 0)
             case "super" | "sub" | "nosupersub":

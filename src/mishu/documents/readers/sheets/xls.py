@@ -4,14 +4,17 @@ import re
 import struct
 from collections.abc import Iterator
 from io import StringIO
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from mishu.core import UnreadableFile
+from mishu.documents.blocks import paragraph
 from mishu.documents.pictures import EmbeddedPicture
 from mishu.documents.readers.number_formats import BUILT_IN, displayed
 from mishu.documents.readers.office_art import NO_RECORD, PICTURE_STORE, SHAPE, ArtRecord, PictureStore, ShapeOptions
 from mishu.documents.readers.sheets.cells import CellFont, Runs, put_link, put_tick_box, shown
+from mishu.documents.refusals import ENCRYPTED
+from mishu.documents.revisions import closed_up
 from mishu.documents.sheet import Sheet
 
 
@@ -25,7 +28,7 @@ def xls_sheets(data: bytes) -> Iterator[Sheet]:
         )
     except xlrd.biffh.XLRDError as error:
         if "encrypted" in str(error):
-            raise UnreadableFile("it is encrypted; remove the password and save it again") from error
+            raise UnreadableFile(ENCRYPTED) from error
         raise
     # The library fills in American forms for the dates that each computer shows in its own way.
     codes = {key: form.format_str or "" for key, form in book.format_map.items()} | BUILT_IN
@@ -35,12 +38,13 @@ def xls_sheets(data: bytes) -> Iterator[Sheet]:
     for index in range(book.nsheets):
         source = book.sheet_by_index(index)
         if not source.visibility:
-            sheet = Sheet(source.name)
+            sheet, last_styles = Sheet(source.name), {}
             for row in range(source.nrows):
                 for column, kind in enumerate(source.row_types(row)):
                     if (value := source.cell_value(row, column)) == "":
                         continue
-                    code, font = styles[source.cell_xf_index(row, column)]
+                    last_styles[row] = source.cell_xf_index(row, column)
+                    code, font = styles[last_styles[row]]
                     if kind in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
                         value = displayed(value, code, bool(book.datemode))
                     elif kind == xlrd.XL_CELL_BOOLEAN:
@@ -49,6 +53,8 @@ def xls_sheets(data: bytes) -> Iterator[Sheet]:
                         value = xlrd.error_text_from_code.get(value, "#N/A")
                     runs = _runs(value, source.rich_text_runlist_map.get((row, column), []), fonts)
                     sheet.put((row, column), shown(runs, font, code))
+            if not source.horz_split_pos and ("_filterdatabase", index) not in book.name_and_scope_map:
+                sheet.note_styles(last_styles)
             sheet.merges = [((top, left), (low - 1, right - 1)) for top, low, left, right in source.merged_cells]
             for link in source.hyperlink_list:
                 if link.type == "url":
@@ -59,7 +65,7 @@ def xls_sheets(data: bytes) -> Iterator[Sheet]:
             records = list(_records(book, book._sh_abs_posn[index]))
             _hide(sheet, source, book, index, is_filtered=any(code == _FILTER_MODE for code, _ in records))
             _put_formula_links(sheet, records)
-            _put_objects(sheet, records, pictures)
+            _put_objects(sheet, records, pictures, fonts)
             yield sheet
         book.unload_sheet(index)
 
@@ -91,6 +97,8 @@ _FORMULA, _END, _CONTINUE, _OBJECT, _FILTER_MODE = 0x06, 0x0A, 0x3C, 0x5D, 0x9B
 _DRAWING_GROUP, _DRAWING, _OBJECT_TEXT, _BEGIN = 0xEB, 0xEC, 0x1B6, 0x809
 _WANTED = frozenset({_FORMULA, _CONTINUE, _OBJECT, _FILTER_MODE, _DRAWING_GROUP, _DRAWING, _OBJECT_TEXT})
 _CHECK_BOX, _RADIO_BUTTON = b"\x0b\x00", b"\x0c\x00"
+_TEXT_SHAPES = (b"\x02\x00", b"\x03\x00", b"\x06\x00", b"\x1e\x00")  # rectangle, oval, text box, any other
+_MAX_LABEL_RECORDS = 12
 _ANCHOR = 0xF010
 _STATE = re.compile(rb"[\x12\x0a]\x00\x08\x00([\x00-\x02])\x00")  # LibreOffice writes the second type
 _CALLS_HYPERLINK = re.compile(rb"[\x22\x42\x62][\x01\x02]\x67\x01\Z")
@@ -127,7 +135,7 @@ def _string(data: bytes, length: int) -> tuple[str, int]:
     return data[1:end].decode("utf-16-le" if is_wide else "latin-1", "ignore"), end
 
 
-def _put_objects(sheet: Sheet, records: list[_Record], pictures: PictureStore) -> None:
+def _put_objects(sheet: Sheet, records: list[_Record], pictures: PictureStore, fonts: dict[int, CellFont]) -> None:
     """An object's record follows that of its shape, and is followed by its label, if it has one."""
     for at, (code, data) in enumerate(records):
         if code != _OBJECT or not at:
@@ -137,13 +145,27 @@ def _put_objects(sheet: Sheet, records: list[_Record], pictures: PictureStore) -
         if not anchor.body or options.is_hidden:
             continue
         column, _, top, down, _, _, bottom, further = (anchor.number(2 * index, 2) for index in range(1, 9))
+        label = _label(records[at + 2 : at + 2 + _MAX_LABEL_RECORDS], fonts)
         if data[4:6] in (_CHECK_BOX, _RADIO_BUTTON) and (state := _STATE.search(data, 22)):
-            label = ""
-            if [kind for kind, _ in records[at + 2 : at + 4]] == [_OBJECT_TEXT, _CONTINUE]:
-                label, _ = _string(records[at + 3][1], int.from_bytes(records[at + 2][1][10:12], "little"))
             put_tick_box(sheet, column, top + down / 256, bottom + further / 256, state[1] == b"\x01", label)
         elif found := options.picture(pictures):
             sheet.drawings.append((top, EmbeddedPicture(type="image", text="", data=found.data, crop=found.crop)))
+        elif label and data[4:6] in _TEXT_SHAPES and not options.degrees % 90:  # A slanted one is a watermark.
+            sheet.drawings.append((top, paragraph(label)))
+
+
+def _label(records: list[_Record], fonts: dict[int, CellFont]) -> str:
+    """A record gives the length. Those that continue it hold the text, and then where each font starts."""
+    if not records or records[0][0] != _OBJECT_TEXT:
+        return ""
+    length, text, rest = int.from_bytes(records[0][1][10:12], "little"), "", b""
+    for _, data in takewhile(lambda record: record[0] == _CONTINUE, records[1:]):
+        if left := length - len(text.encode("utf-16-le")) // 2:
+            text += _string(data, left)[0]
+        else:
+            rest = rest or data
+    starts = list(struct.iter_unpack("<HH4x", rest[: len(rest) // 8 * 8]))
+    return closed_up(shown(_runs(text, starts, fonts), CellFont())).strip()
 
 
 def _pictures(records: Iterator[_Record]) -> PictureStore:

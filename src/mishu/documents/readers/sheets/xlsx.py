@@ -22,6 +22,7 @@ _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _TERM = r'"(?:[^"]|"")*"|\$?[A-Z]{1,3}\$?\d+'
 _LINK_FORMULA = re.compile(rf"HYPERLINK\(\s*((?:{_TERM})(?:\s*&\s*(?:{_TERM}))*)\s*(?:,\s*({_TERM})\s*\)$|[,)])")
 _WPS_PICTURE = re.compile(r'=?(?:_xlfn\.)?DISPIMG\("([^"]*)"')
+_SIGNS_OF_HEADER = ("autoFilter", "tableParts/tablePart", "sheetViews/sheetView/pane[@ySplit]")
 _LAST_COLUMN, _LAST_ROW = 16_384, 1_048_576
 _MAX_FORMULA_LENGTH = 1000
 _MAX_LINKED_CELLS = 50
@@ -46,7 +47,7 @@ def xlsx_sheets(data: bytes) -> Iterator[Sheet]:
         sheet = Sheet(entry.get("name", ""), hidden_columns=_hidden_columns(root))
         relations = PartRelations(package, path)
         sheet.hidden_rows = _hidden_rows(root, relations)
-        formulas = []
+        formulas, styles = [], {}
         for place, cell in _cells(root):
             marked = pictures and _WPS_PICTURE.match(cell.findtext("v") or "")
             if found := pictures.get(marked[1] if marked else cell.get("vm", "")):
@@ -54,6 +55,9 @@ def xlsx_sheets(data: bytes) -> Iterator[Sheet]:
             else:
                 sheet.put(place, values.of(cell))
                 formulas += [(place, formula) for formula in cell.findall("f")]
+                styles[place[0]] = cell.get("s", "0")
+        if all(root.find(sign) is None for sign in _SIGNS_OF_HEADER):
+            sheet.note_styles(styles)
         for merge in root.iterfind("mergeCells/mergeCell"):
             sheet.merges.append(_corners(merge.get("ref", "")))
         _put_formula_links(sheet, formulas)
