@@ -56,3 +56,14 @@ async def test_a_folders_archive_is_followed_file_by_file_and_a_damaged_one_lose
         ["The hotel cap is 600."],
         [],
     )
+
+
+async def test_a_new_file_in_an_archive_that_comes_again_gets_the_archives_readers(workspace, admin):
+    async def add(files, **options):
+        await admin.add_file("hr", workspace.write("pay.zip", zip_bytes(dict.fromkeys(files, "Pay."))), **options)
+        return {one.name.removeprefix("pay.zip/"): one.roles for one in await admin.documents("hr")}
+
+    await add(["a.txt"], roles=["admin"])
+    assert await add(["a.txt", "b.txt"]) == {"a.txt": ["admin"], "b.txt": ["admin"]}
+    await admin.amend("hr", "pay.zip/a.txt", roles=[])
+    assert await add(["a.txt", "b.txt", "c.txt"]) == {"a.txt": [], "b.txt": ["admin"]}

@@ -1,14 +1,20 @@
 """A .zip file as a folder: each file in it is a document, named as in `policies.zip/hr/leave.docx`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+
+import sqlalchemy as sa
 
 from mishu.capabilities.knowledge.listings import ListedFile, Listing
 from mishu.capabilities.knowledge.types import Upload
 from mishu.core import InvalidInput, MishuError, NotFound, TooLarge, Unavailable, validate_arguments
 from mishu.documents import ArchivedFile, is_archive, unpack
+from mishu.store.tables import documents
+
+Readers = tuple[tuple[str, ...], tuple[str, ...]]
+"""Roles and users."""
 
 
 async def uploads_in(upload: Upload, max_bytes: int) -> AsyncIterator[tuple[str, Upload | MishuError]]:
@@ -28,6 +34,31 @@ async def uploads_in(upload: Upload, max_bytes: int) -> AsyncIterator[tuple[str,
             yield name, validate_arguments(Upload, name=name, data=_content(file, max_bytes), **options)
         except InvalidInput as refusal:
             yield name, refusal
+
+
+def readers_in_archive(connection: sa.Connection, tenant: str, kb: str, name: str) -> dict[str, Readers]:
+    """Of each document that came from an earlier archive of this name."""
+    if not is_archive(name):
+        return {}
+    inside = (
+        documents.c.tenant == tenant,
+        documents.c.kb == kb,
+        documents.c.name.startswith(f"{name}/", autoescape=True),
+    )
+    rows = connection.execute(sa.select(documents.c.name, documents.c.roles, documents.c.users).where(*inside))
+    return {row.name: (tuple(row.roles), tuple(row.users)) for row in rows}
+
+
+def with_readers_of(earlier: Mapping[str, Readers], upload: Upload) -> Upload:
+    """An archive that comes again keeps its readers, as any file does, and so they hold for what is new in it."""
+    if not earlier or upload.name in earlier or upload.roles is not None or upload.users is not None:
+        return upload
+    (roles, users), *others = set(earlier.values())
+    if others:
+        raise InvalidInput(
+            f"'{upload.name}' is new, and the archive's other files differ in their readers. Name its own."
+        )
+    return upload.model_copy(update={"roles": list(roles), "users": list(users)})
 
 
 async def with_archives_opened(listing: Listing, max_bytes: int) -> Listing:

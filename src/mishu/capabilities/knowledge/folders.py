@@ -14,7 +14,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.capabilities.knowledge.access import check_base_name
-from mishu.capabilities.knowledge.archives import uploads_in, with_archives_opened
+from mishu.capabilities.knowledge.archives import readers_in_archive, uploads_in, with_archives_opened, with_readers_of
 from mishu.capabilities.knowledge.catalogue import Catalogue, current
 from mishu.capabilities.knowledge.governance import Governance
 from mishu.capabilities.knowledge.ingestion import Ingestion
@@ -227,10 +227,12 @@ class Folders:
         """One result, or one for each file of an archive. A file that is refused does not keep the others out."""
         (await self._catalogue.access()).require_writer(principal, kb)
         results, ingestion = [], self._ingestion
+        earlier = await self._database.read(lambda c: readers_in_archive(c, principal.tenant, kb, upload.name))
         async for name, file in uploads_in(upload, self._max_bytes):
             try:
                 if isinstance(file, MishuError):
                     raise file
+                file = with_readers_of(earlier, file)
                 if origin.skip_unchanged and (same := await ingestion.unchanged(principal, kb, file, origin)):
                     results.append(FileResult(name, same))
                 else:
