@@ -12,6 +12,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from mishu.core import TooLarge, UnreadableFile
 from mishu.documents.blocks import MAX_UNPACKED_BYTES, MAX_XML_DEPTH, MAX_XML_ELEMENTS, megabytes
+from mishu.documents.refusals import ENCRYPTED
 
 
 class Package:
@@ -21,7 +22,7 @@ class Package:
         if sum(member.file_size for member in members) > len(data) + MAX_UNPACKED_BYTES:
             raise TooLarge(f"it grows by over {megabytes(MAX_UNPACKED_BYTES)} when unpacked; split it into parts")
         if any(member.flag_bits & 1 for member in members):
-            raise UnreadableFile("it is encrypted; remove the password and save it again")
+            raise UnreadableFile(ENCRYPTED)
         # Only these can be unpacked a little at a time, whatever size they claim.
         usable = (member for member in members if member.compress_type in (ZIP_STORED, ZIP_DEFLATED))
         self._members = {member.filename.replace("\\", "/").lstrip("/").lower(): member for member in usable}
