@@ -200,3 +200,16 @@ def test_a_button_is_read_only_as_a_heading_or_a_link():
         '<h2><button>How?</button></h2><a href="https://a.example/go"><button>Apply</button></a><button>Print</button>'
     )
     assert texts(page) == ["How?", "Apply (https://a.example/go)"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ('<p><span class="was">400</span><span class="now">550</span></p>', "400 550"),
+        ('<p><span class="c1">45</span><span class="c1">00</span></p>', "4500"),
+        ("<ol reversed><li>b</li><li>a</li></ol>", "2. b\n1. a"),
+        ('<div class="menu">Noodles 12 yuan</div><div class="menu"><a href="/">Home</a></div>', "Noodles 12 yuan"),
+    ],
+)
+def test_what_only_a_browser_would_make_plain(markup, text):
+    assert "\n".join(block.text for block in parse("a.html", markup.encode())) == text

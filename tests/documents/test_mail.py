@@ -156,3 +156,12 @@ def test_the_header_and_footer_of_a_mail_are_content():
     message = mail()
     message.add_alternative('<header>Approved.</header><main>Claim 12</main><p class="footer">Pay by May.', "html")
     assert [text for _, text in read("a.eml", message)[1:]] == ["Approved.", "Claim 12", "Pay by May."]
+
+
+@pytest.mark.parametrize("name", ["a.docx", "a.xls"])
+def test_a_mail_under_an_office_suffix_is_read_whole(name):
+    mail = EmailMessage()
+    mail["To"], mail["Subject"] = "all@example.com", "Limits"
+    mail.set_content("See the table.")
+    mail.add_attachment("The hotel limit is 550.", filename="limits.txt")
+    assert parse(name, bytes(mail)) == parse("a.eml", bytes(mail))

@@ -70,14 +70,16 @@ _COMPOUND_STREAMS = {
 }
 # Business systems export text under Office's suffixes, because Office opens it. The first that fits is taken.
 _MIME = r"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?:mime-version:|content-type: *multipart/)"
+_MAIL = rf"(?={_MIME})(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?:received:|to:.*@)"
 _PAGE = r"<(?s:.*?)(?<=<)(?:!doctype html|html|head|body|meta|style|table|div|p|h\d)\b"
 _EXCEL_XML = r"<(?s:.*?)(?<=[<:])Workbook\s"
-_WORD_EXPORTS = {"mht": _MIME, "word_xml": r"<(?s:.*?)(?<=<)(?:w:wordDocument|pkg:package)\s", "html": _PAGE}
+_MESSAGES = {"mail": _MAIL, "mht": _MIME}
+_WORD_EXPORTS = {**_MESSAGES, "word_xml": r"<(?s:.*?)(?<=<)(?:w:wordDocument|pkg:package)\s", "html": _PAGE}
 _EXPORTS = {
     "docx": _WORD_EXPORTS,
     "doc": _WORD_EXPORTS | {"plain": r"(?!<).*\n"},
     "rtf": _WORD_EXPORTS | {"plain": r"(?!<).*\n"},
-    "sheets": {"mht": _MIME, "excel_xml": _EXCEL_XML, "html": _PAGE, "delimited": r"(?!<)[^\t,;]*+(?:\t|[,;].*\n)"},
+    "sheets": {**_MESSAGES, "excel_xml": _EXCEL_XML, "html": _PAGE, "delimited": r"(?!<)[^\t,;]*+(?:\t|[,;].*\n)"},
     "delimited": {"html": r"<(?:!doctype html|html|table)\b"},
     "ppt": {"mht": _MIME},
     "html": {"mht": _MIME},

@@ -22,7 +22,7 @@ _FURNITURE_NAME = re.compile(
 )
 _CONTAINERS = ("div", "ul", "ol", "table", "td", "span", "p")
 _MAX_WATERMARK_LENGTH = 80
-_MAX_WATERMARK_NODES = 1000
+_MAX_NODES = 1000
 
 
 def main_content(body: LexborNode, has_site: bool) -> list[LexborNode]:
@@ -68,14 +68,17 @@ def _main(body: LexborNode) -> LexborNode:
 
 def _is_named_furniture(node: LexborNode) -> bool:
     names = f"{node.attrs.get('class') or ''} {node.id or ''}".split()
-    return node.tag in _CONTAINERS and any(map(_FURNITURE_NAME.fullmatch, names))
+    found = {name.lower() for name in names if _FURNITURE_NAME.fullmatch(name)} if node.tag in _CONTAINERS else set()
+    if found and found <= {"menu", "share"}:  # a canteen has a menu too, but no links in it
+        return any(part.tag == "a" for part in islice(node.traverse(), _MAX_NODES))
+    return bool(found)
 
 
 def _is_watermark(node: LexborNode) -> bool:
     """The name is also given to the wrapper of the content that lies under one."""
-    parts = list(islice(node.traverse(include_text=True), _MAX_WATERMARK_NODES))
+    parts = list(islice(node.traverse(include_text=True), _MAX_NODES))
     lines = {text for part in parts if (text := (part.text_content or "").strip())}
-    is_small = len(parts) < _MAX_WATERMARK_NODES and len(lines) < 3 and sum(map(len, lines)) <= _MAX_WATERMARK_LENGTH
+    is_small = len(parts) < _MAX_NODES and len(lines) < 3 and sum(map(len, lines)) <= _MAX_WATERMARK_LENGTH
     return is_small and not any(part.tag in ("h1", "table") for part in parts)
 
 

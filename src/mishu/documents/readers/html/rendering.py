@@ -40,6 +40,8 @@ def render(tree: LexborHTMLParser, body: LexborNode) -> None:
         else:
             node.decompose(recursive=False)
     _fill_in(body)
+    _part_figures(body)
+    _count_down(body)
     fonts = {key: font for key, (_, style) in styled.items() if (font := style.get("font-family"))}
     for key, font in fonts.items():
         if is_symbol_font(font) and key != body.mem_id:
@@ -152,6 +154,23 @@ def _fill_in(body: LexborNode) -> None:
     for node in body.css("[role=checkbox], [role=radio], [role=switch]"):
         if (state := node.attrs.get("aria-checked")) and node.tag != "input":
             node.insert_before(f" {TICKED if state == 'true' else UNTICKED} ")
+
+
+def _part_figures(body: LexborNode) -> None:
+    """Two figures with classes of their own, such as an old price and a new one, are set apart by a style sheet."""
+    for node in body.css("span[class] + span[class]"):
+        if not (before := node.prev) or before.tag != "span" or before.attrs.get("class") == node.attrs.get("class"):
+            continue
+        if re.fullmatch(r"\d{4}", before.text(deep=False)[-2:] + node.text(deep=False)[:2]):
+            node.insert_before(" ")
+
+
+def _count_down(body: LexborNode) -> None:
+    for numbered in body.css("ol[reversed]"):
+        items, start = [node for node in numbered.iter() if node.tag == "li"], numbered.attrs.get("start") or ""
+        first = int(start) if re.fullmatch("[0-9]{1,6}", start) else len(items)
+        for at, item in enumerate(items):
+            item.attrs["value"] = item.attrs.get("value") or str(first - at)
 
 
 def _chosen(select: LexborNode) -> str:
