@@ -1,8 +1,8 @@
 import pytest
 
 from mishu.capabilities.knowledge import Located, trends
-from mishu.capabilities.knowledge.ingestion import _passages
 from mishu.capabilities.knowledge.lab_results import readings_in
+from mishu.capabilities.knowledge.passages import _passages
 from mishu.documents import parse, split
 
 
