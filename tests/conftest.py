@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import shutil
 import uuid
@@ -29,7 +30,7 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--require-servers", action="store_true", help="fail a test that would skip for want of a server")
     parser.addoption("--all-crash-points", action="store_true", help="kill at every point, and not at a sample")
-    parser.addoption("--slow", action="store_true", help="also run the tests that start one command after another")
+    parser.addoption("--slow", action="store_true", help="also run the tests that take several seconds each")
     parser.addoption("--sample-postgres", action="store_true", help="run most tests of both databases only on SQLite")
 
 
@@ -45,6 +46,12 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("--sample-postgres"):
         config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
         items[:] = [item for item in items if not is_left_out(item)]
+
+
+def pytest_collection_finish():
+    """As the server does. Otherwise every full collection walks all the libraries and all the tests."""
+    gc.freeze()
+    gc.set_threshold(25_000, 3, 3)
 
 
 def _database_of(item):

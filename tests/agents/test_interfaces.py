@@ -139,6 +139,7 @@ async def test_a_paused_run_recorded_by_an_earlier_commit_goes_on(both_offices, 
     assert "receipt R-5" in llm.prompts[0]
 
 
+@pytest.mark.slow
 async def test_an_agent_uses_a_real_mcp_server_after_approval(office, model):
     settings = over_stdio()
     office.workspace.write("connectors/rooms.yaml", json.dumps(settings))

@@ -7,6 +7,7 @@ from tests.support.serving import ok, serving
 FORM = "title: {}\nexamples: {}\nroles: {}\nfields: {{days: {{type: number}}}}\nsubmit: {{tool: calculate}}"
 
 
+@pytest.mark.slow
 async def test_the_demo_moves_through_a_policy_data_a_form_and_a_preference(local_embedder, plain_workspace):
     (plain_workspace.path / "mishu.yaml").unlink()
     create_demo(plain_workspace.path)

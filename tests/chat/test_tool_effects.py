@@ -50,6 +50,7 @@ async def test_two_tasks_for_one_agent_both_run(office):
     assert "January is ready." in reply.answer and "February is ready." in reply.answer
 
 
+@pytest.mark.slow
 async def test_an_agent_that_outlasts_the_turns_budget_is_still_reported(open_office, plain_workspace):
     nap = "@mishu.tool(effect='read')\nasync def nap() -> None:\n    'Nap.'\n    await asyncio.sleep(3)"
     plain_workspace.write("tools/slow.py", f"import asyncio, mishu\n{nap}")

@@ -51,6 +51,7 @@ def test_chat_keeps_one_session_and_survives_a_bad_line(processes, plain_workspa
     assert "U+0000" in done.stderr and "First." in model.prompts[1]
 
 
+@pytest.mark.slow
 def test_mistakes_get_a_message_and_no_traceback(processes, plain_workspace):
     assert "mishu init" in processes.run("ask", "Hi", "--workspace", "nowhere").stderr
     plain_workspace.configure(llm={"modle": "x"})
@@ -114,6 +115,7 @@ async def test_the_demo_answers_across_languages_under_roles_and_downloads_nothi
     assert "我对花生过敏" in (await ask("A9956", "What am I allergic to?"))["answer"]
 
 
+@pytest.mark.slow
 async def test_without_the_embedder_keywords_carry_on_and_say_so(processes, tmp_path, stack):
     (tmp_path / "knowledge/hr").mkdir(parents=True)
     (tmp_path / "knowledge/hr/travel.md").write_text("The hotel limit is 450 yuan.")

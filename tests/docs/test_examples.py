@@ -98,6 +98,7 @@ async def test_the_readmes_library_example(tmp_path, monkeypatch, capsys):
     assert "up to five days" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_programs_run(tmp_path):
     (tmp_path / "office").mkdir()
     program = "".join(examples("python", "docs/times.md") + examples("python", "docs/python.md"))

@@ -99,6 +99,7 @@ def test_a_photograph_is_turned_as_its_camera_says_and_boxes_are_in_its_pixels(o
     assert block.bbox[:2] == pytest.approx((45, 45), abs=6)
 
 
+@pytest.mark.slow
 def test_each_frame_of_a_tiff_is_a_page_whichever_way_up(ocr):
     data = saved(
         note().rotate(180), "TIFF", save_all=True, append_images=[note("Hotels cost 450.").rotate(90, expand=True)]
@@ -111,6 +112,7 @@ def test_an_impossible_date_is_flagged_and_not_guessed(ocr):
     assert (block.text, block.doubts) == ("Due on 2026-18-03 at noon.", ["2026-18-03"])
 
 
+@pytest.mark.slow
 def test_a_scan_is_read_from_its_pixels_and_not_from_a_junk_layer(ocr):
     [block] = parse("a.pdf", scan_onto(Sheet(), JUNK).data())
     assert (block.text, block.page) == (SENTENCE, 1)

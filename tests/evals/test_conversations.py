@@ -1,5 +1,6 @@
 from datetime import date
 
+import pytest
 import yaml
 
 from mishu.core import Reply
@@ -45,6 +46,7 @@ def test_what_falls_short_is_not_good_and_what_misleads_is_wrong():
         assert [f"{fault.check} {fault.grade}" for fault in check_turn(outcome)] == found, (checks, reply)
 
 
+@pytest.mark.slow
 async def test_conversations_at_once_share_nothing_change_nothing_and_are_graded(office, model):
     office.configure(llm=model.settings)
     ordered = office.write("tools/shop.py", TOOL).with_name("ordered")

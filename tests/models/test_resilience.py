@@ -29,6 +29,7 @@ def open_with(plain_workspace, stack, model):
 
 
 @pytest.mark.parametrize("fault", ["killed", "hanging", "limiting", "html"])
+@pytest.mark.slow
 async def test_every_kind_of_request_is_served_while_the_model_is_down_and_it_recovers(
     plain_workspace, model, stack, fault
 ):

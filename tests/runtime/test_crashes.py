@@ -26,6 +26,7 @@ def victim(url, folder, ending, point):
 
 
 @pytest.mark.parametrize("ending", POINTS)
+@pytest.mark.slow
 def test_the_suite_knows_every_point(database_url, tmp_path, ending):
     # Two tasks may both try to claim a run, and the loser's empty commit adds points.
     assert 0 <= int(victim(database_url, tmp_path, ending, 0).stdout) - POINTS[ending] <= 4

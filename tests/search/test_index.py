@@ -85,6 +85,7 @@ async def test_the_end_of_a_long_passage_counts_for_vector_search(new_index, add
     assert (await owners(index, "reimbursment"))[0] == "long"
 
 
+@pytest.mark.slow
 async def test_a_second_process_sees_every_change(new_index, add, database):
     writer, reader, live, chance = new_index("a"), new_index("a"), set(), random.Random(1)
     for turn in range(25):

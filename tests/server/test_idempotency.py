@@ -1,11 +1,14 @@
 import asyncio
 
+import pytest
+
 from mishu.workspace import open_services
 from tests.support.serving import error_of, events_of, ok, serving
 
 KEY = {"Idempotency-Key": "k1"}
 
 
+@pytest.mark.slow
 async def test_simultaneous_repeats_on_two_servers_take_one_turn(api, llm, workspace):
     async with open_services(workspace.path) as services, serving(services) as other:
         clients = [await api.user("ann"), await other.user("ann")] * 3

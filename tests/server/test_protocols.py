@@ -139,6 +139,7 @@ async def test_an_mcp_client_has_tools_resources_and_prompts_under_its_roles(api
     error_of(await (await api.client()).post("/mcp", json={}), 401)
 
 
+@pytest.mark.slow
 async def test_mcp_over_stdio_keeps_what_it_is_told_and_is_audited(plain_workspace):
     command = StdioServerParameters(
         command=sys.executable,

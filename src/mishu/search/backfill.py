@@ -122,6 +122,8 @@ class Backfill:
                 rows, changes = await self._database.read(queued)
                 if not more:
                     break
+            taken = self._in_hand & {row.id for row in rows}
+            rows, changes = [r for r in rows if r.id not in taken], [c for c in changes if c.entry_id not in taken]
             with in_bulk():
                 return await self._embed(rows, changes)
 
@@ -150,12 +152,12 @@ class Backfill:
             self._in_hand |= (ids := {row.id for row in rows})
             try:
                 made = await embed(self._embedder, [(row.heading, row.text) for row in rows])
+                embeddings: dict[int, dict[int, Embedding]] = defaultdict(dict)
+                for row, embedding in zip(rows, made, strict=True):
+                    embeddings[row.partition_id][row.id] = embedding
+                await self._database.write(partial(writes.set_vectors, backend=self._backend, embeddings=embeddings))
             finally:
                 self._in_hand -= ids
-            embeddings: dict[int, dict[int, Embedding]] = defaultdict(dict)
-            for row, embedding in zip(rows, made, strict=True):
-                embeddings[row.partition_id][row.id] = embedding
-            await self._database.write(partial(writes.set_vectors, backend=self._backend, embeddings=embeddings))
         if changes:
             await self._database.write(partial(feeds.settle, changes=changes))
         return len(changes or rows)

@@ -37,12 +37,14 @@ def exit_code(target, *arguments):
 
 
 @pytest.mark.parametrize("ending", POINTS)
+@pytest.mark.slow
 def test_the_suite_knows_every_point(workspace, ending):
     assert victim(workspace, ending, 0) == 0
     # Two tasks may both try to claim a run, and the loser's empty commit adds points.
     assert 0 <= int((workspace.path / "points").read_text()) - POINTS[ending] <= 4
 
 
+@pytest.mark.slow
 async def test_a_kill_repeats_no_booking_and_loses_no_event(workspace, ending, point):
     assert victim(workspace, ending, point) == -signal.SIGKILL
 

@@ -82,6 +82,7 @@ async def check_report(services):
     return [RUN, *(task["run_id"] for task in report["tasks"].values())]
 
 
+@pytest.mark.slow
 async def test_the_report_has_figures_and_cited_rules_and_the_suite_knows_every_point(bank, victim, llm):
     assert victim(bank, 0) == 0
     async with open_services(bank) as services:
@@ -90,6 +91,7 @@ async def test_the_report_has_figures_and_cited_rules_and_the_suite_knows_every_
     assert len(llm.requests) == MODEL_CALLS
 
 
+@pytest.mark.slow
 async def test_a_kill_loses_no_event_and_repeats_no_finished_step(bank, victim, llm, point):
     assert victim(bank, point) == -signal.SIGKILL
     async with open_services(bank) as services:
@@ -106,6 +108,7 @@ async def test_a_kill_loses_no_event_and_repeats_no_finished_step(bank, victim, 
     assert MODEL_CALLS <= len(llm.requests) <= MODEL_CALLS + 2
 
 
+@pytest.mark.slow
 async def test_it_is_started_from_chat_and_over_http(plain_workspace, sample, model, stack):
     shutil.copytree(sample, plain_workspace.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("mishu.yaml"))
     plain_workspace.configure(llm=model.settings)

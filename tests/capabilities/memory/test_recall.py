@@ -91,6 +91,7 @@ async def test_m11_another_embedder_reindexes_and_loses_nothing(workspace, model
             assert (await texts(app.user("ann"), "firstly"))[0] == "first locker"
 
 
+@pytest.mark.slow
 async def test_m13_long_chinese_fits_under_a_real_tokenizer(plain_workspace, local_embedder):
     real = Tokenizer.from_file(str(tokenizer_file(DEFAULT_EMBEDDER, plain_workspace.path))).compile()
     text = "".join(f"第{n}天我们沿着黔滇驿道徒步，翻过嶙峋的山脊。" for n in range(270))

@@ -52,6 +52,7 @@ def small_disk(plain_workspace):
 
 
 @pytest.mark.parametrize(("point", "left"), [("keep", [b"a"]), ("_delete", [])])
+@pytest.mark.slow
 async def test_what_a_kill_leaves_is_gone_after_a_start(plain_workspace, processes, point, left):
     await add(plain_workspace.path, "a")
     process, log = processes.start(sys.executable, "-c", KILLED, plain_workspace.path, point)

@@ -115,6 +115,7 @@ async def test_a_wrong_key_or_address_is_named(server, connect, stack):
         await connect(url=f"http://{closed_port(stack)}/mcp?key=hunter22").tools()
 
 
+@pytest.mark.slow
 async def test_a_command_runs_without_the_servers_secrets_and_is_restarted_and_ended(
     tmp_path, connect, call, monkeypatch
 ):
