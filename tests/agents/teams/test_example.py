@@ -16,7 +16,7 @@ from tests.support.model_server import calls
 from tests.support.saga import Ledger
 from tests.support.serving import ok, serving
 
-POINTS = 98
+POINTS = 92
 SAMPLED = 47
 MODEL_CALLS = 5
 RULE = "单笔贷款金额超过 600 万元，由总行信贷审批委员会审批"

@@ -39,8 +39,8 @@ async def _live(workspace, fatal):
                 os.kill(os.getpid(), signal.SIGKILL)
 
         async def mortal_write(work):
-            # Renewing leases, and losing a race for a claim, depend on timing and would make the count vary.
-            if getattr(work, "func", work).__name__ == "renew":
+            # Renewing leases, batches of the audit log and lost races for a claim would make the count vary.
+            if getattr(work, "func", work).__qualname__.startswith(("renew", "AuditLog")):
                 return await write(work)
             takes_over = getattr(work, "func", work).__name__ == "take_over"
 
