@@ -8,11 +8,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.capabilities.knowledge.access import IN_SEARCH, BaseAccess, admits, is_in_search, own_base
-from mishu.capabilities.knowledge.publishing import version_of
+from mishu.capabilities.knowledge.publishing import from_stored_form, version_of
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import HOLDS, KEPT_MISSING, Base, Document, Version, revision_of
 from mishu.core import Forbidden, InvalidInput, NotFound, Principal, Value, storable
-from mishu.search import Index, Passage
+from mishu.search import Index
 from mishu.store import Database, Files, batches
 from mishu.store.tables import document_versions as versions
 from mishu.store.tables import documents
@@ -169,7 +169,7 @@ class Catalogue:
         self, principal: Principal, kb: str, name: str, version: int | None = None
     ) -> list[StoredPassage]:
         stored = (await self._version(principal, kb, name, version, versions.c.passages)).passages
-        passages = [Passage(owner="", **fields) for fields in stored or ()]
+        passages = from_stored_form(stored)
         return [
             StoredPassage.model_validate(
                 {"position": one.position, "text": one.text}

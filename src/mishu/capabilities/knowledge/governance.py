@@ -10,11 +10,18 @@ import sqlalchemy as sa
 from mishu.capabilities.knowledge.access import admits, check_base_name, may_change
 from mishu.capabilities.knowledge.catalogue import Catalogue, current
 from mishu.capabilities.knowledge.ingestion import require_same_keeper
-from mishu.capabilities.knowledge.publishing import MOST_AT_ONCE, Destination, Prepared, Publisher, version_of
+from mishu.capabilities.knowledge.publishing import (
+    MOST_AT_ONCE,
+    Destination,
+    Prepared,
+    Publisher,
+    from_stored_form,
+    version_of,
+)
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import Amendment, Document, narrower
 from mishu.core import Conflict, Forbidden, NotFound, Principal, storable
-from mishu.search import Index, Passage
+from mishu.search import Index
 from mishu.store import Database, Files, lock
 from mishu.store.tables import document_versions as versions
 from mishu.store.tables import documents
@@ -83,7 +90,7 @@ class Governance:
         query = sa.select(documents, versions.c.access, versions.c.passages).join(versions).where(*named, *large)
         if not (row := await self._database.read(lambda connection: connection.execute(query).first())):
             return None
-        passages = await asyncio.to_thread(lambda: [Passage(owner="", **one) for one in row.passages or ()])
+        passages = await asyncio.to_thread(from_stored_form, row.passages)
         prepared, metadata = Prepared(await self._index.prepare(passages)), (row.access or row._mapping)["metadata"]
         to = Destination.of(row.id, kb, row.name, version, metadata, row.pinned)
         return await stack.enter_async_context(self._publisher.staged(self._database, prepared, to))

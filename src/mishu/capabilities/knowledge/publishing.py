@@ -33,6 +33,10 @@ def stored_form(passages: Sequence[Passage]) -> list[dict[str, Any]]:
     return [passage.model_dump(mode="json", exclude={"owner"}) for passage in passages]
 
 
+def from_stored_form(stored: Sequence[dict[str, Any]] | None) -> list[Passage]:
+    return [Passage(owner="", **fields) for fields in stored or ()]
+
+
 @dataclass(frozen=True)
 class _Derived:
     """The rows of other tables that follow from a version's text."""
@@ -139,9 +143,7 @@ class Publisher:
             staging.show(connection, staged.rows.partition_id, *place)
         elif new.version:
             stored = sa.select(versions.c.passages).where(version_of(id, new.version))
-            passages = [row.passage for row in prepared.rows] or [
-                Passage(owner="", **fields) for fields in connection.scalar(stored) or ()
-            ]
+            passages = [row.passage for row in prepared.rows] or from_stored_form(connection.scalar(stored))
             if new.version != old.version or prepared.rows:
                 self._store_derived(connection, new, self._derived(id, new.kb, passages))
             if is_in_search(new):

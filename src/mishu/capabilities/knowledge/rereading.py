@@ -70,10 +70,11 @@ class Rereader:
         id, prepared = old.document_id, await self._reading(old)
         async with AsyncExitStack() as stack:
             figures_stay = bool(prepared and await asyncio.to_thread(_keeps_figures, old.passages, prepared.stored))
-            row = await self._database.read(lambda connection: current(connection, old.tenant, old.kb, old.name))
-            if row and prepared and prepared.is_large and row.latest == old.version:
-                to = Destination.of(id, row.kb, row.name, row.latest + 1, row.metadata, row.pinned)
-                prepared = await stack.enter_async_context(self._publisher.staged(self._database, prepared, to))
+            if prepared and prepared.is_large:
+                row = await self._database.read(lambda connection: current(connection, old.tenant, old.kb, old.name))
+                if row and row.latest == old.version:
+                    to = Destination.of(id, row.kb, row.name, row.latest + 1, row.metadata, row.pinned)
+                    prepared = await stack.enter_async_context(self._publisher.staged(self._database, prepared, to))
             with in_bulk():
                 await self._database.write(partial(self._store, old=old, prepared=prepared, figures_stay=figures_stay))
         await self._index.staging.tidy()

@@ -25,6 +25,7 @@ class Parser:
 
     def __init__(self, settings: ParserSettings) -> None:
         self._settings = settings
+        self._has_service = settings.provider != "builtin"
         self._for_documents = ProcessPool(size=2, per_lane=1, niceness=10, timeout=settings.timeout)
         self._for_people = ProcessPool(size=4, per_lane=2, niceness=2, timeout=settings.timeout)
 
@@ -35,7 +36,7 @@ class Parser:
         """
         with naming(name):
             reader = reader_of(name, data)
-        if self.uses_service(name, data):
+        if self._has_service and reader in _PICTURED:
             return await parse_remotely(self._settings, name, data)
         if reader in _PLAIN and len(data) <= _SMALL_BYTES and b";base64," not in data:  # a picture means OCR
             return await asyncio.to_thread(parse, name, data)
@@ -48,7 +49,7 @@ class Parser:
         return await self._for_documents.run(name, "large" if size > _LARGE_BYTES else "small", function, *arguments)
 
     def uses_service(self, name: str, data: bytes) -> bool:
-        return self._settings.provider != "builtin" and reader_of(name, data) in _PICTURED
+        return self._has_service and reader_of(name, data) in _PICTURED
 
     async def close(self) -> None:
         await self._for_documents.close()
