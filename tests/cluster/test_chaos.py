@@ -38,17 +38,16 @@ class Load:
             self.refusals[path] += 1
             await asyncio.sleep(0.3)
 
+    async def note(self, clients, n):
+        messages = [{"role": "user", "content": f"I like tea {n}."}]
+        await self.post(clients, "/v1/memory/messages", session_id=f"n{n}", messages=messages)
+        self.notes.append((clients[1], n))
+
     async def person(self, clients):
         while self.going:
             n = next(self.numbers)
             self.payments[n] = clients[0], (await self.post(clients, "/v1/runs", flow="payer", input=f"pay {n}"))["id"]
-            await self.post(
-                clients,
-                "/v1/memory/messages",
-                session_id=f"n{n}",
-                messages=[{"role": "user", "content": f"I like tea {n}."}],
-            )
-            self.notes.append((clients[1], n))
+            await self.note(clients, n)
             await self.post(clients, "/v1/knowledge/hr/documents", documents=[{"name": f"d{n}", "text": f"Rule {n}."}])
             self.documents.append(f"d{n}")
             reply = await self.post(
@@ -69,6 +68,14 @@ async def test_nothing_acknowledged_is_lost_or_repeated_or_stranded(cluster, pos
         enough = len(load.turns) + PEOPLE
         await until(lambda: len(load.turns) >= enough, 180)
 
+    async def outage():
+        """Everyone may be waiting for the killed worker's runs, so it lasts until a new request has been refused."""
+        before = load.refusals.total()
+        await asyncio.to_thread(postgres.crash)
+        group.create_task(load.note(people[0], next(load.numbers)))
+        await asyncio.gather(asyncio.sleep(2), until(lambda: load.refusals.total() > before, 180))
+        await asyncio.to_thread(postgres.start)
+
     async with asyncio.TaskGroup() as group:
         for clients in people:
             group.create_task(load.person(clients))
@@ -77,9 +84,7 @@ async def test_nothing_acknowledged_is_lost_or_repeated_or_stranded(cluster, pos
             workers[round % 3].kill()
             workers[round % 3] = await cluster.worker()
             if round % 2 == 0:
-                await asyncio.to_thread(postgres.crash)
-                await asyncio.sleep(2)
-                await asyncio.to_thread(postgres.start)
+                await outage()
         await more_turns()
         load.going = False
 
@@ -120,5 +125,4 @@ async def test_nothing_acknowledged_is_lost_or_repeated_or_stranded(cluster, pos
             lambda c: len(c.execute(runs.select().where(runs.c.attempts > 1)).all())
         )
     assert all(process.poll() is None for process in (*workers, *servers))
-    assert load.refusals, "the outage was never met"
     print(f"{statuses['done']} runs, {taken_over} taken over, {doubts} in doubt, {load.refusals.total()} refusals")
