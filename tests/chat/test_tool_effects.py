@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from mishu.runtime.run import Run
+from mishu.runtime.journal import Journal
 from mishu.workspace import open_services
 from tests.support.model_server import calls
 
@@ -70,15 +70,16 @@ async def test_cancel_withdraws_a_call_that_waits_for_a_manager(office):
 def crashing(office, stack, monkeypatch):
     async def say(key, text, *script):
         """Stops everything when the turn's step has done its work but is not stored, and starts again."""
-        store, reached = Run._store, asyncio.get_running_loop().create_future()
+        store, reached = Journal.record, asyncio.get_running_loop().create_future()
 
-        async def stalling(run, own, *arguments, **options):
-            if own == key and run.session_id and not reached.done():
+        async def stalling(journal, record, *arguments, **options):
+            run, event = journal.state, record.event
+            if (event.kind, event.key) == ("step", key) and run.session_id and not reached.done():
                 reached.set_result(run.id)
                 await asyncio.Event().wait()
-            return await store(run, own, *arguments, **options)
+            return await store(journal, record, *arguments, **options)
 
-        monkeypatch.setattr(Run, "_store", stalling)
+        monkeypatch.setattr(Journal, "record", stalling)
         asking = asyncio.create_task(office.say(text, *script))
         run_id = await asyncio.wait_for(reached, 60)
         asking.cancel()

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 import yaml
 
 from mishu import Mishu
+from mishu.runtime.packing import Unpacker
 from mishu.store import tables
 
 
@@ -32,7 +33,9 @@ class Workspace:
         files = [file.name for file in self.path.rglob("*") if file.is_file() and text.encode() in _read(file)]
 
         def scan(connection):
-            return [
+            packed = connection.execute(sa.select(tables.contents).where(tables.contents.c.packed.is_not(None))).all()
+            unpacked = [Unpacker(connection, row.run_id).decompressed(row).decode() for row in packed]
+            return ["contents"] * any(text in one for one in unpacked) + [
                 table.name
                 for table in tables.metadata.tables.values()
                 if text in repr(list(map(tuple, connection.execute(sa.select(table)))))  # a row's own repr is cut short

@@ -1,7 +1,7 @@
 """An agent's work, fitted to a turn: it opens with prefetched evidence, streams checked sentences and never pauses."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +21,7 @@ from mishu.core import Conflict, DataResult, Message, TooLarge, ToolSpec, TurnSt
 from mishu.guards import NO_ANSWER, AnswerCheck, Source, fenced
 from mishu.models import ChatModel
 from mishu.search import SearchSettings
+from mishu.store import shared_text
 from mishu.text import asks, query_terms, stated_numbers, terms
 from mishu.tools import Arguments, Conversation, Tool, ToolOutcome
 
@@ -60,7 +61,7 @@ class TurnAgentFactory:
         snapshot = AgentSnapshot(
             definition=AgentDefinition(budget=limits),
             language=turn.localizer.language,
-            rules=rules_for(turn, has_tools, stable),
+            rules=rules_for(turn, tools, stable),
             tools=[tool.spec for tool in tools.values()],
             reads=[tool.name for tool in tools.values() if tool.effect == "read" and not tool.proposes],
             skills=[],
@@ -122,7 +123,7 @@ class TurnAgent(AgentContext):
     def plain_prompt(self, model: ChatModel) -> list[Message]:
         """The question with all that has been read, for a model that is given no tools."""
         read = [Snippet(kind="document", label=one.label, text=one.text, n=one.n) for one in self.sources.all if one.n]
-        evidence, rules = self.turn.evidence, rules_for(self.turn, False, "")
+        evidence, rules = self.turn.evidence, rules_for(self.turn, (), "")
         room = model.settings.prompt_tokens
         return assemble(
             rules, evidence.history, [*read, *evidence.background], self._request, room, "lookup", model.tokens
@@ -173,7 +174,8 @@ class TurnAgent(AgentContext):
         if not steps_left and tools and len(turns) > 1:
             turns = [*turns, Message(role="user", content=self.say("turn_last_round"))]
         prompt = self._prompt(model, turns, model.settings.prompt_tokens - sum(map(model.tokens.of, tools)))
-        await self.run.emit("status", {"status": "writing"})
+        await self.run.emit("status", {"status": "writing"}, deferred=True)  # with the prompt
+        self.run.refer_to(shared_text(self.rules.removesuffix(person_of(self.turn))))
         # A repair is not shown while it is written, and nor is what a base may still overrule.
         is_shown = not self.drafts and not any(
             self._factory.knowledge.of(one.kb).is_strict for one in self.sources.passages.values()
@@ -306,14 +308,23 @@ def _place(key: str) -> list[int]:
 # The words of a turn's prompt. What changes least comes first, so that providers can cache it.
 
 _ATTRIBUTE_CHARACTERS = 1500
+# Each line is given only with a tool whose name starts so.
+_ADVICE = {
+    "turn_tools_reading": "knowledge_read",
+    "turn_tools_data": "data_",
+    "turn_tools_forms": "form_",
+    "turn_tools_memory": "memory_add",
+}
 
 
-def rules_for(turn: TurnContext, has_tools: bool, dictionary: str) -> str:
+def rules_for(turn: TurnContext, tools: Collection[str], dictionary: str) -> str:
     localizer = turn.localizer
+    named = set(tools) - {"form_cancel"}
+    advice = [key for key, start in _ADVICE.items() if any(name.startswith(start) for name in named)]
     parts = [
         localizer.persona or localizer.say("persona"),
         localizer.say("turn_rules", no_answer=NO_ANSWER),
-        localizer.say("turn_tools" if has_tools else "turn_no_tools"),
+        "\n".join(map(localizer.say, ["turn_tools", *advice] if tools else ["turn_no_tools"])),
         dictionary and localizer.say("turn_data", dictionary=dictionary),
         person_of(turn),
     ]

@@ -69,7 +69,10 @@ class MemoryCommands:
 
     async def with_conflict(self, turn: TurnContext, reply: Reply) -> Reply:
         """Asks which of two facts holds, unless the reply already waits for an answer."""
-        if reply.pause or reply.choices or not (pair := await self.memory.facts.raise_conflict(turn.run.principal)):
+        may_conflict = turn.evidence.has_conflicts or reply.steps  # a call may just have added a fact
+        if reply.pause or reply.choices or not may_conflict:
+            return reply
+        if not (pair := await self.memory.facts.raise_conflict(turn.run.principal)):
             return reply
         question = turn.localizer.say("conflict", first=pair[0].text, second=pair[1].text)
         shown: dict[str, object] = {

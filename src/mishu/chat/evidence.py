@@ -2,7 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pydantic import ConfigDict
 
 from mishu.capabilities.knowledge import Knowledge, KnowledgeHit, KnowledgeQuery, Retrieved, own_base, stands_alone
 from mishu.capabilities.memory import (
@@ -14,6 +18,7 @@ from mishu.capabilities.memory import (
     Situation,
     StoredMessage,
     holds_in,
+    message_source,
     weight,
 )
 from mishu.chat.phrases import is_personal, looks_back
@@ -21,6 +26,7 @@ from mishu.context import Snippet
 from mishu.core import (
     DataResult,
     Message,
+    NotFound,
     Principal,
     Recollection,
     Reply,
@@ -48,7 +54,10 @@ _RELATED = 0.2
 
 
 class Evidence(Value):
-    """`quoted`, `shown_results` and `begun` are what the session's replies have cited, shown and left waiting."""
+    """`quoted`, `shown_results` and `begun` are what the session's replies have cited, shown and left waiting.
+
+    `last_reply` is there only if the next message can answer or refine it.
+    """
 
     query: str
     history: list[Message]
@@ -63,6 +72,7 @@ class Evidence(Value):
     has_outside_text: bool = False
     last_reply: Reply | None = None
     history_grants: list[str] = []
+    has_conflicts: bool = True
 
     @property
     def grants(self) -> list[str]:
@@ -80,6 +90,15 @@ class Evidence(Value):
         return max((passage.confidence for passage in self.passages), default=0)
 
 
+class OwnMessage(Value):
+    """Where a turn's message is stored. Older logs hold all of the message here."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    id: str
+    seq: int
+
+
 @dataclass(frozen=True)
 class EvidenceQuery:
     """`message` is the request as stored, if it has been."""
@@ -87,7 +106,7 @@ class EvidenceQuery:
     principal: Principal
     text: str
     situation: Situation
-    message: StoredMessage | None = None
+    message: OwnMessage | None = None
     documents: bool = True
     attachments: Sequence[str] = ()
 
@@ -103,14 +122,14 @@ class Retriever:
         self._passages = passages
 
     async def gather(self, asking: EvidenceQuery) -> Evidence:
-        memory, situation = self._memory, asking.situation.model_copy(update={"looks_back": looks_back(asking.text)})
+        situation = asking.situation.model_copy(update={"looks_back": looks_back(asking.text)})
         asking = replace(asking, situation=situation)
         earlier, summaries = await self._session(asking)
-        evidence = await self._search(asking, asking.text)
+        evidence, standing = await self._search(asking, asking.text)
         previous = next((turn for turn in reversed(earlier) if turn.role == "user"), None)
         if previous and len(asking.text) < _FOLLOW_UP_CHARACTERS and not stands_alone(asking.text, after_others=True):
             # The question may well stand on its own, so the one before it is added only where that finds more.
-            joined = await self._search(asking, f"{asking.text}\n{previous.content[:200]}")
+            joined, _ = await self._search(asking, f"{asking.text}\n{previous.content[:200]}")
             if max(evidence.passage_confidence, evidence.memory_confidence) < joined.passage_confidence - 0.1:
                 evidence = evidence.model_copy(
                     update={
@@ -120,8 +139,7 @@ class Retriever:
                     }
                 )
 
-        standing = await memory.recall.standing(asking.principal)
-        background = self._lasting(standing, situation) + summaries
+        background = self._profile(standing, situation) + summaries
         grants = {turn.seq: _grants_of(turn.reply) for turn in earlier if turn.reply}
         withdrawn = await self._withdrawn(asking.principal, set().union(*grants.values()))
         grants = {seq: some for seq, some in grants.items() if withdrawn.isdisjoint(some)}
@@ -149,36 +167,20 @@ class Retriever:
                     dict.fromkeys(str(one.agent_run_id) for one in replies if one.agent_run_id and one.pause)
                 ),
                 "has_outside_text": any(has_outside_text(turn) for turn in earlier),
-                "last_reply": last,
+                "last_reply": last if last and (last.pause or last.choices or last.conflict or last.plan) else None,
+                "has_conflicts": standing.has_conflicts,
                 "history_grants": sorted(set().union(*grants.values())),
             }
         )
 
     async def profile(self, principal: Principal, situation: Situation | None = None) -> list[Snippet]:
         """What is worth knowing whatever the request, the weightiest first."""
-        return self._lasting(await self._memory.recall.standing(principal), situation or Situation())
+        return self._profile(await self._memory.recall.standing(principal), situation or Situation())
 
-    def _lasting(self, standing: FactSnapshot, situation: Situation) -> list[Snippet]:
+    def _profile(self, standing: FactSnapshot, situation: Situation) -> list[Snippet]:
         here = situation.model_copy(update={"looks_back": False})
-        lasting = [
-            fact
-            for fact in standing.facts.values()
-            if fact.status == "active"
-            and fact.confidence >= self._memory.settings.min_confidence
-            and (fact.key or fact.kind == "preference" or fact.importance >= 0.7 or fact.session_id or fact.task)
-            and not fact.group
-            and holds_in(fact, here)
-        ]
-        narrower = {fact.key for fact in lasting if fact.key and any(fact.scope[1:])}
-        lasting = [fact for fact in lasting if any(fact.scope[1:]) or fact.key not in narrower]
-        return [
-            Snippet(
-                kind="task_state" if fact.session_id or fact.task else "profile",
-                text=f"{fact.speaker}: {fact.text}" if fact.speaker else fact.text,
-                id=fact.id,
-            )
-            for fact in sorted(lasting, key=lambda fact: (-weight(fact, now()), -fact.at.timestamp()))[:_PROFILE]
-        ]
+        hour = now().replace(minute=0, second=0, microsecond=0)  # a fact's weight changes only by the day
+        return list(standing.derived(_lasting, here, self._memory.settings.min_confidence, hour))
 
     async def passages(self, asking: EvidenceQuery, query: str) -> Retrieved:
         """Files that come with a message are what it is about, however little it shares with their words."""
@@ -196,19 +198,20 @@ class Retriever:
     async def _session(self, asking: EvidenceQuery) -> tuple[list[StoredMessage], list[Snippet]]:
         """The window of recent messages, and the summaries of what lies outside it."""
         sessions, id, window = self._memory.sessions, asking.situation.session_id, self._memory.settings.window_messages
-        this = await sessions.all(asking.principal, id=id) if id else []
-        before = asking.message.seq if asking.message else None
-        earlier = await sessions.history(asking.principal, this[0].id, window, before) if this else []
-        told = [one for one in this if earlier and len(earlier) == window]
+        before, earlier = asking.message.seq if asking.message else None, []
+        with suppress(NotFound):  # a caller may name a session that has yet to begin
+            earlier = await sessions.history(asking.principal, id, window, before) if id else []
+        told = await sessions.all(asking.principal, id=id) if len(earlier) == window else []
         if asking.situation.looks_back:
             told += [one for one in await sessions.all(asking.principal, 2) if one.id != id][:1]
         summaries = [Snippet(kind="summary", text=one.summary, id=str(one.summary_id)) for one in told if one.summary]
         return [turn for turn in earlier if turn.role != "tool"], summaries
 
-    async def _search(self, asking: EvidenceQuery, query: str) -> Evidence:
+    async def _search(self, asking: EvidenceQuery, query: str) -> tuple[Evidence, FactSnapshot]:
         principal, own = asking.principal, asking.message
-        recalled, retrieved = await asyncio.gather(
-            self._memory.search(principal, MemoryQuery(query=query, k=3 * _MEMORIES), asking.situation),
+        wanted = MemoryQuery(query=query, k=3 * _MEMORIES)
+        (recalled, standing), retrieved = await asyncio.gather(
+            self._memory.recall.search_with_facts(principal, wanted, asking.situation),
             self.passages(asking, query),
         )
         # "Where do I live?" has little in common with "I moved to Suzhou", so there the model is left to judge.
@@ -221,14 +224,38 @@ class Retriever:
             and not (own and memory.message_ids == [own.id])
             and memory.text != asking.text
         ][:_MEMORIES]
-        return Evidence(
+        said = [message_source(own.seq)] if own else []
+        evidence = Evidence(
             query=query,
             history=[],
             memories=memories,
             passages=retrieved.results,
             problem=retrieved.problem or recalled.problem,
-            sources=[memory.source for memory in memories] + owned(retrieved.results) + ([own.source] if own else []),
+            sources=[memory.source for memory in memories] + owned(retrieved.results) + said,
         )
+        return evidence, standing
+
+
+def _lasting(standing: FactSnapshot, here: Situation, least: float, time: datetime) -> list[Snippet]:
+    lasting = [
+        fact
+        for fact in standing.facts.values()
+        if fact.status == "active"
+        and fact.confidence >= least
+        and (fact.key or fact.kind == "preference" or fact.importance >= 0.7 or fact.session_id or fact.task)
+        and not fact.group
+        and holds_in(fact, here)
+    ]
+    narrower = {fact.key for fact in lasting if fact.key and any(fact.scope[1:])}
+    lasting = [fact for fact in lasting if fact.key not in narrower or any(fact.scope[1:])]
+    return [
+        Snippet(
+            kind="task_state" if fact.session_id or fact.task else "profile",
+            text=f"{fact.speaker}: {fact.text}" if fact.speaker else fact.text,
+            id=fact.id,
+        )
+        for fact in sorted(lasting, key=lambda fact: (-weight(fact, time), -fact.at.timestamp()))[:_PROFILE]
+    ]
 
 
 def has_outside_text(message: StoredMessage) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from mishu.capabilities.data import DataService, source_grant
 from mishu.capabilities.knowledge import Attachments
-from mishu.capabilities.memory import Situation, StoredMessage
+from mishu.capabilities.memory import Situation
 from mishu.chat.delegation import Delegation
-from mishu.chat.evidence import EvidenceQuery, Retriever
+from mishu.chat.evidence import EvidenceQuery, OwnMessage, Retriever
 from mishu.chat.forms import ChatForms
 from mishu.chat.phrases import is_a_request
 from mishu.chat.request import TurnInput
@@ -37,7 +37,7 @@ class Prefetcher:
     model: ChatModel | None
     localizer: Localizer
 
-    async def prefetch(self, run: Run, request: TurnInput, message: StoredMessage) -> Prefetched:
+    async def prefetch(self, run: Run, request: TurnInput, message: OwnMessage) -> Prefetched:
         situation = Situation(session_id=run.session_id, **request.model_dump(include={"task", "workspace"}))
         reads_documents = request.business_type != "text_chat" or bool(request.attachments)
         asking = EvidenceQuery(run.principal, request.text, situation, message, reads_documents, request.attachments)

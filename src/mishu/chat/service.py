@@ -55,9 +55,8 @@ class Chat:
         await self._attachments.named(principal, request.attachments)
         if decision_in(request) is None:  # a form can be confirmed or cancelled whatever is left of a quota
             await self._admit(principal, request.text)
-        input = request.model_dump(mode="json", include=set(ChatRequest.model_fields)) | self._moderation.admitted(
-            request
-        )
+        input = request.model_dump(mode="json", include=set(ChatRequest.model_fields), exclude_defaults=True)
+        input |= self._moderation.admitted(request)
         # With a model, its tool finds what an order to forget means.
         is_read = not input["held"] and (not self._has_model or confirms_erasing_all(request.text))
         if is_read and (what := await self._erasure_flow.select(principal, request.text)):
@@ -76,11 +75,15 @@ class Chat:
         )
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[ChatEvent]:
-        turn = {"run_id": run_id, "session_id": (await self._runtime.state(run_id)).session_id}
+        turn = {"run_id": run_id, "session_id": await self._runtime.session_of(run_id)}
         if not after:
             yield ChatEvent.model_validate({**turn, "type": "status", "status": "started", "seq": 1})
-        async with aclosing(self._runtime.follow(run_id, after)) as events:
+        output = None
+        async with aclosing(self._runtime.follow(run_id, after, ("status", "delta", "done"))) as events:
             async for event in events:
-                if event.kind in ("status", "delta") and isinstance(event.content, dict):
+                if event.kind == "done":
+                    output = event.content
+                elif isinstance(event.content, dict):
                     yield ChatEvent.model_validate({**turn, "type": event.kind, "seq": event.seq, **event.content})
-        yield ChatEvent.model_validate({**turn, "type": "reply", "reply": await self.reply(run_id)})
+        reply = output if isinstance(output, dict) else await self.reply(run_id)
+        yield ChatEvent.model_validate({**turn, "type": "reply", "reply": reply})

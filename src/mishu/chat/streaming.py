@@ -38,17 +38,17 @@ class Stream:
         """Takes the moderated answer. Afterwards the deltas since the last restart add up to it."""
         if not answer.startswith(self._shown):
             await self.restart()
-        await self._show(answer)
+        await self._show(answer, is_last=True)
 
-    async def _show(self, whole: str) -> None:
+    async def _show(self, whole: str, is_last: bool = False) -> None:
         if not whole.startswith(self._shown) and not self._shown.startswith(whole):
             self._shown, self._stale = "", True
         # Trailing space waits for more, since the final answer has none.
         if not (text := whole[len(self._shown) :].rstrip()):
             return
         if self._stale:
-            await self._run.emit("status", {"status": "restart"})
-        await self._run.emit("delta", {"text": text})
+            await self._run.emit("status", {"status": "restart"}, deferred=True)
+        await self._run.emit("delta", {"text": text}, deferred=is_last)  # the reply follows at once
         self._shown, self._stale = self._shown + text, False
 
 

@@ -9,12 +9,12 @@ from pydantic import JsonValue
 
 from mishu.agents import react
 from mishu.capabilities.knowledge import Attachments
-from mishu.capabilities.memory import NewMessage, StoredMessage, Transcript
+from mishu.capabilities.memory import NewMessage, Transcript
 from mishu.chat.agent import TurnAgent, TurnAgentFactory
 from mishu.chat.answers import ReplyBuilder
 from mishu.chat.commands import Commands
 from mishu.chat.delegation import Delegation, decision_in, is_erasure
-from mishu.chat.evidence import with_grants
+from mishu.chat.evidence import OwnMessage, with_grants
 from mishu.chat.moderation import Moderation
 from mishu.chat.offline import Offline
 from mishu.chat.prefetch import Prefetcher
@@ -25,6 +25,7 @@ from mishu.core import Conflict, ModelUnavailable, Notice, Reply, ToolsRefused
 from mishu.i18n import Localizer
 from mishu.models import embedding_once
 from mishu.runtime import Flow, Run, run_source
+from mishu.store import Texts, passage_texts
 from mishu.telemetry import activity_scope, current_activity
 from mishu.text import language_of
 from mishu.tools import BudgetSpent
@@ -59,9 +60,11 @@ class TurnFlow:
         # Code alone acts on a yes or a no. The model never confirms anything.
         if not held and (approved := decision_in(request)) is not None:
             decided = await self.delegation.decide(run, request, approved)
-        message = await run.write("hear", partial(self._store_message, run, request, bool(held)), StoredMessage)
+        message = await run.write("hear", partial(self._store_message, run, request, bool(held)), OwnMessage)
         prefetch = partial(self.prefetcher.prefetch, run, request, message)
-        known = await run.step("prefetch", prefetch, Prefetched, _prefetched_sources, _prefetched_grants)
+        known = await run.step(
+            "prefetch", prefetch, Prefetched, _prefetched_sources, _prefetched_grants, _prefetched_texts, deferred=True
+        )
 
         history = known.evidence.history
         language = language_of(request.content or "", default=language_of(history[-1].content) if history else "en")
@@ -70,16 +73,17 @@ class TurnFlow:
         answer = self.commands.answer_to(turn, held, decided) or await self._think(turn, stream)
 
         async def release() -> Reply:
+            await run.flush()  # an answer may act on what was prefetched
             reply = with_grants(await answer(), turn.evidence)
             reply = reply if held else await self.moderation.released(turn, reply)
             await stream.finish(reply.answer)
             return reply
 
-        reply = await run.step("answer", release, Reply, _reply_sources, lambda reply: reply.rests_on or ())
+        reply = await run.step("answer", release, Reply, _reply_sources, _reply_grants, deferred=True)
         reply = reply.model_copy(
             update={"session_id": run.session_id, "run_id": run.id, "trace_id": current_activity().trace_id}
         )
-        await run.write("reply", partial(self._store_reply, run, request, reply), str)
+        await run.write_last("reply", partial(self._store_reply, run, request, reply))
         if observer := current_activity().observer:
             observer.replies.labels(reply.business_type, reply.degraded).inc()
         return reply
@@ -120,21 +124,25 @@ class TurnFlow:
         with activity_scope(feature="screening"):
             return "block" if await run.step("screen", screen, bool) else None
 
-    async def _store_message(self, run: Run, request: TurnInput, is_held: bool) -> Callable[[Any], StoredMessage]:
+    async def _store_message(self, run: Run, request: TurnInput, is_held: bool) -> Callable[[Any], OwnMessage]:
         scope, session_id = request.model_dump(include={"task", "workspace"}), str(run.session_id)
         message = NewMessage(role="user", content="***" if is_held else request.text, **scope)
         drafts = await self.transcript.draft([message], with_vectors=True)
 
-        def store(connection: Any) -> StoredMessage:
+        def store(connection: Any) -> OwnMessage:
             [stored] = self.transcript.store(connection, run.principal, session_id, drafts, run.id)
             self.attachments.note_use(connection, run.principal, session_id, request.attachments)
-            return stored
+            return OwnMessage(id=stored.id, seq=stored.seq)
 
         return store
 
-    async def _store_reply(self, run: Run, request: TurnInput, reply: Reply) -> Callable[[Any], str]:
+    async def _store_reply(self, run: Run, request: TurnInput, reply: Reply) -> Callable[[Any], None]:
         drafts, session_id = [self.transcript.draft_reply(reply, request.task)], str(run.session_id)
-        return lambda connection: self.transcript.store(connection, run.principal, session_id, drafts, run.id)[0].id
+
+        def store(connection: Any) -> None:
+            self.transcript.store(connection, run.principal, session_id, drafts, run.id)
+
+        return store
 
 
 def _prefetched_sources(known: Prefetched) -> list[str]:
@@ -143,6 +151,14 @@ def _prefetched_sources(known: Prefetched) -> list[str]:
 
 def _prefetched_grants(known: Prefetched) -> list[str]:
     return [*known.evidence.grants, *known.begun_grants, *known.dictionary_grants]
+
+
+def _prefetched_texts(known: Prefetched) -> Texts:
+    return passage_texts((hit, hit.text) for hit in known.evidence.passages)
+
+
+def _reply_grants(reply: Reply) -> list[str]:
+    return reply.rests_on or []
 
 
 def _reply_sources(reply: Reply) -> list[str]:

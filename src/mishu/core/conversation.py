@@ -1,6 +1,7 @@
 """What is said in a conversation, and what Mishu replies."""
 
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 from pydantic import Field, JsonValue
@@ -33,6 +34,11 @@ class ToolSpec(Value):
     name: str
     description: str
     parameters: dict[str, JsonValue]
+
+    @cached_property
+    def as_json(self) -> str:
+        """Kept, because each turn counts it and sends it."""
+        return self.model_dump_json()
 
 
 class ToolCall(Value):

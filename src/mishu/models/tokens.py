@@ -54,7 +54,7 @@ class Tokens:
 
     def of(self, part: Message | ToolSpec) -> int:
         if isinstance(part, ToolSpec):
-            return math.ceil(self._of_tool(part.model_dump_json()) * self._correction) + _OVERHEAD
+            return math.ceil(self._of_tool(part.as_json) * self._correction) + _OVERHEAD
         extras = part.model_dump_json(include={"tool_calls", "provider"}) if part.tool_calls or part.provider else ""
         return self.of_text(part.content + extras) + _OVERHEAD
 

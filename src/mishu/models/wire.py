@@ -107,7 +107,7 @@ class Wire:
         # An older Ollama cuts a prompt even when it is told not to.
         if (self._speaks_ollama or self._vendor.cuts_prompts) and prompt_tokens > self.settings.context_window:
             raise exceptions.ModelContextWindowExceededError(str(self.settings.model), "The prompt is too long.")
-        turns, offered = _outgoing(messages), [self._definition(tool.model_dump_json()) for tool in tools]
+        turns, offered = _outgoing(messages), [self._definition(tool.as_json) for tool in tools]
         if self._ollama and self._speaks_ollama:
             return await self._ollama.request(self.settings, turns, offered, receive)
         options: dict[str, Any] = {

@@ -17,6 +17,7 @@ from mishu.runtime.effects import Effect, Resolver
 from mishu.runtime.erasure import lock_erasure
 from mishu.runtime.execution import Execution, expire
 from mishu.runtime.journal import LogUnavailable
+from mishu.runtime.leases import NewRun
 from mishu.runtime.log import Claim, Fenced
 from mishu.runtime.replay import Replay, replay
 from mishu.runtime.run import Flow
@@ -138,15 +139,15 @@ class Runtime:
         if dispatcher := None if self.works else self.dispatcher:
             await dispatcher.admit(flow)
 
-        def create(connection: sa.Connection) -> Claim | None:
+        def create(connection: sa.Connection) -> NewRun | None:
             if sources:
                 lock_erasure(connection, principal)
             held = {} if dispatcher else {"worker": self._database.worker, "lease_until": self._lease_end()}
-            if (claim := leases.create(connection, principal, session_id, input, **row, **held)) and sources:
+            if (new := leases.create(connection, principal, session_id, input, **row, **held)) and sources:
                 log.note_sources(connection, run_id, sources)
-            if claim and dispatcher:
+            if new and dispatcher:
                 dispatcher.offer(connection, {run_id: flow}, begun=False)
-            return None if dispatcher else claim
+            return None if dispatcher else new
 
         with activity_scope(observer=self.observer):
             await self._acquire(create)
@@ -175,6 +176,10 @@ class Runtime:
 
     async def state(self, run_id: str) -> RunState:
         return await self._database.glance(partial(reading.read_state, run_id=run_id))
+
+    async def session_of(self, run_id: str) -> str | None:
+        here = self._holding.get(run_id)
+        return (here.new.state if here and here.new else await self.state(run_id)).session_id
 
     async def events(self, run_id: str, after: int = 0) -> list[Event]:
         return await self._database.read(partial(reading.read_events, run_id=run_id, after=after))
@@ -217,25 +222,32 @@ class Runtime:
                 await watch.news(_POLL if silence else self._poll(run_id))
         return state
 
-    async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[Event]:
-        """The events after number `after`, as they are stored, until the run has ended or paused."""
-        own = self._holding.get(run_id)
-        read, heard = self._database.glance if own and own.is_young else self._database.read, False
+    async def follow(self, run_id: str, after: int = 0, kinds: Collection[str] | None = None) -> AsyncGenerator[Event]:
+        """The events after number `after`, or those of some `kinds`, as they are stored, until the run ends or pauses.
+
+        New ones come from this worker's memory. Older ones are read, because an erasure may have changed them since.
+        """
+
+        def wanted(events: list[Event]) -> list[Event]:
+            return [event for event in events if kinds is None or event.kind in kinds]
+
+        here, read, state = self._holding.get(run_id), self._database.read, None
+        heard = bool(here and (earlier := here.events_after(after)) and not wanted(earlier))
         with self.signals.watch(run_id) as watch:
             while True:
-                here = self._holding.get(run_id) if heard else None
-                events, status = here.events_after(after) if here else None, "running"
-                if events is None:
-                    look = partial(reading.read_progress, run_id=run_id, after=after)
+                events = here.events_after(after) if here and heard else None
+                is_over = bool(events and events[-1].kind == "done")
+                if events is None or not (is_over or here is self._holding.get(run_id)):
+                    look = partial(reading.read_progress, run_id=run_id, after=after, kinds=kinds)
                     state, events = await self._database.patiently(lambda: read(look))  # noqa: B023
-                    read, status = self._database.glance, state.status
-                for event in events:
-                    after = event.seq
+                    read, is_over = self._database.glance, state.status != "running"
+                after, here = events[-1].seq if events else after, self._holding.get(run_id)
+                for event in wanted(events):
                     yield event
-                if status != "running":
+                if is_over:
                     return
                 if not (heard := await watch.news(self._poll(run_id))):
-                    await self._look_after(state)
+                    await self._look_after(state or await self._database.patiently(partial(self.state, run_id)))
 
     async def recover(self, run_ids: Sequence[str] | None = None) -> None:
         """Take these runs, or all, if they have no worker, or theirs has died or let its lease run out."""
@@ -292,11 +304,12 @@ class Runtime:
         await self.recover(await self._database.write(apply))
         self.signals.wake(run_id)
 
-    async def _acquire(self, claim_run: Callable[[sa.Connection], Claim | None]) -> None:
+    async def _acquire(self, claim_run: Callable[[sa.Connection], Claim | NewRun | None]) -> None:
         async def acquire() -> None:
-            if (claim := await self._database.write(claim_run)) and not self._closed:
-                self._held[claim] = Execution(self._database, self, claim, partial(self.signals.wake, claim.run_id))
-                self._holding[claim.run_id] = self._held[claim]
+            if (taken := await self._database.write(claim_run)) and not self._closed:
+                claim, new = (taken.claim, taken) if isinstance(taken, NewRun) else (taken, None)
+                execution = Execution(self._database, self, claim, partial(self.signals.wake, claim.run_id), new)
+                self._held[claim] = self._holding[claim.run_id] = execution
                 self._spawn(self._work(claim))
 
         # A caller that goes away must not leave a claimed run with no task.

@@ -1,9 +1,9 @@
 """Removing what people and models wrote from the log, while its structure stays."""
 
-import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,21 +11,29 @@ import sqlalchemy as sa
 from mishu.core import Principal
 from mishu.runtime import log
 from mishu.runtime.log import Claim
+from mishu.runtime.packing import Packer, Unpacker, escaped, plain_columns
 from mishu.runtime.reading import read_events
 from mishu.runtime.types import FINAL, Event
-from mishu.store import batches, contains, insert_new, lock
+from mishu.store import Texts, batches, by, contains, insert_new, lock
 from mishu.store.tables import contents, erased_sources, run_sources, runs
+
+_SEARCHED_AT_ONCE = 200
+_REWRITE = contents.update().where(by(contents, "run_id", "seq"))
 
 
 @dataclass(frozen=True)
 class Log:
-    """A run's events at one moment. `mark` changes whenever they do."""
+    """A run's events at one moment. `mark` changes whenever they do.
+
+    `packed` has the events whose contents are packed, each with the texts that it refers to.
+    """
 
     id: str
     mark: tuple[int, int]
     erased: bool
     is_turn: bool
     events: list[Event]
+    packed: dict[int, Texts]
 
 
 def lock_erasure(connection: sa.Connection, principal: Principal) -> None:
@@ -43,9 +51,19 @@ def runs_of(connection: sa.Connection, principal: Principal, session_id: str | N
 
 
 def runs_containing(connection: sa.Connection, principal: Principal, text: str, since: datetime | None) -> set[str]:
-    holds = contains(contents.c.body, json.dumps(text, ensure_ascii=False)[1:-1])
+    """In their own contents. A passage that they refer to is its document's."""
+    wanted = escaped(text).decode().lower()
     recent = _own(principal).where(runs.c.updated_at >= since) if since else _own(principal)
-    return set(connection.scalars(recent.where(sa.exists().where(contents.c.run_id == runs.c.id, holds))))
+    holds = contains(contents.c.body, escaped(text).decode())
+    found = set(connection.scalars(recent.where(sa.exists().where(contents.c.run_id == runs.c.id, holds))))
+    packed = sa.select(contents.c.run_id, contents.c.seq, contents.c.base, contents.c.packed)
+    packed = packed.where(contents.c.packed.is_not(None)).order_by(contents.c.run_id, contents.c.seq)
+    for ids in batches(set(connection.scalars(recent)) - found, _SEARCHED_AT_ONCE):
+        rows = connection.execute(packed.where(contents.c.run_id.in_(ids))).all()
+        for id, own in groupby(rows, lambda row: row.run_id):
+            if any(wanted in data.decode().lower() for data in map(Unpacker(connection, id).decompressed, own)):
+                found.add(id)
+    return found
 
 
 def run_source(run_id: str) -> str:
@@ -95,7 +113,11 @@ def log_marks(connection: sa.Connection, run_ids: Collection[str]) -> dict[str, 
 def read_log(connection: sa.Connection, run_id: str) -> Log | None:
     if not (run := connection.execute(runs.select().where(runs.c.id == run_id)).first()):
         return None
-    return Log(run_id, (run.last_seq, run.revision), run.erased, bool(run.session_id), read_events(connection, run_id))
+    events = read_events(connection, run_id, unpacker=(unpacker := Unpacker(connection, run_id)))
+    packed: dict[int, Texts] = {
+        seq: {name: text for name, text in named.items() if text} for seq, named in unpacker.named.items()
+    }
+    return Log(run_id, (run.last_seq, run.revision), run.erased, bool(run.session_id), events, packed)
 
 
 def rewrite(connection: sa.Connection, read: Log, bodies: Mapping[int, Any]) -> tuple[int, int] | None:
@@ -108,10 +130,14 @@ def rewrite(connection: sa.Connection, read: Log, bodies: Mapping[int, Any]) -> 
     revision += bool(bodies)
     if not connection.execute(runs.update().where(*unchanged).values(revision=revision)).rowcount:
         return None
-    for seq, body in bodies.items():
-        connection.execute(
-            contents.update().where(contents.c.run_id == read.id, contents.c.seq == seq).values(body=body)
-        )
+    # A packed content is the dictionary of later ones, so they are all packed again.
+    packer = Packer()
+    for event in read.events if bodies else ():
+        body, place = bodies.get(event.seq, event.content), {"_run_id": read.id, "_seq": event.seq}
+        if event.seq in read.packed:
+            connection.execute(_REWRITE, place | packer.columns(event.seq, body, read.packed[event.seq]))
+        elif event.seq in bodies:
+            connection.execute(_REWRITE, place | plain_columns(body))
     return last_seq, revision
 
 

@@ -12,6 +12,7 @@ from mishu.core import DatabaseUnavailable, MishuError, now, storable
 from mishu.runtime import leases, log
 from mishu.runtime.compensation import unwind
 from mishu.runtime.journal import Journal, LogUnavailable, Paused
+from mishu.runtime.leases import NewRun
 from mishu.runtime.log import Claim, Fenced, Stopping
 from mishu.runtime.reading import read_progress
 from mishu.runtime.run import Host, Run
@@ -20,7 +21,6 @@ from mishu.store import Database
 from mishu.telemetry import activity_scope, span
 
 _GRACE = 10
-_FEW_EVENTS = 10
 
 logger = logging.getLogger(__name__)
 
@@ -33,24 +33,22 @@ def expire(connection: sa.Connection, run_id: str) -> None:
 class Execution:
     """Reads the log and acts on it, again and again, until the run has ended or paused."""
 
-    def __init__(self, database: Database, host: Host, claim: Claim, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, database: Database, host: Host, claim: Claim, wake: Callable[[], None], new: NewRun | None = None
+    ) -> None:
+        self.new = new
+        self._claim = claim
         self._database = database
         self._host = host
-        self._claim = claim
         self._wake = wake
         self._timeout: asyncio.Timeout | None = None
         self._journal: Journal | None = None
 
-    @property
-    def is_young(self) -> bool:
-        """Whether its log is known to be short."""
-        return self._claim.epoch == 1 and (not self._journal or len(self._journal.events) < _FEW_EVENTS)
-
     def events_after(self, seq: int) -> list[Event] | None:
         """Those that this worker has stored since. None if another writer's are missing among them."""
-        if not self._journal:
+        if not (known := self._journal.events if self._journal else self.new and [self.new.started]):
             return None
-        fresh = list(takewhile(lambda event: event.seq > seq, reversed(self._journal.events)))[::-1]
+        fresh = list(takewhile(lambda event: event.seq > seq, reversed(known)))[::-1]
         return fresh if all(event.seq == n for n, event in enumerate(fresh, seq + 1)) else None
 
     def interrupt(self) -> None:
@@ -60,8 +58,10 @@ class Execution:
 
     async def run(self) -> None:
         while True:
-            read = self._database.glance if self.is_young else self._database.read
-            state, history = await read(partial(read_progress, run_id=self._claim.run_id))
+            if self.new and not self._journal:
+                state, history = self.new.state, [self.new.started]
+            else:
+                state, history = await self._database.read(partial(read_progress, run_id=self._claim.run_id))
             if state.status != "running":
                 raise Fenced
             journal = self._journal = Journal(self._database, self._claim, state, history, self._wake)
@@ -102,12 +102,16 @@ class Execution:
         try:
             async with timeout:
                 self._timeout = timeout
-                while ahead := await self._database.glance(partial(leases.run_ahead, run_id=state.id)):
+                is_first = self.new and self.new.is_first
+                while not is_first and (
+                    ahead := await self._database.glance(partial(leases.run_ahead, run_id=state.id))
+                ):
                     await self._host.wait(ahead)
                 output = await self._host.flow(state.flow).body(Run(journal, self._host), journal.events[0].content)
                 self._timeout = None
                 if journal.waits:  # another branch ended the flow, but this one's question must not be lost
                     raise Paused
+            await journal.finish(output)
         except DatabaseUnavailable as error:
             raise LogUnavailable(str(error)) from error
         except Exception as error:  # noqa: BLE001 (recorded in the run)
@@ -119,8 +123,6 @@ class Execution:
             return False
         finally:
             self._timeout = None
-        claim = journal.require_live(None)
-        await self._database.write(lambda connection: log.end(connection, claim, "done", output))
         return True
 
     async def _fail(self, error: Exception, is_admin: bool) -> None:

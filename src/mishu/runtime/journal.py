@@ -2,21 +2,25 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from pydantic import JsonValue
 
 from mishu.core import MishuError, PauseKind, Unavailable, now
 from mishu.runtime import log, pauses
-from mishu.runtime.log import Claim
+from mishu.runtime.erasure import lock_erasure
+from mishu.runtime.log import Claim, NewEvent, SourceErased, Stopping
+from mishu.runtime.packing import Packer
 from mishu.runtime.reading import read_events
 from mishu.runtime.types import Event, PauseAnswer, RunState
 from mishu.store import Database
+
+T = TypeVar("T")
 
 
 class Paused(BaseException):
@@ -36,6 +40,19 @@ class FlowChanged(MishuError):
     status = 409
 
 
+@dataclass(frozen=True)
+class Record:
+    """A flow's event, with the erasable things that it holds and the permissions that it rests on.
+
+    A `change` to our own database commits with it, and gives its content.
+    """
+
+    event: NewEvent
+    sources: Sequence[str] = ()
+    grants: Sequence[str] = ()
+    change: Callable[[sa.Connection], JsonValue] | None = None
+
+
 class Journal:
     """With no claim it is read-only, which is all that makes a replay differ from a resumption."""
 
@@ -49,6 +66,9 @@ class Journal:
         self.in_flight: set[asyncio.Task[Any]] = set()
         self._claim = claim and replace(claim, revision=state.revision)
         self._wake = wake
+        self._deferred: list[Record] = []
+        self._packer = Packer()
+        self._granted: set[str] = set()
         self._by_key: dict[tuple[str, str | None], list[Event]] = defaultdict(list)
         for event in history:
             self._add(event)
@@ -69,15 +89,24 @@ class Journal:
         return next(reversed(self.all(kind, key)), None)
 
     async def commit(self, change: Callable[[sa.Connection, Claim], Event], patiently: bool = False) -> Event:
-        claim = self.require_live(None)
-        write = partial(self.database.write, lambda connection: change(connection, claim))
-        try:
-            event: Event = await (self.database.patiently(write) if patiently else write())
-        except Unavailable as error:
-            raise LogUnavailable(str(error)) from error
-        self._add(event)
-        self._wake()
+        event = await self._write(change, patiently)
+        self._announce([event])
         return event
+
+    async def record(self, record: Record, deferred: bool = False) -> None:
+        """One that is `deferred` is stored with the next that is not. Until then nobody sees it, and it may be lost."""
+        self.require_live(record.event.key)
+        if deferred:
+            self._deferred.append(record)
+        else:
+            await self._store([record])
+
+    async def flush(self) -> None:
+        if self._deferred:
+            await self._store([])
+
+    async def finish(self, output: JsonValue) -> None:
+        await self._store([Record(NewEvent("done", content=output))], is_last=True)
 
     async def append_outcome(self, kind: str, key: str, **fields: Any) -> Event:
         """Waits out a restart of the database, since an outcome that is lost leaves a doubt for a person to settle."""
@@ -121,6 +150,53 @@ class Journal:
                 total += (event.at - previous.at).total_seconds()
             previous = event
         return total + (now() - previous.at).total_seconds()
+
+    async def _store(self, latest: list[Record], is_last: bool = False) -> None:
+        deferred, self._deferred = self._deferred, []
+        records = deferred + latest
+        sources = [source for one in records for source in one.sources]
+        grants = {grant for one in records for grant in one.grants} - self._granted
+        state, has_asked = self.state, is_last and any(event.kind == "asked" for event in self.events)
+
+        def store(connection: sa.Connection, claim: Claim) -> tuple[list[Event], Packer]:
+            if sources or any(one.change for one in records):
+                lock_erasure(connection, state.principal)
+            if sources:
+                log.note_sources(connection, state.id, sources)
+            new = [replace(one.event, content=one.change(connection)) if one.change else one.event for one in records]
+            changes = log.ending(claim, "done") if is_last else {}
+            if grants:
+                changes["grants"] = log.with_grants(connection, state.id, grants)
+            events = log.append_all(connection, claim, new, packer := replace(self._packer), True, changes)
+            if has_asked:
+                log.withdraw_questions(connection, state.id)
+            if is_last and state.parent_id:
+                log.wake(connection, log.hold(connection, state.parent_id))
+            return events, packer
+
+        try:
+            events, self._packer = await self._write(store)
+        except SourceErased:
+            raise Stopping from None
+        except BaseException:
+            self._deferred[:0] = deferred  # a flow that catches a time-out goes on, and its log must have no gap
+            raise
+        self._granted |= grants
+        self._announce(events)
+
+    async def _write(self, change: Callable[[sa.Connection, Claim], T], patiently: bool = False) -> T:
+        claim = self.require_live(None)
+        write = partial(self.database.write, lambda connection: change(connection, claim))
+        try:
+            result: T = await (self.database.patiently(write) if patiently else write())
+        except Unavailable as error:
+            raise LogUnavailable(str(error)) from error
+        return result
+
+    def _announce(self, events: Sequence[Event]) -> None:
+        for event in events:
+            self._add(event)
+        self._wake()
 
     def _add(self, event: Event) -> None:
         self.events.append(event)

@@ -1,6 +1,8 @@
 """A run's life between workers: created, taken over, paused, told to stop."""
 
+import json
 from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -10,7 +12,7 @@ from pydantic import JsonValue
 from mishu.core import Principal, now
 from mishu.runtime import log
 from mishu.runtime.log import Claim, Stopping
-from mishu.runtime.types import FINAL
+from mishu.runtime.types import FINAL, Event, RunState
 from mishu.store import batches, by, insert_new
 from mishu.store.tables import events, pauses, runs
 from mishu.telemetry import current_activity
@@ -29,39 +31,52 @@ _AHEAD = (
 )
 
 
+@dataclass(frozen=True)
+class NewRun:
+    """All that its worker would otherwise read back. `is_first` says that it has no run ahead of it."""
+
+    claim: Claim
+    state: RunState
+    started: Event
+    is_first: bool
+
+
 def create(
     connection: sa.Connection, principal: Principal, session_id: str | None, input: JsonValue, **row: Any
-) -> Claim | None:
+) -> NewRun | None:
     """Store a run with its first event. None if a run with this id exists."""
     at, activity = now(), current_activity()
-    added = connection.scalar(
-        insert_new(connection, runs).returning(runs.c.id),
-        {
-            **row,
-            "tenant": principal.tenant,
-            "user_id": principal.user_id,
-            "principal": principal.model_dump(mode="json"),
-            "session_id": session_id,
-            "trace": activity.traceparent,
-            "request_id": activity.request_id or row["id"],
-            "configuration": activity.observer and activity.observer.configuration,
-            "status": "running",
-            "epoch": 1,
-            "attempts": 1,
-            "last_seq": 0,
-            "erased": False,
-            "created_at": at,
-            "queued_at": log.place_in_queue(connection, principal.tenant, principal.user_id, session_id),
-            "updated_at": at,
-        },
-    )
-    if not added:
+    last = log.last_in_queue(connection, principal.tenant, principal.user_id, session_id)
+    row = {
+        "parent_id": None,
+        "deadline": None,
+        **row,
+        "tenant": principal.tenant,
+        "user_id": principal.user_id,
+        "principal": principal.model_dump(mode="json"),
+        "session_id": session_id,
+        "trace": activity.traceparent,
+        "request_id": activity.request_id or row["id"],
+        "configuration": activity.observer and activity.observer.configuration,
+        "status": "running",
+        "epoch": 1,
+        "attempts": 1,
+        "last_seq": 0,
+        "erased": False,
+        "created_at": at,
+        "queued_at": log.place_after(last),
+        "updated_at": at,
+    }
+    if not connection.scalar(insert_new(connection, runs, runs.c.id), row):
         return None
-    claim = Claim(added, 1)
+    claim = Claim(row["id"], 1)
     # The child of a restored run may have been started after the backup too.
-    above = connection.scalar(_START, {"_run_id": row["parent_id"]}) if row.get("parent_id") else {}
-    log.append(connection, claim, "started", data={k: v for k, v in above.items() if k == "restored"}, content=input)
-    return claim
+    above = connection.scalar(_START, {"_run_id": row["parent_id"]}) if row["parent_id"] else {}
+    data = {name: value for name, value in above.items() if name == "restored"}
+    # Through JSON, so that the flow is given the same input before and after a restart.
+    started = log.append(connection, claim, "started", data=data, content=json.loads(json.dumps(input)))
+    state = RunState.model_validate({name: value for name, value in row.items() if name in RunState.model_fields})
+    return NewRun(claim, state, started, is_first=last is None)
 
 
 def run_ahead(connection: sa.Connection, run_id: str) -> str | None:

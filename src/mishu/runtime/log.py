@@ -1,6 +1,6 @@
 """Writing to the event log. Each function works inside its caller's transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from pydantic import JsonValue
 
 from mishu.core import now
+from mishu.runtime.packing import PACKED_KINDS, Packer, plain_columns
 from mishu.runtime.types import Event
-from mishu.store import by, insert_new, lock
+from mishu.store import Texts, by, insert_new, keep_shared, lock
 from mishu.store.tables import contents, erased_sources, events, pauses, run_sources, runs
 
 
@@ -35,10 +36,21 @@ class Claim:
     revision: int | None = field(default=None, compare=False)
 
 
+@dataclass(frozen=True)
+class NewEvent:
+    """`texts` are stored elsewhere, and its content may refer to them."""
+
+    kind: str
+    key: str | None = None
+    data: dict[str, JsonValue] = field(default_factory=dict)
+    content: JsonValue = None
+    texts: Texts = field(default_factory=dict)
+
+
 _ADVANCE = (
     runs.update()
     .where(runs.c.id == sa.bindparam("run"), runs.c.epoch == sa.bindparam("held"))
-    .values(last_seq=runs.c.last_seq + 1)
+    .values(last_seq=runs.c.last_seq + sa.bindparam("count"))
     .returning(runs.c.last_seq, runs.c.stopping, runs.c.revision)
 )
 _ADD_EVENT = events.insert()
@@ -64,18 +76,37 @@ def append(
     **changes: Any,
 ) -> Event:
     """Add an event, with `changes` to the run's row, unless the claim is void."""
-    at, data = now(), data or {}
-    run = connection.execute(_ADVANCE, {"run": claim.run_id, "held": claim.epoch, "updated_at": at, **changes}).first()
-    if run is None:
+    return append_all(connection, claim, [NewEvent(kind, key, data or {}, content)], None, unless_stopping, changes)[0]
+
+
+def append_all(
+    connection: sa.Connection,
+    claim: Claim,
+    new: Sequence[NewEvent],
+    packer: Packer | None,
+    unless_stopping: bool,
+    changes: dict[str, Any],
+) -> list[Event]:
+    at, advance = now(), {"run": claim.run_id, "held": claim.epoch, "count": len(new)}
+    if not (run := connection.execute(_ADVANCE, {**advance, "updated_at": at, **changes}).first()):
         raise Fenced
     if unless_stopping and (run.stopping or claim.revision not in (None, run.revision)):
         raise Stopping
-    place = {"run_id": claim.run_id, "seq": run.last_seq}
-    stored = data if content is None else {**data, "content": True}
-    connection.execute(_ADD_EVENT, {**place, "kind": kind, "key": key, "data": stored, "at": at})
-    if content is not None:
-        connection.execute(_ADD_CONTENT, {**place, "body": content})
-    return Event.model_construct(seq=run.last_seq, kind=kind, key=key, data=data, content=content, at=at)
+    added, rows, bodies = [], [], []
+    for seq, one in enumerate(new, run.last_seq - len(new) + 1):
+        place = {"run_id": claim.run_id, "seq": seq}
+        fields: dict[str, Any] = {"kind": one.kind, "key": one.key, "at": at}
+        added.append(Event.model_construct(seq=seq, data=one.data, content=one.content, **fields))
+        rows.append({**place, **fields, "data": one.data if one.content is None else {**one.data, "content": True}})
+        if one.content is not None and packer and one.kind in PACKED_KINDS:
+            keep_shared(connection, one.texts)
+            bodies.append(place | packer.columns(seq, one.content, one.texts))
+        elif one.content is not None:
+            bodies.append(place | plain_columns(one.content))
+    connection.execute(_ADD_EVENT, rows)
+    if bodies:
+        connection.execute(_ADD_CONTENT, bodies)
+    return added
 
 
 def hold(connection: sa.Connection, run_id: str) -> Any:
@@ -84,11 +115,15 @@ def hold(connection: sa.Connection, run_id: str) -> Any:
 
 
 def end(connection: sa.Connection, claim: Claim, status: str, content: JsonValue = None, /, **data: JsonValue) -> None:
-    changes: dict[str, Any] = {"status": status, "worker": None, "deadline": None, "epoch": claim.epoch + 1}
-    append(connection, claim, status, data=data, content=content, unless_stopping=status == "done", **changes)
+    append(connection, claim, status, data=data, content=content, **ending(claim, status))
     withdraw_questions(connection, claim.run_id)
     if parent_id := connection.scalar(_PARENT, {"_id": claim.run_id}):
         wake(connection, hold(connection, parent_id))
+
+
+def ending(claim: Claim, status: str) -> dict[str, Any]:
+    """The changes to a run's row that go with its last event."""
+    return {"status": status, "worker": None, "deadline": None, "epoch": claim.epoch + 1}
 
 
 def withdraw_questions(connection: sa.Connection, run_id: str) -> None:
@@ -105,11 +140,21 @@ def wake(connection: sa.Connection, run: Any) -> None:
 
 
 def place_in_queue(connection: sa.Connection, tenant: str, user_id: str, session_id: str | None) -> datetime:
-    """A time after that of every run going on in the session, even if machines' clocks differ."""
+    return place_after(last_in_queue(connection, tenant, user_id, session_id))
+
+
+def last_in_queue(connection: sa.Connection, tenant: str, user_id: str, session_id: str | None) -> datetime | None:
+    """The latest place of the runs that are going on in the session. Nobody else can take one until the commit."""
     if session_id is None:
-        return now()
+        return None
     lock(connection, "session", tenant, user_id, session_id)
-    last = connection.scalar(_LAST_PLACE, {"_tenant": tenant, "_user_id": user_id, "_session_id": session_id})
+    session = {"_tenant": tenant, "_user_id": user_id, "_session_id": session_id}
+    last: datetime | None = connection.scalar(_LAST_PLACE, session)
+    return last
+
+
+def place_after(last: datetime | None) -> datetime:
+    """A later time, even if machines' clocks differ."""
     return max(now(), last + timedelta(microseconds=1)) if last else now()
 
 

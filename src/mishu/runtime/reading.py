@@ -1,15 +1,20 @@
 """Reading the event log."""
 
+from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
 
 from mishu.core import ERASED, NotFound, Pause, Principal, storable
+from mishu.runtime.packing import Unpacker
 from mishu.runtime.types import FINAL, Event, Failure, RunState
 from mishu.store import by
 from mishu.store.tables import contents, events, pauses, runs
 
-_EVENTS = sa.select(events, contents.c.body).select_from(
+INCOMPLETE = "incomplete"
+"""In the data of an event that refers to a passage which is no longer stored."""
+
+_EVENTS = sa.select(events, contents.c.body, contents.c.packed, contents.c.base).select_from(
     events.outerjoin(contents, (contents.c.run_id == events.c.run_id) & (contents.c.seq == events.c.seq))
 )
 _AFTER = _EVENTS.where(by(events, "run_id"), events.c.seq > sa.bindparam("after")).order_by(events.c.seq)
@@ -24,14 +29,26 @@ OPEN_PAUSES = (
 )
 
 
-def _event(row: Any) -> Event:
+def _event(row: Any, unpacker: Unpacker) -> Event:
     data = dict(row.data)
     content = ERASED if data.pop("content", False) and row.body is None else row.body
+    if row.packed:
+        content = unpacker.content(row)
+        if None in unpacker.named[row.seq].values():
+            data[INCOMPLETE] = True
     return Event.model_construct(seq=row.seq, kind=row.kind, key=row.key, data=data, content=content, at=row.at)
 
 
-def read_events(connection: sa.Connection, run_id: str, after: int = 0) -> list[Event]:
-    return [_event(row) for row in connection.execute(_AFTER, {"_run_id": run_id, "after": after})]
+def read_events(
+    connection: sa.Connection,
+    run_id: str,
+    after: int = 0,
+    kinds: Collection[str] | None = None,
+    unpacker: Unpacker | None = None,
+) -> list[Event]:
+    rows = connection.execute(_AFTER, {"_run_id": run_id, "after": after}).all()
+    unpacker = unpacker or Unpacker(connection, run_id)
+    return [_event(row, unpacker) for row in rows if kinds is None or row.kind in kinds]
 
 
 def no_such_run(run_id: str) -> NotFound:
@@ -58,8 +75,10 @@ def read_state(connection: sa.Connection, run_id: str) -> RunState:
     return RunState(**fields)
 
 
-def read_progress(connection: sa.Connection, run_id: str, after: int = 0) -> tuple[RunState, list[Event]]:
-    return read_state(connection, run_id), read_events(connection, run_id, after)
+def read_progress(
+    connection: sa.Connection, run_id: str, after: int = 0, kinds: Collection[str] | None = None
+) -> tuple[RunState, list[Event]]:
+    return read_state(connection, run_id), read_events(connection, run_id, after, kinds)
 
 
 def root(connection: sa.Connection, run_id: str) -> str:
@@ -99,7 +118,8 @@ def earlier_steps(
     own = (runs.c.tenant == principal.tenant, runs.c.user_id == principal.user_id, runs.c.flow == flow, ~runs.c.erased)
     recent = sa.select(runs.c.id).where(*own).order_by(runs.c.created_at.desc()).limit(200)
     query = _EVENTS.where(events.c.run_id.in_(recent), events.c.kind == "step", events.c.key.endswith(key_ending))
-    return [(row.run_id, _event(row)) for row in connection.execute(query.order_by(events.c.at.desc()).limit(limit))]
+    rows = connection.execute(query.order_by(events.c.at.desc()).limit(limit)).all()
+    return [(row.run_id, _event(row, Unpacker(connection, row.run_id))) for row in rows]
 
 
 def latest_of(connection: sa.Connection, principal: Principal, flow_prefix: str, limit: int) -> list[RunState]:

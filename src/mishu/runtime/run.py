@@ -12,10 +12,10 @@ from pydantic import JsonValue, TypeAdapter
 from mishu.core import Forbidden, MishuError, PauseKind, Principal, Withdrawn, permissions_among
 from mishu.runtime import leases, log, reading
 from mishu.runtime.effects import EffectAttempt, EffectFailed, Resolver, digest
-from mishu.runtime.erasure import lock_erasure
-from mishu.runtime.journal import EffectBarrier, EndOfLog, FlowChanged, Journal, Paused
-from mishu.runtime.log import Claim, SourceErased, Stopping
+from mishu.runtime.journal import EffectBarrier, EndOfLog, FlowChanged, Journal, Paused, Record
+from mishu.runtime.log import Claim, NewEvent, SourceErased, Stopping
 from mishu.runtime.types import FINAL, Event, PauseAnswer, RunState
+from mishu.store import Texts
 
 T = TypeVar("T")
 
@@ -86,6 +86,7 @@ class Run:
         self._journal = journal
         self._host = host
         self._barrier = EffectBarrier(journal)
+        self._texts: dict[str, str] = {}
 
     async def step(
         self,
@@ -94,28 +95,48 @@ class Run:
         kind: type[T],
         sources: Callable[[T], Iterable[str]] = lambda _: (),
         grants: Callable[[T], Iterable[str]] = lambda _: (),
+        texts: Callable[[T], Texts] = lambda _: {},
+        deferred: bool = False,
     ) -> T:
         """Work that is harmless to repeat.
 
-        `sources` names the erasable things that its result holds, and `grants` the permissions that it rests on.
+        `sources` names the erasable things that its result holds, and `grants` the permissions that it rests on. It
+        and later prompts refer to its `texts`. A `deferred` step is stored with the next event, and a crash before
+        then repeats it, so the flow must `flush` before it changes anything on the strength of the result.
         """
         self._use(key)
-        if not self._journal.last("step", key):
-            self._journal.require_live(key)
-            try:
-                result = await work()
-                await self._store(key, lambda _: result, kind, list(sources(result)), permissions_among(grants(result)))
-            except SourceErased:
-                raise Stopping from None
-        return self._result(key, kind)
+        if self._journal.last("step", key):
+            self.refer_to(texts(result := self._result(key, kind)))
+            return result
+        self._journal.require_live(key)
+        try:
+            result = await work()
+        except SourceErased:
+            raise Stopping from None
+        event = NewEvent("step", key, content=_dumped(result, kind), texts=texts(result))
+        await self._journal.record(Record(event, list(sources(result)), permissions_among(grants(result))), deferred)
+        self.refer_to(event.texts)
+        result = _adapter(kind).validate_python(event.content)
+        return result
 
     async def write(self, key: str, prepare: Callable[[], Awaitable[Callable[[sa.Connection], T]]], kind: type[T]) -> T:
         """`prepare` gives a change to our own database, which commits with its event and so happens exactly once."""
-        self._use(key)
-        if not self._journal.last("step", key):
-            self._journal.require_live(key)
-            await self._store(key, await prepare(), kind, None)
+        if change := await self._prepared(key, prepare):
+            await self._journal.record(Record(NewEvent("step", key), change=lambda c: _dumped(change(c), kind)))
         return self._result(key, kind)
+
+    async def write_last(self, key: str, prepare: Callable[[], Awaitable[Callable[[sa.Connection], None]]]) -> None:
+        """A `write` that ends the flow, and commits with its output."""
+        if change := await self._prepared(key, prepare):
+            await self._journal.record(Record(NewEvent("step", key), change=change), deferred=True)
+
+    async def flush(self) -> None:
+        """Stores what has been deferred."""
+        await self._journal.flush()
+
+    def refer_to(self, texts: Texts) -> None:
+        """Later prompts are stored with the names of these in their place."""
+        self._texts |= texts
 
     async def effect(self, key: str, name: str, arguments: dict[str, Any]) -> JsonValue:
         """A change to the outside world. Raises `EffectFailed`, and pauses if its outcome is in doubt."""
@@ -132,6 +153,7 @@ class Run:
     ) -> PauseAnswer:
         """Put a question to the run's owner, or to a `role`. Then neither the owner nor `requester` can approve."""
         self._use(key)
+        await self.flush()
         return await self._journal.ask(key, kind, question, role, requester)
 
     async def spawn(self, key: str, flow: str, input: JsonValue) -> JsonValue:
@@ -159,7 +181,7 @@ class Run:
             if child.status not in FINAL:
                 journal.waits.add(child_id)
                 raise Paused
-            await self._store(key, lambda _: child, RunState, [])
+            await journal.record(Record(NewEvent("step", key, content=_dumped(child, RunState))))
         return self._result(key, RunState)
 
     async def parallel(self, branches: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
@@ -189,9 +211,10 @@ class Run:
             raise min(errors, key=lambda error: (isinstance(error, Paused | EndOfLog), isinstance(error, Exception)))
         return [outcome[0] for outcome in outcomes if isinstance(outcome, tuple)]
 
-    async def emit(self, kind: str, content: JsonValue, key: str | None = None) -> None:
+    async def emit(self, kind: str, content: JsonValue, key: str | None = None, deferred: bool = False) -> None:
         """Tell whoever follows the run. Call it inside a step; one that is done again emits again."""
-        await self._journal.append(kind, key=key, content=content, unless_stopping=True)
+        event = NewEvent(kind, key, content=content, texts=dict(self._texts) if kind == "prompt" else {})
+        await self._journal.record(Record(event), deferred)
 
     def recorded(self, key_ending: str, kind: type[T]) -> dict[str, T]:
         """Such steps of every branch so far. It depends on timing, so decide from it only inside a step."""
@@ -212,7 +235,9 @@ class Run:
 
     async def has_lost_access(self) -> bool:
         """Whether its log holds something that its owner may no longer read. Never so in a replay."""
-        return self._journal.is_live and bool(
+        if not self._journal.is_live:
+            return False
+        return any(reading.INCOMPLETE in event.data for event in self._journal.events) or bool(
             await self._host.withdrawn(self.principal, await self._host.grants(self.id))
         )
 
@@ -230,6 +255,7 @@ class Run:
 
     async def _begin(self, key: str, *kinds: str) -> None:
         self._use(key)
+        await self.flush()
         if any(self._journal.last(kind, key) for kind in kinds):
             self._barrier.match(key)
         else:
@@ -245,21 +271,15 @@ class Run:
         result: T = _adapter(kind).validate_python(self._journal.all("step", key)[0].content)
         return result
 
-    async def _store(
-        self,
-        key: str,
-        produce: Callable[[sa.Connection], T],
-        kind: type[T],
-        sources: list[str] | None,
-        grants: Sequence[str] = (),
-    ) -> None:
-        def store(connection: sa.Connection, claim: Claim) -> Event:
-            if sources != []:
-                lock_erasure(connection, self.principal)
-            if sources:
-                log.note_sources(connection, self.id, sources)
-            content = _adapter(kind).dump_python(produce(connection), mode="json")
-            changes: dict[str, Any] = {"grants": log.with_grants(connection, self.id, grants)} if grants else {}
-            return log.append(connection, claim, "step", key=key, content=content, unless_stopping=True, **changes)
+    async def _prepared(self, key: str, prepare: Callable[[], Awaitable[T]]) -> T | None:
+        """None if the step has been done."""
+        self._use(key)
+        if self._journal.last("step", key):
+            return None
+        self._journal.require_live(key)
+        return await prepare()
 
-        await self._journal.commit(store)
+
+def _dumped(value: T, kind: type[T]) -> JsonValue:
+    content: JsonValue = _adapter(kind).dump_python(value, mode="json")
+    return content

@@ -7,6 +7,7 @@ from mishu.store.files import Files
 from mishu.store.home import StoreIdentity
 from mishu.store.opening import open_database
 from mishu.store.redis import Redis, RedisSettings
+from mishu.store.texts import Texts, keep_shared, passage_texts, read_text, shared_text
 
 __all__ = [
     "Bucket",
@@ -16,11 +17,16 @@ __all__ = [
     "RedisSettings",
     "StorageSettings",
     "StoreIdentity",
+    "Texts",
     "batches",
     "by",
     "contains",
     "insert_new",
+    "keep_shared",
     "lock",
     "open_database",
+    "passage_texts",
+    "read_text",
+    "shared_text",
     "tables",
 ]

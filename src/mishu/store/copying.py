@@ -1,7 +1,6 @@
 """Copying Mishu's tables from SQLite to PostgreSQL, a row at a time, and proving the copy."""
 
 import hashlib
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.core import Conflict, InvalidInput, Unavailable
+from mishu.store.columns import json_text
 from mishu.store.tables import metadata, postgres_metadata
 
 # Few, since one row may hold a whole document.
@@ -91,9 +91,8 @@ def _rows(connection: sa.Connection, table: sa.Table, advance: Callable[[int], N
     with connection.execute(sa.select(*columns).execution_options(yield_per=_ROWS)) as result:
         for rows in result.partitions():
             for row in rows:
-                # SQLite keeps JSON that is just a number as a number.
                 yield [
-                    json.dumps(value) if text and isinstance(value, int | float) else value
+                    json_text(value) if text and value is not None else value
                     for value, text in zip(row, is_json, strict=True)
                 ]
             advance(len(rows))

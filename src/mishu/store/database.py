@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import json
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -18,11 +17,11 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from mishu.core import DatabaseUnavailable, Unavailable, cancel_all, is_bulk, new_id
+from mishu.store.columns import to_json
 
 T = TypeVar("T")
 
-# Text stays unescaped so that a search for something to erase finds it.
-ENGINE_OPTIONS: dict[str, Any] = {"json_serializer": partial(json.dumps, ensure_ascii=False), "hide_parameters": True}
+ENGINE_OPTIONS: dict[str, Any] = {"json_serializer": to_json, "hide_parameters": True}
 
 _SCRUB_SECONDS = 30
 _LULL = 0.04
@@ -180,16 +179,15 @@ class Database(ABC):
 _LOCK = sa.select(sa.func.pg_advisory_xact_lock(sa.bindparam("number", type_=sa.BigInteger)))
 
 
-def insert_new(connection: sa.Connection, table: sa.Table) -> sa.Insert:
+def insert_new(connection: sa.Connection, table: sa.Table, *returning: sa.Column[Any]) -> sa.Insert:
     """An insert that skips rows whose key exists."""
-    return _insert_new(connection.dialect.name, table)
+    return _insert_new(connection.dialect.name, table, *(column.name for column in returning))
 
 
 @cache
-def _insert_new(dialect: str, table: sa.Table) -> sa.Insert:
-    if dialect == "sqlite":
-        return sqlite.insert(table).on_conflict_do_nothing()
-    return postgresql.insert(table).on_conflict_do_nothing()
+def _insert_new(dialect: str, table: sa.Table, *returning: str) -> sa.Insert:
+    insert = (sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)).on_conflict_do_nothing()
+    return insert.returning(*(table.c[name] for name in returning)) if returning else insert
 
 
 def by(table: sa.Table, *names: str) -> sa.ColumnElement[bool]:

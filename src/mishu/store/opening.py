@@ -24,6 +24,7 @@ REVISIONS = (
     "0012",
     "0013",
     "0014",
+    "0015",
 )
 
 _FORMS = "Set `database.url` (MISHU_DATABASE_URL) to sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."

@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from mishu.store.columns import Json, Native, Serial, UtcDateTime
+from mishu.store.columns import Json, Native, OpaqueJson, Serial, UtcDateTime
 
 metadata = sa.MetaData()
 postgres_metadata = sa.MetaData()
@@ -130,7 +130,7 @@ runs = sa.Table(
     _optional("stopping"),
     *map(_optional, ("trace", "request_id", "configuration")),
     # The permissions that its contents rest on.
-    _optional("grants", Json),
+    _optional("grants", OpaqueJson),
     # Raised when its principal or its contents are changed from outside, so that its worker reads them again.
     _column("revision", sa.Integer, server_default="0"),
     sa.Index("ix_runs_parent_id", "parent_id"),
@@ -158,7 +158,13 @@ contents = sa.Table(
     _key("run_id", sa.Text, _part_of("runs.id")),
     _key("seq", sa.Integer),
     _column("body", Json),
+    # A larger content is here instead, in the form of runtime/packing.py.
+    _optional("packed", sa.LargeBinary),
+    _optional("base", sa.Integer),
 )
+
+# The instructions that open many prompts, which logs refer to by name.
+shared_texts = sa.Table("shared_texts", metadata, _key("name"), _column("text"))
 
 # Questions to people. The question is the content of the run's event `seq`, and the answer is a later event.
 pauses = sa.Table(
@@ -231,7 +237,7 @@ messages = sa.Table(
     _column("at", UtcDateTime),
     _column("utc_offset", sa.Integer),
     _optional("run_id"),
-    _optional("details", Json),
+    _optional("details", OpaqueJson),
     *map(_optional, ("task", "workspace", "medium", "file")),
     sa.Index("ix_messages_id", "tenant", "user_id", "id", unique=True),
     sa.Index("ix_messages_session", "tenant", "user_id", "session_id", "seq"),
@@ -262,6 +268,7 @@ facts = sa.Table(
     sa.Column("revision", sa.Integer, nullable=False, server_default="0"),
     sa.Column("filed", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("ix_facts_filed", "filed", "tenant", "user_id"),
+    sa.Index("ix_facts_revision", "tenant", "user_id", "revision"),
 )
 
 # What a fact is looked up by, once it is `filed`. The times are the fact's, in microseconds.

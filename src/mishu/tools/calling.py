@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from mishu.core import Forbidden, InvalidInput, NotFound, ToolCall, Value
 from mishu.runtime import EffectFailed, Run, describe_error, digest, log_failure
+from mishu.store import Texts, passage_texts
 from mishu.tools.approval import Approval, ApprovalCause, approval_needed, ask_approval, call_question
 from mishu.tools.toolbox import Toolbox, require_allowed
 from mishu.tools.types import Arguments, Conversation, Findings, Tool, ToolContext, as_json, as_text
@@ -92,7 +93,7 @@ class ToolCaller:
                 await self.approved()
         if verdict.go == "read":
             read = partial(self._read, key, call.name, verdict.arguments)
-            return await self.run.step(f"{key}/read", read, ToolOutcome, _sources, _grants)
+            return await self.run.step(f"{key}/read", read, ToolOutcome, _sources, _grants, _texts)
         try:
             result = await self.run.effect(f"{key}/effect", call.name, verdict.arguments)
         except EffectFailed as error:
@@ -181,6 +182,10 @@ def _sources(outcome: ToolOutcome) -> list[str]:
 
 def _grants(outcome: ToolOutcome) -> list[str]:
     return outcome.grants
+
+
+def _texts(outcome: ToolOutcome) -> Texts:
+    return passage_texts((passage, passage.quote) for passage in outcome.passages)
 
 
 def _plain_number(text: str) -> float:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from pydantic import Field, JsonValue
@@ -61,9 +62,14 @@ class ToolContext:
 
 
 class FoundPassage(Citation):
-    """Its `quote` is the whole passage, and `context` the table or neighbours around it."""
+    """Its `quote` is the whole passage, and `context` the table or neighbours around it.
 
+    It has a `position` only if it is just as the search found it.
+    """
+
+    position: int | None = None
     context: str | None = None
+    question: str | None = None
     confidence: float = 1
     doubts: list[str] = []
 
@@ -122,7 +128,7 @@ class Tool:
     proposes: bool = False
     hidden: bool = False
 
-    @property
+    @cached_property
     def spec(self) -> ToolSpec:
         return ToolSpec(name=self.name, description=self.description, parameters=self.parameters)
 

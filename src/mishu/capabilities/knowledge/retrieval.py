@@ -35,7 +35,9 @@ _READERS = sa.select(partitions.c.readers).where(
 _OVERRIDING = (
     sa.select(documents, curated_answers.c.overrides)
     .join(curated_answers)
-    .where(by(documents, "tenant"), curated_answers.c.overrides.is_not(None))
+    # Written so that SQLite starts from the few answers, and does not go through all the tenant's documents.
+    .where(documents.c.id.in_(sa.select(curated_answers.c.document_id).correlate(None)))
+    .where(documents.c.tenant + "" == sa.bindparam("_tenant"), curated_answers.c.overrides.is_not(None))
     .where(documents.c.version > 0, curated_answers.c.held.is_distinct_from("replaced"))
 )
 

@@ -22,6 +22,7 @@ from mishu.capabilities.memory.types import (
     Recalled,
     Situation,
     StoredMessage,
+    message_source,
 )
 from mishu.capabilities.memory.visibility import FactSnapshot, holds_in
 
@@ -53,5 +54,6 @@ __all__ = [
     "Transcript",
     "holds_in",
     "memory_tools",
+    "message_source",
     "weight",
 ]

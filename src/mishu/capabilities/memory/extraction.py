@@ -15,12 +15,12 @@ from mishu.capabilities.memory import salience
 from mishu.capabilities.memory.ledger import SLICE, Ledger
 from mishu.capabilities.memory.settings import MemorySettings
 from mishu.capabilities.memory.statements import Gist, in_order
-from mishu.capabilities.memory.types import Proposal, StoredMessage, own
+from mishu.capabilities.memory.types import Proposal, StoredMessage, own, owner_parameters
 from mishu.core import Message, ModelUnavailable, Principal, Value, new_id, now
 from mishu.i18n import Translations
 from mishu.models import ChatModel, read_object
 from mishu.search import Index
-from mishu.store import Database, batches
+from mishu.store import Database, batches, by
 from mishu.store.tables import extractions, messages
 from mishu.telemetry import activity_scope
 from mishu.text import asks, is_mostly_chinese, language_of, normalise, pieces, terms
@@ -91,6 +91,26 @@ _BATCH = 30
 _WAITS = (2, 20, 120, 1800)
 
 _QUEUE = sa.select(messages, extractions.c.attempts, extractions.c.due_at, extractions.c.problem).join(extractions)
+_IS_DUE = extractions.c.due_at <= sa.bindparam("now")
+_IS_READY = _IS_DUE | (extractions.c.claim.is_(None) & (extractions.c.attempts == 0))
+
+
+def _first(*among: sa.ColumnElement[bool]) -> sa.Select[Any]:
+    oldest = _QUEUE.with_only_columns(messages.c.seq).where(_IS_DUE, *among).order_by(extractions.c.due_at).limit(1)
+    return messages.select().where(messages.c.seq == oldest.correlate(None).scalar_subquery())
+
+
+_FIRST = _first()
+_WAITING = _QUEUE.with_only_columns(messages.c.seq).where(by(messages, "tenant", "user_id"), _IS_READY)
+_OLDEST = _WAITING.order_by(messages.c.seq).limit(_BATCH).correlate(None)
+_OFFERED = messages.select().where(messages.c.seq.in_(_OLDEST)).order_by(messages.c.seq)
+_TAKE = (
+    extractions.update()
+    .where(extractions.c.seq.in_(sa.bindparam("seqs", expanding=True)), _IS_READY)
+    .returning(extractions.c.seq)
+)
+_HELD: sa.Select[int] = sa.select(extractions.c.seq).where(by(extractions, "claim"))
+_RELEASE = extractions.delete().where(by(extractions, "claim"))
 
 Said = tuple[StoredMessage, list[str]]
 
@@ -157,10 +177,10 @@ class Extractor:
 
     async def next_batch(self, among: sa.ColumnElement[bool] | None = None) -> bool:
         """One call of the model. False if nothing was due or the call failed."""
-        due = _QUEUE.where(extractions.c.due_at <= now(), sa.true() if among is None else among)
-        oldest = due.with_only_columns(messages.c.seq).order_by(extractions.c.due_at).limit(1)
-        first = messages.select().where(messages.c.seq == oldest.correlate(None).scalar_subquery())
-        if not (model := self._model) or not (row := await self._database.read(lambda c: c.execute(first).first())):
+        if not (model := self._model):
+            return False
+        first = _FIRST if among is None else _first(among)
+        if not (row := await self._database.read(lambda connection: connection.execute(first, {"now": now()}).first())):
             return False
         principal, claim = Principal(tenant=row.tenant, user_id=row.user_id), new_id("claim")
         rules = self._translations.say("extract", language_of(row.content), keys=", ".join(self._settings.single_keys))
@@ -182,24 +202,21 @@ class Extractor:
             problem = "the reply has no list of facts" if isinstance(error, ValidationError) else str(error)
             await self._database.write(partial(_set_back, claim=claim, problem=problem))
             return False
-        proposals = await asyncio.to_thread(self._checked, suggested, [said for said, _ in batch])
+        proposals = await asyncio.to_thread(self._checked, suggested, [said for said, _ in batch]) if suggested else []
         slices = list(batches(proposals, SLICE)) or [[]]
         for some in slices:
             await self._database.write(
                 partial(self._store, principal=principal, claim=claim, proposals=some, is_last=some is slices[-1])
             )
-        self._index.embed_soon()
+        if proposals:
+            self._index.embed_soon()
         return True
 
     def _offer(self, connection: sa.Connection, principal: Principal, room: int) -> dict[int, tuple[Said, str]]:
         """The person's oldest waiting messages, as many as fit, each with its line of the prompt."""
         assert self._model
-        waiting = _QUEUE.with_only_columns(messages.c.seq).where(own(messages, principal), _ready())
-        oldest = connection.scalars(waiting.order_by(messages.c.seq).limit(_BATCH)).all()
         offered: dict[int, tuple[Said, str]] = {}
-        for row in connection.execute(
-            messages.select().where(messages.c.seq.in_(oldest)).order_by(messages.c.seq)
-        ).all():
+        for row in connection.execute(_OFFERED, owner_parameters(principal, now=now())).all():
             statements = salience.statements(message := StoredMessage.of(row))
             line = f"- {row.name[:40] + ': ' if row.name else ''}{' '.join(statements)}"
             while not offered and len(line) > 1 and self._model.tokens.of_text(line) >= room:
@@ -213,8 +230,7 @@ class Extractor:
         """Those that have been neither erased nor taken by another process meanwhile."""
         assert self._model
         lease = now() + timedelta(seconds=2 * self._model.settings.timeout + 30)
-        take = extractions.update().where(extractions.c.seq.in_(seqs), _ready()).values(claim=claim, due_at=lease)
-        return sorted(connection.scalars(take.returning(extractions.c.seq)))
+        return sorted(connection.scalars(_TAKE, {"seqs": seqs, "now": now(), "claim": claim, "due_at": lease}))
 
     def _checked(self, suggested: Sequence[Any], batch: Sequence[Said]) -> list[Proposal]:
         proposals = []
@@ -228,14 +244,10 @@ class Extractor:
     ) -> None:
         """A message that was erased meanwhile has left the queue, and gives nothing."""
         ledger = Ledger(connection, self._index, principal)
-        held = set(connection.scalars(sa.select(extractions.c.seq).where(extractions.c.claim == claim)))
+        held = set(connection.scalars(_HELD, {"_claim": claim}))
         ledger.add_all([proposal for proposal in proposals if proposal.sources[0].seq in held])
         if is_last:
-            connection.execute(extractions.delete().where(extractions.c.claim == claim))
-
-
-def _ready() -> sa.ColumnElement[bool]:
-    return (extractions.c.due_at <= now()) | (extractions.c.claim.is_(None) & (extractions.c.attempts == 0))
+            connection.execute(_RELEASE, {"_claim": claim})
 
 
 def _set_back(connection: sa.Connection, claim: str, problem: str) -> None:

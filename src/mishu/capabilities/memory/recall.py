@@ -25,7 +25,16 @@ from mishu.capabilities.memory.types import (
     shared,
     with_zone,
 )
-from mishu.capabilities.memory.visibility import FactRows, FactSnapshot, MemoryArrays, code, matching, traits, view_of
+from mishu.capabilities.memory.visibility import (
+    FactRows,
+    FactSnapshot,
+    MemoryArrays,
+    MemoryView,
+    code,
+    matching,
+    traits,
+    view_of,
+)
 from mishu.core import ModelUnavailable, Principal, now, problem_for
 from mishu.models import Reranker
 from mishu.search import (
@@ -170,14 +179,20 @@ class Recall:
 
     async def search(self, principal: Principal, request: MemoryQuery, situation: Situation | None = None) -> Recalled:
         """With a `situation`, the results are for a prompt."""
+        return (await self.search_with_facts(principal, request, situation))[0]
+
+    async def search_with_facts(
+        self, principal: Principal, request: MemoryQuery, situation: Situation | None
+    ) -> tuple[Recalled, FactSnapshot]:
+        """Also gives the person's facts as the search saw them."""
         if not (loaded := await self._load(principal, questions=not situation)):
-            return Recalled(results=[])
+            return Recalled(results=[]), FactSnapshot(0, [])
         scan, layout = loaded
         moment = with_zone(request.as_of, self._zone) if request.as_of else now().astimezone(self._zone)
         standing = await _standing(layout.facts, moment)
         key = (request.model_dump_json(), situation, standing.era, moment.date())
         if isinstance(cached := layout.results.get(key), Recalled):
-            return cached
+            return cached, standing
 
         question = RecallQuestion.of(request.query, layout.speakers, moment)
         rerank = self._settings.rerank if request.rerank is None else request.rerank
@@ -195,7 +210,7 @@ class Recall:
             layout.results[key] = recalled
             if len(layout.results) > _CACHED:
                 layout.results.popitem(last=False)
-        return recalled
+        return recalled, standing
 
     async def standing(self, principal: Principal) -> FactSnapshot:
         """The person's facts as they are now, read again only after a write."""
@@ -217,7 +232,7 @@ class Recall:
         def lay_out(connection: sa.Connection, scan: Scan, last: FactRows) -> MemoryArrays:
             return MemoryArrays(
                 scan,
-                last.reread(connection, principal),
+                last.reread(connection, principal, scan),
                 connection.scalars(_SPEAKERS, owner_parameters(principal)).all(),
             )
 
@@ -264,10 +279,10 @@ class Recall:
         movable = view.allowed[view.into] & (allowed[view.into] | (not wanted))
         np.maximum.at(scores, view.into[movable], scores[view.folded[movable]])
         scores[view.folded[movable]] = -np.inf
-        return self._hits(connection, search, scores, statistics, dict(zip(view.folded, view.into, strict=True)))
+        return self._hits(connection, search, scores, statistics, view)
 
     def _hits(
-        self, connection: sa.Connection, search: _Search, scores: Floats, statistics: Statistics, folds: dict[int, int]
+        self, connection: sa.Connection, search: _Search, scores: Floats, statistics: Statistics, view: MemoryView
     ) -> list[MemoryHit]:
         ids, best = search.scan.ids, dict[float, int]()
         rows = np.flatnonzero(np.isfinite(scores))
@@ -278,7 +293,10 @@ class Recall:
                 break
             best.setdefault(search.layout.owner[row], row)
         chosen = {int(ids[row]): row for row in best.values()}
-        lenders = {int(ids[row]): int(ids[into]) for row, into in folds.items() if int(ids[into]) in chosen}
+        is_chosen = np.zeros(len(ids), bool)
+        is_chosen[list(best.values())] = True
+        lends = is_chosen[view.into]
+        lenders = dict(zip(ids[view.folded[lends]].tolist(), ids[view.into[lends]].tolist(), strict=True))
         found = {
             hit.id: hit
             for hit in rank(

@@ -103,6 +103,9 @@ class Sessions:
 _SUMMARY_TOKENS = 500
 _FOLD_TOKENS = 6000
 _WORTH_A_CALL = 4
+# Facts that have yet to be stored may outdate what a summary would say.
+_WAITS = sa.exists().where(rule_queue.c.tenant == sessions.c.tenant, rule_queue.c.user_id == sessions.c.user_id)
+_DUE = sessions.select().where(sessions.c.due_at <= sa.bindparam("now"), ~_WAITS).order_by(sessions.c.due_at).limit(1)
 
 
 class Summaries:
@@ -125,10 +128,7 @@ class Summaries:
             pass
 
     async def next_due(self) -> bool:
-        # Facts that have yet to be stored may outdate what a summary would say.
-        waits = sa.exists().where(rule_queue.c.tenant == sessions.c.tenant, rule_queue.c.user_id == sessions.c.user_id)
-        due = sessions.select().where(sessions.c.due_at <= now(), ~waits).order_by(sessions.c.due_at).limit(1)
-        if not (row := await self._database.read(lambda connection: connection.execute(due).first())):
+        if not (row := await self._database.read(lambda connection: connection.execute(_DUE, {"now": now()}).first())):
             return False
         principal = Principal(tenant=row.tenant, user_id=row.user_id)
         lease = sessions.update().where(_this(principal, row.id), sessions.c.due_at == row.due_at)

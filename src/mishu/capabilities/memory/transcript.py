@@ -36,12 +36,13 @@ _STORED = messages.select().where(
     by(messages, "tenant", "user_id"), messages.c.id.in_(sa.bindparam("ids", expanding=True))
 )
 _TOUCH = sessions.update().where(by(sessions, "tenant", "user_id", "id"))
+_QUEUE = extractions.insert()
 _SHORT = 2000  # characters, which are prepared sooner than a thread is reached
+_SUMMARISED = sa.select(sessions.c.summarised).where(by(sessions, "tenant", "user_id", "id")).scalar_subquery()
 _LATEST = (
     sa.select(messages.c.tokens, messages.c.task)
-    .where(*(sessions.c[name] == sa.bindparam(name) for name in ("tenant", "user_id", "id")))
-    .where(messages.c.tenant == sessions.c.tenant, messages.c.user_id == sessions.c.user_id)
-    .where(messages.c.session_id == sessions.c.id, messages.c.seq > sa.func.coalesce(sessions.c.summarised, 0))
+    .where(by(messages, "tenant", "user_id"), messages.c.session_id == sa.bindparam("_id"))
+    .where(messages.c.seq > sa.func.coalesce(_SUMMARISED, 0))
     .limit(sa.bindparam("most"))
     .subquery()
 )
@@ -143,7 +144,7 @@ class Transcript:
             self.rule_queue.add(connection, ledger, principal, stating)
             if self._has_model:
                 due = {"attempts": 0, "due_at": now() + _BATCHING}
-                connection.execute(extractions.insert(), [{**due, "seq": message.seq} for message, _ in stating])
+                connection.execute(_QUEUE, [{**due, "seq": message.seq} for message, _ in stating])
         return [stored[draft.id] for draft in drafts]
 
     def _read(self, draft: MessageDraft) -> MessageDraft:
@@ -153,14 +154,14 @@ class Transcript:
     def _touch_session(self, connection: sa.Connection, principal: Principal, session_id: str) -> None:
         """Its summary falls due when the window overflows or the task changes, and otherwise when it goes idle."""
         at, settings = now(), self._settings
-        key = {"tenant": principal.tenant, "user_id": principal.user_id, "id": session_id}
-        connection.execute(insert_new(connection, sessions), {**key, "created_at": at, "updated_at": at})
-        count, tokens, tasks = connection.execute(_UNSUMMARISED, {**key, "most": settings.window_messages + 1}).one()
+        this = owner_parameters(principal, _id=session_id)
+        count, tokens, tasks = connection.execute(_UNSUMMARISED, {**this, "most": settings.window_messages + 1}).one()
         is_full = count > settings.window_messages or (count > 1 and tokens > settings.window_tokens) or tasks > 1
         due_at = at if is_full else at + timedelta(minutes=settings.idle_minutes)
-        connection.execute(
-            _TOUCH, owner_parameters(principal, _id=session_id, updated_at=at, closed_at=None, due_at=due_at)
-        )
+        if not connection.execute(_TOUCH, {**this, "updated_at": at, "closed_at": None, "due_at": due_at}).rowcount:
+            key = {"tenant": principal.tenant, "user_id": principal.user_id, "id": session_id}
+            times = {"created_at": at, "updated_at": at, "due_at": due_at}
+            connection.execute(insert_new(connection, sessions), key | times)
 
     def _draft(self, message: NewMessage, reply: Reply | None = None, medium: str | None = None) -> MessageDraft:
         at = with_zone(message.at or now().astimezone(self._zone), self._zone)
@@ -186,6 +187,11 @@ def _details(draft: MessageDraft) -> dict[str, Any]:
     return {name: value for name, value in details.items() if value}
 
 
+def _stored_form(reply: Reply) -> dict[str, Any]:
+    """Without its empty fields and its answer, which is the row's content. An erasure reads these two from the row."""
+    return {"citations": [], "memories": []} | reply.model_dump(mode="json", exclude_defaults=True, exclude={"answer"})
+
+
 def _columns(draft: MessageDraft) -> dict[str, object]:
     return {
         **{name: getattr(draft.message, name) for name in ("role", "name", "content", "task", "workspace")},
@@ -193,7 +199,7 @@ def _columns(draft: MessageDraft) -> dict[str, object]:
         "tokens": draft.tokens,
         "at": draft.at,
         "utc_offset": int((draft.at.utcoffset() or timedelta()).total_seconds()),
-        "details": draft.reply and draft.reply.model_dump(mode="json"),
+        "details": draft.reply and _stored_form(draft.reply),
         "medium": draft.medium,
         "file": draft.file,
     }

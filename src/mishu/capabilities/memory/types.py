@@ -55,7 +55,7 @@ class StoredMessage(Value):
         known = cls.model_fields
         fields = {name: value for name, value in zip(row._fields, row, strict=True) if name in known}
         at = row.at.astimezone(timezone(timedelta(seconds=row.utc_offset)))
-        return cls(**{**fields, "at": at, "reply": row.details})
+        return cls(**{**fields, "at": at, "reply": row.details and {"answer": row.content, **row.details}})
 
     @property
     def source(self) -> str:

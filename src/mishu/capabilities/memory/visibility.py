@@ -3,10 +3,10 @@
 import hashlib
 from bisect import bisect_right
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, tzinfo
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import sqlalchemy as sa
@@ -17,6 +17,7 @@ from mishu.capabilities.memory.types import (
     FactStatus,
     MemoryFilter,
     Situation,
+    owner_parameters,
     readable,
     rows_by_id,
     standing,
@@ -25,11 +26,21 @@ from mishu.capabilities.memory.types import (
 )
 from mishu.core import Principal
 from mishu.search import Floats, Ints, Scan, term_numbers
+from mishu.store import by
 from mishu.store.tables import facts as table
 from mishu.text import terms
 
+T = TypeVar("T")
+
 _DAY = 86400.0
 _ERAS = 8
+_VIEWS = 16
+_LIMITS = ("session_id", "task", "workspace")
+_REVISIONS = sa.select(sa.func.count(), sa.func.sum(table.c.revision))
+_OWN_REVISIONS = _REVISIONS.where(by(table, "tenant", "user_id"))
+_SHARED_REVISIONS = _REVISIONS.where(
+    by(table, "tenant"), table.c.shared_with.in_(sa.bindparam("roles", expanding=True))
+)
 
 
 def code(name: str | None) -> float:
@@ -93,7 +104,8 @@ class MemoryArrays:
 class FactRows:
     """A person's facts as stored at one moment. Reading them again costs little more than what has changed."""
 
-    def __init__(self, rows: dict[str, Any], known: dict[str, Fact]) -> None:
+    def __init__(self, rows: dict[str, Any], known: dict[str, Fact], stamp: object = None) -> None:
+        self._stamp = stamp
         self._rows = rows
         self._known = known
         self._turning_points = sorted(t for row in rows.values() for t in (row.at, row.until, row.expires_at) if t)
@@ -102,15 +114,21 @@ class FactRows:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def reread(self, connection: sa.Connection, principal: Principal) -> "FactRows":
+    def reread(self, connection: sa.Connection, principal: Principal, scan: Scan) -> "FactRows":
+        # A new fact has a new entry. With none, an erasure lowers a count, and any other change raises a revision.
+        wanted = owner_parameters(principal, roles=principal.roles)
+        queries = (_OWN_REVISIONS, _SHARED_REVISIONS) if principal.roles else (_OWN_REVISIONS,)
+        entries = scan.ids[scan.alive & (scan.traits[:, 1] == 0)].tobytes()
+        stamp = (principal.roles, entries, [connection.execute(query, wanted).one() for query in queries])
+        if stamp == self._stamp:
+            return self
         visible = table.c.shared_with.is_(None) | table.c.shared_with.in_(principal.roles)
         stored = connection.execute(sa.select(table.c.id, table.c.revision).where(readable(principal), visible)).all()
         kept = {id: row for id, revision in stored if (row := self._rows.get(id)) and row.revision == revision}
-        if len(kept) == len(stored) == len(self._rows):
-            return self
         changed = rows_by_id(connection, (id for id, _ in stored if id not in kept))
         rows = sorted([*kept.values(), *changed], key=lambda row: (row.at, row.created_at))
-        return FactRows({row.id: row for row in rows}, {id: fact for id, fact in self._known.items() if id in kept})
+        known = {id: fact for id, fact in self._known.items() if id in kept}
+        return FactRows({row.id: row for row in rows}, known, stamp)
 
     def kept(self, moment: datetime) -> "FactSnapshot | None":
         return self._standings.get(bisect_right(self._turning_points, moment))
@@ -135,9 +153,21 @@ class FactSnapshot:
         self.era = era
         self.facts = {fact.id: fact for fact in facts}
         self.marks = marks_on_messages(facts)
+        self.has_conflicts = any(fact.conflicts_with for fact in facts)
+        self._limits = {name: {getattr(fact, name) for fact in facts} for name in _LIMITS}
+        self._derived: dict[Hashable, Any] = {}
 
-
-_VIEWS = 16
+    def derived(self, work: Callable[..., T], situation: Situation | None, *more: Hashable) -> T:
+        """`work(self, situation, *more)`, worked out once for all the situations that no fact tells apart."""
+        if situation:
+            unused = [name for name in _LIMITS if getattr(situation, name) not in self._limits[name]]
+            situation = situation.model_copy(update=dict.fromkeys(unused))
+        found: T | None = self._derived.get(key := (work, situation, more))
+        if found is None:
+            if len(self._derived) >= _VIEWS:
+                self._derived = {}
+            found = self._derived[key] = work(self, situation, *more)
+        return found
 
 
 @dataclass(frozen=True)
@@ -155,49 +185,72 @@ def holds_in(fact: Fact, situation: Situation) -> bool:
     return in_task and fact.workspace in (None, situation.workspace)
 
 
-def view_of(
-    scan: Scan, layout: MemoryArrays, standing: FactSnapshot, situation: Situation | None, least: float, fold: bool
-) -> MemoryView:
-    if not (view := layout.views.get(key := (standing.era, situation, fold))):
-        if len(layout.views) > _VIEWS:
-            layout.views.clear()
-        view = layout.views[key] = _view(scan, layout, standing, situation, least, fold)
-    assert isinstance(view, MemoryView)
-    return view
+@dataclass(frozen=True, eq=False)
+class _Verdicts:
+    """What the facts say of the entries. A message goes by its number, and a fact by its code, negated in `pairs`."""
+
+    shown: Floats
+    hidden: Floats
+    void: Floats
+    pairs: Floats
 
 
-def _view(
-    scan: Scan, layout: MemoryArrays, standing: FactSnapshot, situation: Situation | None, least: float, fold: bool
-) -> MemoryView:
+def _verdicts(standing: FactSnapshot, situation: Situation | None, least: float) -> _Verdicts:
     shown = [fact for fact in standing.facts.values() if fact.status in ("active", "conflicted")]
     hidden = {seq for seq, mark in standing.marks.items() if mark.whole and mark.status != "conflicted"}
     if situation:
         elsewhere = [fact for fact in standing.facts.values() if not holds_in(fact, situation)]
         hidden |= {source.seq for fact in elsewhere for source in fact.sources if source.whole}
         shown = [f for f in shown if f.status == "active" and f.confidence >= least and holds_in(f, situation)]
-    is_fact = layout.seq == 0
-    allowed = np.where(is_fact, np.isin(layout.owner, [code(f.id) for f in shown]), ~np.isin(layout.seq, list(hidden)))
-    # An assistant's reply tends to repeat what it answers.
-    void = np.isin(layout.seq, [*hidden, *(standing.marks if situation else ())]).astype(float)
-    allowed &= scan.alive & (layout.beside(void, -1) * layout.is_reply == 0)
-    if situation:
-        allowed &= np.isin(layout.workspace, [0, code(situation.workspace)])
+    codes, pairs = [code(fact.id) for fact in shown], list[tuple[float, float]]()
+    for own, fact in zip(codes, shown, strict=True):
+        if fact.origin == "rule" and len(fact.sources) == 1 and fact.sources[0].seq not in standing.marks:
+            pairs.append((-own, fact.sources[0].seq))  # the message says the same, and more
+        else:
+            pairs += [(source.seq, -own) for source in fact.sources if source.whole]
+    void = hidden.union(standing.marks if situation else ())
+    return _Verdicts(np.sort(codes), np.sort([*hidden]), np.sort([*void]), np.array(pairs, float).reshape(-1, 2))
 
-    pairs: list[tuple[int, int]] = []
-    if sourced := [fact for fact in shown if fact.sources and fold]:
-        rows = np.flatnonzero(allowed & (is_fact | np.isin(layout.seq, [s.seq for f in sourced for s in f.sources])))
-        place = dict(zip(np.where(is_fact, -layout.owner, layout.seq)[rows].tolist(), rows.tolist(), strict=True))
-        for fact in sourced:
-            here, told = place.get(-code(fact.id)), [(place[s.seq], s) for s in fact.sources if s.seq in place]
-            if here is None or not told:
-                continue
-            if fact.origin == "rule" and len(fact.sources) == 1 and told[0][1].seq not in standing.marks:
-                pairs.append((here, told[0][0]))  # the message says the same, and more
-            else:
-                pairs += [(row, here) for row, source in told if source.whole]
-    targets = {into for _, into in pairs}
-    folded, into = np.array([pair for pair in pairs if pair[0] not in targets], np.int64).reshape(-1, 2).T
-    return MemoryView(allowed, folded, into)
+
+def view_of(
+    scan: Scan, layout: MemoryArrays, standing: FactSnapshot, situation: Situation | None, least: float, fold: bool
+) -> MemoryView:
+    verdicts = standing.derived(_verdicts, situation, least)
+    workspace = code(situation.workspace) if situation else None
+    if not (view := layout.views.get(key := (verdicts, workspace, fold))):
+        if len(layout.views) > _VIEWS:
+            layout.views.clear()
+        view = layout.views[key] = _view(scan, layout, verdicts, workspace, fold)
+    assert isinstance(view, MemoryView)
+    return view
+
+
+def _view(scan: Scan, layout: MemoryArrays, verdicts: _Verdicts, workspace: float | None, fold: bool) -> MemoryView:
+    is_fact = layout.seq == 0
+    allowed = np.where(is_fact, _places(verdicts.shown, layout.owner) >= 0, _places(verdicts.hidden, layout.seq) < 0)
+    # An assistant's reply tends to repeat what it answers.
+    void = (_places(verdicts.void, layout.seq) >= 0).astype(float)
+    allowed &= scan.alive & (layout.beside(void, -1) * layout.is_reply == 0)
+    if workspace is not None:
+        allowed &= (layout.workspace == 0) | (layout.workspace == workspace)
+    if not fold or not len(verdicts.pairs):
+        return MemoryView(allowed, np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+    rows, names = np.flatnonzero(allowed), np.where(is_fact, -layout.owner, layout.seq)
+    rows = rows[np.argsort(names[rows], kind="stable")]
+    places = _places(names[rows], verdicts.pairs)
+    folded, into = rows[places[(places >= 0).all(axis=1)]].T
+    is_target = np.zeros(len(allowed), bool)
+    is_target[into] = True
+    return MemoryView(allowed, folded[~is_target[folded]], into[~is_target[folded]])
+
+
+def _places(ordered: Floats, values: Floats) -> Ints:
+    """The last place of each value in a sorted array, or -1."""
+    if not len(ordered):
+        return np.full(values.shape, -1)
+    places = ordered.searchsorted(values, "right") - 1
+    return np.where(ordered[places] == values, places, -1)
 
 
 def matching(
