@@ -49,7 +49,7 @@ async def copy(workspace, url):
         for (partition_id, _), own in groupby(entries, lambda entry: (entry.partition_id, entry.owner)):
             place, rows = places[partition_id], list(map(row_from, own))
             with target.engine.begin() as writer:
-                index.add(writer, place.tenant, place.collection, rows, place.readers)
+                index.add(writer, place.tenant, place.collection, rows, place.readers, place.scanned)
     vacuum(target)
     await source.close()
     await target.close()

@@ -2,7 +2,9 @@
 
 usage: scripts/with-postgres [scripts/with-opensearch scripts/with-milvus] python benchmarks/search_costs.py DATA
 
-DATA, the chunks and the queries are as for search_scale.py. Recall is of the first 10, against the embedded store's.
+DATA, the chunks and the queries are as for search_scale.py. Recall is of the first 10, against the embedded store's,
+also when vectors alone or keywords alone rank. With `--partitions`, the chunks are shared out as large documents would
+be, and roles filter too. With `--cpu`, times are CPU time in Mishu and PostgreSQL, which suits a busy machine.
 An engine's bytes are its own count for OpenSearch, and for Milvus the files of the server that with-milvus started.
 """
 
@@ -11,29 +13,61 @@ import asyncio
 import os
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
 import httpx
-from search_scale import FILTERS, K, build, material_in, opened, recipes, timed
-from servers import engines, filled, new_postgres, vacuum
+from search_scale import DOCUMENTS, SCOPES, K, build, chunks, material_in, opened, recipes, scope_of, timed
+from servers import cpu_clock, engines, filled, new_postgres, vacuum
 
 from mishu.search import Passage
+from mishu.store import batches, tables
 from mishu.workspace import open_services
 
-TABLES = ("entries", "entry_terms", "entry_vectors", "term_counts")
-EMBEDDED = 500
+TABLES = ("entries", *tables.postgres_metadata.tables)
+EMBEDDED, WRITTEN, PER_DOCUMENT = 500, 1000, 20
+BY_TAG = {**SCOPES, "3 documents": scope_of(tags=[list(DOCUMENTS)])}
+BY_ROLE = {"10% by role": scope_of(roles=("10%",)), "1 partition by role": scope_of(roles=("only 1",))}
 
 
-async def report(name, index, queries, embedded=None):
-    times, found = await timed(index, queries)
-    for allowed in FILTERS:
-        line = f"  {name}, {allowed} allowed: {times[allowed] * 1000:.1f} ms"
-        if embedded:
-            recall = mean(len(a & b) / K for a, b in zip(found[allowed], embedded[1][allowed], strict=True))
-            line += f", {times[allowed] / embedded[0][allowed]:.1f} times the embedded store's, recall {recall:.3f}"
-        print(line, flush=True)
-    return times, found
+def recall(found, wanted):
+    return mean(len(a & b) / K for a, b in zip(found, wanted, strict=True))
+
+
+async def compare(name, store, url, queries, scopes, by_cpu, **settings):
+    """The two take turns, a filter at a time, so that a change in the machine's load meets both."""
+    both = [await opened(store, queries), await opened(store, queries, url, **settings)]
+    clocks = [cpu_clock(database) if by_cpu else time.perf_counter for database, _ in both]
+    usual = [index.settings for _, index in both]
+    for allowed, scope in scopes.items():
+        figures = []
+        for change in ({}, {"vector_weight": 1}, {"vector_weight": 0}):
+            runs = []
+            for (_, index), clock, own in zip(both, clocks, usual, strict=True):
+                index.settings = own.model_copy(update=change)
+                runs.append([part[allowed] for part in await timed(index, queries, {allowed: scope}, clock)])
+            (embedded, wanted), (taken, found) = runs
+            figures += [] if change else [taken * 1000, taken / embedded, embedded * 1000]
+            figures += [recall(found, wanted)]
+        line = "{:.1f} ms, {:.1f} times the embedded store's {:.1f} ms; recall {:.3f}, vectors {:.3f}, keywords {:.3f}"
+        print(f"  {name}, {allowed} allowed: {line.format(*figures)}", flush=True)
+    for database, index in both:
+        await index.close()
+        await database.close()
+
+
+async def writing(when, database, index, texts, vectors, clock):
+    """Small documents, each in a transaction, into the first partition. They are then removed."""
+    documents = dict(enumerate(batches(chunks(WRITTEN, texts[::-1], vectors[::-1]), PER_DOCUMENT)))
+    place, began = {"tenant": "default", "collection": "set", "readers": ["only 0", *SCOPES]}, clock()
+    for number, rows in documents.items():
+        await database.write(partial(index.add, rows=[row.owned_by(f"new {number}") for row in rows], **place))
+    added = clock()
+    for number in documents:
+        await database.write(partial(index.remove, owners=[f"new {number}"]))
+    adding, removing = (1000 * taken / WRITTEN for taken in (added - began, clock() - added))
+    print(f"  {when}, a chunk takes {adding:.1f} ms to add and {removing:.1f} ms to remove", flush=True)
 
 
 def bytes_in(feed):
@@ -57,36 +91,43 @@ async def embedding(workspace, texts):
     print(f"  windows: {windows:.0f} more bytes a chunk", flush=True)
 
 
-async def measure(size, folder, url, texts, vectors, queries):
-    print(f"{size:,} chunks, of {mean(len(text.encode()) for text in texts) * 5:.0f} bytes of text each", flush=True)
-    if not (store := folder / str(size)).exists():
-        await build(store, size, texts, vectors, queries)
-    database, index = await opened(store, queries)
-    embedded = await report("embedded", index, queries)
-    await index.close()
-    await database.close()
-
+async def load(store, url, size, partitions, by_cpu, texts, vectors, queries):
     began = time.perf_counter()
-    await build(store, size, texts, vectors, queries, url)
+    await build(store, size, texts, vectors, queries, url, partitions)
     print(f"  PostgreSQL took {size / (time.perf_counter() - began):.0f} chunks a second", flush=True)
     database, index = await opened(store, queries, url)
+    clock = cpu_clock(database) if by_cpu else time.perf_counter
+    await writing("without HNSW", database, index, texts, vectors, clock)
     vacuum(database)
+    began = time.perf_counter()
+    while await index.work():
+        pass
+    print(f"  its HNSW indexes took {time.perf_counter() - began:.0f} s", flush=True)
     with database.engine.connect() as connection:
         for table in TABLES:
             rows, indexes = connection.exec_driver_sql(
                 f"SELECT pg_table_size('{table}'), pg_indexes_size('{table}')"
             ).one()
             print(f"  {table}: {rows / size:.0f} bytes a chunk, and {indexes / size:.0f} of indexes")
-    await report("PostgreSQL", index, queries, embedded)
+    await writing("with HNSW", database, index, texts, vectors, clock)
     await index.close()
     await database.close()
 
+
+async def measure(size, partitions, by_cpu, folder, url, texts, vectors, queries):
+    print(f"{size:,} chunks, of {mean(len(text.encode()) for text in texts) * 5:.0f} bytes of text each", flush=True)
+    if not (store := folder / (str(size) if partitions == 1 else f"{size}-{partitions}")).exists():
+        await build(store, size, texts, vectors, queries, partitions=partitions)
+    await load(store, url, size, partitions, by_cpu, texts, vectors, queries)
+    await compare("PostgreSQL", store, url, queries, BY_TAG | (BY_ROLE if partitions > 1 else {}), by_cpu)
+
     if engines():
-        database, index = await opened(store, queries, url, **engines(), scan_limit=0, engine_timeout=60)
+        settings = {**engines(), "scan_limit": 0, "engine_timeout": 60}
+        database, index = await opened(store, queries, url, **settings)
         began = time.perf_counter()
         async with filled(database, index) as feeds:
             print(f"  the engines took {size / (time.perf_counter() - began):.0f} chunks a second", flush=True)
-            await report("engines", index, queries, embedded)
+            await compare("engines", store, url, queries, SCOPES, by_cpu=False, **settings)
             for feed in feeds.values():
                 print(f"  {feed.kind} engine: {bytes_in(feed) / size:.0f} bytes a chunk", flush=True)
         await database.close()
@@ -96,6 +137,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sizes", type=int, nargs="*", default=[10_000, 100_000])
+    parser.add_argument("--partitions", type=int, default=1)
+    parser.add_argument("--cpu", action="store_true")
     parser.add_argument("--keep", type=Path, help="as for search_scale.py")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -104,7 +147,7 @@ def main():
         asyncio.run(embedding(Path(scratch), material[0]))
         for size in arguments.sizes:
             with new_postgres() as url:
-                asyncio.run(measure(size, folder, url, *material))
+                asyncio.run(measure(size, arguments.partitions, arguments.cpu, folder, url, *material))
 
 
 if __name__ == "__main__":

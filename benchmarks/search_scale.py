@@ -18,6 +18,8 @@ import re
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from statistics import mean, median
 
@@ -26,19 +28,27 @@ import numpy as np
 from mishu.models import Embedder, EmbedderSettings
 from mishu.search import Index, Passage, Scope, SearchSettings, bm25
 from mishu.search.writes import Embedding, Row, quantise
-from mishu.store import open_database
+from mishu.store import batches, open_database
 from mishu.text import is_mostly_chinese, query_terms, sentences, terms
 
 SENTENCES, PER_CHUNK, QUERIES, K = 2000, 5, 50, 10
 SETS = ("scifact", "stard_zh")
 EMBEDDED = "sqlite:///index.db"
 FILTERS = {"100%": 1, "10%": 10, "0.1%": 1000}
+DOCUMENTS, DOCUMENT_CHUNKS = ("first", "middle", "last"), 600
+
+
+def scope_of(**limits):
+    return Scope(**{"tenant": "default", "collections": ("set",), "roles": ("100%",), **limits})
+
+
+SCOPES = {name: scope_of(tags=[[name]] if step > 1 else []) for name, step in FILTERS.items()}
 
 
 class KnownQueries:
     """Stands in for the embedder, whose time is not being measured."""
 
-    known_identity, problem, window_tokens = "known/384", None, 128
+    known_identity, problem, window_tokens, is_local = "known/384", None, 128, True
 
     def __init__(self, vectors):
         self.vectors = vectors
@@ -81,12 +91,16 @@ async def opened(folder, queries, url=EMBEDDED, **settings):
     return database, Index(database, KnownQueries(queries), SearchSettings(**settings))
 
 
-async def build(folder, size, texts, vectors, queries, url=EMBEDDED):
-    folder.mkdir(exist_ok=True)
-    database, index = await opened(folder, queries, url)
+def shares_with(number):
+    return [name for name, step in FILTERS.items() if number % step == 0]
+
+
+def chunks(size, texts, vectors):
+    """Each has the tags of the filters that it passes, and three runs of them have those of DOCUMENTS."""
+    firsts = dict(zip(DOCUMENTS, (0, size // 2, size - DOCUMENT_CHUNKS), strict=True))
     numbers, chosen = [np.array([bm25.number(term) for term in terms(text)], "<u4") for text in texts], recipes(size)
     for first in range(0, size, 5000):
-        rows, batch = [], chosen[first : first + 5000]
+        batch = chosen[first : first + 5000]
         for at, (own, vector) in enumerate(zip(batch, quantise(mixed(vectors, batch)), strict=True), first):
             found, counts = np.unique(np.concatenate([numbers[one] for one in own]), return_counts=True)
             row = Row(
@@ -95,21 +109,29 @@ async def build(folder, size, texts, vectors, queries, url=EMBEDDED):
                 int(counts.sum()),
                 Embedding(KnownQueries.known_identity, vector.tobytes()),
             )
-            tags = [name for name, step in FILTERS.items() if step > 1 and at % step == 0]
-            rows.append(row.tagged(tags))
-        await database.write(lambda connection, rows=rows: index.add(connection, "default", "set", rows))
+            inside = [name for name, start in firsts.items() if 0 <= at - start < DOCUMENT_CHUNKS]
+            yield row.tagged(shares_with(at)[1:] + inside)
+
+
+async def build(folder, size, texts, vectors, queries, url=EMBEDDED, partitions=1):
+    """A partition's readers are the roles named for the filters that its number passes."""
+    folder.mkdir(exist_ok=True)
+    database, index = await opened(folder, queries, url)
+    for number, own in groupby(chunks(size, texts, vectors), lambda row: int(row.passage.owner) * partitions // size):
+        place = {"tenant": "default", "collection": "set", "readers": [f"only {number}", *shares_with(number)]}
+        for rows in batches(own):
+            await database.write(partial(index.add, rows=rows, **place))
     await database.close()
 
 
-async def timed(index, queries):
+async def timed(index, queries, scopes=SCOPES, clock=time.perf_counter):
     times, found = {}, {}
-    for name, step in FILTERS.items():
-        scope = Scope(tenant="default", collections=("set",), tags=[[name]] if step > 1 else [])
+    for name, scope in scopes.items():
         await index.search(scope, next(iter(queries)), K)
         for text in queries:
-            began = time.perf_counter()
+            began = clock()
             result = await index.search(scope, text, K)
-            times.setdefault(name, []).append(time.perf_counter() - began)
+            times.setdefault(name, []).append(clock() - began)
             found.setdefault(name, []).append({int(hit.owner) for hit in result.hits})
             if result.problem:
                 raise SystemExit(result.problem)

@@ -2,8 +2,10 @@
 
 import os
 import sys
+import time
 import uuid
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -27,6 +29,24 @@ def new_postgres():
             yield url.set(database=name).render_as_string(hide_password=False)
         finally:
             connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def cpu_clock(database):
+    """Seconds of CPU in this process and in those that serve it, for a PostgreSQL on the same Linux machine."""
+    first, last = {}, {}
+
+    def spent(pid):
+        with suppress(FileNotFoundError, ProcessLookupError):  # its connection has been closed
+            last[pid] = int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+        return last[pid]
+
+    def note(connection, *_):
+        if (pid := connection.info.backend_pid) not in first:
+            first[pid] = spent(pid)
+
+    if database.engine.name != "sqlite":
+        sa.event.listen(database.engine, "checkout", note)
+    return lambda: time.process_time() + sum(spent(pid) - before for pid, before in list(first.items()))
 
 
 def vacuum(database):

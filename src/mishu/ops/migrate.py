@@ -36,7 +36,7 @@ from mishu.workspace.settings import load_settings
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 """Takes a stage's name and size, and gives what advances it."""
 
-_ENTRIES = 500
+_ENTRIES = 10_000  # many, since a transaction keeps each version of the postings that it changes until it ends
 _STOP = "Stop it, migrate, and start it again with the new `database.url`."
 
 
@@ -216,9 +216,9 @@ def _copy(
 
 def _index(source: sa.Connection, target: sa.Connection, advance: Callable[[int], None]) -> None:
     """PostgreSQL's own search tables, from the terms and vectors that the entries have."""
-    backend, vectors = PostgresBackend(), 0
-    places = sa.select(partitions.c.id, partitions.c.version, partitions.c.size, partitions.c.length)
-    for partition in (Partition(*row) for row in source.execute(places)):
+    backend, indexed, vectors = PostgresBackend(), 0, 0
+    for place in source.execute(partitions.select()):
+        partition = Partition(place.id, place.version, place.size, place.length)
         its = entries.c.partition_id == partition.id
         first = sa.select(entries.c.id, entries.c.embedder, entries.c.vector, entries.c.length, entries.c.terms)
         spare = sa.select(entries.c.id, spare_vectors.c.embedder, spare_vectors.c.vector).join(spare_vectors)
@@ -226,15 +226,16 @@ def _index(source: sa.Connection, target: sa.Connection, advance: Callable[[int]
             for rows in source.execute(query.where(its)).partitions(_ENTRIES):
                 if query is first:
                     backend.added(target, partition, [(row.id, row.length, row.terms) for row in rows])
+                    indexed += 0 if place.scanned else len(rows)
                 by_embedder: dict[str, dict[int, bytes]] = defaultdict(dict)
                 for row in rows:
                     if row.embedder and row.vector:
                         by_embedder[row.embedder][row.id] = row.vector
                 for embedder, own in by_embedder.items():
                     backend.embedded(target, partition.id, embedder, own)
-                    vectors += len(own)
+                    vectors += 0 if place.scanned else len(own)
                 advance(len(rows))
-    if list(map(partial(count_rows, target), (entry_terms, entry_vectors))) != [count_rows(source, entries), vectors]:
+    if list(map(partial(count_rows, target), (entry_terms, entry_vectors))) != [indexed, vectors]:
         raise Conflict("PostgreSQL's search tables did not take every passage, so nothing was kept.")
 
 

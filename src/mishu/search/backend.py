@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from mishu.models import Vectors
 from mishu.search.bm25 import Ints, Statistics
 from mishu.search.types import Scope
+from mishu.store.postgres import BINARY
 from mishu.store.tables import entries, partitions, spare_vectors
 
 _ROWS_TO_SCORE = 2000
@@ -75,7 +76,8 @@ class Backend(Protocol):
         self, connection: sa.Connection, partition_id: int, embedder: str, vectors: dict[int, bytes]
     ) -> None: ...
 
-    def removed(self, connection: sa.Connection, partition_id: int, terms: Sequence[bytes]) -> None: ...
+    def removed(self, connection: sa.Connection, partition_id: int, entries: Sequence[tuple[int, bytes]]) -> None:
+        """Takes each entry's id and packed terms."""
 
     def warm(self, connection: sa.Connection, partition_id: int, embedder: str) -> None:
         """Gets ready for the first search of a large partition."""
@@ -121,10 +123,13 @@ def _column(name: str) -> sa.ColumnElement[Any]:
 
 
 _BY_ID = select_entries().where(entries.c.id.in_(sa.bindparam("ids", expanding=True)))
+# One statement for any number of ids, which PostgreSQL and its driver then need not parse again.
+_BY_ARRAY = select_entries().where(sa.text("entries.id = ANY(CAST(:ids AS bigint[]))")).execution_options(**BINARY)
 
 
 def read_entries(connection: sa.Connection, ids: Collection[int], embedder: str = "") -> Sequence[Any]:
-    return connection.execute(_BY_ID, {"ids": list(ids), "embedder": embedder}).all()
+    statement = _BY_ID if connection.dialect.name == "sqlite" else _BY_ARRAY
+    return connection.execute(statement, {"ids": list(ids), "embedder": embedder}).all()
 
 
 def foreign(embedder: str) -> sa.ColumnElement[bool]:

@@ -168,7 +168,7 @@ class EmbeddedBackend:
     def embedded(self, connection: sa.Connection, partition_id: int, embedder: str, vectors: dict[int, bytes]) -> None:
         """The next query reads it from `entries`."""
 
-    def removed(self, connection: sa.Connection, partition_id: int, terms: Sequence[bytes]) -> None:
+    def removed(self, connection: sa.Connection, partition_id: int, entries: Sequence[tuple[int, bytes]]) -> None:
         """The next query notices it from the partition's size."""
 
     def warm(self, connection: sa.Connection, partition_id: int, embedder: str) -> None:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from mishu.store import Database, batches, insert_new
 from mishu.store.tables import backlog, entries, feed_users, feeds
 
-Kind = Literal["embedder", "keywords", "vectors", "reindex"]
+Kind = Literal["embedder", "keywords", "vectors", "reindex", "postings"]
 Feed = sa.Row[Any]
 
 _FILL = 2000

@@ -27,6 +27,7 @@ from mishu.search.bm25 import term_numbers
 from mishu.search.embedded import EmbeddedBackend, PartitionCache
 from mishu.search.engines import EngineUnavailable, Feeder, Proposer, engines_of
 from mishu.search.postgres import PostgresBackend
+from mishu.search.postgres_upkeep import PostgresUpkeep
 from mishu.search.ranking import rank
 from mishu.search.rebuild import Rebuild
 from mishu.search.segment import Scan
@@ -34,6 +35,7 @@ from mishu.search.staging import SHOWN, StagedRows, Staging
 from mishu.search.types import Hit, Passage, Scope, SearchResult, SearchSettings
 from mishu.search.writes import CHINESE, Embedding, Row, embed, quantise, row_of, tag_numbers
 from mishu.store import Database, batches
+from mishu.store.postgres import PostgresDatabase
 from mishu.store.tables import entries, partitions
 from mishu.text import is_mostly_chinese, query_terms
 
@@ -59,13 +61,16 @@ class Index:
         engines = engines_of(settings)
         self._feeder = Feeder(database, engines, embedder) if engines else None
         self._proposer = self._feeder and Proposer(database, self._backend, self._feeder, settings.scan_limit)
-        self._upkeep: list[Backfill | Feeder] = [part for part in (self._backfill, self._feeder) if part]
+        self._postgres = PostgresUpkeep(database, embedder) if isinstance(database, PostgresDatabase) else None
+        self._upkeep = [part for part in (self._backfill, self._feeder, self._postgres) if part]
 
     async def close(self) -> None:
         if self._backfill:
             await self._backfill.background.close()
         if self._feeder:
             await self._feeder.close()
+        if self._postgres:
+            await self._postgres.close()
 
     async def work(self) -> int:
         """One round of what otherwise goes on in the background. Gives 0 when there was nothing that it could do."""
@@ -76,7 +81,7 @@ class Index:
         return done
 
     def rebuild(self) -> Rebuild:
-        return Rebuild(self._database, self._backend, self._embedder, self._backfill, self._feeder)
+        return Rebuild(self._database, self._backend, self._embedder, self._backfill, self._feeder, self._postgres)
 
     async def prepare(self, passages: Sequence[Passage], with_vectors: bool = False) -> list[Row]:
         """The slow part of adding, to be done before the transaction.
@@ -92,11 +97,20 @@ class Index:
         return rows
 
     def add(
-        self, connection: sa.Connection, tenant: str, collection: str, rows: Sequence[Row], readers: Sequence[str] = ()
+        self,
+        connection: sa.Connection,
+        tenant: str,
+        collection: str,
+        rows: Sequence[Row],
+        readers: Sequence[str] = (),
+        scanned: bool = False,
     ) -> None:
-        """`readers` are roles, any one of which may read the rows. With none, whoever may search the collection can."""
+        """`readers` are roles, any one of which may read the rows. With none, whoever may search the collection can.
+
+        A collection that is `scanned` is only ever read by `scan`, so PostgreSQL keeps it out of its search indexes.
+        """
         if rows:
-            writes.add(connection, self._backend, tenant, collection, sorted(set(readers)), rows)
+            writes.add(connection, self._backend, tenant, collection, sorted(set(readers)), rows, scanned)
             self._changed()
 
     def remove(self, connection: sa.Connection, owners: Collection[str], spare: StagedRows | None = None) -> None:
@@ -120,7 +134,10 @@ class Index:
 
     def embed_soon(self) -> None:
         for part in self._upkeep:
-            part.background.wake()
+            if part is self._postgres:  # no single write gives it work
+                part.background.start()
+            else:
+                part.background.wake()
 
     async def embed_now(self, owners: Collection[str] | None, progress: Callable[[int], None] = lambda _: None) -> None:
         """Returns early if the embedder is down, and `problem` then says why."""

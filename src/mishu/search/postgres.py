@@ -1,129 +1,180 @@
-"""Search inside PostgreSQL: BM25 as a product of sparse vectors, and an exact scan of the allowed dense ones."""
+"""Search inside PostgreSQL. A narrow scope is scored whole; in a wide one, two indexes first draw up a shortlist."""
 
+import heapq
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 import sqlalchemy as sa
 
-from mishu.search.backend import BackendQuery, Candidates, Partition, rarest, statistics_of
-from mishu.search.bm25 import Floats, Ints, saturation, unpack
-from mishu.store.tables import TERM_SPACE, entry_terms, entry_vectors
+from mishu.search import hnsw, postings
+from mishu.search.allowed import PRODUCT, Allowed, any_of, ids_of, sparse
+from mishu.search.backend import BackendQuery, Candidates, Partition, statistics_of
+from mishu.search.bm25 import Ints, Statistics, saturation, unpack
+from mishu.search.postings import CHINESE_TAG
+from mishu.store.postgres import array_literal, vector_literal
+from mishu.store.tables import entries, entry_terms, partitions, term_counts
 
-_FREQUENCIES = sa.text(
-    "SELECT term, sum(entries) FROM term_counts WHERE partition_id = ANY(:partitions) AND term = ANY(:terms) GROUP BY 1"
-)
-# The planner takes `&&` for cheap, but on a row it compares each term with each. In the GIN index it costs little, so
-# the partition is a term too, under its negative id, and the planner is left no other way.
-_BY_INDEX = sa.text("SET LOCAL enable_seqscan = off")
-_ALLOWED = "terms && CAST(:marks AS integer[]) {tagged}"
 _FEW = 2000
-_BY_KEYWORDS = (
-    "SELECT entry_id FROM entry_terms WHERE {among} "
-    "ORDER BY weights <#> CAST(:weights AS sparsevec), entry_id DESC LIMIT :limit"
+_POSTINGS_PER_ROOT = 400  # a search reads this many postings, times the square root of the number of entries
+_POSTINGS_PER_ROW = 150  # which it reads in the time that it takes to score one row
+_NO_VECTOR = -2.0
+
+_Scored = tuple[float, float, int]
+"""An entry's keyword score, its cosine and its id."""
+
+# Every statement here has an index to go by, which stale statistics must not talk the planner out of. Nor is it to
+# plan anew for each list of ids, which takes as long as reading their rows.
+_BEGIN = sa.text(
+    "SELECT NOT EXISTS (SELECT FROM feeds WHERE kind = 'postings'), "
+    "set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true), "
+    "set_config('plan_cache_mode', 'force_generic_plan', true)"
 )
-_BY_VECTOR = (
-    "SELECT entry_id FROM entry_vectors WHERE {among} AND embedder = :embedder "
-    "ORDER BY vector <=> CAST(:vector AS halfvec), entry_id DESC LIMIT :limit"
+_KEYWORDS = f"SELECT entry_id, {PRODUCT} AS score FROM entry_terms WHERE {{allowed}}"
+_COSINES = (
+    "SELECT entry_id, 1 - (vector <=> CAST(:vector AS halfvec)) AS score, chinese FROM entry_vectors "
+    "WHERE {allowed} AND embedder = :embedder"
 )
-_COUNT = sa.text(
-    "INSERT INTO term_counts SELECT :partition, * FROM unnest(CAST(:terms AS integer[]), CAST(:changes AS integer[])) "
-    "ON CONFLICT (partition_id, term) DO UPDATE SET entries = term_counts.entries + excluded.entries"
+_BEST = "ORDER BY score DESC, entry_id DESC LIMIT :limit"
+_IS_SCANNED = sa.select(partitions.c.scanned).where(partitions.c.id == sa.bindparam("id"))
+_IS_CHINESE = f"EXISTS (SELECT FROM entry_terms WHERE entry_id = {{}} AND {PRODUCT} > 0)"
+# Writing a vector again would add it to the HNSW index again.
+_STORE_VECTOR = sa.text(
+    "INSERT INTO entry_vectors AS old (entry_id, partition_id, embedder, vector, chinese) "
+    f"VALUES (:id, :partition, :embedder, CAST(:vector AS halfvec), {_IS_CHINESE.format(':id')}) "
+    "ON CONFLICT (entry_id, embedder) DO UPDATE SET vector = excluded.vector, chinese = excluded.chinese "
+    "WHERE (old.vector, old.chinese) <> (excluded.vector, excluded.chinese)"
 )
-_FORGET = sa.text("DELETE FROM term_counts WHERE partition_id = :partition AND term = ANY(:terms) AND entries = 0")
-_MISCOUNTED = sa.text(
-    "SELECT term, CAST(sum(n) AS integer) AS short FROM ("
-    "SELECT unnest(terms) AS term, 1 AS n FROM entry_terms WHERE partition_id = :partition "
-    "UNION ALL SELECT term, -entries FROM term_counts WHERE partition_id = :partition"
-    ") AS counted WHERE term > 0 GROUP BY term HAVING sum(n) <> 0"
+_MARK_CHINESE = sa.text(
+    "UPDATE entry_vectors SET chinese = true WHERE entry_id = ANY(CAST(:ids AS bigint[])) AND NOT chinese "
+    f"AND {_IS_CHINESE.format('entry_vectors.entry_id')}"
 )
 
 
 class PostgresBackend:
     def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: BackendQuery) -> Candidates:
-        scope = {"partitions": [partition.id for partition in partitions], "limit": query.depth}
-        terms = query.terms.tolist()
-        counted = {term: count for term, count in connection.execute(_FREQUENCIES, {**scope, "terms": terms})}  # noqa: C416
-        statistics = statistics_of(
-            partitions, query.terms, np.array([counted.get(term, 0) for term in terms], np.int64)
-        )
+        has_postings, ids = connection.scalar(_BEGIN), [partition.id for partition in partitions]
+        counts = postings.frequencies(connection, ids, np.concatenate([query.terms, CHINESE_TAG]))
+        statistics = statistics_of(partitions, query.terms, counts[:-1])
         if not all(map(len, query.tags)):
             return Candidates(set(), statistics)
-        connection.execute(_BY_INDEX)
-        scope |= {"marks": [-partition.id for partition in partitions]}
-        scope |= {f"tags{at}": group.tolist() for at, group in enumerate(query.tags)}
-        tagged = " ".join(f"AND terms && CAST(:tags{at} AS integer[])" for at in range(len(query.tags)))
-        allowed, size = _ALLOWED.format(tagged=tagged), statistics.size
-        with_terms, with_vector = f"{allowed} AND terms && CAST(:terms AS integer[])", "partition_id = ANY(:partitions)"
-        if tagged:
-            passing = f"SELECT entry_id FROM entry_terms WHERE {allowed}"
-            few = connection.scalars(sa.text(f"{passing} LIMIT {_FEW + 1}"), scope).all()
-            if len(few) <= query.limit:
-                return Candidates(set(few), statistics)
-            size, with_vector = len(few), f"entry_id IN ({passing})"
-            if size <= _FEW:
-                scope["few"] = few
-                with_terms = with_vector = "entry_id = ANY(CAST(:few AS bigint[]))"
-        ids: set[int] = set()
-        if counted:
-            chosen = {
-                "terms": query.terms[rarest(statistics, size)].tolist(),
-                "weights": _sparse(query.terms, statistics.rarity),
-            }
-            ids.update(connection.scalars(sa.text(_BY_KEYWORDS.format(among=with_terms)), scope | chosen))
-        if query.vector is not None:
-            chosen = {"embedder": query.embedder, "vector": str(query.vector.tolist())}
-            ids.update(connection.scalars(sa.text(_BY_VECTOR.format(among=with_vector)), scope | chosen))
-        return Candidates(ids, statistics)
+        allowed = reduce(Allowed.having, query.tags, Allowed(connection, has_postings, ids, statistics.size))
+        if allowed.ids is not None and allowed.size <= query.limit:
+            return Candidates(set(allowed.ids.tolist()), statistics)
+        if allowed.size > _FEW:
+            shortlist = query.depth + math.isqrt(statistics.size) // 3
+            by_keywords = _by_keywords(allowed, statistics, shortlist)
+            allowed = allowed.only(np.union1d(by_keywords, _by_vector(allowed, int(counts[-1]), query)))
+        languages = _scored(allowed, query, statistics)
+        return Candidates({id for scored in languages for id in _unbeaten(scored, query.limit)}, statistics)
 
     def added(self, connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:
-        weigh(connection, partition, entries)
-        count(connection, partition.id, [packed for _, _, packed in entries], 1)
+        if not _is_scanned(connection, partition.id):
+            weighted = weigh(partition, entries)
+            rows = [{"entry_id": id, "weights": sparse(terms, weights)} for id, terms, weights in weighted]
+            connection.execute(entry_terms.insert().values(partition_id=partition.id), rows)
+            postings.add(connection, partition.id, weighted)
 
     def embedded(self, connection: sa.Connection, partition_id: int, embedder: str, vectors: dict[int, bytes]) -> None:
-        own = entry_vectors.c.entry_id.in_(list(vectors)) & (entry_vectors.c.embedder == embedder)
-        connection.execute(entry_vectors.delete().where(own))
-        shared = {"partition_id": partition_id, "embedder": embedder}
-        rows = [
-            {**shared, "entry_id": id, "vector": str(np.frombuffer(vector, np.int8).tolist())}
-            for id, vector in vectors.items()
-        ]
-        connection.execute(entry_vectors.insert(), rows)
+        if not _is_scanned(connection, partition_id):
+            shared = {"partition": partition_id, "embedder": embedder, "weights": any_of(CHINESE_TAG)}
+            literals = {id: vector_literal(np.frombuffer(vector, np.int8)) for id, vector in vectors.items()}
+            connection.execute(_STORE_VECTOR, [{**shared, "id": id, "vector": own} for id, own in literals.items()])
 
-    def removed(self, connection: sa.Connection, partition_id: int, terms: Sequence[bytes]) -> None:
-        connection.execute(_FORGET, {"partition": partition_id, "terms": count(connection, partition_id, terms, -1)})
+    def removed(self, connection: sa.Connection, partition_id: int, entries: Sequence[tuple[int, bytes]]) -> None:
+        if not _is_scanned(connection, partition_id):
+            postings.remove(connection, partition_id, entries)
 
     def warm(self, connection: sa.Connection, partition_id: int, embedder: str) -> None:
         """The server has it in its buffers."""
 
 
-def weigh(connection: sa.Connection, partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> None:
-    rows = []
-    for id, length, packed in entries:
-        terms, counts = unpack(packed)
-        weights = _sparse(terms, saturation(counts, length, max(1, partition.length / partition.size)))
-        marked = [*terms.tolist(), -partition.id]
-        rows.append({"entry_id": id, "partition_id": partition.id, "terms": marked, "weights": weights})
-    connection.execute(entry_terms.insert(), rows)
+def weigh(partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> list[postings.Weighted]:
+    average = max(1, partition.length / partition.size)
+    unpacked = ((id, length, *unpack(packed)) for id, length, packed in entries)
+    return [(id, terms, saturation(counts, length, average)) for id, length, terms, counts in unpacked]
+
+
+def mark_languages(connection: sa.Connection, ids: Sequence[int]) -> None:
+    """For vectors that were stored without theirs."""
+    connection.execute(_MARK_CHINESE, {"ids": array_literal(ids), "weights": any_of(CHINESE_TAG)})
 
 
 def miscounted(connection: sa.Connection, partition_id: int) -> dict[int, int]:
     """What each term's count is short by. Writers keep that difference, so it can be made good later."""
-    return {row.term: row.short for row in connection.execute(_MISCOUNTED, {"partition": partition_id})}
+    if _is_scanned(connection, partition_id):
+        return {}
+    short = Counter[int]()
+    held = sa.select(entries.c.terms).where(entries.c.partition_id == partition_id)
+    for packed in connection.scalars(held.execution_options(yield_per=1000)):
+        short.update(unpack(packed)[0].tolist())
+    counted = sa.select(term_counts.c.term, term_counts.c.entries).where(term_counts.c.partition_id == partition_id)
+    short.subtract({row.term: row.entries for row in connection.execute(counted)})
+    return {term: change for term, change in short.items() if change}
 
 
-def recount(connection: sa.Connection, partition_id: int, changes: dict[int, int]) -> None:
-    connection.execute(_COUNT, {"partition": partition_id, "terms": list(changes), "changes": list(changes.values())})
-    connection.execute(_FORGET, {"partition": partition_id, "terms": list(changes)})
+def _is_scanned(connection: sa.Connection, partition_id: int) -> bool:
+    return bool(connection.scalar(_IS_SCANNED, {"id": partition_id}))
 
 
-def count(connection: sa.Connection, partition_id: int, packed: Sequence[bytes], sign: int) -> list[int]:
-    counts = Counter(term for own in packed for term in unpack(own)[0].tolist())
-    changes = [sign * count for count in counts.values()]
-    connection.execute(_COUNT, {"partition": partition_id, "terms": list(counts), "changes": changes})
-    return list(counts)
+def _by_keywords(allowed: Allowed, statistics: Statistics, limit: int) -> Ints:
+    """Common terms cost most and say least, so they are left out unless the others find too little."""
+    order = np.argsort(statistics.frequencies)
+    if not len(order := order[statistics.frequencies[order] > 0]):
+        return ids_of(())
+    costs = np.cumsum(statistics.frequencies[order])
+    fitting = max(1, int(np.count_nonzero(costs <= _POSTINGS_PER_ROOT * math.isqrt(statistics.size))))
+    for count in sorted({fitting, len(order)}):
+        if not allowed.has_postings or costs[count - 1] > _POSTINGS_PER_ROW * allowed.size:
+            weights = sparse(statistics.terms, statistics.rarity)
+            return ids_of(allowed.select(f"{_KEYWORDS} {_BEST}", weights=weights, limit=limit))
+        found = postings.best(
+            allowed.connection, allowed.partition_ids, statistics.only(order[:count]), allowed.ids, limit
+        )
+        if len(found) >= limit:
+            break
+    return found
 
 
-def _sparse(terms: Ints, weights: Floats) -> str:
-    pairs = ",".join(f"{term}:{weight:.4g}" for term, weight in zip(terms.tolist(), weights.tolist(), strict=True))
-    return f"{{{pairs}}}/{TERM_SPACE}"
+def _by_vector(allowed: Allowed, chinese_entries: int, query: BackendQuery) -> Ints:
+    """The nearest of each language. In the query's own, keywords may lift one that is further down."""
+    if query.vector is None:
+        return ids_of(())
+    parts, found = allowed.by_language(chinese_entries), []
+    scan = f"{_COSINES} {'AND chinese = :chinese' * (allowed.ids is None)} {_BEST}"
+    given = {"vector": vector_literal(query.vector), "embedder": query.embedder}
+    for index in hnsw.indexes_of(allowed.connection, query.embedder):
+        part, limit = parts[index.chinese], query.depth if index.chinese == query.chinese else query.limit
+        if (ids := index.nearest(part, query.vector, query.limit, limit)) is None:
+            ids = ids_of(part.select(scan, **given, chinese=index.chinese, limit=limit))
+        found.append(ids)
+    return np.concatenate(found)
+
+
+def _scored(allowed: Allowed, query: BackendQuery, statistics: Statistics) -> Collection[list[_Scored]]:
+    """The entries that have either score, in a list for each language, since ranking treats the two differently."""
+    keywords, languages = dict[int, float](), {True: list[_Scored](), False: list[_Scored]()}
+    if statistics.frequencies.any():
+        weights = sparse(query.terms, statistics.rarity)
+        keywords = {id: score for id, score in allowed.select(_KEYWORDS, weights=weights) if score}
+    if query.vector is not None:
+        for id, cosine, chinese in allowed.select(
+            _COSINES, vector=vector_literal(query.vector), embedder=query.embedder
+        ):
+            languages[chinese].append((keywords.pop(id, 0), _NO_VECTOR if math.isnan(cosine) else cosine, id))
+    languages[query.chinese] += [(score, _NO_VECTOR, id) for id, score in keywords.items()]
+    return languages.values()
+
+
+def _unbeaten(scored: Sequence[_Scored], limit: int) -> Iterator[int]:
+    """Those that fewer than `limit` others beat by both measures, and so the best by any mixture of the two."""
+    nearest: list[float] = []
+    for _, cosine, id in sorted(scored, reverse=True):
+        if len(nearest) < limit:
+            heapq.heappush(nearest, cosine)
+            yield id
+        elif cosine > nearest[0]:
+            heapq.heapreplace(nearest, cosine)
+            yield id

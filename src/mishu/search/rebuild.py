@@ -13,11 +13,12 @@ import sqlalchemy as sa
 
 from mishu.core import Conflict
 from mishu.models import Embedder
-from mishu.search import feeds, postgres, writes
+from mishu.search import feeds, postgres, postings, writes
 from mishu.search.backend import Backend, foreign, lacking
 from mishu.search.backfill import Backfill
 from mishu.search.engines import Feeder
 from mishu.search.feeds import Feed, Key
+from mishu.search.postgres_upkeep import UNPOSTED, PostgresUpkeep
 from mishu.search.types import Passage
 from mishu.search.writes import row_of
 from mishu.store import Database, tables
@@ -39,12 +40,14 @@ class Rebuild:
         embedder: Embedder | None,
         backfill: Backfill | None,
         feeder: Feeder | None,
+        upkeep: PostgresUpkeep | None,
     ) -> None:
         self._database = database
         self._backend = backend
         self._embedder = embedder
         self._backfill = backfill
         self._feeder = feeder
+        self._upkeep = upkeep
 
     async def run(self, report: Report) -> None:
         """Raises if the embedder or an engine is down, and can then be run again."""
@@ -53,6 +56,8 @@ class Rebuild:
         try:
             await self._terms(mark, report)
             await self._catch_up(report)
+            if self._upkeep and self._embedder:
+                await self._upkeep.build(await self._embedder.identity())
             await self._database.write(partial(feeds.drop, feed_id=mark.id))
         finally:
             leave = tables.feeds.update().where(tables.feeds.c.id == mark.id).values(worker=None)
@@ -60,7 +65,7 @@ class Rebuild:
 
     async def unused(self) -> list[Feed]:
         """The embedders and engines that are still kept up, although these settings do not name them."""
-        keys = [*await self._keys(), _MARK]
+        keys = [*await self._keys(), _MARK, UNPOSTED]
         found = [feed for feed in await self._database.read(feeds.every) if feeds.key_of(feed) not in keys]
         # With no embedder there is none to prefer.
         return [feed for feed in found if self._embedder or feed.kind != "embedder"]
@@ -83,6 +88,8 @@ class Rebuild:
         if self._embedder:
             identity, done = await self._embedder.identity(), 0
             total = await self._count(foreign(identity))
+            if self._upkeep:
+                await self._upkeep.keep_only(identity)
             while moved := await self._database.write(partial(_keep_only, embedder=identity)):
                 report("Old vectors", min(done := done + moved, total), total)
         return left
@@ -114,6 +121,8 @@ class Rebuild:
     async def _terms(self, mark: Feed, report: Report) -> None:
         total, done = await self._count(entries.c.id <= mark.fill_to), await self._count(entries.c.id <= mark.filled)
         report("Keywords", done, total)
+        while self._upkeep and await self._upkeep.post_some():  # or it would post again what is posted below
+            pass
         while rows := await self._database.read(partial(_upcoming, mark_id=mark.id)):
             # Text is cut into terms outside the transaction, which holds up other writers.
             terms = await asyncio.to_thread(lambda: {row.id: _terms_of(row) for row in rows})
@@ -143,11 +152,10 @@ class Rebuild:
                 engines = [feed for feed in feeds.every(connection) if feed.kind == "keywords"]
                 feeds.log(connection, engines, partition_id, [row.id for row in stale])
             if alive and connection.dialect.name != "sqlite":
-                if stale:
-                    self._backend.removed(connection, partition_id, [row.terms for row in stale])
-                    postgres.count(connection, partition_id, [terms[row.id][0] for row in stale], 1)
+                self._backend.removed(connection, partition_id, [(row.id, row.terms) for row in alive])
                 connection.execute(entry_terms.delete().where(entry_terms.c.entry_id.in_(ids)))
-                postgres.weigh(connection, partition, [(row.id, terms[row.id][1], terms[row.id][0]) for row in alive])
+                remade = [(row.id, terms[row.id][1], terms[row.id][0]) for row in alive]
+                self._backend.added(connection, partition, remade)
                 self._store_vectors(connection, partition_id, alive)
         connection.execute(tables.feeds.update().where(tables.feeds.c.id == mark_id).values(filled=rows[-1].id))
 
@@ -202,7 +210,7 @@ def _by_partition(rows: Sequence[Any]) -> list[tuple[int, list[int]]]:
 
 def _recount(connection: sa.Connection, partition_id: int, changes: dict[int, int]) -> None:
     writes.change(connection, partition_id)
-    postgres.recount(connection, partition_id, changes)
+    postings.recount(connection, partition_id, changes)
 
 
 def _keep_only(connection: sa.Connection, embedder: str) -> int:

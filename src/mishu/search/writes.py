@@ -109,11 +109,17 @@ _CHANGE = (
 
 
 def add(
-    connection: sa.Connection, backend: Backend, tenant: str, collection: str, readers: list[str], rows: Sequence[Row]
+    connection: sa.Connection,
+    backend: Backend,
+    tenant: str,
+    collection: str,
+    readers: list[str],
+    rows: Sequence[Row],
+    scanned: bool,
 ) -> None:
     digest = hashlib.sha256(json.dumps([tenant, collection, readers]).encode()).hexdigest()
     if not (partition_id := connection.scalar(_FIND, {"_digest": digest})):
-        empty = {"digest": digest, "version": 0, "size": 0, "length": 0}
+        empty = {"digest": digest, "version": 0, "size": 0, "length": 0, "scanned": scanned}
         connection.execute(
             insert_new(connection, partitions),
             {"tenant": tenant, "collection": collection, "readers": readers, **empty},
@@ -152,7 +158,7 @@ def remove_from(connection: sa.Connection, backend: Backend, partition_id: int, 
     change(connection, partition_id)  # writers lock a partition before its entries, or they could deadlock
     gone = connection.execute(_REMOVE.where(which), {"_partition_id": partition_id}).all()
     change(connection, partition_id, -len(gone), -sum(entry.length for entry in gone))
-    backend.removed(connection, partition_id, [entry.terms for entry in gone])
+    backend.removed(connection, partition_id, [(entry.id, entry.terms) for entry in gone])
     engines = [feed for feed in feeds.every(connection) if feed.place]
     feeds.log(connection, engines, partition_id, [entry.id for entry in gone])
 

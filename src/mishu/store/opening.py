@@ -25,6 +25,7 @@ REVISIONS = (
     "0013",
     "0014",
     "0015",
+    "0016",
 )
 
 _FORMS = "Set `database.url` (MISHU_DATABASE_URL) to sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."

@@ -1,22 +1,37 @@
 """PostgreSQL with pgvector, shared by any number of processes."""
 
+import asyncio
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
+from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
-from mishu.core import SettingsError, made_before
+from mishu.core import SettingsError, Unavailable, made_before
 from mishu.store.database import ENGINE_OPTIONS, Database, T, lock_number
 
 _THREADS = 5
+_HALF_PRECISION = 2048  # a halfvec holds every whole number up to this
 _DEADLOCK = "40P01"
 # Every process checks its own lock every two seconds, and takes it again if it was lost.
 _REJOINING_SECONDS = 10
 _STARTED = sa.text("SELECT pg_postmaster_start_time(), now()")
 _HERE = "(SELECT oid FROM pg_database WHERE datname = current_database())"
-_PRESENT = sa.text(f"SELECT count(DISTINCT pid) FROM pg_locks WHERE locktype = 'advisory' AND database = {_HERE}")
+_PRESENT = sa.text(
+    f"SELECT count(DISTINCT pid) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND database = {_HERE}"
+)
+# A lock named by two numbers has another `objsubid`, so its holder is not taken for one more process.
+_MAINTAIN = sa.text(
+    f"SELECT pg_try_advisory_lock({lock_number('maintain') % 2**31}, 0), "
+    "set_config('statement_timeout', '0', false), set_config('lock_timeout', '0', false)"
+)
+
+BINARY = {"binary_rows": True}
+"""Execution options for a statement that gives much `bytea`, which otherwise travels as hexadecimal text."""
 
 
 class PostgresDatabase(Database):
@@ -33,6 +48,7 @@ class PostgresDatabase(Database):
             pool_pre_ping=True,
             **ENGINE_OPTIONS,
         )
+        sa.event.listen(engine, "do_execute", _choose_format)
         super().__init__(engine, url.set(query={}).render_as_string(), readers=_THREADS, writers=_THREADS)
         self._presence: sa.Connection | None = None
         self._announcing = threading.Lock()
@@ -41,6 +57,41 @@ class PostgresDatabase(Database):
 
     async def _commit(self, work: Callable[[sa.Connection], T]) -> T:
         return await self._on(self._writers, lambda: self._write(work))
+
+    async def maintain(self, work: Callable[[sa.Connection], None]) -> bool:
+        """Runs long work, such as building an index, outside any transaction. False if another process is at it.
+
+        Cancelling it cancels the statement. After a kill the server finishes that, and keeps others out meanwhile.
+        """
+        drivers: list[Any] = []
+
+        def alone() -> bool:
+            with self._explained(), self.engine.connect() as connection:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+                drivers.append(connection.connection.driver_connection)
+                try:
+                    if is_ours := bool(connection.scalar(_MAINTAIN)):
+                        work(connection)
+                    return is_ours
+                except sa.exc.DBAPIError as error:
+                    raise Unavailable(f"PostgreSQL refused: {str(error.orig).splitlines()[0]}.") from error
+                finally:
+                    connection.invalidate()  # the lock and the settings end with it
+
+        def interrupt() -> None:
+            with suppress(self.engine.dialect.loaded_dbapi.Error):  # it has just ended, or the server has
+                for driver in drivers:
+                    driver.cancel_safe()
+
+        job = asyncio.get_running_loop().run_in_executor(None, alone)
+        try:
+            await asyncio.wait([job])
+        finally:
+            while not job.done():  # again and again, since a request that comes between two statements is lost
+                await asyncio.to_thread(interrupt)
+                await asyncio.wait([job], timeout=0.1)
+            job.exception()  # or asyncio would log that of the interrupted statement
+        return job.result()
 
     def locate(self, connection: sa.Connection) -> str:
         """A standby that is promoted has the same numbers, and a restored dump has others."""
@@ -53,7 +104,9 @@ class PostgresDatabase(Database):
 
     def _read(self, work: Callable[[sa.Connection], T]) -> T:
         with self.engine.connect() as connection:
-            return work(connection.execution_options(isolation_level="REPEATABLE READ"))
+            found = work(connection.execution_options(isolation_level="REPEATABLE READ"))
+            connection.commit()  # after a rollback, the driver would forget the statements that it has prepared
+            return found
 
     def _write(self, work: Callable[[sa.Connection], T], retries: int = 3) -> T:
         try:
@@ -98,3 +151,20 @@ class PostgresDatabase(Database):
             return True
         self._announce()
         return time.monotonic() < self._trust_from
+
+
+def array_literal(numbers: Sequence[int] | np.ndarray) -> str:
+    """The driver takes several times as long over a list."""
+    return "{" + str(np.asarray(numbers).tolist())[1:-1] + "}"
+
+
+def vector_literal(vector: np.ndarray) -> str:
+    """Whole numbers are quicker to write and to read, and cosines do not notice the scale."""
+    if vector.dtype.kind != "i":
+        vector = np.rint(vector * _HALF_PRECISION / max(np.abs(vector).max(), 1e-9)).astype(np.int16)
+    return str(vector.tolist())
+
+
+def _choose_format(cursor: Any, _statement: str, _parameters: Any, context: Any) -> None:
+    if context and context.execution_options.get("binary_rows"):
+        cursor.format = 1

@@ -3,7 +3,6 @@
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY
 
 from mishu.store.columns import Json, Native, OpaqueJson, Serial, UtcDateTime
 
@@ -430,6 +429,7 @@ partitions = sa.Table(
     _column("version", sa.BigInteger),
     _column("size", sa.BigInteger),
     _column("length", sa.BigInteger),
+    _column("scanned", sa.Boolean, server_default=sa.false()),
     sa.Index("ix_partitions_collection", "tenant", "collection"),
     sqlite_autoincrement=True,
 )
@@ -498,18 +498,19 @@ entry_terms = sa.Table(
     postgres_metadata,
     _key("entry_id", sa.BigInteger, _part_of(entries.c.id)),
     _column("partition_id", sa.BigInteger, index=True),
-    _column("terms", ARRAY(sa.Integer)),
     _column("weights", Native(f"sparsevec({TERM_SPACE})")),
-    sa.Index("ix_entry_terms_terms", "terms", postgresql_using="gin"),
 )
 
+# Its HNSW indexes come and go with the embedders, so search/hnsw.py makes them.
 entry_vectors = sa.Table(
     "entry_vectors",
     postgres_metadata,
     _key("entry_id", sa.BigInteger, _part_of(entries.c.id)),
-    _column("partition_id", sa.BigInteger, index=True),
+    _column("partition_id", sa.BigInteger),
     _key("embedder"),
     _column("vector", Native("halfvec")),
+    _column("chinese", sa.Boolean, server_default=sa.false()),
+    sa.Index("ix_entry_vectors_language", "partition_id", "chinese"),
 )
 
 term_counts = sa.Table(
@@ -518,4 +519,13 @@ term_counts = sa.Table(
     _key("partition_id", sa.BigInteger),
     _key("term", sa.Integer),
     _column("entries", sa.Integer),
+    _column("recent", sa.LargeBinary, server_default=""),
+)
+
+posting_pages = sa.Table(
+    "posting_pages",
+    postgres_metadata,
+    _key("term", sa.Integer),
+    *(_key(name, sa.BigInteger) for name in ("partition_id", "last_id", "first_id")),
+    _column("postings", sa.LargeBinary),
 )

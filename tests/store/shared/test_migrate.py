@@ -35,6 +35,8 @@ migration.verify = lambda *_: os.kill(os.getpid(), 9)
 asyncio.run(migration.migrate(pathlib.Path(sys.argv[1]), sys.argv[2]))
 """
 
+SEARCHED = "SELECT 1 FROM entries JOIN partitions ON partitions.id = partition_id WHERE collection LIKE 'kb:%'"
+
 
 def sql(url, *statements):
     engine = sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"), poolclass=sa.NullPool)
@@ -88,9 +90,7 @@ async def test_everything_goes_on_where_it_left_off(plain_workspace, database_ur
     done = await asyncio.to_thread(processes.run, "migrate", "--to", database_url, "-w", plain_workspace.path)
     assert done.returncode == 0 and "Copied and verified" in done.stdout and "Verifying rows" in done.stderr
     assert dumped(plain_workspace) == dump
-    assert sql(database_url, "SELECT count(*) FROM entry_vectors") == [
-        len(on_source(plain_workspace, "SELECT 1 FROM entries"))
-    ]
+    assert sql(database_url, "SELECT count(*) FROM entry_vectors") == [len(on_source(plain_workspace, SEARCHED))]
 
     model.embedding_status = 200
     left = await asyncio.to_thread(processes.run, "runs", "list", "-w", plain_workspace.path)
@@ -114,7 +114,10 @@ async def test_the_vectors_of_a_second_embedder_are_searchable_too(source, datab
             await services.index.embed_now(None)
     done = await migrate(source.path, database_url)
     assert done.rows["spare_vectors"] == done.rows["entries"] > 0
-    assert sql(database_url, "SELECT count(*) FROM entry_vectors GROUP BY embedder") == [done.rows["entries"]] * 2
+    assert (
+        sql(database_url, "SELECT count(*) FROM entry_vectors GROUP BY embedder")
+        == [len(on_source(source, SEARCHED))] * 2
+    )
 
 
 def sample(column):

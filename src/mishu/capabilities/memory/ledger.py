@@ -288,7 +288,7 @@ class Ledger:
             passages = passages_of(fact.text, heading, id, id=id, kind="fact", name=fact.speaker, **details)
             rows[fact.group] += map(row_of, passages)
         for group, some in rows.items():
-            self._index.add(self._connection, self._principal.tenant, self._home(group), some)
+            self._index.add(self._connection, self._principal.tenant, self._home(group), some, scanned=True)
         self._unsearchable.clear()
 
     def _read(self, ids: Iterable[str], time: datetime) -> list[Fact]:

@@ -136,7 +136,7 @@ class Transcript:
                 row.owned_by(stored[draft.id].source, session_id=session_id) for row in draft.rows
             )
         for collection, some in sorted(rows.items()):
-            self._index.add(connection, principal.tenant, collection, some)
+            self._index.add(connection, principal.tenant, collection, some, scanned=True)
         if added:
             self._touch_session(connection, principal, session_id)
         # Rules act at once. The model is asked a little later, so that messages can share a call.
