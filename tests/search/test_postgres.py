@@ -177,6 +177,21 @@ async def test_common_terms_fill_the_results_when_rare_ones_find_too_little(libr
     assert found[0] == "rare" and len(found) == 10
 
 
+async def test_terms_are_counted_once_until_the_scope_changes(library):
+    await library.add("a", 10)
+    counting = []
+
+    def note(_connection, _cursor, statement, *_):
+        counting.extend([statement] * ("sum(entries)" in statement))
+
+    sa.event.listen(library.process.database.engine, "before_cursor_execute", note)
+    assert await library.process.owners("zx81 common", tags=[["half0"]])
+    await library.process.search("zx81")
+    assert len(counting) == 1
+    await library.process.add({"new": "zx81"}, vectors=False)
+    assert "new" in await library.process.owners("zx81", k=20)
+
+
 @pytest.mark.slow
 async def test_memory_is_in_none_of_the_search_tables(library):
     await library.add("said", 450, collection="said:ann", scanned=True)

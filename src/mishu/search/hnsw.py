@@ -88,11 +88,11 @@ class HnswIndex:
                 break
             connection.execute(_KEEP, {"kept": str(kept)})
             limits = {"kept": kept, "most": most if allowed.ids is None else kept}
-            found: Ints = np.array(connection.scalar(statement, given | limits), np.int64)
+            found = np.array(connection.scalar(statement, given | limits), np.int64)
             connection.execute(_SORT_AGAIN)
-            found = found[allowed.admits(found)][:most]
-            if len(found) >= least:
-                return found
+            passing: Ints = found[allowed.admits(found)][:most]
+            if len(passing) >= least:
+                return passing
         return None
 
     def create(self, connection: sa.Connection) -> None:

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterator, Sequence
 from functools import reduce
 
@@ -21,6 +21,7 @@ _FEW = 2000
 _POSTINGS_PER_ROOT = 400  # a search reads this many postings, times the square root of the number of entries
 _POSTINGS_PER_ROW = 150  # which it reads in the time that it takes to score one row
 _NO_VECTOR = -2.0
+_QUERIES_KEPT = 16
 
 _Scored = tuple[float, float, int]
 """An entry's keyword score, its cosine and its id."""
@@ -54,9 +55,12 @@ _MARK_CHINESE = sa.text(
 
 
 class PostgresBackend:
+    def __init__(self) -> None:
+        self._counted: deque[tuple[list[tuple[int, int]], dict[int, int]]] = deque(maxlen=_QUERIES_KEPT)
+
     def candidates(self, connection: sa.Connection, partitions: Sequence[Partition], query: BackendQuery) -> Candidates:
         has_postings, ids = connection.scalar(_BEGIN), [partition.id for partition in partitions]
-        counts = postings.frequencies(connection, ids, np.concatenate([query.terms, CHINESE_TAG]))
+        counts = self._frequencies(connection, partitions, np.concatenate([query.terms, CHINESE_TAG]))
         statistics = statistics_of(partitions, query.terms, counts[:-1])
         if not all(map(len, query.tags)):
             return Candidates(set(), statistics)
@@ -89,6 +93,16 @@ class PostgresBackend:
 
     def warm(self, connection: sa.Connection, partition_id: int, embedder: str) -> None:
         """The server has it in its buffers."""
+
+    def _frequencies(self, connection: sa.Connection, partitions: Sequence[Partition], terms: Ints) -> Ints:
+        """A term costs a row for each partition, and one question leads to several searches with the same terms."""
+        state, known = [(partition.id, partition.version) for partition in partitions], dict[int, int]()
+        for earlier, counts in self._counted.copy():
+            known |= counts if earlier == state else {}
+        if new := [term for term in terms.tolist() if term not in known]:
+            known |= postings.frequencies(connection, [id for id, _ in state], new)
+        self._counted.append((state, {term: known.get(term, 0) for term in terms.tolist()}))
+        return np.array([known.get(term, 0) for term in terms.tolist()], np.int64)
 
 
 def weigh(partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> list[postings.Weighted]:

@@ -148,9 +148,9 @@ def recount(connection: sa.Connection, partition_id: int, changes: dict[int, int
     connection.execute(_FORGET_TERMS, _these([partition_id], nothing.terms))
 
 
-def frequencies(connection: sa.Connection, partition_ids: Sequence[int], terms: Ints) -> Ints:
-    counted = {row.term: row.entries for row in connection.execute(_FREQUENCIES, _these(partition_ids, terms))}
-    return np.array([counted.get(term, 0) for term in terms.tolist()], np.int64)
+def frequencies(connection: sa.Connection, partition_ids: Sequence[int], terms: Sequence[int]) -> dict[int, int]:
+    """How many entries hold each term, unless none does."""
+    return {row.term: row.entries for row in connection.execute(_FREQUENCIES, _these(partition_ids, terms))}
 
 
 def having(connection: sa.Connection, partition_ids: Sequence[int], terms: Ints) -> tuple[Ints, np.ndarray]:
@@ -181,7 +181,7 @@ def _read(connection: sa.Connection, partition_ids: Sequence[int], terms: Ints) 
     return _Lists.of(connection.execute(_READ, _these(partition_ids, terms)).all())
 
 
-def _these(partition_ids: Sequence[int], terms: Ints) -> dict[str, Any]:
+def _these(partition_ids: Sequence[int], terms: Sequence[int] | Ints) -> dict[str, Any]:
     return {"partitions": array_literal(partition_ids), "terms": array_literal(terms)}
 
 
