@@ -1,5 +1,7 @@
 """Listening."""
 
+import asyncio
+import ctypes
 import gc
 import math
 import signal
@@ -10,13 +12,14 @@ from contextlib import suppress
 
 import uvicorn
 
-from mishu.core import Unavailable
+from mishu.core import Unavailable, cancel_all
 from mishu.server.application import create_app
 from mishu.server.console import Demo
 from mishu.workspace import Services
 
 _INDEXING_TIMEOUT = 20
 _SHUTDOWN_TIMEOUT = 10
+_RELEASE_SECONDS = 20
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -46,6 +49,16 @@ def _allow_sockets(requests: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
+async def _keep_releasing_memory() -> None:
+    """Left alone, Python lets a thousand turns' garbage gather, and glibc keeps every page that it has once used."""
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+    while True:
+        await asyncio.sleep(_RELEASE_SECONDS)
+        gc.collect()
+        if trim:
+            await asyncio.to_thread(trim, 0)
+
+
 async def serve(
     services: Services, listener: socket.socket, ready: Callable[[str], None], demo: Demo | None = None
 ) -> None:
@@ -73,4 +86,8 @@ async def serve(
     listener.listen(config.backlog)
     host, port = listener.getsockname()[:2]
     ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
-    await server.serve([listener])
+    releasing = asyncio.create_task(_keep_releasing_memory())
+    try:
+        await server.serve([listener])
+    finally:
+        await cancel_all([releasing])

@@ -54,6 +54,12 @@ class SharedCommits:
         self._engine = engine
         self._thread = thread
         self._waiting: deque[_Write] = deque()
+        self._connection: sa.Connection | None = None  # kept, since a commit would otherwise go to the pool twice
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
 
     def add(self, work: Callable[[sa.Connection], T]) -> "asyncio.Future[T]":
         write = _Write(work, copy_context(), asyncio.get_running_loop().create_future())
@@ -67,7 +73,8 @@ class SharedCommits:
             return
         taken = [self._waiting.popleft()]
         try:
-            with self._engine.begin() as connection:
+            connection = self._connection = self._connection or self._engine.connect()
+            with connection.begin():
                 execute_sql(connection, "BEGIN IMMEDIATE")
                 _limit_growth(connection, self._folder)
                 end = time.monotonic() + _SECONDS
@@ -78,6 +85,8 @@ class SharedCommits:
         except BaseException as error:  # noqa: BLE001 (raised to each writer)
             for write in taken:
                 write.error = write.error or error
+            with suppress(Exception):  # the pool then resets it, or drops it
+                self.close()
         with suppress(RuntimeError):  # the loop has closed, so nobody waits
             taken[0].future.get_loop().call_soon_threadsafe(_answer, taken)
 
@@ -127,7 +136,7 @@ class SqliteDatabase(Database):
             sa.URL.create("sqlite", database=str(path)),
             module=pysqlite3.dbapi2,
             connect_args={"timeout": _PATIENCE, "isolation_level": None, "check_same_thread": False},
-            pool_size=_READERS + 3,
+            pool_size=_READERS + 4,
             pool_use_lifo=True,  # the last one used has the warmest cache
             **ENGINE_OPTIONS,
         )
@@ -195,6 +204,7 @@ class SqliteDatabase(Database):
                 _require_current(connection.connection.driver_connection, self._path)
 
     def _withdraw(self) -> None:
+        self._commits.close()
         while self._spare:
             self._spare.pop().close()
         self._presence.release()

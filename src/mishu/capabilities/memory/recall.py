@@ -51,7 +51,7 @@ from mishu.search import (
     unpack,
 )
 from mishu.store import by
-from mishu.store.tables import messages
+from mishu.store.tables import entries, messages
 from mishu.text import TimeSpan, normalise, parse_times
 
 # Scoring every entry of a person's memory for one question. The weights are rounded from a fit on public conversations;
@@ -148,6 +148,7 @@ _WEIGHT = 10  # ranking a memory takes about as long as ranking so many passages
 _RERANKED = 30
 _HOP_TERMS = 100
 _QUERY_TERMS = 64
+_TERMS: sa.Select[bytes] = sa.select(entries.c.terms).where(by(entries, "id"))
 _SPEAKERS = (
     sa.select(messages.c.name)
     .where(by(messages, "tenant", "user_id"), messages.c.name.is_not(None))
@@ -190,7 +191,8 @@ class Recall:
         scan, layout = loaded
         moment = with_zone(request.as_of, self._zone) if request.as_of else now().astimezone(self._zone)
         standing = await _standing(layout.facts, moment)
-        key = (request.model_dump_json(), situation, standing.era, moment.date())
+        # A prompt's search is seldom repeated, and keeping its results would only fill the memory.
+        key = None if situation else (request.model_dump_json(), standing.era, moment.date())
         if isinstance(cached := layout.results.get(key), Recalled):
             return cached, standing
 
@@ -206,7 +208,7 @@ class Recall:
                 problem = str(error)
         problem = problem_for(principal.is_admin, problem)
         recalled = Recalled(results=hits[: request.k], degraded=bool(problem), problem=problem)
-        if not problem:
+        if key and not problem:
             layout.results[key] = recalled
             if len(layout.results) > _CACHED:
                 layout.results.popitem(last=False)
@@ -333,9 +335,9 @@ async def _standing(facts: FactRows, moment: datetime) -> FactSnapshot:
 def _hop(connection: sa.Connection, scan: Scan, query: BackendQuery, base: Floats) -> Floats:
     """What shares a rare name or word with the best match, although the question does not have it."""
     best = int(base.argmax())
-    if base[best] <= 0 or not (entries := read_entries(connection, [int(scan.ids[best])])):
+    if base[best] <= 0 or not (terms := connection.scalar(_TERMS, {"_id": int(scan.ids[best])})):
         return np.zeros(len(base))
-    matrix, statistics = scan.keywords(np.setdiff1d(unpack(entries[0].terms)[0], query.terms)[:_HOP_TERMS])
+    matrix, statistics = scan.keywords(np.setdiff1d(unpack(terms)[0], query.terms)[:_HOP_TERMS])
     scores: Floats = (
         statistics.rarity * (statistics.frequencies <= max(2, min(8, statistics.size // 10), statistics.size // 50))
     ) @ matrix

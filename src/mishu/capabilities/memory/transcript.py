@@ -31,7 +31,7 @@ from mishu.store.tables import extractions, messages, sessions
 from mishu.text import asks, only_asks, parse_times
 
 _BATCHING = timedelta(seconds=3)
-_ADD = messages.insert().returning(messages)
+_ADD = messages.insert().returning(messages.c.id, messages.c.seq)
 _STORED = messages.select().where(
     by(messages, "tenant", "user_id"), messages.c.id.in_(sa.bindparam("ids", expanding=True))
 )
@@ -124,7 +124,7 @@ class Transcript:
         stored = {row.id: StoredMessage.of(row) for row in earlier}
         fresh = {draft.id: draft for draft in reversed(drafts) if draft.id not in stored}
         new = [draft for draft in drafts if fresh.pop(draft.id, None)]
-        added = _insert(connection, [{**place, **_columns(draft)} for draft in new])
+        added = _insert(connection, place, new)
         stored |= {message.id: message for message in added}
         for draft in drafts:
             first, message = stored[draft.id], draft.message
@@ -170,9 +170,14 @@ class Transcript:
         )
 
 
-def _insert(connection: sa.Connection, rows: Sequence[dict[str, object]]) -> list[StoredMessage]:
+def _insert(connection: sa.Connection, place: dict[str, Any], drafts: Sequence[MessageDraft]) -> list[StoredMessage]:
     """In one statement, which numbers them in their order and returns them in any."""
-    return [StoredMessage.of(row) for row in connection.execute(_ADD, rows)] if rows else []
+    rows = [place | _columns(draft) for draft in drafts]
+    seqs = {added.id: added.seq for added in connection.execute(_ADD, rows)} if rows else {}
+    return [
+        StoredMessage.of_columns(row | {"seq": seqs[draft.id]}, draft.reply)
+        for row, draft in zip(rows, drafts, strict=True)
+    ]
 
 
 def _details(draft: MessageDraft) -> dict[str, Any]:

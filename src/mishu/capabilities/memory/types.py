@@ -52,10 +52,15 @@ class StoredMessage(Value):
 
     @classmethod
     def of(cls, row: Any) -> "StoredMessage":
-        known = cls.model_fields
-        fields = {name: value for name, value in zip(row._fields, row, strict=True) if name in known}
-        at = row.at.astimezone(timezone(timedelta(seconds=row.utc_offset)))
-        return cls(**{**fields, "at": at, "reply": row.details and {"answer": row.content, **row.details}})
+        columns = dict(zip(row._fields, row, strict=True))
+        return cls.of_columns(columns, row.details and {"answer": row.content, **row.details})
+
+    @classmethod
+    def of_columns(cls, columns: Mapping[str, Any], reply: object) -> "StoredMessage":
+        known, at = cls.model_fields, columns["at"].astimezone(timezone(timedelta(seconds=columns["utc_offset"])))
+        return cls.model_validate(
+            {name: columns[name] for name in known if name in columns} | {"at": at, "reply": reply}
+        )
 
     @property
     def source(self) -> str:
