@@ -30,8 +30,16 @@ class OnDemandContext:
             for f in (self.read_result, self.find_tools)
         ]
         self.tools = {tool.name: tool for tool in (*own, *skills)}
-        self.pager, self.finder = (tool.spec for tool in own)
+        self._pager, self._finder = own
         self.skill_tools = [tool.spec for tool in skills]
+
+    @property
+    def pager(self) -> ToolSpec:
+        return self._pager.spec
+
+    @property
+    def finder(self) -> ToolSpec:
+        return self._finder.spec
 
     async def read_result(self, id: str, page: int) -> str:
         """Read a further page of a long result."""

@@ -23,6 +23,7 @@ PACKED_KINDS = ("step", "prompt", "delta", "done")
 _MARK = b"\0"  # which no JSON holds, so that no content can forge a name
 _WINDOW = 32 * 1024
 _BLOCK = 64  # a base is in the same block of events, which bounds what must be read with a content
+_MEMORY_LEVEL = 5  # the default tables take longer to clear than a short content takes to compress
 _WORTH_PACKING = 128
 _WORTH_A_NAME = 64
 _BASES = sa.select(contents.c.seq, contents.c.base, contents.c.packed).where(
@@ -51,7 +52,7 @@ class Packer:
                 for before in (b'"', b" ", rb"\n"):  # and so never in the middle of an escape
                     data = data.replace(before + wanted, before + _MARK + name.encode() + _MARK)
         base, window = (self.base, self.window) if self.base // _BLOCK == seq // _BLOCK else (0, b"")
-        compressor = zlib.compressobj(wbits=-zlib.MAX_WBITS, zdict=window)
+        compressor = zlib.compressobj(wbits=-zlib.MAX_WBITS, memLevel=_MEMORY_LEVEL, zdict=window)
         self.base, self.window = seq, (window + data)[-_WINDOW:]
         return {"body": {}, "packed": compressor.compress(data) + compressor.flush(), "base": base or None}
 

@@ -56,7 +56,8 @@ async def _with_pings(events: AsyncGenerator[ServerEvent]) -> AsyncGenerator[str
     try:
         while True:
             try:
-                text = await asyncio.wait_for(queue.get(), _PING_SECONDS)
+                async with asyncio.timeout(_PING_SECONDS):
+                    text = await queue.get()
             except TimeoutError:
                 text = ": ping\n\n"
             if text is None:

@@ -78,7 +78,7 @@ class SharedCommits:
                 execute_sql(connection, "BEGIN IMMEDIATE")
                 _limit_growth(connection, self._folder)
                 end = time.monotonic() + _SECONDS
-                _apply(connection, taken[-1])
+                _apply(connection, taken[-1], is_first=True)
                 while self._waiting and time.monotonic() < end:
                     taken.append(self._waiting.popleft())
                     _apply(connection, taken[-1])
@@ -98,10 +98,12 @@ def _limit_growth(connection: sa.Connection, folder: Path) -> None:
     execute_sql(connection, f"PRAGMA max_page_count = {min(pages + more, 2**30)}")
 
 
-def _apply(connection: sa.Connection, write: _Write) -> None:
+def _apply(connection: sa.Connection, write: _Write, is_first: bool = False) -> None:
+    """A savepoint copies each page that is changed, and the first write has nothing before it to protect."""
     if write.future.cancelled():
         return
-    execute_sql(connection, "SAVEPOINT one")
+    if not is_first:
+        execute_sql(connection, "SAVEPOINT one")
     try:
         write.result = write.context.run(write.work, connection)
     except BaseException as error:
@@ -109,8 +111,10 @@ def _apply(connection: sa.Connection, write: _Write) -> None:
         # On a full disk SQLite gives up the whole transaction, and the others with it.
         if not connection.connection.driver_connection.in_transaction:  # type: ignore[union-attr]
             raise
-        execute_sql(connection, "ROLLBACK TO one")
-    execute_sql(connection, "RELEASE one")
+        for statement in ("ROLLBACK", "BEGIN IMMEDIATE") if is_first else ("ROLLBACK TO one",):
+            execute_sql(connection, statement)
+    if not is_first:
+        execute_sql(connection, "RELEASE one")
 
 
 def _answer(writes: list[_Write]) -> None:
