@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from mishu.core import RunFailed
-from mishu.runtime.packing import Unpacker
+from mishu.runtime.packing import ContentUnpacker
 from mishu.store import tables
 from tests.support.model_server import Says, calls
 from tests.support.serving import until
@@ -27,7 +27,10 @@ async def logged(database):
 
     def read(connection):
         rows = connection.execute(tables.contents.select()).all()
-        return [Unpacker(connection, row.run_id).decompressed(row).decode() if row.packed else row.body for row in rows]
+        return [
+            ContentUnpacker(connection, row.run_id).decompressed(row).decode() if row.packed else row.body
+            for row in rows
+        ]
 
     return str(await database.read(read))
 

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 import yaml
 
 from mishu import Mishu
-from mishu.runtime.packing import Unpacker
+from mishu.runtime.packing import ContentUnpacker
 from mishu.store import tables
 
 
@@ -34,7 +34,7 @@ class Workspace:
 
         def scan(connection):
             packed = connection.execute(sa.select(tables.contents).where(tables.contents.c.packed.is_not(None))).all()
-            unpacked = [Unpacker(connection, row.run_id).decompressed(row).decode() for row in packed]
+            unpacked = [ContentUnpacker(connection, row.run_id).decompressed(row).decode() for row in packed]
             return ["contents"] * any(text in one for one in unpacked) + [
                 table.name
                 for table in tables.metadata.tables.values()

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from mishu.core import Principal
 from mishu.runtime import log
 from mishu.runtime.log import Claim
-from mishu.runtime.packing import Packer, Unpacker, escaped, plain_columns
+from mishu.runtime.packing import ContentPacker, ContentUnpacker, escaped, plain_columns
 from mishu.runtime.reading import read_events
 from mishu.runtime.types import FINAL, Event
 from mishu.store import Texts, batches, by, contains, insert_new, lock
@@ -61,7 +61,7 @@ def runs_containing(connection: sa.Connection, principal: Principal, text: str, 
     for ids in batches(set(connection.scalars(recent)) - found, _SEARCHED_AT_ONCE):
         rows = connection.execute(packed.where(contents.c.run_id.in_(ids))).all()
         for id, own in groupby(rows, lambda row: row.run_id):
-            if any(wanted in data.decode().lower() for data in map(Unpacker(connection, id).decompressed, own)):
+            if any(wanted in data.decode().lower() for data in map(ContentUnpacker(connection, id).decompressed, own)):
                 found.add(id)
     return found
 
@@ -113,7 +113,7 @@ def log_marks(connection: sa.Connection, run_ids: Collection[str]) -> dict[str, 
 def read_log(connection: sa.Connection, run_id: str) -> Log | None:
     if not (run := connection.execute(runs.select().where(runs.c.id == run_id)).first()):
         return None
-    events = read_events(connection, run_id, unpacker=(unpacker := Unpacker(connection, run_id)))
+    events = read_events(connection, run_id, unpacker=(unpacker := ContentUnpacker(connection, run_id)))
     packed: dict[int, Texts] = {
         seq: {name: text for name, text in named.items() if text} for seq, named in unpacker.named.items()
     }
@@ -131,7 +131,7 @@ def rewrite(connection: sa.Connection, read: Log, bodies: Mapping[int, Any]) -> 
     if not connection.execute(runs.update().where(*unchanged).values(revision=revision)).rowcount:
         return None
     # A packed content is the dictionary of later ones, so they are all packed again.
-    packer = Packer()
+    packer = ContentPacker()
     for event in read.events if bodies else ():
         body, place = bodies.get(event.seq, event.content), {"_run_id": read.id, "_seq": event.seq}
         if event.seq in read.packed:

@@ -15,7 +15,7 @@ from mishu.core import MishuError, PauseKind, Unavailable, now
 from mishu.runtime import log, pauses
 from mishu.runtime.erasure import lock_erasure
 from mishu.runtime.log import Claim, NewEvent, SourceErased, Stopping
-from mishu.runtime.packing import Packer
+from mishu.runtime.packing import ContentPacker
 from mishu.runtime.reading import read_events
 from mishu.runtime.types import Event, PauseAnswer, RunState
 from mishu.store import Database
@@ -67,7 +67,7 @@ class Journal:
         self._claim = claim and replace(claim, revision=state.revision)
         self._wake = wake
         self._deferred: list[Record] = []
-        self._packer = Packer()
+        self._packer = ContentPacker()
         self._granted: set[str] = set()
         self._by_key: dict[tuple[str, str | None], list[Event]] = defaultdict(list)
         for event in history:
@@ -158,7 +158,7 @@ class Journal:
         grants = {grant for one in records for grant in one.grants} - self._granted
         state, has_asked = self.state, is_last and any(event.kind == "asked" for event in self.events)
 
-        def store(connection: sa.Connection, claim: Claim) -> tuple[list[Event], Packer]:
+        def store(connection: sa.Connection, claim: Claim) -> tuple[list[Event], ContentPacker]:
             if sources or any(one.change for one in records):
                 lock_erasure(connection, state.principal)
             if sources:

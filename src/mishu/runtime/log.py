@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import JsonValue
 
 from mishu.core import now
-from mishu.runtime.packing import PACKED_KINDS, Packer, plain_columns
+from mishu.runtime.packing import PACKED_KINDS, ContentPacker, plain_columns
 from mishu.runtime.types import Event
 from mishu.store import Texts, by, insert_new, keep_shared, lock
 from mishu.store.tables import contents, erased_sources, events, pauses, run_sources, runs
@@ -83,7 +83,7 @@ def append_all(
     connection: sa.Connection,
     claim: Claim,
     new: Sequence[NewEvent],
-    packer: Packer | None,
+    packer: ContentPacker | None,
     unless_stopping: bool,
     changes: dict[str, Any],
 ) -> list[Event]:

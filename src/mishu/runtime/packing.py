@@ -37,7 +37,7 @@ def escaped(text: str) -> bytes:
 
 
 @dataclass
-class Packer:
+class ContentPacker:
     """Packs one run's contents in their order. A transaction works on a copy, since it may be rolled back."""
 
     base: int = 0
@@ -61,7 +61,7 @@ def plain_columns(content: JsonValue) -> dict[str, Any]:
     return {"body": content, "packed": None, "base": None}
 
 
-class Unpacker:
+class ContentUnpacker:
     """For one run. `named` has the texts that each unpacked content refers to, and None for one that is gone."""
 
     def __init__(self, connection: sa.Connection, run_id: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mishu.core import ERASED, NotFound, Pause, Principal, storable
-from mishu.runtime.packing import Unpacker
+from mishu.runtime.packing import ContentUnpacker
 from mishu.runtime.types import FINAL, Event, Failure, RunState
 from mishu.store import by
 from mishu.store.tables import contents, events, pauses, runs
@@ -29,7 +29,7 @@ OPEN_PAUSES = (
 )
 
 
-def _event(row: Any, unpacker: Unpacker) -> Event:
+def _event(row: Any, unpacker: ContentUnpacker) -> Event:
     data = dict(row.data)
     content = ERASED if data.pop("content", False) and row.body is None else row.body
     if row.packed:
@@ -44,10 +44,10 @@ def read_events(
     run_id: str,
     after: int = 0,
     kinds: Collection[str] | None = None,
-    unpacker: Unpacker | None = None,
+    unpacker: ContentUnpacker | None = None,
 ) -> list[Event]:
     rows = connection.execute(_AFTER, {"_run_id": run_id, "after": after}).all()
-    unpacker = unpacker or Unpacker(connection, run_id)
+    unpacker = unpacker or ContentUnpacker(connection, run_id)
     return [_event(row, unpacker) for row in rows if kinds is None or row.kind in kinds]
 
 
@@ -119,7 +119,7 @@ def earlier_steps(
     recent = sa.select(runs.c.id).where(*own).order_by(runs.c.created_at.desc()).limit(200)
     query = _EVENTS.where(events.c.run_id.in_(recent), events.c.kind == "step", events.c.key.endswith(key_ending))
     rows = connection.execute(query.order_by(events.c.at.desc()).limit(limit)).all()
-    return [(row.run_id, _event(row, Unpacker(connection, row.run_id))) for row in rows]
+    return [(row.run_id, _event(row, ContentUnpacker(connection, row.run_id))) for row in rows]
 
 
 def latest_of(connection: sa.Connection, principal: Principal, flow_prefix: str, limit: int) -> list[RunState]:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import sqlalchemy as sa
 
+from mishu.core.principal import FromDocument
 from mishu.store.database import by, insert_new
 from mishu.store.tables import document_versions, entries, shared_texts
 
@@ -21,13 +22,7 @@ _INDEXED = sa.select(entries.c.text, entries.c.details).where(by(entries, "owner
 _KEPT = sa.select(document_versions.c.passages).where(by(document_versions, "document_id", "version"))
 
 
-class PlacedText(Protocol):
-    @property
-    def kb(self) -> str: ...
-    @property
-    def document_id(self) -> str: ...
-    @property
-    def version(self) -> int: ...
+class PlacedText(FromDocument, Protocol):
     @property
     def position(self) -> int | None: ...
     @property
