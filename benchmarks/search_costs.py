@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import mean
 
 import httpx
-from search_scale import DOCUMENTS, SCOPES, K, build, chunks, material_in, opened, recipes, scope_of, timed
+from search_scale import DOCUMENTS, SCOPES, build, chunks, material_in, opened, recipes, scope_of, timed
 from servers import cpu_clock, engines, filled, new_postgres, vacuum
 
 from mishu.search import Passage
@@ -31,30 +31,36 @@ BY_TAG = {**SCOPES, "3 documents": scope_of(tags=[list(DOCUMENTS)])}
 BY_ROLE = {"10% by role": scope_of(roles=("10%",)), "1 partition by role": scope_of(roles=("only 1",))}
 
 
-def recall(found, wanted):
-    return mean(len(a & b) / K for a, b in zip(found, wanted, strict=True))
+async def side_by_side(store, url, queries, scopes, by_cpu, with_vectors=True, **settings):
+    """For each filter: the embedded store's time, the other's, and the other's recall.
 
-
-async def compare(name, store, url, queries, scopes, by_cpu, **settings):
-    """The two take turns, a filter at a time, so that a change in the machine's load meets both."""
-    both = [await opened(store, queries), await opened(store, queries, url, **settings)]
-    clocks = [cpu_clock(database) if by_cpu else time.perf_counter for database, _ in both]
-    usual = [index.settings for _, index in both]
-    for allowed, scope in scopes.items():
-        figures = []
-        for change in ({}, {"vector_weight": 1}, {"vector_weight": 0}):
-            runs = []
-            for (_, index), clock, own in zip(both, clocks, usual, strict=True):
-                index.settings = own.model_copy(update=change)
-                runs.append([part[allowed] for part in await timed(index, queries, {allowed: scope}, clock)])
-            (embedded, wanted), (taken, found) = runs
-            figures += [] if change else [taken * 1000, taken / embedded, embedded * 1000]
-            figures += [recall(found, wanted)]
-        line = "{:.1f} ms, {:.1f} times the embedded store's {:.1f} ms; recall {:.3f}, vectors {:.3f}, keywords {:.3f}"
-        print(f"  {name}, {allowed} allowed: {line.format(*figures)}", flush=True)
+    The two take turns, a filter at a time, so that a change in the machine's load meets both.
+    """
+    known, weight = queries if with_vectors else None, {"vector_weight": settings.pop("vector_weight", 0.5)}
+    both = [await opened(store, known, **weight), await opened(store, known, url, **weight, **settings)]
+    clocks, figures = [cpu_clock(database) if by_cpu else time.perf_counter for database, _ in both], {}
+    for name, scope in scopes.items():
+        (embedded, wanted), (taken, found) = [
+            await timed(index, queries, {name: scope}, clock) for (_, index), clock in zip(both, clocks, strict=True)
+        ]
+        recall = mean(len(a & b) / len(b) for a, b in zip(found[name], wanted[name], strict=True) if b)
+        figures[name] = embedded[name] * 1000, taken[name] * 1000, recall
     for database, index in both:
         await index.close()
         await database.close()
+    return figures
+
+
+async def compare(name, store, url, queries, scopes, by_cpu, **settings):
+    run = partial(side_by_side, store, url, queries, scopes, by_cpu, **settings)
+    keywords, vectors, hybrid = await run(with_vectors=False), await run(vector_weight=1), await run()
+    for allowed, (embedded, taken, recall) in hybrid.items():
+        print(
+            f"  {name}, {allowed} allowed: {taken:.1f} ms, {taken / embedded:.1f} times the embedded store's "
+            f"{embedded:.1f} ms, recall {recall:.3f}; by vectors alone {vectors[allowed][2]:.3f}; by keywords alone "
+            f"{keywords[allowed][2]:.3f}, in {keywords[allowed][1]:.1f} ms against {keywords[allowed][0]:.1f}",
+            flush=True,
+        )
 
 
 async def writing(when, database, index, texts, vectors, clock):

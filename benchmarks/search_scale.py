@@ -88,7 +88,7 @@ def mixed(vectors, chosen):
 
 async def opened(folder, queries, url=EMBEDDED, **settings):
     database = await open_database(url, folder)
-    return database, Index(database, KnownQueries(queries), SearchSettings(**settings))
+    return database, Index(database, queries and KnownQueries(queries), SearchSettings(**settings))
 
 
 def shares_with(number):

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from mishu.search import Index, Passage, Row, Scope, SearchSettings, hnsw, postgres, postgres_upkeep, row_of, unpack
 from mishu.search.backend import readable_in
+from mishu.search.backfill import BackgroundTask
 from mishu.search.embedded import EmbeddedBackend
 from mishu.search.writes import Embedding, quantise
 from mishu.store import tables
@@ -24,11 +25,13 @@ pytestmark = on("postgres")
 
 WIDTH, TOPICS = 32, 6
 QUESTIONS = [f"topic{n % TOPICS} w{n} w{n + 30} common" for n in range(8)] + ["主题一的规定 w3"]
+START = BackgroundTask.start
 BUILDING = "SELECT pid FROM pg_stat_progress_create_index WHERE datname = current_database()"
 
 
 @pytest.fixture(autouse=True)
 def _small(monkeypatch):
+    monkeypatch.setattr(BackgroundTask, "start", lambda _: None)  # the tests say when indexes are built
     monkeypatch.setattr(postgres, "_FEW", 30)
     monkeypatch.setattr(postgres_upkeep, "_BATCH", 100)
     monkeypatch.setattr(hnsw, "_FEWEST", 100)
@@ -74,7 +77,7 @@ class Library:
     async def recall(self, **scope):
         """Against scoring every allowed entry, as is done beside SQLite."""
         exact = Index(self.process.database, self.process.embedder, SearchSettings(candidates=1000))
-        exact._backend, exact._upkeep, shares = EmbeddedBackend(), [], []
+        exact._backend, shares = EmbeddedBackend(), []
         for question in QUESTIONS:
             wanted = await exact.search(Scope(tenant="t", collections=("c",), **scope), question, 10)
             found = await self.process.owners(question, k=10, **scope)
@@ -177,6 +180,14 @@ async def test_common_terms_fill_the_results_when_rare_ones_find_too_little(libr
     assert found[0] == "rare" and len(found) == 10
 
 
+async def test_a_search_starts_the_build_in_the_background(library, monkeypatch):
+    await library.add("a", 150)
+    monkeypatch.setattr(BackgroundTask, "start", START)
+    await library.process.search("anything")
+    await until(library.indexes, PATIENCE)
+
+
+@pytest.mark.slow
 async def test_terms_are_counted_once_until_the_scope_changes(library):
     await library.add("a", 10)
     counting = []
@@ -226,7 +237,7 @@ async def test_a_build_holds_nobody_up_and_is_done_again_if_it_is_cut_short(libr
     other = Library(await store.start())
     with other.process.database.engine.connect() as reader:  # a build waits for older snapshots before it ends
         reader.execution_options(isolation_level="REPEATABLE READ").execute(tables.partitions.select())
-        await library.process.search("anything")
+        await library.process.index.work()
         await until(partial(other.indexes, "indisready AND NOT indisvalid"), PATIENCE)
         await other.add("b", 30)
         await other.settle()
@@ -280,7 +291,6 @@ async def test_an_upgraded_database_finds_the_best_before_while_and_after_it_is_
             stack.push_async_callback((store := Store(url, tmp_path, {}, model)).close)
             upgraded = Library(await store.start())
             upkeep = upgraded.process.index._postgres
-            upgraded.process.index._upkeep.remove(upkeep)
             for step in range(2):
                 assert await upgraded.recall() >= 0.97 and await upgraded.recall(tags=[["half0"]]) >= 0.97
                 await asyncio.gather(upkeep.post_some(), upkeep.post_some())
