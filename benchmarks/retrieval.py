@@ -3,7 +3,8 @@
 usage: python benchmarks/retrieval.py DATA [SET ...] [--keep FOLDER] [--rerank N]
 
 DATA holds a folder for each set, with corpus.jsonl (id, title, text) and queries.jsonl (question, relevant, and for
-XQuAD also language and answer).
+XQuAD also language and answer). A SET may also be a path such as ../filings: a folder of PDFs with questions.jsonl
+(question, document, pages).
 """
 
 import argparse
@@ -72,8 +73,22 @@ async def reranking(app, queries, size):
     return {f"nDCG@10 of {len(sample)}": before, "reranked": after}
 
 
+async def filings(folder, workspace, rerank):
+    async with mishu.Mishu.open(workspace) as app:
+        for file in sorted(folder.glob("*.pdf")):
+            await app.user("admin", roles=["admin"]).knowledge.add_file("set", file)
+        documents, pages = [], []
+        for query in rows(folder / "questions.jsonl"):
+            hits = await app.user("reader").knowledge.search(query["question"], k=10, rerank=bool(rerank))
+            documents.append(hits[0].document == query["document"])
+            pages.append(any(hit.document == query["document"] and hit.page in query["pages"] for hit in hits))
+    return {"right document first": mean(documents), "right page in first 10": mean(pages)}
+
+
 async def measure(folder, workspace, rerank):
     workspace.mkdir(parents=True, exist_ok=True)
+    if (folder / "questions.jsonl").exists():
+        return await filings(folder, workspace, rerank)
     queries = rows(folder / "queries.jsonl")
     async with mishu.Mishu.open(workspace) as app:
         await load(app, rows(folder / "corpus.jsonl"))
@@ -96,7 +111,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.sets or sorted(file.parent.name for file in arguments.data.glob("*/queries.jsonl")):
             figures = asyncio.run(
-                measure(arguments.data / name, (arguments.keep or Path(scratch)) / name, arguments.rerank)
+                measure(arguments.data / name, (arguments.keep or Path(scratch)) / Path(name).name, arguments.rerank)
             )
             print(name, *(f"{metric}: {value:.3f}" for metric, value in figures.items()), sep="  ", flush=True)
 

@@ -63,6 +63,8 @@ class Chunk(Value):
     bbox: Box | None = None
     doubts: list[str] = []
     questions: list[str] = []
+    caption: str = ""
+    """What stands above the table whose rows the chunk begins with."""
     parent: str | None = None
     """The larger text that a hit on this chunk brings. It contains `text`."""
 

@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, takewhile
 from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
 
 Headings = tuple[str, ...]
 
+_TITLE_LINES = 3
+_TITLE_LENGTH = 100
+_NUMBERED = re.compile(
+    r"(?i:item|part|note|section|article|chapter) \w|[第(（]?[\d一二三四五六七八九十]+[.、)）章节条 ]"
+)
+
 
 def sections(blocks: Iterable[Block]) -> Iterator[tuple[Headings, list[Block]]]:
     path: list[Block] = []
@@ -30,11 +37,20 @@ def sections(blocks: Iterable[Block]) -> Iterator[tuple[Headings, list[Block]]]:
             body += [block] if block.text.strip() or block.rows else []
             continue
         above = [heading for heading in path if (heading.level or 1) < (block.level or 1)]
+        if not body and len(above) < len(path) and _continues(path, block):
+            above = path
         # A heading with nothing under it would be in no chunk's path, so it becomes its own text.
         if body or len(above) < len(path):
             yield tuple(heading.text for heading in path), body or path[-1:]
         path, body = [*above, block], []
     yield tuple(heading.text for heading in path), body or path[-1:]
+
+
+def _continues(path: Sequence[Block], heading: Block) -> bool:
+    """On a printed page, a title of several lines, such as a table's name and then its unit, is several headings."""
+    is_next_line = heading.bbox and (path[-1].page, path[-1].level) == (heading.page, heading.level)
+    lines = sum(one.level == heading.level for one in path)
+    return bool(is_next_line) and lines < _TITLE_LINES and not _NUMBERED.match(heading.text)
 
 
 def chunk_of(
@@ -171,6 +187,9 @@ def split_within(blocks: Iterable[Block], budget: ChunkBudget) -> list[Chunk]:
 
 def pack(body: list[Block], headings: Headings, budget: ChunkBudget) -> Iterator[Chunk]:
     parts = [part for block in body for part in _parts(block, budget)]
+    captions = {
+        id(block): _caption(body[max(0, at - _TITLE_LINES) : at]) for at, block in enumerate(body) if block.rows
+    }
     start = 0
     while start < len(parts):
         first, end = parts[start], start + 1
@@ -180,8 +199,15 @@ def pack(body: list[Block], headings: Headings, budget: ChunkBudget) -> Iterator
                 break
             text, end = joined, end + 1
         sources = list({id(part.block): part.block for part in parts[start:end]}.values())
-        yield chunk_of(text, sources, first.page, headings, _rest_of_table(parts, start, end))
+        chunk = chunk_of(text, sources, first.page, headings, _rest_of_table(parts, start, end))
+        yield chunk.model_copy(update={"caption": caption}) if (caption := captions.get(id(first.block))) else chunk
         start = end
+
+
+def _caption(before: Sequence[Block]) -> str:
+    """The short lines right above a table."""
+    lines = takewhile(lambda block: not block.rows and len(block.text) <= _TITLE_LENGTH, reversed(before))
+    return " ".join(word for block in reversed(list(lines)) for word in block.text.split())
 
 
 def _may_join(first: _Part, other: _Part) -> bool:
@@ -249,7 +275,8 @@ async def find_topics(texts: Sequence[str], embedder: "Embedder") -> dict[str, l
         distances: list[float] = []
         for at in range(0, len(sentences) - 1, _BATCH):
             vectors = await embedder.passages([text[start:end] for start, end in sentences[at : at + _BATCH + 1]])
-            distances += (1 - (vectors[:-1] * vectors[1:]).sum(axis=1)).tolist()
+            cosines = (vectors[:-1] * vectors[1:]).sum(axis=1)
+            distances += (1 - embedder.calibration.among(vectors).similarity(cosines)).tolist()
         found[text] = _topic_spans(sentences, distances)
     return found
 

@@ -24,7 +24,7 @@ class Support:
         with suppress(ModelUnavailable):
             if self._embedder and max(scores, default=0) < 0.8:
                 vectors = await self._embedder.passages([claim[:1000], *sentences(passage)[:8]])
-                scores.append(float((vectors[1:] @ vectors[0]).max(initial=0)))
+                scores.append(float(self._embedder.similarities(vectors[0], vectors[1:]).max(initial=0)))
         return round(min(1, max(scores)), 2) if scores else None
 
 

@@ -1,5 +1,6 @@
 """Chat models and embedders. The libraries behind them load on first use."""
 
+from mishu.models.calibration import Calibration
 from mishu.models.chat import ChatModel, Listener
 from mishu.models.embedder import Embedder, embedding_once
 from mishu.models.multimodal import Multimodal, data_url
@@ -12,6 +13,7 @@ from mishu.models.types import Completion, Usage, Vectors, read_object
 from mishu.models.usage import Grouping, Quotas, Spending, UsageLedger
 
 __all__ = [
+    "Calibration",
     "ChatModel",
     "Completion",
     "Embedder",

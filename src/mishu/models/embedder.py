@@ -1,7 +1,6 @@
 """Text to unit vectors, from a local model or an endpoint."""
 
 import asyncio
-import hashlib
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -16,7 +15,8 @@ import numpy as np
 
 from mishu.core import ModelUnavailable, cancel_all
 from mishu.core.addresses import redacted_url
-from mishu.models.model_files import silence_libraries
+from mishu.models.calibration import KNOWN_EMBEDDERS, OFF_TOPIC, Calibration, known_embedder
+from mishu.models.model_files import is_at_hand, silence_libraries
 from mishu.models.settings import EmbedderSettings
 from mishu.models.types import Vectors
 from mishu.store import Redis
@@ -114,12 +114,18 @@ def embedding_once() -> Iterator[None]:
         _known.reset(token)
 
 
+def _unit(vectors: Vectors) -> Vectors:
+    unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    return unit
+
+
 class Embedder:
     """Loads on first use. After a failure it refuses at once for a minute, so that searches need not wait for it."""
 
     def __init__(self, settings: EmbedderSettings, workspace: Path, redis: Redis | None = None) -> None:
         self.is_local = settings.provider != "openai"
-        self.window_tokens = settings.window_tokens
+        self.window_tokens = settings.window
+        self.calibration = Calibration()
         self.problem: str | None = None
         self._settings = settings
         self._workspace = workspace
@@ -151,6 +157,23 @@ class Embedder:
     async def passages(self, texts: Sequence[str]) -> Vectors:
         return await self._encode([self._settings.passage_prefix + text for text in texts])
 
+    def similarities(self, query: Vectors, passages: Vectors) -> Vectors:
+        """Near 0 for unrelated texts and 0.6 for a question and its answer, with any embedder."""
+        found: Vectors = self.calibration.among(passages).similarity(passages @ query)
+        return found
+
+    def has_made(self, identity: str) -> bool:
+        """Whether vectors of this identity are its own. It need not be loaded to tell."""
+        return identity.startswith(self._settings.recipe)
+
+    def predecessor(self, identities: Sequence[str]) -> "Embedder | None":
+        """The known model that made the first of these identities, among those that are still on this machine."""
+        known = {(one := EmbedderSettings(model=model)).recipe: one for model in KNOWN_EMBEDDERS}
+        for identity in identities:
+            if (settings := known.get(identity.partition("/")[0])) and is_at_hand(settings.model):
+                return Embedder(settings, self._workspace)
+        return None
+
     async def picture(self, data_url: str) -> Vectors | None:
         """None unless the endpoint puts pictures in the same space as text."""
         return (await self._encode([{"image": data_url}]))[0] if self._settings.multimodal else None
@@ -177,8 +200,7 @@ class Embedder:
             self._fail(error)
             raise
         self.problem = None
-        unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-        return unit
+        return _unit(vectors)
 
     async def _ready(self) -> Encoder:
         if not self.known_identity and time.monotonic() >= self._retry_at:
@@ -195,12 +217,13 @@ class Embedder:
         settings = self._settings
         try:
             self._encoder = self._encoder or await asyncio.to_thread(self._build)
-            width = (await self._encoder.encode(["width"])).shape[1]
+            probes = OFF_TOPIC[:1] if known_embedder(settings.model) else OFF_TOPIC
+            off_topic = _unit(await self._encoder.encode([settings.query_prefix + text for text in probes]))
         except ModelUnavailable as error:
             self._fail(error)
             return
-        recipe = repr((settings.provider, settings.model, settings.passage_prefix, settings.window_tokens))
-        self.known_identity = f"{hashlib.sha256(recipe.encode()).hexdigest()[:12]}/{width}"
+        self.calibration = Calibration.of(settings.model, off_topic)
+        self.known_identity = f"{settings.recipe}/{off_topic.shape[1]}"
         self.problem = None
 
     def _build(self) -> Encoder:

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 _QUANTISED = "qint8_arm64" if platform.machine().lower() in ("arm64", "aarch64") else "quint8_avx2"
 _ONNX_NAMES = (f"onnx/model_{_QUANTISED}.onnx", "onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _PATIENCE = 10
+_MOST_TOKENS = 2048  # some models read far more, at a cost that grows with the square
 
 Fetch = Callable[[str], Path | None]
 
@@ -29,22 +30,34 @@ class ModelFiles:
 
 def obtain(model: str, workspace: Path) -> ModelFiles:
     """What a download gave is noted in the cache, so a later start asks the network nothing."""
-    from huggingface_hub import cached_assets_path
-
     folder = workspace / Path(model).expanduser()
-    cache = cached_assets_path("mishu", str(folder.resolve()) if folder.is_dir() else model, "encoder-1")
-    note, notes = cache / "files.json", TypeAdapter(ModelFiles)
+    cache = _cache(str(folder.resolve()) if folder.is_dir() else model)
     with filelock.FileLock(cache / "lock"):
         if folder.is_dir():
             return _gather(lambda name: folder / name if (folder / name).is_file() else None, cache)
-        if note.exists():
-            files = notes.validate_json(note.read_bytes())
-            if files.onnx.exists() and files.tokenizer.exists():
-                return files
-        files = _gather(_hub(model), cache)
-        note.with_suffix(".part").write_bytes(notes.dump_json(files))
-        note.with_suffix(".part").replace(note)
+        if not (files := _noted(cache)):
+            files = _gather(_hub(model), cache)
+            (cache / "files.part").write_bytes(TypeAdapter(ModelFiles).dump_json(files))
+            (cache / "files.part").replace(cache / "files.json")
         return files
+
+
+def is_at_hand(model: str) -> bool:
+    silence_libraries()
+    return bool(_noted(_cache(model)))
+
+
+def _cache(model: str) -> Path:
+    from huggingface_hub import cached_assets_path
+
+    return cached_assets_path("mishu", model, "encoder-1")
+
+
+def _noted(cache: Path) -> ModelFiles | None:
+    if not (note := cache / "files.json").exists():
+        return None
+    files = TypeAdapter(ModelFiles).validate_json(note.read_bytes())
+    return files if files.onnx.exists() and files.tokenizer.exists() else None
 
 
 def tokenizer_file(name: str, workspace: Path) -> Path:
@@ -86,6 +99,8 @@ def _gather(fetch: Fetch, cache: Path) -> ModelFiles:
         return dict(json.loads(path.read_bytes())) if path else {}
 
     tokenizer = need("tokenizer.json")
+    max_tokens = min(options("sentence_bert_config.json").get("max_seq_length") or 512, _MOST_TOKENS)
+    first_token = bool(options("1_Pooling/config.json").get("pooling_mode_cls_token"))
     for name in _ONNX_NAMES:
         if onnx := fetch(name):
             fetch(f"{name}_data")  # a large model keeps its weights beside its graph
@@ -96,13 +111,8 @@ def _gather(fetch: Fetch, cache: Path) -> ModelFiles:
             from mishu.models.onnx_export import export
 
             print("Converting the model to ONNX ...", file=sys.stderr)
-            export(options("config.json"), weights, onnx)
-    return ModelFiles(
-        onnx=onnx,
-        tokenizer=tokenizer,
-        max_tokens=options("sentence_bert_config.json").get("max_seq_length") or 512,
-        first_token=bool(options("1_Pooling/config.json").get("pooling_mode_cls_token")),
-    )
+            export(options("config.json"), weights, onnx, first_token, max_tokens)
+    return ModelFiles(onnx, tokenizer, max_tokens, first_token)
 
 
 def silence_libraries() -> None:

@@ -1,5 +1,6 @@
 """The models' sections of the settings."""
 
+import hashlib
 import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
@@ -9,6 +10,7 @@ from pydantic import Field, JsonValue, SecretStr, model_validator
 
 from mishu.core import Value
 from mishu.core.addresses import Key, Url
+from mishu.models.calibration import known_embedder
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def as_demanded(vendor: Vendor, refusal: str) -> Vendor:
 
 
 CONNECT_SECONDS = 5
-DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-97m-multilingual-r2"
 
 
 class LlmSettings(Value):
@@ -164,9 +166,22 @@ class EmbedderSettings(Value):
     query_prefix: str = Field(default="", description="For a model that wants one, such as E5's `query: `.")
     passage_prefix: str = Field(default="", description="Likewise, such as E5's `passage: `.")
     multimodal: bool = Field(default=False, description="The endpoint also embeds pictures.")
-    window_tokens: int = Field(
-        default=128, ge=16, description="How much it reads at once. A longer passage gets several vectors."
+    window_tokens: int | None = Field(
+        default=None,
+        ge=16,
+        description="How much it reads at once. A longer passage gets several vectors. 128 for an unknown model.",
     )
+
+    @property
+    def window(self) -> int:
+        known = known_embedder(self.model)
+        return self.window_tokens or (known.window_tokens if known else 128)
+
+    @property
+    def recipe(self) -> str:
+        """A digest of all that a stored vector depends on."""
+        parts = (self.provider, self.model, self.passage_prefix, self.window)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -1,13 +1,13 @@
 """What finds candidates. Scoring them is shared, so both databases rank alike."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 import sqlalchemy as sa
 
-from mishu.models import Vectors
+from mishu.models import Calibration, Vectors
 from mishu.search.bm25 import Ints, Statistics
 from mishu.search.types import Scope
 from mishu.store.postgres import BINARY
@@ -34,6 +34,9 @@ class BackendQuery:
     chinese: bool
     tags: Sequence[Ints] = ()
     vector_weight: float = 0.5
+    calibration: Calibration = field(default_factory=Calibration)
+    words: Sequence[str] = ()
+    """What `terms` are the numbers of."""
 
     @property
     def depth(self) -> int:

@@ -82,11 +82,18 @@ class Backfill:
     No vector is ever overwritten, so processes with different embedders can share a database.
     """
 
-    def __init__(self, database: Database, backend: Backend, embedder: Embedder) -> None:
+    def __init__(
+        self,
+        database: Database,
+        backend: Backend,
+        embedder: Embedder,
+        caught_up: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
         self.background = BackgroundTask("store vectors", self.some, _LOOK_AGAIN_SECONDS)
+        self._caught_up = caught_up
         self._database = database
         self._backend = backend
-        self._embedder = embedder
+        self.embedder = embedder
         self._feed: feeds.Feed | None = None
         self._check_at = 0.0
         self._turn = asyncio.Lock()
@@ -103,7 +110,7 @@ class Backfill:
 
     async def some(self) -> int:
         """One batch. Gives 0 when nothing is left."""
-        identity = await self._embedder.identity()
+        identity = await self.embedder.identity()
         async with self._turn:
             if not (feed := self._feed) or feed.filled < feed.fill_to or time.monotonic() > self._check_at:
                 [feed] = await feeds.subscribe_to(self._database, feeds.Key("embedder", embedder=identity))
@@ -122,13 +129,15 @@ class Backfill:
                 rows, changes = await self._database.read(queued)
                 if not more:
                     break
+            if self._caught_up and not (rows or changes):
+                await self._caught_up()
             taken = self._in_hand & {row.id for row in rows}
             rows, changes = [r for r in rows if r.id not in taken], [c for c in changes if c.entry_id not in taken]
             with in_bulk():
                 return await self._embed(rows, changes)
 
     async def _some_of(self, owners: list[str]) -> int:
-        query = _TEXTS.where(entries.c.owner.in_(owners), lacking(await self._embedder.identity())).limit(_BATCH)
+        query = _TEXTS.where(entries.c.owner.in_(owners), lacking(await self.embedder.identity())).limit(_BATCH)
 
         def lacking_rows(connection: sa.Connection) -> Sequence[Any]:
             return connection.execute(query).all()
@@ -144,14 +153,14 @@ class Backfill:
 
     async def _embed(self, rows: Sequence[Any], changes: Sequence[Any] = ()) -> int:
         """As many as fit in a batch, since other people's texts wait behind it. Gives how many it dealt with."""
-        most = _LOCAL_TOKENS if self._embedder.is_local else _REMOTE_TOKENS
+        most = _LOCAL_TOKENS if self.embedder.is_local else _REMOTE_TOKENS
         fitting = max(1, bisect(list(accumulate(estimate_tokens(row.text) for row in rows)), most))
         rows, left = rows[:fitting], {row.id for row in rows[fitting:]}
         changes = [change for change in changes if change.entry_id not in left]
         if rows:
             self._in_hand |= (ids := {row.id for row in rows})
             try:
-                made = await embed(self._embedder, [(row.heading, row.text) for row in rows])
+                made = await embed(self.embedder, [(row.heading, row.text) for row in rows])
                 embeddings: dict[int, dict[int, Embedding]] = defaultdict(dict)
                 for row, embedding in zip(rows, made, strict=True):
                     embeddings[row.partition_id][row.id] = embedding

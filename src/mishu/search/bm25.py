@@ -15,7 +15,7 @@ Floats = NDArray[np.floating]
 
 K1 = 1.2
 # How far a long entry is marked down. A long passage tends to be about more things; a long message says more.
-B_PASSAGES, B_MESSAGES = 0.9, 0.75
+B_PASSAGES, B_MESSAGES = 1.0, 0.75
 # Among a handful of entries every term that occurs at all would seem common.
 _UNSEEN_ENTRIES = 20
 

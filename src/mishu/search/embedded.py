@@ -155,10 +155,13 @@ class EmbeddedBackend:
             # What is fair by both measures may be among the best by neither. Common terms count only for a shortlist.
             weight, share = query.vector_weight, (1 - query.vector_weight) / max(statistics.rarity.sum(), 1e-9)
             across = np.concatenate([segment.chinese[rows] for segment, rows in allowed]) != query.chinese
-            rest = weight * meaning + np.float32((1 - weight) * ACROSS_LANGUAGES) * across
-            near = np.sort(_best(ids, rest + share * keywords, _SHORTLIST * query.limit, 0))
+            rest = (
+                weight * query.calibration.scale.similarity(meaning)
+                + np.float32((1 - weight) * ACROSS_LANGUAGES) * across
+            )
+            near = np.sort(_best(ids, rest + share * keywords, _SHORTLIST * query.limit, -np.inf))
             fused = rest[near] + share * _keywords_at(allowed, near, statistics)
-            best += [near[_best(ids[near], fused, query.limit, 0)]]
+            best += [near[_best(ids[near], fused, query.limit, -np.inf)]]
             best += [_best(ids, meaning, query.limit, -1)]
         return Candidates(set(ids[np.concatenate(best)].tolist()), statistics)
 

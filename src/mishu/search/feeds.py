@@ -127,6 +127,10 @@ async def subscribe_to(database: Database, key: Key) -> list[Feed]:
     return await database.write(subscribe)
 
 
+def unsubscribe(connection: sa.Connection, key: Key, worker: str) -> None:
+    connection.execute(feed_users.delete().filter_by(**key._asdict(), worker=worker))
+
+
 def _last_id(connection: sa.Connection) -> int:
     return connection.scalar(sa.select(sa.func.max(entries.c.id))) or 0
 

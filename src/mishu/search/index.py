@@ -1,6 +1,7 @@
 """Adding, removing and finding passages."""
 
 import asyncio
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -26,6 +27,7 @@ from mishu.search.backfill import Backfill
 from mishu.search.bm25 import term_numbers
 from mishu.search.embedded import EmbeddedBackend, PartitionCache
 from mishu.search.engines import EngineUnavailable, Feeder, Proposer, engines_of
+from mishu.search.handover import Handover
 from mishu.search.postgres import PostgresBackend
 from mishu.search.postgres_upkeep import PostgresUpkeep
 from mishu.search.ranking import rank
@@ -46,6 +48,7 @@ _SHORT = 2000
 _OPENING = 2
 _QUERY_CHARACTERS = 2000
 _QUERY_TERMS = 400
+_FISCAL_YEAR = re.compile(r"(?i)(?<![a-z])FY(20\d\d)(?!\d)")
 
 
 class Index:
@@ -54,19 +57,30 @@ class Index:
     def __init__(self, database: Database, embedder: Embedder | None, settings: SearchSettings) -> None:
         self.settings = settings
         self._database = database
-        self._embedder = embedder
         self._backend: Backend = EmbeddedBackend() if database.engine.name == "sqlite" else PostgresBackend()
-        self._backfill = Backfill(database, self._backend, embedder) if embedder else None
+        self._handover = Handover(database, self._backend, embedder) if embedder else None
         self.staging = Staging(database, self._backend)
         engines = engines_of(settings)
         self._feeder = Feeder(database, engines, embedder) if engines else None
         self._proposer = self._feeder and Proposer(database, self._backend, self._feeder, settings.scan_limit)
         self._postgres = PostgresUpkeep(database, embedder) if isinstance(database, PostgresDatabase) else None
-        self._upkeep = [part for part in (self._backfill, self._feeder, self._postgres) if part]
+
+    @property
+    def _backfill(self) -> Backfill | None:
+        return self._handover.active if self._handover else None
+
+    @property
+    def _embedder(self) -> Embedder | None:
+        return self._backfill.embedder if self._backfill else None
+
+    @property
+    def _upkeep(self) -> list[Backfill | Feeder | PostgresUpkeep]:
+        backfills = self._handover.backfills if self._handover else ()
+        return [part for part in (*backfills, self._feeder, self._postgres) if part]
 
     async def close(self) -> None:
-        if self._backfill:
-            await self._backfill.background.close()
+        for backfill in reversed(self._handover.backfills) if self._handover else ():
+            await backfill.background.close()
         if self._feeder:
             await self._feeder.close()
         if self._postgres:
@@ -81,7 +95,15 @@ class Index:
         return done
 
     def rebuild(self) -> Rebuild:
-        return Rebuild(self._database, self._backend, self._embedder, self._backfill, self._feeder, self._postgres)
+        backfill = self._handover.configured if self._handover else None
+        return Rebuild(
+            self._database,
+            self._backend,
+            backfill.embedder if backfill else None,
+            backfill,
+            self._feeder,
+            self._postgres,
+        )
 
     async def prepare(self, passages: Sequence[Passage], with_vectors: bool = False) -> list[Row]:
         """The slow part of adding, to be done before the transaction.
@@ -229,15 +251,16 @@ class Index:
     async def query(self, text: str, limit: int) -> tuple[BackendQuery, str | None]:
         """With the reason why it has no vector, if it should have one."""
         text = text[:_QUERY_CHARACTERS]
-        query = BackendQuery(term_numbers(query_terms(text)[:_QUERY_TERMS]), None, "", limit, is_mostly_chinese(text))
+        words = query_terms(_FISCAL_YEAR.sub(r"\g<0> \1 ", text))[:_QUERY_TERMS]
+        query = BackendQuery(term_numbers(words), None, "", limit, is_mostly_chinese(text), words=words)
+        embedder = self._handover and await self._handover.embedder()
         for part in self._upkeep:
             part.background.start()
-        if not self._embedder:
+        if not embedder:
             return query, None
         try:
-            return replace(
-                query, vector=await self._embedder.query(text), embedder=await self._embedder.identity()
-            ), None
+            vector, identity = await embedder.query(text), await embedder.identity()
+            return replace(query, vector=vector, embedder=identity, calibration=embedder.calibration), None
         except ModelUnavailable as error:
             return query, str(error)
 
@@ -250,10 +273,11 @@ class Index:
 
         if not (seen := await self._database.glance(partial(readable_in, scope=scope))):
             return None
-        identity = self._embedder.known_identity if self._embedder else ""
-        if self._embedder and not identity:
+        embedder = self._handover and await self._handover.embedder()
+        identity = embedder.known_identity if embedder else ""
+        if embedder and not identity:
             with suppress(ModelUnavailable):
-                identity = await self._embedder.identity()
+                identity = await embedder.identity()
         return copies.kept(seen, identity) or await self.read_among(sum(one.size for one in seen), scan)
 
     def touch(self, connection: sa.Connection, tenant: str, collection: str) -> None:
@@ -262,15 +286,15 @@ class Index:
         connection.execute(partitions.update().where(*own).values(version=partitions.c.version + 1))
 
     async def with_picture(self, row: Row, data_url: str) -> Row:
-        """The picture's own vector stands for the row, and the text's remain as its windows."""
+        """The picture's own vector stands for the row, and is a window beside the text's."""
         with suppress(ModelUnavailable):
             if (
                 self._embedder
                 and row.embedding.vector
                 and (vector := await self._embedder.picture(data_url)) is not None
             ):
-                made, text = row.embedding, row.embedding.windows or row.embedding.vector
-                return replace(row, embedding=Embedding(made.embedder, quantise(vector).tobytes(), text))
+                own, text = quantise(vector).tobytes(), row.embedding.windows or row.embedding.vector
+                return replace(row, embedding=Embedding(row.embedding.embedder, own, own + text))
         return row
 
     def _find(self, connection: sa.Connection, scope: Scope, query: BackendQuery) -> Iterator[Hit]:

@@ -1,19 +1,27 @@
 """One score from keywords and vectors."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from mishu.search.backend import BackendQuery
-from mishu.search.bm25 import Floats, Statistics, saturation
+from mishu.search.bm25 import Floats, Statistics, number, saturation
 from mishu.search.types import Hit, SearchSettings
-from mishu.search.writes import cosines
-from mishu.text import is_mostly_chinese
+from mishu.search.writes import unit_vectors
+from mishu.text import is_mostly_chinese, normalise
 
 _RRF_OFFSET = 60
 # Keywords cannot match across languages, so such an entry is credited with what a fair match would have had.
 ACROSS_LANGUAGES = 0.3
+_WHOLE = 0.3
+# The more windows an entry has, the nearer to the query one of them is by chance.
+_BY_CHANCE = 0.04
+_IN_ONE_LINE = 0.25
+_READ_BY_LINE = 12
+_LINE_END = re.compile(r"[\n。]|\. ")
+_STRONG = 0.7
 
 
 def rank(
@@ -38,14 +46,30 @@ def rank(
     known = [similarity for similarity in similarities if similarity is not None]
     # An entry that still waits for its vector is neither helped nor hurt by that.
     vectors = np.array([np.mean(known or [0]) if similarity is None else similarity for similarity in similarities])
-    scores: Floats
-    if settings.fusion == "rrf":
-        scores = _reciprocal_ranks(keywords) + _reciprocal_ranks(vectors)
-    else:
-        scores = settings.vector_weight * vectors + (1 - settings.vector_weight) * keywords if known else keywords
+    if known and query.vector is not None:
+        windows = [len(entry.windows or b"") // len(query.vector) or 1 for entry in entries]
+        vectors -= _BY_CHANCE * np.log(windows) * [similarity is not None for similarity in similarities]
+
+    def fused(keywords: Floats) -> Floats:
+        if settings.fusion == "rrf":
+            return _reciprocal_ranks(keywords) + _reciprocal_ranks(vectors)
+        return settings.vector_weight * vectors + (1 - settings.vector_weight) * keywords if known else keywords
+
+    places = {term: at for at, term in enumerate(statistics.terms.tolist())}
+    words = [(word, float(weights[places[term]])) for word in query.words if (term := number(word)) in places]
+    for at in np.argsort(-fused(keywords), kind="stable")[:_READ_BY_LINE]:
+        keywords[at] += _IN_ONE_LINE * _best_line(entries[at].text, words)
+    scores = fused(keywords)
     order = np.lexsort(([entry.id for entry in entries], scores))[::-1].tolist()
     figures = np.stack([scores, keywords, coverage], axis=1).tolist()
     return (_hit(entries[at], similarities[at], *figures[at]) for at in order)
+
+
+def _best_line(text: str, words: Sequence[tuple[str, float]]) -> float:
+    """The greatest share of the query that one row of a table, or one sentence, has by itself."""
+    text = normalise(text)
+    held = [(word, weight) for word, weight in words if word in text]
+    return max(sum(weight for word, weight in held if word in line) for line in _LINE_END.split(text))
 
 
 def _hit(entry: Any, similarity: float | None, score: float, keywords: float, coverage: float) -> Hit:
@@ -65,23 +89,29 @@ def _hit(entry: Any, similarity: float | None, score: float, keywords: float, co
 
 
 def confidence(similarity: float | None, coverage: float) -> float:
-    """Shifted so that 0.5 parts answerable questions from the others, with the default embedder or with none."""
+    """Shifted so that 0.5 parts answerable questions from the others, with any embedder or with none."""
     evidence = (
         coverage + 0.1 * (coverage > 0)
         if similarity is None
         else similarity + max(coverage / 2 - 0.13, coverage - 0.29)
     )
-    return min(1, max(0, evidence))
+    # Strong matches draw near to 1 without reaching it, so that they can still be told apart.
+    return max(0, evidence) if evidence < _STRONG else 1 - (1 - _STRONG) ** 2 / (1 + evidence - 2 * _STRONG)
 
 
 def _similarities(entries: Sequence[Any], query: BackendQuery) -> list[float | None]:
-    """Of each entry's nearest window."""
+    """Mostly of each entry's nearest window, and partly of the whole."""
     if query.vector is None or all(entry.embedder != query.embedder for entry in entries):
         return [None] * len(entries)
     stored = [entry.vector + (entry.windows or b"") if entry.embedder == query.embedder else b"" for entry in entries]
     sizes = np.array([len(own) for own in stored if own]) // len(query.vector)
-    nearest = iter(np.maximum.reduceat(cosines(b"".join(stored), query.vector), np.cumsum(sizes) - sizes).tolist())
-    return [next(nearest) if own else None for own in stored]
+    vectors, firsts = unit_vectors(b"".join(stored), len(query.vector)), np.cumsum(sizes) - sizes
+    cosines = vectors @ query.vector
+    # A mean of windows is nearer to every query than they are, so it does not compete with them.
+    wholes, cosines[firsts[sizes > 1]] = cosines[firsts], -1
+    mixed = (1 - _WHOLE) * np.maximum.reduceat(cosines, firsts) + _WHOLE * wholes
+    found = iter(query.calibration.among(vectors).similarity(mixed).tolist())
+    return [next(found) if own else None for own in stored]
 
 
 def _reciprocal_ranks(scores: Floats) -> Floats:

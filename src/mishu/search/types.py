@@ -72,7 +72,9 @@ class Hit(Passage):
     id: int
     score: float = Field(description="Orders the hits of one search.")
     keywords: float = Field(default=0, description="BM25, with the query's terms weighted to sum to 1.")
-    similarity: float | None = Field(description="Cosine to the query; null without a vector.")
+    similarity: float | None = Field(
+        description="Near 0 if unrelated to the query, 0.6 if it answers it; null without a vector."
+    )
     coverage: float = Field(description="The share of the query's terms found in it, weighted by rarity.")
     confidence: float = Field(description="0 to 1, and comparable between searches.")
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 
@@ -19,13 +20,14 @@ from mishu.text import estimate_tokens, is_mostly_chinese, pieces, terms
 
 # Token estimates run high, and embedders' vocabularies are large, so this many estimated tokens fit in one of theirs.
 _ESTIMATE_MARGIN = 1.25
+_WORD = re.compile(r"[A-Za-z]{2}|[^\W\d_A-Za-z]")
 # A tag that lets a scan, which has no text, know an entry's language.
 CHINESE = "\tchinese"
 
 
 @dataclass(frozen=True)
 class Embedding:
-    """Small embedders read only the start of a passage, so each window of it has a vector. `vector` is their mean."""
+    """One vector blurs the sentences of a passage, so each window of it has its own. `vector` is their mean."""
 
     embedder: str = ""
     vector: bytes | None = None
@@ -66,10 +68,14 @@ def quantise(vectors: Vectors) -> np.ndarray:
     return quantised
 
 
+def unit_vectors(stored: bytes, width: int) -> Vectors:
+    vectors = np.frombuffer(stored, np.int8).reshape(-1, width).astype(np.float32)
+    vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-9)[:, None]
+    return vectors
+
+
 def cosines(stored: bytes, query: Vectors) -> Vectors:
-    vectors = np.frombuffer(stored, np.int8).reshape(-1, len(query)).astype(np.float32)
-    found: Vectors = vectors @ query / np.maximum(np.linalg.norm(vectors, axis=1), 1e-9)
-    return found
+    return unit_vectors(stored, len(query)) @ query
 
 
 async def embed(embedder: Embedder, passages: Sequence[tuple[str, str]]) -> list[Embedding]:
@@ -84,6 +90,8 @@ async def embed(embedder: Embedder, passages: Sequence[tuple[str, str]]) -> list
 
 
 def _windows(heading: str, text: str, size: int) -> list[str]:
+    if not _WORD.search(heading.partition(" > ")[0]):  # a file's name such as "2026-03-a" would only blur the meaning
+        heading = heading.partition(" > ")[2]
     while estimate_tokens(heading) > size // 4:  # the nearest heading comes last, and says most
         heading = heading.partition(" > ")[2] or heading[: len(heading) * 3 // 4]
     spans = pieces(text, size - estimate_tokens(heading)) or [(0, len(text))]

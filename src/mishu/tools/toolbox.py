@@ -241,6 +241,6 @@ async def rank_tools(task: str, tools: Sequence[ToolSpec], limit: int, embedder:
     scores = [sum(map(rarity.__getitem__, own)) / (sum(rarity.values()) or 1) for own in shared]
     if embedder:
         with suppress(ModelUnavailable):
-            similarities = await embedder.passages(texts) @ await embedder.query(task[:2000])
+            similarities = embedder.similarities(await embedder.query(task[:2000]), await embedder.passages(texts))
             scores = [score + 2 * float(similarity) for score, similarity in zip(scores, similarities, strict=True)]
     return [tools[at] for at in sorted(range(len(tools)), key=lambda at: -scores[at])[:limit]]

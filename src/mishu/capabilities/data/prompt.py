@@ -344,7 +344,7 @@ class Prompts:
             question = await self._embedder.query(about)
             for index, scores in zip(indexes, found, strict=True):
                 if index.vectors is not None:
-                    np.maximum.at(scores, index.owners, index.vectors @ question)
+                    np.maximum.at(scores, index.owners, self._embedder.similarities(question, index.vectors))
         return found
 
     async def _embed(self, embedder: Embedder, indexes: list[_Index]) -> None:

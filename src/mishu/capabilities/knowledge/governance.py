@@ -92,7 +92,7 @@ class Governance:
             return None
         passages = await asyncio.to_thread(from_stored_form, row.passages)
         prepared, metadata = Prepared(await self._index.prepare(passages)), (row.access or row._mapping)["metadata"]
-        to = Destination.of(row.id, kb, row.name, version, metadata, row.pinned)
+        to = Destination(row.id, kb, row.name, version, metadata, row.pinned)
         return await stack.enter_async_context(self._publisher.staged(self._database, prepared, to))
 
     async def delete(self, principal: Principal, kb: str, name: str) -> None:

@@ -162,7 +162,7 @@ class Ingestion:
                 new = drafts[0].new
                 old = await self._database.read(lambda c: current(c, principal.tenant, kb, new.name))
                 id, version = (old.id, old.latest + 1) if old else (new_id("doc"), 1)
-                to = Destination.of(id, kb, new.name, version, new.over(old)["metadata"], bool(old and old.pinned))
+                to = Destination(id, kb, new.name, version, new.over(old)["metadata"], bool(old and old.pinned))
                 prepared = await stack.enter_async_context(self._publisher.staged(self._database, prepared, to))
                 drafts = [replace(drafts[0], prepared=prepared), *drafts[1:]]
             return await self._database.write(lambda connection: self._store(connection, principal, kb, drafts, origin))
@@ -250,7 +250,7 @@ class Ingestion:
             first = group[0]
             find = sa.select(documents, versions.c.access).join(versions).where(version_of(first.id, first.version))
             if first.prepared.is_large and (row := await self._database.read(lambda c: c.execute(find).first())):
-                to = Destination.of(row.id, row.kb, row.name, first.version, row.access["metadata"], row.pinned)
+                to = Destination(row.id, row.kb, row.name, first.version, row.access["metadata"], row.pinned)
                 staged = await stack.enter_async_context(self._publisher.staged(self._database, first.prepared, to))
                 group = [replace(first, prepared=staged)]
             with in_bulk():

@@ -69,6 +69,7 @@ def _passages(chunks: Sequence[Chunk], title: str) -> Iterator[Passage]:
             if value
         }
         heading = " > ".join(dict.fromkeys((title, *chunk.headings, *chunk.questions[:1])))
+        heading += f"\n{chunk.caption}" * bool(chunk.caption)
         yield Passage(owner="", position=position, heading=heading, text=chunk.text, details=details)
         # A curated answer is also found through each of its questions alone.
         for question in chunk.questions:

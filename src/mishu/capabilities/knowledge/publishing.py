@@ -1,21 +1,23 @@
 """Making the index show a document as its row says, inside the transaction that changed the row."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from itertools import islice
+from typing import Any
 
 import sqlalchemy as sa
 
 from mishu.capabilities.knowledge import filters, provenance
 from mishu.capabilities.knowledge.access import index_readers, is_in_search
 from mishu.capabilities.knowledge.lab_results import readings_in
+from mishu.capabilities.knowledge.profiles import profile_of
 from mishu.capabilities.knowledge.relations import edge_rows, stated_in
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import collection_of
 from mishu.search import Index, Passage, Row, StagedRows
-from mishu.store import Database, batches
+from mishu.store import Database
 from mishu.store.tables import document_tags, documents, edges, readings
 from mishu.store.tables import document_versions as versions
 
@@ -53,15 +55,15 @@ class Destination:
     kb: str
     name: str
     version: int
-    tags: tuple[str, ...]
+    metadata: dict[str, Any]
+    pinned: bool
 
-    @classmethod
-    def of(cls, id: str, kb: str, name: str, version: int, metadata: dict[str, Any], pinned: bool) -> Self:
-        return cls(id, kb, name, version, (*filters.tags({**metadata, "document": name}), *[filters.PINNED] * pinned))
-
-    def own(self, rows: Sequence[Row]) -> list[Row]:
+    def own(self, rows: Sequence[Row]) -> Iterator[Row]:
+        """Takes all the rows of the version."""
+        tags = (*filters.tags({**self.metadata, "document": self.name}), *[filters.PINNED] * self.pinned)
         details: dict[str, Any] = {"kb": self.kb, "document": self.name, "version": self.version}
-        return [row.owned_by(self.id, **details).tagged(self.tags) for row in rows]
+        details["profile"] = profile_of(self.name, self.metadata, [row.passage for row in rows])
+        return (row.owned_by(self.id, **details).tagged(tags) for row in rows)
 
 
 @dataclass(frozen=True)
@@ -98,8 +100,9 @@ class Publisher:
         indexed = await database.read(lambda connection: self._index.rows_of(connection, to.id))
         passages, rows = [row.passage for row in prepared.rows], list[Row]()
         known = await asyncio.to_thread(self._index.reusing, passages, [*prepared.rows, *indexed])
-        for batch in batches(known, _SLICE):  # a thread that never rested would slow the event loop down
-            rows += to.own(batch)
+        owned = to.own(known)
+        while batch := list(islice(owned, _SLICE)):  # a thread that never rested would slow the event loop down
+            rows += batch
             await asyncio.sleep(_REST)
         derived = await asyncio.to_thread(self._derived, to.id, to.kb, passages)
         staged = await self._index.stage(rows)
@@ -147,7 +150,7 @@ class Publisher:
             if new.version != old.version or prepared.rows:
                 self._store_derived(connection, new, self._derived(id, new.kb, passages))
             if is_in_search(new):
-                rows = to.own(self._index.reusing(passages, [*prepared.rows, *indexed]))
+                rows = list(to.own(self._index.reusing(passages, [*prepared.rows, *indexed])))
                 self._index.add(connection, place[0], place[1], rows, place[2])
 
     def _withdraw(self, connection: sa.Connection, old: Any, own: int | None, staged: Staged | None) -> list[Row]:
@@ -193,4 +196,4 @@ class Publisher:
 
 
 def _destination(document: Any) -> Destination:
-    return Destination.of(document.id, document.kb, document.name, document.version, document.metadata, document.pinned)
+    return Destination(document.id, document.kb, document.name, document.version, document.metadata, document.pinned)

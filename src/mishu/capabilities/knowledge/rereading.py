@@ -14,12 +14,19 @@ from mishu.capabilities.knowledge import provenance
 from mishu.capabilities.knowledge.catalogue import current
 from mishu.capabilities.knowledge.ingestion import Ingestion, reading_of
 from mishu.capabilities.knowledge.passages import PassageReader
-from mishu.capabilities.knowledge.publishing import Destination, Prepared, Publisher, version_of
+from mishu.capabilities.knowledge.publishing import (
+    MOST_AT_ONCE,
+    Destination,
+    Prepared,
+    Publisher,
+    from_stored_form,
+    version_of,
+)
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import Upload
 from mishu.core import InvalidInput, NotFound, Unavailable, in_bulk
 from mishu.documents import READER_VERSION
-from mishu.search import Index
+from mishu.search import Index, row_of
 from mishu.store import Database, lock
 from mishu.store.tables import curated_answers, documents
 from mishu.store.tables import document_versions as versions
@@ -67,13 +74,15 @@ class Rereader:
         return True
 
     async def _reread(self, old: Any) -> None:
-        id, prepared = old.document_id, await self._reading(old)
+        id, reading = old.document_id, await self._reading(old)
+        figures_stay = bool(reading and await asyncio.to_thread(_keeps_figures, old.passages, reading.stored))
+        # Passages that stay are still indexed again, with what this release knows of their document.
+        prepared = reading or (await asyncio.to_thread(_as_stored, old) if old.chunks > MOST_AT_ONCE else Prepared())
         async with AsyncExitStack() as stack:
-            figures_stay = bool(prepared and await asyncio.to_thread(_keeps_figures, old.passages, prepared.stored))
-            if prepared and prepared.is_large:
+            if prepared.is_large:
                 row = await self._database.read(lambda connection: current(connection, old.tenant, old.kb, old.name))
-                if row and row.latest == old.version:
-                    to = Destination.of(id, row.kb, row.name, row.latest + 1, row.metadata, row.pinned)
+                if row and not (reading and row.latest != old.version):
+                    to = Destination(id, row.kb, row.name, old.version + bool(reading), row.metadata, row.pinned)
                     prepared = await stack.enter_async_context(self._publisher.staged(self._database, prepared, to))
             with in_bulk():
                 await self._database.write(partial(self._store, old=old, prepared=prepared, figures_stay=figures_stay))
@@ -95,13 +104,14 @@ class Rereader:
             return None
         return None if _texts(prepared.stored) == _texts(old.passages) else prepared
 
-    def _store(self, connection: sa.Connection, old: Any, prepared: Prepared | None, figures_stay: bool) -> None:
+    def _store(self, connection: sa.Connection, old: Any, prepared: Prepared, figures_stay: bool) -> None:
         id, this = old.document_id, version_of(old.document_id, old.version)
         lock(connection, "base", old.tenant, old.kb)
         if not (old := connection.execute(_OUTDATED.where(this)).first()):
             return  # it was replaced, deleted or read by another process meanwhile
-        if not prepared:
+        if not prepared.stored:
             connection.execute(versions.update().where(this).values(reader=READER_VERSION))
+            self._publisher.publish(connection, id, {"version": old.version}, prepared)
             return
         version = old.version
         if current(connection, old.tenant, old.kb, old.name).latest == version:
@@ -115,6 +125,10 @@ class Rereader:
             if not figures_stay:
                 provenance.unsettle(connection, id, version)
         self._publisher.publish(connection, id, {"version": version}, prepared)
+
+
+def _as_stored(version: Any) -> Prepared:
+    return Prepared([row_of(passage) for passage in from_stored_form(version.passages)])
 
 
 def _texts(passages: Sequence[dict[str, Any]] | None) -> list[tuple[str, str]]:

@@ -11,10 +11,11 @@ from pydantic import Field, JsonValue
 
 from mishu.capabilities.knowledge import filters, graph
 from mishu.capabilities.knowledge.access import BaseAccess, own_base, readers
+from mishu.capabilities.knowledge.document_ranking import Mentions, by_document, long_documents_named
 from mishu.capabilities.knowledge.questions import asks_the_same
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import collection_of
-from mishu.core import ModelUnavailable, Principal, Text, Value, problem_for
+from mishu.core import ModelUnavailable, Principal, Text, Value, now, problem_for
 from mishu.models import Reranker
 from mishu.search import SHOWN, Hit, Index, Scope, SearchResult
 from mishu.store import Database, by
@@ -24,6 +25,7 @@ from mishu.text import normalise, query_terms, terms
 
 _RERANKED = 20
 _RERANK_WEIGHT = 0.03
+_WEIGHED = 30
 _WORDINGS = 4
 _EXTRA = 3
 _ANY_PINNED = sa.select(sa.exists().where(by(documents, "tenant"), documents.c.pinned))
@@ -114,14 +116,8 @@ class Retrieval:
         )
         rerank = self._settings.rerank if query.rerank is None else query.rerank
         width = max(query.k + _EXTRA, _RERANKED * rerank)
-        searches = [
-            await self._index.search(scope, translations, width, everything)
-            for translations in self._wordings(query.query)
-        ]
-        problem = searches[0].problem
-        hits = _distinct(
-            sorted((_hit(hit, query.query) for found in searches for hit in found.hits), key=lambda hit: -hit.score)
-        )
+        found_hits, problem = await self._ranked(scope, query.query, max(width, _WEIGHED), everything)
+        hits = _distinct([_hit(hit, query.query) for hit in found_hits[:width]])
         if rerank and hits:
             try:
                 hits = await self._reranked(query.query, hits[:_RERANKED]) + hits[_RERANKED:]
@@ -143,6 +139,20 @@ class Retrieval:
                 lambda c: [_with_neighbours(c, hit, query.neighbours) for hit in results]
             )
         return Retrieved(results=results, degraded=bool(problem), problem=problem_for(principal.is_admin, problem))
+
+    async def _ranked(self, scope: Scope, text: str, k: int, everything: bool) -> tuple[list[Hit], str | None]:
+        """With the reason why the search was degraded, if it was."""
+        moment, wordings = now(), self._wordings(text)
+        mentions = Mentions.of(text, moment)
+        searches = [await self._index.search(scope, wording, k, everything) for wording in wordings]
+        hits = [hit for found in searches for hit in found.hits]
+        # In an organisation's own report its name tells no page from another, so the rest of the question must.
+        if named := long_documents_named(hits, mentions, k):
+            there = _narrowed(scope, filters.tags({"document": [hit.details["document"] for hit in named]}))
+            inside = await self._index.search(there, text, k, everything)
+            hits = [*inside.hits, *hits]
+        best = {hit.id: hit for hit in sorted(hits, key=lambda hit: hit.score)}
+        return by_document(list(best.values()), mentions, moment), searches[0].problem
 
     async def edges(self, principal: Principal, kb: str, text: str) -> list[graph.Edge]:
         def read(connection: sa.Connection) -> list[graph.Edge]:
@@ -260,7 +270,7 @@ def _question_of(hit: Hit) -> str | None:
     """A curated answer's own entry has its question as the last heading, after those of its section."""
     if "answer" in hit.details:
         return hit.text
-    above, _, last = hit.heading.rpartition(" > ")
+    above, _, last = hit.heading.partition("\n")[0].rpartition(" > ")
     return last if above and last not in str(hit.details.get("section") or "") else None
 
 

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from functools import partial
 from typing import Any
@@ -265,7 +265,7 @@ class Recall:
         keywords, statistics = scan.keywords(query.terms)
         kept = np.argsort(np.where(statistics.frequencies, statistics.frequencies, np.inf))[:_QUERY_TERMS]
         keywords, used = keywords[kept] * allowed, statistics.only(kept)
-        cosines = None if query.vector is None else scan.cosines(query.vector)
+        cosines = None if query.vector is None else query.calibration.scale.similarity(scan.cosines(query.vector))
         base = relevance(keywords, used, cosines, allowed) * allowed
         timely, hop = timeliness(layout, search.question), _hop(connection, scan, query, base) * allowed
         scores = in_context(layout, search.question, base, keywords, used.rarity) + timely + 0.2 * hop
@@ -303,7 +303,7 @@ class Recall:
             hit.id: hit
             for hit in rank(
                 read_entries(connection, [*chosen, *lenders], search.query.embedder),
-                search.query,
+                replace(search.query, words=()),  # only their confidence is wanted
                 statistics,
                 self._index.settings,
             )
