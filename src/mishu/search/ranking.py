@@ -105,8 +105,8 @@ def _similarities(entries: Sequence[Any], query: BackendQuery) -> list[float | N
         return [None] * len(entries)
     stored = [entry.vector + (entry.windows or b"") if entry.embedder == query.embedder else b"" for entry in entries]
     sizes = np.array([len(own) for own in stored if own]) // len(query.vector)
-    vectors, firsts = unit_vectors(b"".join(stored), len(query.vector)), np.cumsum(sizes) - sizes
-    cosines = vectors @ query.vector
+    vectors = unit_vectors(np.frombuffer(b"".join(stored), np.int8).reshape(-1, len(query.vector)))
+    cosines, firsts = vectors @ query.vector, np.cumsum(sizes) - sizes
     # A mean of windows is nearer to every query than they are, so it does not compete with them.
     wholes, cosines[firsts[sizes > 1]] = cosines[firsts], -1
     mixed = (1 - _WHOLE) * np.maximum.reduceat(cosines, firsts) + _WHOLE * wholes

@@ -1,6 +1,7 @@
 """Postings and vectors of some entries, as arrays in memory."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ import simsimd
 from mishu.models import Vectors
 from mishu.search.backend import Partition, statistics_of
 from mishu.search.bm25 import B_MESSAGES, Floats, Ints, Statistics, saturation, unpack
-from mishu.search.writes import CHINESE, quantise, tag_numbers
+from mishu.search.writes import CHINESE, quantise, tag_numbers, unit_vectors
 
 MAX_ROWS = 2**16  # so that a posting's row number takes two bytes
+_COMMON = 0.7
+_FEW = 10  # the mean of fewer entries than this says more of them than of what is common
 
 # Read as one number, postings sort in place by term and then by row.
 _POSTING = np.dtype([("count", "<u2"), ("row", "<u2"), ("term", "<u4")])
@@ -70,6 +73,11 @@ class Segment:
     @property
     def size(self) -> int:
         return int(np.count_nonzero(self.alive))
+
+    @cached_property
+    def vector_sum(self) -> Vectors:
+        total: Vectors = unit_vectors(self._vectors).sum(axis=0)
+        return total
 
     def postings(self, terms: Ints) -> tuple[Ints, Ints, Ints]:
         """For each occurrence of one of `terms` in a live row: which of them it is, the row, and the count."""
@@ -163,7 +171,12 @@ class Scan:
             )
         return matrix, statistics_of(self.partitions, terms, np.count_nonzero(matrix, axis=1))
 
-    def cosines(self, vector: Vectors) -> Floats:
-        """NaN for an entry that has no vector yet."""
-        query = quantise(vector)
-        return np.concatenate([segment.cosines(query) for segment in self._segments])
+    def nearness(self, vector: Vectors) -> Floats:
+        """Each entry's cosine, less most of its cosine to the others, since small talk is near to everything.
+
+        NaN for an entry that has no vector yet.
+        """
+        sums = [segment.vector_sum for segment in self._segments if len(segment.vector_sum)]
+        vector = vector - _COMMON * sum(sums) / (len(self.ids) + _FEW)
+        cosines = np.concatenate([segment.cosines(quantise(vector)) for segment in self._segments])
+        return cosines * float(np.linalg.norm(vector))

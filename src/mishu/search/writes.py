@@ -68,14 +68,14 @@ def quantise(vectors: Vectors) -> np.ndarray:
     return quantised
 
 
-def unit_vectors(stored: bytes, width: int) -> Vectors:
-    vectors = np.frombuffer(stored, np.int8).reshape(-1, width).astype(np.float32)
+def unit_vectors(quantised: np.ndarray) -> Vectors:
+    vectors = quantised.astype(np.float32)
     vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-9)[:, None]
     return vectors
 
 
 def cosines(stored: bytes, query: Vectors) -> Vectors:
-    return unit_vectors(stored, len(query)) @ query
+    return unit_vectors(np.frombuffer(stored, np.int8).reshape(-1, len(query))) @ query
 
 
 async def embed(embedder: Embedder, passages: Sequence[tuple[str, str]]) -> list[Embedding]:

@@ -59,7 +59,7 @@ from mishu.text import TimeSpan, normalise, parse_times
 
 _DAY = 86400.0
 _PEAK = 4
-_NEIGHBOURS = {-1: 0.25, 1: 0.1, -2: 0.1, 2: 0.1}
+_NEIGHBOURS = {-1: 0.1, 1: 0.05, -2: 0.1, 2: 0.1}
 _WHEN = re.compile(r"^\W*(when|how long)\b|\bwh(at|ich) (year|month|day|date)\b|什么时候|哪一?[天年]|几月|几号|何时")
 
 
@@ -91,7 +91,7 @@ def relevance(keywords: Floats, statistics: Statistics, cosines: Floats | None, 
         return by_words
     # Among a handful of entries, the spread of the cosines says little.
     by_meaning = (cosines - cosines[known].mean()) / max(0.1, cosines[known].std())
-    both: Floats = np.where(known, (by_words + by_meaning) / 2, by_words)
+    both: Floats = np.where(known, 0.4 * by_words + 0.6 * by_meaning, by_words)
     return both
 
 
@@ -105,17 +105,16 @@ def in_context(
     """A turn often answers what its neighbours ask, in a session that is about the subject."""
     positive = np.maximum(base, 0)
     scores = 0.9 * base + sum(share * layout.beside(positive, distance) for distance, share in _NEIGHBOURS.items())
-    scores += 0.2 * layout.beside(positive * (layout.asks > 0), -1)
+    scores += 0.35 * layout.beside(positive * (layout.asks > 0), -1)
     best_in_session = np.zeros(len(base))
     np.maximum.at(best_in_session, layout.session_index, positive)
-    scores += 0.9 * best_in_session[layout.session_index]
+    scores += 0.75 * best_in_session[layout.session_index]
     nearby = keywords + sum(layout.beside(keywords, distance) for distance in (-2, -1, 1))
     scores += 0.7 * _PEAK * (rarity @ (nearby > 0)) / max(rarity.sum(), 1e-9)
-    scores += 0.3 * layout.substance - (layout.asks > 1) + 0.5 * (layout.seq == 0)
+    scores += 0.3 * layout.substance - 0.8 * (layout.asks > 1) + 0.5 * (layout.seq == 0)
     if question.speaker:
         scores += 2.3 * (layout.speaker == question.speaker)
-    if question.asks_when:
-        scores += 1.4 * ~np.isnan(layout.event_start)
+    scores += (1.5 if question.asks_when else 0.4) * ~np.isnan(layout.event_start)
     return scores
 
 
@@ -265,10 +264,10 @@ class Recall:
         keywords, statistics = scan.keywords(query.terms)
         kept = np.argsort(np.where(statistics.frequencies, statistics.frequencies, np.inf))[:_QUERY_TERMS]
         keywords, used = keywords[kept] * allowed, statistics.only(kept)
-        cosines = None if query.vector is None else query.calibration.scale.similarity(scan.cosines(query.vector))
+        cosines = None if query.vector is None else query.calibration.scale.gain * scan.nearness(query.vector)
         base = relevance(keywords, used, cosines, allowed) * allowed
         timely, hop = timeliness(layout, search.question), _hop(connection, scan, query, base) * allowed
-        scores = in_context(layout, search.question, base, keywords, used.rarity) + timely + 0.2 * hop
+        scores = in_context(layout, search.question, base, keywords, used.rarity) + 1.5 * timely + 0.2 * hop
         scores = weighed(layout, scores, allowed, self._settings.ranking, search.moment)
         for medium, weight in self._settings.media_weights:
             scores[(layout.medium == code(medium)) & (scores > 0)] *= weight
