@@ -11,8 +11,17 @@ from mishu.models.onnx_export import export
 async def test_the_default_embedder_matches_meaning_across_languages(local_embedder, tmp_path):
     embedder = Embedder(EmbedderSettings(), tmp_path)
     passages = await embedder.passages(["I am allergic to peanuts.", "The train leaves at noon."])
-    near, far = passages @ await embedder.query("我对花生过敏")
-    assert near > 0.7 > 0.3 > far
+    near, far = embedder.similarities(await embedder.query("我对花生过敏"), passages)
+    assert near > 0.6 > 0.2 > far
+
+
+async def test_the_converted_default_gives_the_cosines_that_its_makers_publish(local_embedder, tmp_path):
+    embedder = Embedder(EmbedderSettings(), tmp_path)
+    fuji = await embedder.passages(
+        ["富士山は、静岡県と山梨県にまたがる活火山で、標高3776.12 mで日本最高峰の独立峰である。"]
+    )
+    questions = ["What is the tallest mountain in Japan?", "Wer hat das Lied Achy Breaky Heart geschrieben?"]
+    assert (await embedder.passages(questions) @ fuji[0]).tolist() == pytest.approx([0.8869, 0.6792], abs=0.01)
 
 
 async def test_a_folder_without_a_model_is_named(tmp_path, monkeypatch):
@@ -68,9 +77,30 @@ def test_a_converted_model_computes_what_its_weights_say(tmp_path, kind, first):
     }
     save_file(weights, tmp_path / "weights")
     config = {"num_hidden_layers": 1, "hidden_size": 32, "num_attention_heads": 2, "layer_norm_eps": 1e-12}
-    export({**config, "model_type": kind, "pad_token_id": 1}, tmp_path / "weights", tmp_path / "model.onnx")
+    config |= {"model_type": kind, "pad_token_id": 1}
     ids = [3, 9, 27, 4, 9]
-    [[states]] = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(
-        None, {"input_ids": np.array([ids]), "token_type_ids": np.zeros((1, len(ids)), np.int64)}
-    )
-    assert np.abs(states - _reference(weights, ids, first)).max() < 0.15
+    for first_token in (False, True):
+        export(config, tmp_path / "weights", tmp_path / "model.onnx", first_token, 16)
+        [[states]] = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(
+            None, {"input_ids": np.array([ids]), "token_type_ids": np.zeros((1, len(ids)), np.int64)}
+        )
+        assert np.abs(states - _reference(weights, ids, first)[: 1 if first_token else None]).max() < 0.15
+
+
+def test_a_local_layer_of_modernbert_sees_only_its_window(tmp_path):
+    shapes = {"embeddings.tok_embeddings": (32, 32), "embeddings.norm": (32,), "final_norm": (32,)}
+    for layer in ("layers.0", "layers.1"):
+        shapes |= {f"{layer}.attn.Wqkv": (96, 32), f"{layer}.mlp.Wi": (64, 32)}
+        shapes |= {f"{layer}.{name}.Wo": (32, 32) for name in ("attn", "mlp")}
+        shapes |= {f"{layer}.{name}_norm": (32,) for name in ("attn", "mlp")}
+    random = np.random.default_rng(0)
+    weights = {f"{name}.weight": random.normal(0, 0.5, shape).astype("f4") for name, shape in shapes.items()}
+    weights["layers.0.attn.Wo.weight"][:] = 0  # the first layer is global, and so must mix nothing
+    save_file(weights, tmp_path / "weights")
+    config = {"model_type": "modernbert", "num_hidden_layers": 2, "hidden_size": 32, "num_attention_heads": 2}
+    config |= {"hidden_activation": "silu", "norm_eps": 1e-5, "global_attn_every_n_layers": 2, "local_attention": 4}
+    config |= {"global_rope_theta": 1e4, "local_rope_theta": 1e4}
+    export(config, tmp_path / "weights", tmp_path / "model.onnx", False, 16)
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    one, other = (session.run(None, {"input_ids": np.array([[*range(9), last]])})[0][0] for last in (20, 21))
+    assert (np.abs(one - other).max(axis=1) > 0.05).tolist() == [False] * 7 + [True] * 3

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from mishu.models import Embedder, EmbedderSettings
 from mishu.search import Index, Passage, Scope, SearchSettings, excerpt
+from tests.support.serving import until
 
 SCOPE = Scope(tenant="t", collections=("c",))
 
@@ -110,6 +111,40 @@ async def test_m11_another_embedder_reindexes_and_mixes_nothing(new_index, add, 
     await index.embed_now(None)
     assert await index.waiting(["one"]) == {}
     assert (await index.search(SCOPE, "reimbursement rules", 5)).hits[0].similarity > 0.99
+
+
+@pytest.mark.parametrize("sameness", [0, 0.85])
+async def test_an_unknown_embedder_is_calibrated_from_the_corpus(new_index, add, model, sameness):
+    model.width, model.sameness = 512, sameness
+    await add(index := new_index("a"), {"hotel": "The hotel limit is 550.", "meals": "Meals are paid at 35."})
+    [answer], [nothing] = [(await index.search(SCOPE, text, 1)).hits for text in ("hotel limit", "parking permit")]
+    assert answer.confidence > 0.7 > 0.2 > nothing.confidence
+    assert abs(nothing.similarity) < 0.2
+
+
+@pytest.mark.slow
+async def test_the_previous_embedder_searches_until_the_new_one_has_caught_up(
+    database, new_index, add, model, local_embedder, tmp_path, stack, monkeypatch
+):
+    monkeypatch.setattr("mishu.models.embedder._RETRY_SECONDS", 0)
+    before = Index(database, previous := Embedder(EmbedderSettings(), tmp_path), SearchSettings())
+    stack.push_async_callback(previous.close)
+    await add(before, {"cat": "I have a cat.", "train": "The train leaves at noon."})
+    await before.embed_now(None)
+    model.embedding_status = 503
+    index = new_index("new")
+    assert (await owners(index, "我养了一只猫"))[0] == "cat"
+    await add(index, {"rain": "It is raining."})
+    assert (await owners(index, "下雨了"))[0] == "rain"
+
+    async def has_handed_over():
+        await index.work()
+        return (await index.query("x", 1))[0].embedder.endswith(f"/{model.width}")
+
+    model.embedding_status = 200
+    await until(has_handed_over)
+    assert await index.waiting(["cat", "train", "rain"]) == {}
+    assert (await index.search(SCOPE, "It is raining.", 1)).hits[0].similarity > 0.99
 
 
 async def test_keywords_carry_on_when_the_embedder_is_down(new_index, add, model):

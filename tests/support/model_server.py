@@ -1,6 +1,7 @@
 """A scripted model, spoken to over real HTTP in OpenAI's and Anthropic's formats."""
 
 import json
+import math
 import threading
 import uuid
 import zlib
@@ -59,6 +60,7 @@ class ModelServer:
         self.summaries = Background("They talked.")
         self.heard = self.favourite = ""
         self.width = 32
+        self.sameness = 0
         self.embedding_status = 200
         self.closing = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -120,7 +122,10 @@ class _Handler(BaseHTTPRequestHandler):
         body["headers"] = {name.lower(): value for name, value in self.headers.items()}
         with suppress(ConnectionError):
             if self.path.endswith("/embeddings"):
-                data = [{"index": at, "embedding": _vector(text, model.width)} for at, text in enumerate(body["input"])]
+                data = [
+                    {"index": at, "embedding": _vector(text, model.width, model.sameness)}
+                    for at, text in enumerate(body["input"])
+                ]
                 self._send(model.embedding_status, json.dumps({"data": data}))
             elif isinstance(reply := model.reply_to(body), Fails):
                 self._send(reply.status, reply.body, headers=reply.headers)
@@ -209,10 +214,11 @@ def _extras(reply):
     return {key: value for key, value in (("reasoning_content", reply.reasoning), ("tool_calls", made)) if value}
 
 
-def _vector(text, width):
-    """Texts that share runs of three characters come out alike."""
+def _vector(text, width, sameness):
+    """Texts that share runs of three characters come out alike. `sameness` is the cosine of those that share none."""
     vector, text = [0.0] * width, text if isinstance(text, str) else "what the picture shows"
     for at in range(max(1, len(text) - 2)):
         number = zlib.crc32(text[at : at + 3].lower().encode())
         vector[number % width] += 1 if number & 1 << 20 else -1
+    vector[0] += math.hypot(*vector) * math.sqrt(sameness / (1 - sameness))
     return vector

@@ -15,6 +15,7 @@ from mishu.text import is_mostly_chinese, normalise
 _RRF_OFFSET = 60
 # Keywords cannot match across languages, so such an entry is credited with what a fair match would have had.
 ACROSS_LANGUAGES = 0.3
+_TRANSLATED = 0.08  # embedders also find a text a little less like a question in another language
 _WHOLE = 0.3
 # The more windows an entry has, the nearer to the query one of them is by chance.
 _BY_CHANCE = 0.04
@@ -36,12 +37,12 @@ def rank(
     keywords = saturation(counts, lengths, statistics.average_length) @ weights
     coverage = (counts > 0) @ weights
     similarities = _similarities(entries, query)
-    credit = ACROSS_LANGUAGES * np.array(
-        [
-            similarity is not None and is_mostly_chinese(entry.text) != query.chinese
-            for entry, similarity in zip(entries, similarities, strict=True)
-        ]
-    )
+    across = [
+        similarity is not None and is_mostly_chinese(entry.text) != query.chinese
+        for entry, similarity in zip(entries, similarities, strict=True)
+    ]
+    similarities = [one and one + _TRANSLATED * other for one, other in zip(similarities, across, strict=True)]
+    credit = ACROSS_LANGUAGES * np.array(across)
     keywords, coverage = keywords + credit * (1 - coverage), coverage + credit * (1 - coverage)
     known = [similarity for similarity in similarities if similarity is not None]
     # An entry that still waits for its vector is neither helped nor hurt by that.

@@ -3,7 +3,7 @@
 import pytest
 import sqlalchemy as sa
 
-from mishu.capabilities.knowledge import passages
+from mishu.capabilities.knowledge import passages, publishing, rereading
 from mishu.core import Principal
 from mishu.documents import Block
 from mishu.store.tables import document_versions as versions
@@ -68,3 +68,20 @@ async def test_a_file_that_is_now_refused_keeps_its_passages(app, services, add_
     await add_misread("cap.docx", "PK\x03\x04 broken", "The hotel cap is 550.")
     assert all(await read_again(services))
     assert await found(app.user("ann"), "hotel") == ["The hotel cap is 550."]
+
+
+@pytest.mark.parametrize("most_at_once", [1000, 0])
+async def test_a_document_that_reads_the_same_learns_its_date(
+    app, admin, services, add_misread, monkeypatch, most_at_once
+):
+    with monkeypatch.context() as patched:
+        patched.setattr(publishing, "profile_of", lambda *_: {})
+        for year, text in ((2025, "The hotel cap is now 600."), (2024, "The hotel cap is 550.")):
+            await add_misread(f"cap-{year}.txt", text, text)
+    assert (await found(app.user("ann"), "hotel cap"))[0] == "The hotel cap is 550."
+    before = await admin.documents("hr")
+    for module in (publishing, rereading):
+        monkeypatch.setattr(module, "MOST_AT_ONCE", most_at_once)
+    await read_again(services)
+    assert await found(app.user("ann"), "hotel cap") == ["The hotel cap is now 600.", "The hotel cap is 550."]
+    assert await admin.documents("hr") == before

@@ -1,0 +1,97 @@
+"""A passage is ranked with what its document says of itself, and a table by its rows."""
+
+from datetime import date
+
+import pytest
+
+from mishu.capabilities.knowledge.profiles import profile_of
+from mishu.search import Passage
+
+YEAR = date.today().year
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+@pytest.fixture
+def add(app):
+    async def add(name, text, **options):
+        await app.user("root", roles=["admin"]).knowledge.add_text("hr", name, text, **options)
+
+    return add
+
+
+@pytest.fixture
+def first(app):
+    async def first(question):
+        return (await app.user("ann").knowledge.search(question, k=1))[0]
+
+    return first
+
+
+def report(company, year, cash, remark=""):
+    filler = "".join(f"## Risk {n}\n\n{company} may be affected by event number {n}.\n\n" for n in range(35))
+    return f"{company}\n\nMarch 1, {year}\n\n{filler}## Cash flow\n\nCash flow from operations was {cash}. {remark}"
+
+
+async def test_a_question_that_names_an_organisation_and_a_year_gets_that_report(add, first):
+    await add("a.md", report("Norvik Paper, Inc.", 2018, "111", "This sentence makes the passage much longer."))
+    await add("b.md", report("Norvik Paper, Inc.", 2019, "222"))
+    await add("c.md", report("Ostra Mills Corp.", 2018, "333", "Norvik was a customer in 2018."))
+    assert "111" in (await first("What was Norvik's 2018 cash flow from operations?")).text
+    assert "111" in (await first("NVP cash flow from operations in FY2018")).text
+    assert "222" in (await first("What is the cash flow from operations of norvik paper?")).text
+    assert "333" in (await first("Cash flow from operations at Ostra")).text
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("old", "new", "options"),
+    [
+        (f"travel-policy-{YEAR - 1}.md", f"travel-policy-{YEAR}.md", [{}, {}]),
+        (f"{YEAR - 1}/差旅制度.md", f"{YEAR}/差旅制度（修订版）.md", [{}, {}]),
+        ("one.md", "two.md", [{"metadata": {"date": f"{year}-01-01"}} for year in (YEAR - 1, YEAR)]),
+    ],
+)
+async def test_the_current_edition_comes_first_unless_the_question_names_another(add, first, old, new, options):
+    rule = "The hotel limit for staff who travel on business to a large city is {} yuan a night{}."
+    await add(new, rule.format(600, ", with breakfast"), **options[1])
+    await add(old, rule.format(500, ""), **options[0])
+    await add(f"travel-policy-{YEAR + 1}.md", rule.format(700, ""))
+    assert (await first("What is the hotel limit?")).document == new
+    assert (await first(f"What was the hotel limit in {YEAR - 1}?")).document == old
+    assert (await first("What was the hotel limit last year?")).document == old
+    assert "700" in (await first(f"What will the hotel limit be in {YEAR + 1}?")).text
+
+
+@on_sqlite
+async def test_newer_notes_do_not_displace_the_only_ones_that_answer(add, first):
+    await add("notes-2024-03-01.md", "We agreed to move the warehouse to the harbour.")
+    await add("notes-2024-04-01.md", "We agreed to buy new chairs.")
+    assert (await first("Where did we agree to move the warehouse?")).document == "notes-2024-03-01.md"
+
+
+@on_sqlite
+async def test_a_question_about_one_row_finds_the_row(add, first):
+    holders = "".join(f"| 第{n}号持有人 | {n * 7919} |\n" for n in range(12))
+    table = f"| 项目 | 数量 |\n|---|---|\n| 报告期末普通股股东总数 | 79,053 |\n{holders}"
+    heading = "## 普通股股东总数及报告期末股东情况"
+    await add("季报.md", f"{heading}\n\n{table}\n{heading}\n\n普通股股东在报告期内未进行约定购回交易。")
+    found = await first("报告期末普通股股东总数是多少")
+    assert "79,053" in found.text
+    assert 0.5 < found.confidence < 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("ACME_2019_10K.pdf", "FORM 10-K\nACME TOOLS, INC.", {"organisation": "ACME TOOLS", "date": "2019"}),
+        ("q.pdf", "澄溪电气发展股份有限公司\n2018 年 04 月", {"organisation": "澄溪电气发展", "date": "2018-04"}),
+        ("acme-results.pdf", "Today Kay spoke, and Acme, Inc. reported its results.", {"organisation": "Acme"}),
+        ("rules.md", "Our cleaning is done by Shiny Floors Ltd. on weekdays.", {}),
+        ("rules.md", "Staff may park here. These rules are effective 5 March 2024.", {"date": "2024-03-05"}),
+        ("办法.md", "员工可以停车。本办法自2024年3月5日起施行。", {"date": "2024-03-05"}),
+        ("history.md", "The first branch of the bank opened its doors by the river on 5 March 1994, in the rain.", {}),
+        ("policy-20240305.md", "1 May 2020", {"date": "2024-03-05"}),
+    ],
+)
+def test_a_document_tells_its_own_organisation_and_date_and_not_those_it_mentions(name, text, expected):
+    assert profile_of(name, {}, [Passage(owner="", heading="a", text=text)]) == {**expected, "passages": 1}
