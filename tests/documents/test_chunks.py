@@ -73,3 +73,15 @@ def test_a_row_too_long_for_a_chunk_is_cut():
     chunks = split([Block(type="table", text="", rows=[["条款", "内容"], ["一", "须附发票。" * 50]])], 50)
     assert all(estimate_tokens(chunk.text) <= 50 for chunk in chunks)
     assert sum(chunk.text.count("须附发票") for chunk in chunks) == 50
+
+
+def test_a_printed_title_of_two_lines_and_a_caption_stay_with_every_chunk_of_their_table():
+    def line(text, level=None):
+        return Block(type="heading" if level else "text", text=text, level=level, page=1, bbox=(0, 0, 9, 9))
+
+    rows = [["Item", "2024"], *([f"Cost number {n}", str(n)] for n in range(200))]
+    table = Block(type="table", text="", rows=rows, page=1)
+    blocks = [line("1. Empty", 1), line("2. Balance sheet", 1), line("(in millions)", 1), line("Group only"), table]
+    empty, _, *rest = split(blocks)
+    assert empty.headings == ("1. Empty",)
+    assert {(one.headings, one.caption) for one in rest} == {(("2. Balance sheet", "(in millions)"), "Group only")}

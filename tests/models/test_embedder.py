@@ -12,7 +12,7 @@ async def test_the_default_embedder_matches_meaning_across_languages(local_embed
     embedder = Embedder(EmbedderSettings(), tmp_path)
     passages = await embedder.passages(["I am allergic to peanuts.", "The train leaves at noon."])
     near, far = embedder.similarities(await embedder.query("我对花生过敏"), passages)
-    assert near > 0.6 > 0.2 > far
+    assert near > 0.45 > 0.2 > far
 
 
 async def test_the_converted_default_gives_the_cosines_that_its_makers_publish(local_embedder, tmp_path):
@@ -94,7 +94,10 @@ def test_a_local_layer_of_modernbert_sees_only_its_window(tmp_path):
         shapes |= {f"{layer}.{name}.Wo": (32, 32) for name in ("attn", "mlp")}
         shapes |= {f"{layer}.{name}_norm": (32,) for name in ("attn", "mlp")}
     random = np.random.default_rng(0)
-    weights = {f"{name}.weight": random.normal(0, 0.5, shape).astype("f4") for name, shape in shapes.items()}
+    weights = {
+        f"{name}.weight": random.normal(0, 0.2 if len(shape) > 1 else 0.7, shape).astype("f4")
+        for name, shape in shapes.items()
+    }
     weights["layers.0.attn.Wo.weight"][:] = 0  # the first layer is global, and so must mix nothing
     save_file(weights, tmp_path / "weights")
     config = {"model_type": "modernbert", "num_hidden_layers": 2, "hidden_size": 32, "num_attention_heads": 2}

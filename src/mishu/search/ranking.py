@@ -19,7 +19,7 @@ _TRANSLATED = 0.08  # embedders also find a text a little less like a question i
 _WHOLE = 0.3
 # The more windows an entry has, the nearer to the query one of them is by chance.
 _BY_CHANCE = 0.04
-_IN_ONE_LINE = 0.25
+_LINE_POWER = 4  # a line counts only if it has nearly all of the query
 _READ_BY_LINE = 12
 _LINE_END = re.compile(r"[\n。]|\. ")
 _STRONG = 0.7
@@ -59,7 +59,7 @@ def rank(
     places = {term: at for at, term in enumerate(statistics.terms.tolist())}
     words = [(word, float(weights[places[term]])) for word in query.words if (term := number(word)) in places]
     for at in np.argsort(-fused(keywords), kind="stable")[:_READ_BY_LINE]:
-        keywords[at] += _IN_ONE_LINE * _best_line(entries[at].text, words)
+        keywords[at] += _best_line(entries[at].text, words) ** _LINE_POWER
     scores = fused(keywords)
     order = np.lexsort(([entry.id for entry in entries], scores))[::-1].tolist()
     figures = np.stack([scores, keywords, coverage], axis=1).tolist()

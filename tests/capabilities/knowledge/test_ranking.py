@@ -1,13 +1,12 @@
 """A passage is ranked with what its document says of itself, and a table by its rows."""
 
-from datetime import date
-
 import pytest
 
 from mishu.capabilities.knowledge.profiles import profile_of
+from mishu.core import now
 from mishu.search import Passage
 
-YEAR = date.today().year
+YEAR = now().year
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
@@ -94,4 +93,4 @@ async def test_a_question_about_one_row_finds_the_row(add, first):
     ],
 )
 def test_a_document_tells_its_own_organisation_and_date_and_not_those_it_mentions(name, text, expected):
-    assert profile_of(name, {}, [Passage(owner="", heading="a", text=text)]) == {**expected, "passages": 1}
+    assert profile_of(name, {}, [Passage(owner="", heading="a", text=text)]) == expected

@@ -78,10 +78,14 @@ async def test_a_document_that_reads_the_same_learns_its_date(
         patched.setattr(publishing, "profile_of", lambda *_: {})
         for year, text in ((2025, "The hotel cap is now 600."), (2024, "The hotel cap is 550.")):
             await add_misread(f"cap-{year}.txt", text, text)
-    assert (await found(app.user("ann"), "hotel cap"))[0] == "The hotel cap is 550."
+
+    async def ranked():
+        return [hit.document for hit in await app.user("ann").knowledge.search("hotel cap")]
+
+    assert await ranked() == ["cap-2024.txt", "cap-2025.txt"]
     before = await admin.documents("hr")
     for module in (publishing, rereading):
         monkeypatch.setattr(module, "MOST_AT_ONCE", most_at_once)
     await read_again(services)
-    assert await found(app.user("ann"), "hotel cap") == ["The hotel cap is now 600.", "The hotel cap is 550."]
+    assert await ranked() == ["cap-2025.txt", "cap-2024.txt"]
     assert await admin.documents("hr") == before

@@ -4,23 +4,25 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 from typing import Any, Self
 
 from mishu.capabilities.knowledge.profiles import years_in
 from mishu.search import Hit
-from mishu.text import normalise, parse_times, terms
+from mishu.text import folded, normalise, parse_times, query_terms, terms
 from mishu.text.language import HAN
 
 _NAMED = 0.25
 _IN_SHORT = 0.8
-_DATED = 0.08
+_DATED = 0.15
 # A document that does not say whose it is, or from when, is neither helped nor hurt.
 _UNKNOWN = 0.5
 # A newer edition goes first if it scores at least this share of the older one.
 _CLOSE = 0.75
 _ALIKE = 0.7
 _EDITIONS = 12
+_SHORT_NAME = 4
 
 _WORD = re.compile(rf"[{HAN}]+|[^\W_{HAN}]+")
 _ABBREVIATION = re.compile(r"(?<![A-Za-z])[A-Z][A-Za-z&]?[A-Z]{1,3}(?![A-Za-z])")
@@ -50,32 +52,36 @@ class Mentions:
             _squeezed(text),
             _runs(_WORD.findall(normalise(text))),
             frozenset(name for found in _PROPER.findall(text) for name in _runs(_WORD.findall(found.lower()))),
-            tuple(_squeezed(found) for found in _ABBREVIATION.findall(text) if len(found) > 2),
+            tuple(_squeezed(found) for found in _ABBREVIATION.findall(text)),
             frozenset(years_in(text) | {str(span.start.year) for span in relative}),
         )
 
+    def dates(self, hit: Hit) -> bool:
+        """Whether it has the document's year."""
+        if not self.years:
+            return False
+        labels = f"{_profile(hit).get('date', '')} {hit.details['document']} {hit.heading.partition(' > ')[0]}"
+        return not self.years.isdisjoint(years_in(labels))
+
     def names(self, hit: Hit) -> float:
         """How surely it names the document's organisation, from 0 to 1."""
-        organisation = _profile(hit).get("organisation", "")
-        words = [word for word in _WORD.findall(normalise(organisation)) if word != "the"]
-        whole = "".join(words)
+        if not (whole := "".join(words := _name_words(hit))):
+            return 0
         if not whole.isascii():
             return float(_has_short_name(self.squeezed, whole))
         if whole in self.words:
             return 1
-        # "Verizon" names Verizon Communications, but "general" does not name General Mills. A file's name often begins
-        # with the name that people use.
-        filed = _WORD.findall(normalise(PurePosixPath(str(hit.details["document"])).stem))
-        firsts = {first for first in (*words[:1], *filed[:1]) if len(first) > 3 and not first.isdigit()}
+        # "Verizon" names Verizon Communications, but "general" does not name General Mills.
+        firsts = {first for first in (words[0], _filed_under(hit)) if len(first) > 3 and not first.isdigit()}
         is_short_for = any(_abbreviates(short, whole) for short in self.abbreviations)
-        return _IN_SHORT * bool(whole and (is_short_for or firsts & self.proper_names))
+        return _IN_SHORT * bool(is_short_for or firsts & self.proper_names)
 
 
 def by_document(hits: Sequence[Hit], mentions: Mentions, now: datetime) -> list[Hit]:
     """The hits with their final scores, best first."""
     documents = {hit.owner: hit for hit in hits}
     named = {id: mentions.names(hit) for id, hit in documents.items()}
-    dated = {id: not mentions.years.isdisjoint(_years(hit)) for id, hit in documents.items()}
+    dated = {id: mentions.dates(hit) for id, hit in documents.items()}
     surest, is_any_dated = max(named.values(), default=0), any(dated.values())
     bonuses = {
         id: _NAMED * (named[id] if "organisation" in _profile(hit) else _UNKNOWN * surest)
@@ -84,51 +90,78 @@ def by_document(hits: Sequence[Hit], mentions: Mentions, now: datetime) -> list[
     }
     scored = [_scored(hit, hit.score + bonuses[hit.owner]) for hit in hits]
     scored.sort(key=lambda hit: -hit.score)
-    scored[:_EDITIONS] = _current_first(scored[:_EDITIONS], bonuses, now.date().isoformat())
+    scored[:_EDITIONS] = _wanted_edition_first(scored[:_EDITIONS], mentions, now.date().isoformat())
     return sorted(scored, key=lambda hit: -hit.score)
 
 
-def long_documents_named(hits: Sequence[Hit], mentions: Mentions, passages: int) -> list[Hit]:
-    """A hit in each document of the named organisation that has more than so many passages."""
-    long = {hit.owner: hit for hit in hits if _profile(hit).get("passages", 0) > passages}
-    return [hit for hit in long.values() if mentions.names(hit)]
+def narrowed_by_name(hits: Sequence[Hit], mentions: Mentions, question: str) -> tuple[list[str], str] | None:
+    """If it names an organisation: the documents that are no other's, and the question without the name."""
+    documents = {hit.owner: hit for hit in hits}.values()
+    if not (named := [hit for hit in documents if mentions.names(hit)]):
+        return None
+    rest = question[:2000]
+    for hit in named:
+        rest = _without_name(rest, hit)
+    others = [hit for hit in documents if "organisation" not in _profile(hit)]
+    return [str(hit.details["document"]) for hit in (*named, *others)], rest if query_terms(rest) else question
 
 
-def _current_first(hits: Sequence[Hit], bonuses: dict[str, float], today: str) -> list[Hit]:
-    """Puts a passage just behind its like in a newer edition, unless the question points to the older one."""
+def _without_name(question: str, hit: Hit) -> str:
+    words = _name_words(hit)
+    if not (whole := "".join(words)).isascii():
+        _, start, size = SequenceMatcher(None, whole, folded(question), autojunk=False).find_longest_match()
+        return f"{question[:start]} {question[start + size :]}" if size >= min(_SHORT_NAME, len(whole)) else question
 
-    def age(hit: Hit) -> tuple[bool, str]:
+    def kept(found: re.Match[str]) -> str:
+        word = found[1].lower()
+        is_name = word in (*words, whole, _filed_under(hit))
+        return "" if is_name or (_ABBREVIATION.fullmatch(found[1]) and _abbreviates(word, whole)) else found[0]
+
+    return re.sub(r"([A-Za-z0-9]+)(?:['’]s?)?", kept, question)
+
+
+def _name_words(hit: Hit) -> list[str]:
+    return [word for word in _WORD.findall(normalise(_profile(hit).get("organisation", ""))) if word != "the"]
+
+
+def _filed_under(hit: Hit) -> str:
+    """A file's name often begins with the name that people use for its organisation."""
+    return next(iter(_WORD.findall(normalise(PurePosixPath(str(hit.details["document"])).stem))), "")
+
+
+def _wanted_edition_first(hits: Sequence[Hit], mentions: Mentions, today: str) -> list[Hit]:
+    """Puts a passage just behind its like in the edition of the year that is asked for, or else in the current one."""
+
+    def merit(hit: Hit) -> tuple[bool, str]:
         date = _profile(hit)["date"]
-        return date <= today, date if date <= today else ""  # what is not yet in force comes last
+        return mentions.dates(hit), date if date <= today else ""  # what is not yet in force comes last
 
-    dated = sorted((hit for hit in hits if "date" in _profile(hit)), key=age, reverse=True)
+    dated = sorted(((merit(hit), hit) for hit in hits if "date" in _profile(hit)), key=lambda one: one[0], reverse=True)
     scores = {hit.id: hit.score for hit in hits}
-    for at, old in enumerate(dated):
-        rivals = [
-            scores[new.id]
-            for new in dated[:at]
-            if age(new) > age(old) and bonuses[new.owner] >= bonuses[old.owner]
-            if new.score >= _CLOSE * old.score and _are_editions(old, new)
-        ]
-        if rivals:
-            scores[old.id] = min(old.score, max(rivals) - 0.001)
+    for own, hit in dated:
+        close = (rival for better, rival in dated if better > own and rival.score >= _CLOSE * hit.score)
+        if rivals := [scores[rival.id] for rival in close if _are_editions(hit, rival)]:
+            scores[hit.id] = min(hit.score, max(rivals) - 0.001)
     return [_scored(hit, scores[hit.id]) for hit in hits]
 
 
-def _are_editions(old: Hit, new: Hit) -> bool:
-    """Whether their documents have one name but for years and versions, or the passages nearly the same words."""
-    organisations = {_profile(hit).get("organisation", "").casefold() for hit in (old, new)} - {""}
-    if len(organisations) > 1:
+def _are_editions(*pair: Hit) -> bool:
+    """Whether their documents have one name but for years and versions, or the passages one subject."""
+    organisations = {"".join(_name_words(hit)) for hit in pair}
+    if len(organisations - {""}) > 1:
         return False
-    if (series := _series(old)) and series == _series(new):
+    if len(series := set(map(_series, pair))) == 1 and "" not in series:
         return True
-    first, second = ({term for term in terms(hit.text) if not term[0].isdigit()} for hit in (old, new))
+    sections = {re.sub(r"\d", "", str(hit.details.get("section") or "")).rpartition(" > ")[2] for hit in pair}
+    if len(sections) == 1 and "" not in sections | organisations:
+        return True
+    first, second = ({term for term in terms(hit.text) if not term[0].isdigit()} for hit in pair)
     return len(first & second) > _ALIKE * len(first | second)
 
 
 def _series(hit: Hit) -> str:
     series = _EDITION_MARK.sub("", normalise(PurePosixPath(str(hit.details["document"])).stem))
-    return series if len(series) > 2 * series.isascii() + 1 else ""
+    return series if len(series) >= (3 if series.isascii() else 2) else ""
 
 
 def _scored(hit: Hit, score: float) -> Hit:
@@ -137,11 +170,6 @@ def _scored(hit: Hit, score: float) -> Hit:
 
 def _profile(hit: Hit) -> Any:
     return hit.details.get("profile") or {}
-
-
-def _years(hit: Hit) -> set[str]:
-    title = hit.heading.partition(" > ")[0]
-    return {_profile(hit).get("date", "")[:4], *years_in(f"{hit.details['document']} {title}")}
 
 
 def _squeezed(text: str) -> str:
@@ -155,11 +183,11 @@ def _runs(words: Sequence[str]) -> frozenset[str]:
 
 def _has_short_name(question: str, name: str) -> bool:
     """A Chinese company is called by some four characters of its full name, as 东北电气 for 东北电气发展."""
-    size = min(4, len(name))
-    return any(name[at : at + size] in question for at in range(min(4, len(name) - size + 1)))
+    size = min(_SHORT_NAME, len(name))
+    return any(name[at : at + size] in question for at in range(min(_SHORT_NAME, len(name) - size + 1)))
 
 
 def _abbreviates(short: str, name: str) -> bool:
     """As AMEX does American Express: its letters stand in the name in that order, from the first."""
     letters = iter(name)
-    return short[:1] == name[:1] and all(letter in letters for letter in short)
+    return len(short) > 2 and short[0] == name[0] and all(letter in letters for letter in short)

@@ -1,4 +1,4 @@
-"""What a document says of itself: its organisation, its date and its length. Each of its passages carries that."""
+"""What a document says of itself: its organisation and its date. Each of its passages carries that."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -45,7 +45,6 @@ def profile_of(name: str, metadata: Mapping[str, Any], passages: Sequence[Passag
     profile = {
         "organisation": (organisation or _organisation(cover, f"{stem} {title}"))[:_LENGTH],
         "date": _date(labels, cover, texts[-1].text),
-        "passages": len(texts),
     }
     return {key: value for key, value in profile.items() if value}
 

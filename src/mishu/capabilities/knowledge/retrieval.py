@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue
 
 from mishu.capabilities.knowledge import filters, graph
 from mishu.capabilities.knowledge.access import BaseAccess, own_base, readers
-from mishu.capabilities.knowledge.document_ranking import Mentions, by_document, long_documents_named
+from mishu.capabilities.knowledge.document_ranking import Mentions, by_document, narrowed_by_name
 from mishu.capabilities.knowledge.questions import asks_the_same
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import collection_of
@@ -142,17 +142,20 @@ class Retrieval:
 
     async def _ranked(self, scope: Scope, text: str, k: int, everything: bool) -> tuple[list[Hit], str | None]:
         """With the reason why the search was degraded, if it was."""
-        moment, wordings = now(), self._wordings(text)
+        moment = now()
         mentions = Mentions.of(text, moment)
-        searches = [await self._index.search(scope, wording, k, everything) for wording in wordings]
-        hits = [hit for found in searches for hit in found.hits]
+        hits, problem = await self._found(scope, text, k, everything)
         # In an organisation's own report its name tells no page from another, so the rest of the question must.
-        if named := long_documents_named(hits, mentions, k):
-            there = _narrowed(scope, filters.tags({"document": [hit.details["document"] for hit in named]}))
-            inside = await self._index.search(there, text, k, everything)
-            hits = [*inside.hits, *hits]
+        if narrowed := narrowed_by_name(hits, mentions, text):
+            names, rest = narrowed
+            inside, _ = await self._found(_narrowed(scope, filters.tags({"document": names})), rest, k, everything)
+            hits = [*inside, *hits]
         best = {hit.id: hit for hit in sorted(hits, key=lambda hit: hit.score)}
-        return by_document(list(best.values()), mentions, moment), searches[0].problem
+        return by_document(list(best.values()), mentions, moment), problem
+
+    async def _found(self, scope: Scope, text: str, k: int, everything: bool) -> tuple[list[Hit], str | None]:
+        searches = [await self._index.search(scope, wording, k, everything) for wording in self._wordings(text)]
+        return [hit for found in searches for hit in found.hits], searches[0].problem
 
     async def edges(self, principal: Principal, kb: str, text: str) -> list[graph.Edge]:
         def read(connection: sa.Connection) -> list[graph.Edge]:
