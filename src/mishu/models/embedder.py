@@ -236,6 +236,6 @@ class Embedder:
 
     def _fail(self, error: ModelUnavailable) -> None:
         if self.problem != str(error):
-            logger.warning("Searching by keywords only. %s", error)
+            logger.warning("Going on without this embedder. %s", error)
         self.problem = str(error)
         self._retry_at = time.monotonic() + _RETRY_SECONDS

@@ -12,6 +12,8 @@ from typing import Any
 import filelock
 from pydantic import TypeAdapter
 
+from mishu.models.calibration import known_embedder
+
 _QUANTISED = "qint8_arm64" if platform.machine().lower() in ("arm64", "aarch64") else "quint8_avx2"
 _ONNX_NAMES = (f"onnx/model_{_QUANTISED}.onnx", "onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _PATIENCE = 10
@@ -34,9 +36,9 @@ def obtain(model: str, workspace: Path) -> ModelFiles:
     cache = _cache(str(folder.resolve()) if folder.is_dir() else model)
     with filelock.FileLock(cache / "lock"):
         if folder.is_dir():
-            return _gather(lambda name: folder / name if (folder / name).is_file() else None, cache)
+            return _gather(lambda name: folder / name if (folder / name).is_file() else None, cache, model)
         if not (files := _noted(cache)):
-            files = _gather(_hub(model), cache)
+            files = _gather(_hub(model), cache, model)
             (cache / "files.part").write_bytes(TypeAdapter(ModelFiles).dump_json(files))
             (cache / "files.part").replace(cache / "files.json")
         return files
@@ -88,7 +90,7 @@ def _hub(model: str) -> Fetch:
     )
 
 
-def _gather(fetch: Fetch, cache: Path) -> ModelFiles:
+def _gather(fetch: Fetch, cache: Path, model: str) -> ModelFiles:
     def need(name: str) -> Path:
         if path := fetch(name):
             return path
@@ -101,7 +103,9 @@ def _gather(fetch: Fetch, cache: Path) -> ModelFiles:
     tokenizer = need("tokenizer.json")
     max_tokens = min(options("sentence_bert_config.json").get("max_seq_length") or 512, _MOST_TOKENS)
     first_token = bool(options("1_Pooling/config.json").get("pooling_mode_cls_token"))
-    for name in _ONNX_NAMES:
+    # The usual int8 export of ModernBERT loses much of its accuracy, and the known one was measured as converted here.
+    converts = known_embedder(model) and options("config.json").get("model_type") == "modernbert"
+    for name in () if converts and fetch("model.safetensors") else _ONNX_NAMES:
         if onnx := fetch(name):
             fetch(f"{name}_data")  # a large model keeps its weights beside its graph
             break

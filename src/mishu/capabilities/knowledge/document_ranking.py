@@ -1,4 +1,4 @@
-"""What a document adds to its passages' scores: a question may name its organisation or year, or it is outdated."""
+"""How a document bears on its passages' scores: a question may name its organisation or year, or it is outdated."""
 
 import re
 from collections.abc import Sequence
@@ -13,11 +13,12 @@ from mishu.search import Hit
 from mishu.text import folded, normalise, parse_times, query_terms, terms
 from mishu.text.language import HAN
 
-_NAMED = 0.25
+# The share of its score that a passage loses if the question names another organisation, or another year.
+_OTHER_NAME = 0.5
+_OTHER_YEAR = 0.2
+# A document that does not say whose it is, or from when, loses only this much of that.
+_UNKNOWN = 0.4
 _IN_SHORT = 0.8
-_DATED = 0.15
-# A document that does not say whose it is, or from when, is neither helped nor hurt.
-_UNKNOWN = 0.5
 # A newer edition goes first if it scores at least this share of the older one.
 _CLOSE = 0.75
 _ALIKE = 0.7
@@ -83,12 +84,12 @@ def by_document(hits: Sequence[Hit], mentions: Mentions, now: datetime) -> list[
     named = {id: mentions.names(hit) for id, hit in documents.items()}
     dated = {id: mentions.dates(hit) for id, hit in documents.items()}
     surest, is_any_dated = max(named.values(), default=0), any(dated.values())
-    bonuses = {
-        id: _NAMED * (named[id] if "organisation" in _profile(hit) else _UNKNOWN * surest)
-        + _DATED * (dated[id] if "date" in _profile(hit) else _UNKNOWN * is_any_dated)
+    losses = {
+        id: _OTHER_NAME * (surest - named[id]) * (1 if "organisation" in _profile(hit) else _UNKNOWN)
+        + _OTHER_YEAR * (is_any_dated and not dated[id]) * (1 if "date" in _profile(hit) else _UNKNOWN)
         for id, hit in documents.items()
     }
-    scored = [_scored(hit, hit.score + bonuses[hit.owner]) for hit in hits]
+    scored = [_scored(hit, hit.score - losses[hit.owner] * abs(hit.score)) for hit in hits]
     scored.sort(key=lambda hit: -hit.score)
     scored[:_EDITIONS] = _wanted_edition_first(scored[:_EDITIONS], mentions, now.date().isoformat())
     return sorted(scored, key=lambda hit: -hit.score)

@@ -13,7 +13,7 @@
 # Turns text into vectors, for search by meaning. The default runs on this machine and is downloaded on first use.
 # embedder:
 #   provider: local                       # local, openai or none
-#   model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+#   model: ibm-granite/granite-embedding-97m-multilingual-r2
 
 # database:
 #   url: sqlite:///.mishu/mishu.db        # or postgresql://USER:PASSWORD@HOST/NAME
