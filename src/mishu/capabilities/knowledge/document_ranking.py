@@ -1,7 +1,7 @@
 """How a document bears on its passages' scores: a question may name its organisation or year, or it is outdated."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from difflib import SequenceMatcher
@@ -19,6 +19,7 @@ _OTHER_YEAR = 0.2
 # A document that does not say whose it is, or from when, loses only this much of that.
 _UNKNOWN = 0.4
 _IN_SHORT = 0.8
+_SAME_PAGE = 0.1
 # A newer edition goes first if it scores at least this share of the older one.
 _CLOSE = 0.75
 _ALIKE = 0.7
@@ -90,7 +91,7 @@ def by_document(hits: Sequence[Hit], mentions: Mentions, now: datetime) -> list[
         for id, hit in documents.items()
     }
     scored = [_scored(hit, hit.score - losses[hit.owner] * abs(hit.score)) for hit in hits]
-    scored.sort(key=lambda hit: -hit.score)
+    scored = sorted(_spread_over_pages(sorted(scored, key=lambda hit: -hit.score)), key=lambda hit: -hit.score)
     scored[:_EDITIONS] = _wanted_edition_first(scored[:_EDITIONS], mentions, now.date().isoformat())
     return sorted(scored, key=lambda hit: -hit.score)
 
@@ -128,6 +129,15 @@ def _name_words(hit: Hit) -> list[str]:
 def _filed_under(hit: Hit) -> str:
     """A file's name often begins with the name that people use for its organisation."""
     return next(iter(_WORD.findall(normalise(PurePosixPath(str(hit.details["document"])).stem))), "")
+
+
+def _spread_over_pages(hits: Sequence[Hit]) -> Iterator[Hit]:
+    """A page's best passage already leads there, so its others give way to other pages that are nearly as good."""
+    seen = set()
+    for hit in hits:
+        place = hit.owner, hit.details.get("page")
+        yield _scored(hit, hit.score - _SAME_PAGE * abs(hit.score)) if place[1] and place in seen else hit
+        seen.add(place)
 
 
 def _wanted_edition_first(hits: Sequence[Hit], mentions: Mentions, today: str) -> list[Hit]:
@@ -191,4 +201,4 @@ def _has_short_name(question: str, name: str) -> bool:
 def _abbreviates(short: str, name: str) -> bool:
     """As AMEX does American Express: its letters stand in the name in that order, from the first."""
     letters = iter(name)
-    return len(short) > 2 and short[0] == name[0] and all(letter in letters for letter in short)
+    return len(short) > 2 and name.startswith(short[0]) and all(letter in letters for letter in short)

@@ -149,7 +149,7 @@ class Retrieval:
         if narrowed := narrowed_by_name(hits, mentions, text):
             names, rest = narrowed
             inside, _ = await self._found(_narrowed(scope, filters.tags({"document": names})), rest, k, everything)
-            hits = [*inside, *hits]
+            hits = [*inside, *(hit for hit in hits if hit.details["document"] not in names)]
         best = {hit.id: hit for hit in sorted(hits, key=lambda hit: hit.score)}
         return by_document(list(best.values()), mentions, moment), problem
 
