@@ -2,8 +2,9 @@
 
 usage: scripts/with-postgres [scripts/with-opensearch scripts/with-milvus] python benchmarks/search_costs.py DATA
 
-DATA, the chunks and the queries are as for search_scale.py. Recall is of the first 10, against the embedded store's,
-also when vectors alone or keywords alone rank. With `--partitions`, the chunks are shared out as large documents would
+DATA, the chunks and the queries are as for search_scale.py. Recall is of the first 10, against the embedded store's
+with ten times the usual candidates, also when vectors alone or keywords alone rank.
+With `--partitions`, the chunks are shared out as large documents would
 be, and roles filter too. With `--cpu`, times are CPU time in Mishu and PostgreSQL, which suits a busy machine.
 An engine's bytes are its own count for OpenSearch, and for Milvus the files of the server that with-milvus started.
 """
@@ -31,8 +32,12 @@ BY_TAG = {**SCOPES, "3 documents": scope_of(tags=[list(DOCUMENTS)])}
 BY_ROLE = {"10% by role": scope_of(roles=("10%",)), "1 partition by role": scope_of(roles=("only 1",))}
 
 
+def recall_of(found, wanted):
+    return mean(len(a & b) / len(b) for a, b in zip(found, wanted, strict=True) if b)
+
+
 async def side_by_side(store, url, queries, scopes, by_cpu, with_vectors=True, **settings):
-    """For each filter: the embedded store's time, the other's, and the other's recall.
+    """For each filter: the embedded store's time and the other's, and then the other's recall and the embedded store's.
 
     The two take turns, a filter at a time, so that a change in the machine's load meets both.
     """
@@ -40,11 +45,15 @@ async def side_by_side(store, url, queries, scopes, by_cpu, with_vectors=True, *
     both = [await opened(store, known, **weight), await opened(store, known, url, **weight, **settings)]
     clocks, figures = [cpu_clock(database) if by_cpu else time.perf_counter for database, _ in both], {}
     for name, scope in scopes.items():
-        (embedded, wanted), (taken, found) = [
+        (embedded, its_own), (taken, found) = [
             await timed(index, queries, {name: scope}, clock) for (_, index), clock in zip(both, clocks, strict=True)
         ]
-        recall = mean(len(a & b) / len(b) for a, b in zip(found[name], wanted[name], strict=True) if b)
-        figures[name] = embedded[name] * 1000, taken[name] * 1000, recall
+        index, usual = both[0][1], both[0][1].settings
+        index.settings = usual.model_copy(update={"candidates": 10 * usual.candidates})
+        _, wanted = await timed(index, queries, {name: scope})
+        index.settings = usual
+        recalls = [recall_of(one[name], wanted[name]) for one in (found, its_own)]
+        figures[name] = embedded[name] * 1000, taken[name] * 1000, *recalls
     for database, index in both:
         await index.close()
         await database.close()
@@ -54,10 +63,11 @@ async def side_by_side(store, url, queries, scopes, by_cpu, with_vectors=True, *
 async def compare(name, store, url, queries, scopes, by_cpu, **settings):
     run = partial(side_by_side, store, url, queries, scopes, by_cpu, **settings)
     keywords, vectors, hybrid = await run(with_vectors=False), await run(vector_weight=1), await run()
-    for allowed, (embedded, taken, recall) in hybrid.items():
+    for allowed, (embedded, taken, recall, its_own) in hybrid.items():
         print(
             f"  {name}, {allowed} allowed: {taken:.1f} ms, {taken / embedded:.1f} times the embedded store's "
-            f"{embedded:.1f} ms, recall {recall:.3f}; by vectors alone {vectors[allowed][2]:.3f}; by keywords alone "
+            f"{embedded:.1f} ms, recall {recall:.3f} against {its_own:.3f}; by vectors alone "
+            f"{vectors[allowed][2]:.3f}; by keywords alone "
             f"{keywords[allowed][2]:.3f}, in {keywords[allowed][1]:.1f} ms against {keywords[allowed][0]:.1f}",
             flush=True,
         )
