@@ -25,7 +25,8 @@ from statistics import mean, median
 
 import numpy as np
 
-from mishu.models import Embedder, EmbedderSettings
+from mishu.models import Calibration, Embedder, EmbedderSettings
+from mishu.models.calibration import KNOWN_EMBEDDERS
 from mishu.search import Index, Passage, Scope, SearchSettings, bm25
 from mishu.search.writes import Embedding, Row, quantise
 from mishu.store import batches, open_database
@@ -49,9 +50,13 @@ class KnownQueries:
     """Stands in for the embedder, whose time is not being measured."""
 
     known_identity, problem, window_tokens, is_local = "known/384", None, 128, True
+    calibration = Calibration(KNOWN_EMBEDDERS[EmbedderSettings().model].scale)
 
     def __init__(self, vectors):
         self.vectors = vectors
+
+    def has_made(self, identity):
+        return identity == self.known_identity
 
     async def identity(self):
         return self.known_identity

@@ -20,7 +20,7 @@ PRODUCT = "-(weights <#> CAST(:weights AS sparsevec))"
 class Allowed:
     """The entries of some partitions, or those of them that have these `ids`, which are in order.
 
-    After an upgrade, until the entries have their postings, rows are scanned and languages are not told apart.
+    After an upgrade, until the entries have their postings, rows are scanned and give their language by their terms.
     """
 
     connection: sa.Connection
@@ -48,17 +48,25 @@ class Allowed:
         return np.asarray(np.append(self.ids, -1)[self.ids.searchsorted(ids)] == ids)  # `isin` would sort them again
 
     def by_language(self, chinese_entries: int) -> dict[bool, "Allowed"]:
-        """Under whether it is Chinese, given how many the partitions hold. Without `ids`, only the sizes differ."""
+        """Under whether it is Chinese, given how many the partitions hold. A statement must still ask for it."""
         if self.ids is None:
             return {True: replace(self, size=chinese_entries), False: replace(self, size=self.size - chinese_entries)}
-        are_chinese = np.zeros(self.size, bool) if self.are_chinese is None else self.are_chinese
-        return {True: self.only(self.ids[are_chinese]), False: self.only(self.ids[~are_chinese])}
+        if self.are_chinese is None:
+            return {True: self, False: self}
+        return {True: self.only(self.ids[self.are_chinese]), False: self.only(self.ids[~self.are_chinese])}
 
     def select(self, statement: str, **given: Any) -> Sequence[Any]:
-        """The statement has `{allowed}` among its conditions."""
+        """The statement has `{allowed}` among its conditions, and `{chinese}` for the language of a vector."""
         column, numbers = ("partition_id", self.partition_ids) if self.ids is None else ("entry_id", self.ids)
-        text = sa.text(statement.format(allowed=f"{column} = ANY(CAST(:allowed AS bigint[]))"))
+        chinese = "chinese" if self.has_postings else is_chinese("entry_vectors.entry_id")
+        text = sa.text(statement.format(allowed=f"{column} = ANY(CAST(:allowed AS bigint[]))", chinese=chinese))
         return self.connection.execute(text, {**given, "allowed": array_literal(numbers)}).all()
+
+
+def is_chinese(entry_id: str) -> str:
+    """SQL for whether the entry's terms say so."""
+    tag = f"CAST('{any_of(postings.CHINESE_TAG)}' AS sparsevec)"
+    return f"EXISTS (SELECT FROM entry_terms AS own WHERE own.entry_id = {entry_id} AND own.weights <#> {tag} < 0)"
 
 
 def ids_of(rows: Sequence[Any]) -> Ints:

@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from mishu.search import hnsw, postings
-from mishu.search.allowed import PRODUCT, Allowed, any_of, ids_of, sparse
+from mishu.search.allowed import PRODUCT, Allowed, any_of, ids_of, is_chinese, sparse
 from mishu.search.backend import BackendQuery, Candidates, Partition, statistics_of
 from mishu.search.bm25 import Ints, Statistics, saturation, unpack
 from mishu.search.postings import CHINESE_TAG
@@ -35,22 +35,21 @@ _BEGIN = sa.text(
 )
 _KEYWORDS = f"SELECT entry_id, {PRODUCT} AS score FROM entry_terms WHERE {{allowed}}"
 _COSINES = (
-    "SELECT entry_id, 1 - (vector <=> CAST(:vector AS halfvec)) AS score, chinese FROM entry_vectors "
+    "SELECT entry_id, 1 - (vector <=> CAST(:vector AS halfvec)) AS score, {chinese} FROM entry_vectors "
     "WHERE {allowed} AND embedder = :embedder"
 )
 _BEST = "ORDER BY score DESC, entry_id DESC LIMIT :limit"
 _IS_SCANNED = sa.select(partitions.c.scanned).where(partitions.c.id == sa.bindparam("id"))
-_IS_CHINESE = f"EXISTS (SELECT FROM entry_terms WHERE entry_id = {{}} AND {PRODUCT} > 0)"
 # Writing a vector again would add it to the HNSW index again.
 _STORE_VECTOR = sa.text(
     "INSERT INTO entry_vectors AS old (entry_id, partition_id, embedder, vector, chinese) "
-    f"VALUES (:id, :partition, :embedder, CAST(:vector AS halfvec), {_IS_CHINESE.format(':id')}) "
+    f"VALUES (:id, :partition, :embedder, CAST(:vector AS halfvec), {is_chinese(':id')}) "
     "ON CONFLICT (entry_id, embedder) DO UPDATE SET vector = excluded.vector, chinese = excluded.chinese "
     "WHERE (old.vector, old.chinese) <> (excluded.vector, excluded.chinese)"
 )
 _MARK_CHINESE = sa.text(
     "UPDATE entry_vectors SET chinese = true WHERE entry_id = ANY(CAST(:ids AS bigint[])) AND NOT chinese "
-    f"AND {_IS_CHINESE.format('entry_vectors.entry_id')}"
+    f"AND {is_chinese('entry_vectors.entry_id')}"
 )
 
 
@@ -83,7 +82,7 @@ class PostgresBackend:
 
     def embedded(self, connection: sa.Connection, partition_id: int, embedder: str, vectors: dict[int, bytes]) -> None:
         if not _is_scanned(connection, partition_id):
-            shared = {"partition": partition_id, "embedder": embedder, "weights": any_of(CHINESE_TAG)}
+            shared = {"partition": partition_id, "embedder": embedder}
             literals = {id: vector_literal(np.frombuffer(vector, np.int8)) for id, vector in vectors.items()}
             connection.execute(_STORE_VECTOR, [{**shared, "id": id, "vector": own} for id, own in literals.items()])
 
@@ -113,7 +112,7 @@ def weigh(partition: Partition, entries: Sequence[tuple[int, int, bytes]]) -> li
 
 def mark_languages(connection: sa.Connection, ids: Sequence[int]) -> None:
     """For vectors that were stored without theirs."""
-    connection.execute(_MARK_CHINESE, {"ids": array_literal(ids), "weights": any_of(CHINESE_TAG)})
+    connection.execute(_MARK_CHINESE, {"ids": array_literal(ids)})
 
 
 def miscounted(connection: sa.Connection, partition_id: int) -> dict[int, int]:
@@ -142,8 +141,9 @@ def _by_keywords(allowed: Allowed, statistics: Statistics, limit: int) -> Ints:
     fitting = max(1, int(np.count_nonzero(costs <= _POSTINGS_PER_ROOT * math.isqrt(statistics.size))))
     for count in sorted({fitting, len(order)}):
         if not allowed.has_postings or costs[count - 1] > _POSTINGS_PER_ROW * allowed.size:
-            weights = sparse(statistics.terms, statistics.rarity)
-            return ids_of(allowed.select(f"{_KEYWORDS} {_BEST}", weights=weights, limit=limit))
+            scan = f"{_KEYWORDS} AND (weights <#> CAST(:tag AS sparsevec) < 0) = :chinese {_BEST}"
+            given = {"weights": sparse(statistics.terms, statistics.rarity), "tag": any_of(CHINESE_TAG), "limit": limit}
+            return np.concatenate([ids_of(allowed.select(scan, **given, chinese=one)) for one in (True, False)])
         found = postings.best(
             allowed.connection, allowed.partition_ids, statistics.only(order[:count]), allowed.ids, limit
         )
@@ -157,7 +157,7 @@ def _by_vector(allowed: Allowed, chinese_entries: int, query: BackendQuery) -> I
     if query.vector is None:
         return ids_of(())
     parts, found = allowed.by_language(chinese_entries), []
-    scan = f"{_COSINES} {'AND chinese = :chinese' * (allowed.ids is None)} {_BEST}"
+    scan = f"{_COSINES} AND {{chinese}} = :chinese {_BEST}"
     given = {"vector": vector_literal(query.vector), "embedder": query.embedder}
     for index in hnsw.indexes_of(allowed.connection, query.embedder):
         part, limit = parts[index.chinese], query.depth if index.chinese == query.chinese else query.limit
