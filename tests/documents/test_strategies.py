@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from mishu.core import ModelUnavailable
 from mishu.documents import Block, SplitSettings, parse, parse_text, split, split_with
 from mishu.documents.tables import table
+from mishu.models import Calibration
 from mishu.text import estimate_tokens
 
 STRATEGIES = ["structure", "recursive", "fixed", "separator", "semantic", "code", "parent_child"]
@@ -22,6 +23,7 @@ class Topics:
     """Puts sentences about hotels on one axis and all others on another."""
 
     down = False
+    calibration = Calibration()
 
     async def passages(self, texts):
         if self.down:

@@ -86,18 +86,18 @@ async def test_unchanged_passages_keep_their_vectors(workspace, model, monkeypat
 async def test_filters_apply_before_ranking(app, admin):
     for n in range(60):
         await admin.add_text(
-            "hr", f"d{n}", "bonus " * (70 - n) + "filler " * n, metadata={"year": 1990 + n, "tags": [n % 2, "x"]}
+            "hr", f"d{n}", "bonus " * (70 - n) + "filler " * n, metadata={"code": 1990 + n, "tags": [n % 2, "x"]}
         )
 
     async def names(**filter):
         return sorted(hit.document for hit in await app.user("ann").knowledge.search("bonus", filter=filter))
 
-    assert await names(year=2049.0) == await names(document="d59") == ["d59"]
-    assert await names(year={"gte": 2046}, tags=[0, 7]) == ["d56", "d58"]
+    assert await names(code=2049.0) == await names(document="d59") == ["d59"]
+    assert await names(code={"gte": 2046}, tags=[0, 7]) == ["d56", "d58"]
     assert await names(tags=1) == ["d1", "d3", "d5", "d7", "d9"]
-    assert await names(year="2049") == []
-    with pytest.raises(InvalidInput, match="yaer"):
-        await names(yaer=1)
+    assert await names(code="2049") == []
+    with pytest.raises(InvalidInput, match="cdoe"):
+        await names(cdoe=1)
 
 
 @pytest.fixture

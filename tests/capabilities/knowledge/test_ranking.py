@@ -64,8 +64,8 @@ async def test_the_current_edition_comes_first_unless_the_question_names_another
 @on_sqlite
 async def test_newer_notes_do_not_displace_the_only_ones_that_answer(add, first):
     await add("notes-2024-03-01.md", "We agreed to move the warehouse to the harbour.")
-    await add("notes-2024-04-01.md", "We agreed to buy new chairs.")
-    assert (await first("Where did we agree to move the warehouse?")).document == "notes-2024-03-01.md"
+    await add("notes-2024-04-01.md", "We agreed to move the warehouse chairs.")
+    assert (await first("When did we agree to move the warehouse to the harbour?")).document == "notes-2024-03-01.md"
 
 
 @on_sqlite

@@ -20,8 +20,9 @@ _OTHER_YEAR = 0.2
 _UNKNOWN = 0.4
 _IN_SHORT = 0.8
 _SAME_PAGE = 0.1
-# A newer edition goes first if it scores at least this share of the older one.
-_CLOSE = 0.75
+# Another edition goes first only if it matches nearly as well, since monthly reports also look like editions.
+_CLOSE_SCORE = 0.7
+_CLOSE_MATCH = 0.08
 _ALIKE = 0.7
 _EDITIONS = 12
 _SHORT_NAME = 4
@@ -150,10 +151,15 @@ def _wanted_edition_first(hits: Sequence[Hit], mentions: Mentions, today: str) -
     dated = sorted(((merit(hit), hit) for hit in hits if "date" in _profile(hit)), key=lambda one: one[0], reverse=True)
     scores = {hit.id: hit.score for hit in hits}
     for own, hit in dated:
-        close = (rival for better, rival in dated if better > own and rival.score >= _CLOSE * hit.score)
+        close = (rival for better, rival in dated if better > own and _is_close(rival, hit))
         if rivals := [scores[rival.id] for rival in close if _are_editions(hit, rival)]:
             scores[hit.id] = min(hit.score, max(rivals) - 0.001)
     return [_scored(hit, scores[hit.id]) for hit in hits]
+
+
+def _is_close(rival: Hit, hit: Hit) -> bool:
+    lags = (hit.coverage - rival.coverage, (hit.similarity or 0) - (rival.similarity or 0))
+    return rival.score >= _CLOSE_SCORE * hit.score and max(lags) <= _CLOSE_MATCH
 
 
 def _are_editions(*pair: Hit) -> bool:
