@@ -1,4 +1,4 @@
-"""What a chunk costs to embed, keep and search, in PostgreSQL and in the engines, beside the embedded store.
+"""What a chunk costs to keep and search, in PostgreSQL and in the engines, beside the embedded store.
 
 usage: scripts/with-postgres [scripts/with-opensearch scripts/with-milvus] python benchmarks/search_costs.py DATA
 
@@ -19,15 +19,13 @@ from pathlib import Path
 from statistics import mean
 
 import httpx
-from search_scale import DOCUMENTS, SCOPES, build, chunks, material_in, opened, recipes, scope_of, timed
+from search_scale import DOCUMENTS, SCOPES, build, chunks, material_in, opened, scope_of, timed
 from servers import cpu_clock, engines, filled, new_postgres, vacuum
 
-from mishu.search import Passage
 from mishu.store import batches, tables
-from mishu.workspace import open_services
 
 TABLES = ("entries", *tables.postgres_metadata.tables)
-EMBEDDED, WRITTEN, PER_DOCUMENT = 500, 1000, 20
+WRITTEN, PER_DOCUMENT = 1000, 20
 BY_TAG = {**SCOPES, "3 documents": scope_of(tags=[list(DOCUMENTS)])}
 BY_ROLE = {"10% by role": scope_of(roles=("10%",)), "1 partition by role": scope_of(roles=("only 1",))}
 
@@ -95,18 +93,6 @@ def bytes_in(feed):
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
 
 
-async def embedding(workspace, texts):
-    """The other chunks have made-up vectors, and none for their windows."""
-    passages = [Passage(owner="", text=" ".join(texts[one] for one in own)) for own in recipes(EMBEDDED)]
-    async with open_services(workspace) as services:
-        await services.index.prepare(passages[:1], True)
-        began = time.perf_counter()
-        rows = await services.index.prepare(passages, True)
-    windows = mean(len(row.embedding.windows or b"") for row in rows)
-    print(f"The embedder took {EMBEDDED / (time.perf_counter() - began):.1f} chunks a second", flush=True)
-    print(f"  windows: {windows:.0f} more bytes a chunk", flush=True)
-
-
 async def load(store, url, size, partitions, by_cpu, texts, vectors, queries):
     began = time.perf_counter()
     await build(store, size, texts, vectors, queries, url, partitions)
@@ -160,7 +146,6 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         (folder := arguments.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         material = material_in(arguments.data, folder)
-        asyncio.run(embedding(Path(scratch), material[0]))
         for size in arguments.sizes:
             with new_postgres() as url:
                 asyncio.run(measure(size, arguments.partitions, arguments.cpu, folder, url, *material))

@@ -28,6 +28,7 @@ import numpy as np
 from mishu.models import Calibration, Embedder, EmbedderSettings
 from mishu.models.calibration import KNOWN_EMBEDDERS
 from mishu.search import Index, Passage, Scope, SearchSettings, bm25
+from mishu.search.ranking import ACROSS_LANGUAGES, TRANSLATED, line_bonus
 from mishu.search.writes import Embedding, Row, quantise
 from mishu.store import batches, open_database
 from mishu.text import is_mostly_chinese, query_terms, sentences, terms
@@ -175,10 +176,16 @@ def exact(matrix, chosen, texts, queries):
         rarity = bm25.Statistics(wanted, (counts > 0).sum(axis=0), len(chosen), lengths.mean()).rarity
         keywords = bm25.saturation(counts, lengths[:, None], lengths.mean()) @ rarity / rarity.sum()
         across = (chosen[:, 0] >= SENTENCES) != is_mostly_chinese(text)
-        keywords += 0.3 * across * (1 - (counts > 0) @ rarity / rarity.sum())
-        scores = settings.vector_weight * (matrix @ vector) + (1 - settings.vector_weight) * keywords
+        keywords += ACROSS_LANGUAGES * across * (1 - (counts > 0) @ rarity / rarity.sum())
+        similarities = KnownQueries.calibration.scale.similarity(matrix @ vector) + TRANSLATED * across
+        scores = settings.vector_weight * similarities + (1 - settings.vector_weight) * keywords
+        weighed = list(zip(wanted, (rarity / rarity.sum()).tolist(), strict=True))
         for name, step in FILTERS.items():
-            best[name].append(set((step * np.argsort(scores[::step])[-K:]).tolist()))
+            near = step * np.argsort(scores[::step])[-10 * K :]
+            bonuses = np.array([line_bonus(" ".join(texts[one] for one in chosen[at]), weighed) for at in near])
+            best[name].append(
+                set(near[np.argsort(scores[near] + (1 - settings.vector_weight) * bonuses)[-K:]].tolist())
+            )
     return best
 
 

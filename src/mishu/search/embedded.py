@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from mishu.search.backend import BackendQuery, Candidates, Partition, rarest, select_entries, statistics_of
 from mishu.search.bm25 import Floats, Ints, Statistics
-from mishu.search.ranking import ACROSS_LANGUAGES
+from mishu.search.ranking import ACROSS_LANGUAGES, TRANSLATED
 from mishu.search.segment import MAX_ROWS, Describe, Scan, Segment
 from mishu.search.writes import quantise
 from mishu.store.tables import entries, partitions
@@ -157,7 +157,7 @@ class EmbeddedBackend:
             across = np.concatenate([segment.chinese[rows] for segment, rows in allowed]) != query.chinese
             rest = (
                 weight * query.calibration.scale.similarity(meaning)
-                + np.float32((1 - weight) * ACROSS_LANGUAGES) * across
+                + np.float32((1 - weight) * ACROSS_LANGUAGES + weight * TRANSLATED) * across
             )
             near = np.sort(_best(ids, rest + share * keywords, _SHORTLIST * query.limit, -np.inf))
             fused = rest[near] + share * _keywords_at(allowed, near, statistics)

@@ -15,11 +15,11 @@ from mishu.text import is_mostly_chinese, normalise
 _RRF_OFFSET = 60
 # Keywords cannot match across languages, so such an entry is credited with what a fair match would have had.
 ACROSS_LANGUAGES = 0.3
-_TRANSLATED = 0.08  # embedders also find a text a little less like a question in another language
+TRANSLATED = 0.08  # embedders also find a text a little less like a question in another language
 _WHOLE = 0.3
 # The more windows an entry has, the nearer to the query one of them is by chance.
 _BY_CHANCE = 0.04
-_LINE_POWER = 4  # a line counts only if it has nearly all of the query
+_LINE_POWER = 4
 _READ_BY_LINE = 12
 _LINE_END = re.compile(r"[\n。]|\. ")
 _STRONG = 0.7
@@ -41,7 +41,7 @@ def rank(
         similarity is not None and is_mostly_chinese(entry.text) != query.chinese
         for entry, similarity in zip(entries, similarities, strict=True)
     ]
-    similarities = [one and one + _TRANSLATED * other for one, other in zip(similarities, across, strict=True)]
+    similarities = [one and one + TRANSLATED * other for one, other in zip(similarities, across, strict=True)]
     credit = ACROSS_LANGUAGES * np.array(across)
     keywords, coverage = keywords + credit * (1 - coverage), coverage + credit * (1 - coverage)
     known = [similarity for similarity in similarities if similarity is not None]
@@ -59,18 +59,18 @@ def rank(
     places = {term: at for at, term in enumerate(statistics.terms.tolist())}
     words = [(word, float(weights[places[term]])) for word in query.words if (term := number(word)) in places]
     for at in np.argsort(-fused(keywords), kind="stable")[:_READ_BY_LINE]:
-        keywords[at] += _best_line(entries[at].text, words) ** _LINE_POWER
+        keywords[at] += line_bonus(entries[at].text, words)
     scores = fused(keywords)
     order = np.lexsort(([entry.id for entry in entries], scores))[::-1].tolist()
     figures = np.stack([scores, keywords, coverage], axis=1).tolist()
     return (_hit(entries[at], similarities[at], *figures[at]) for at in order)
 
 
-def _best_line(text: str, words: Sequence[tuple[str, float]]) -> float:
-    """The greatest share of the query that one row of a table, or one sentence, has by itself."""
+def line_bonus(text: str, words: Sequence[tuple[str, float]]) -> float:
+    """For a row of a table, or a sentence, that has nearly all of the query by itself."""
     text = normalise(text)
     held = [(word, weight) for word, weight in words if word in text]
-    return max(sum(weight for word, weight in held if word in line) for line in _LINE_END.split(text))
+    return max(sum(weight for word, weight in held if word in line) for line in _LINE_END.split(text)) ** _LINE_POWER
 
 
 def _hit(entry: Any, similarity: float | None, score: float, keywords: float, coverage: float) -> Hit:
