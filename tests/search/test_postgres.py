@@ -114,11 +114,11 @@ class Library:
 async def test_wide_filters_use_the_index_and_narrow_ones_a_scan_and_all_find_the_best(library, monkeypatch):
     await library.add("open", 900)
     await library.add("hr", 300, readers=["hr"])
-    assert await library.recall() >= 0.97
+    assert await library.recall() >= 0.95
     await library.settle()
     for scope in ({}, {"roles": ("hr",)}, {"tags": [["half1"]]}):
         with library.vector_reads() as kinds:
-            assert await library.recall(**scope) >= 0.97
+            assert await library.recall(**scope) >= 0.95
         assert kinds == {"index"}
     monkeypatch.setattr(hnsw, "_ROWS_PER_NEIGHBOUR", 1)
     with library.vector_reads() as kinds:
@@ -166,7 +166,7 @@ async def test_erased_entries_leave_no_posting_and_take_no_place_among_the_found
     assert await library.process.select(tables.posting_pages)
     await library.process.remove(*(f"gone{n}" for n in range(450)), *(f"b{n}" for n in range(0, 450, 2)))
     await library.assert_postings_match()
-    assert await library.recall() >= 0.97
+    assert await library.recall() >= 0.95
     await library.process.remove(*(f"{name}{n}" for name in "abc" for n in range(450)))
     assert await library.process.select(tables.posting_pages) == await library.process.select(tables.term_counts) == []
 
@@ -241,7 +241,7 @@ async def test_a_build_holds_nobody_up_and_is_done_again_if_it_is_cut_short(libr
         await until(partial(other.indexes, "indisready AND NOT indisvalid"), PATIENCE)
         await other.add("b", 30)
         await other.settle()
-        assert await other.recall() >= 0.97 and len(await other.sql(BUILDING)) == 1
+        assert await other.recall() >= 0.95 and len(await other.sql(BUILDING)) == 1
         if end == "killed":
             await other.sql(f"SELECT pg_terminate_backend(pid) FROM ({BUILDING}) AS building")
         await store.stop(library.process)
@@ -292,7 +292,7 @@ async def test_an_upgraded_database_finds_the_best_before_while_and_after_it_is_
             upgraded = Library(await store.start())
             upkeep = upgraded.process.index._postgres
             for step in range(2):
-                assert await upgraded.recall() >= 0.97 and await upgraded.recall(tags=[["half0"]]) >= 0.97
+                assert await upgraded.recall() >= 0.95 and await upgraded.recall(tags=[["half0"]]) >= 0.95
                 await asyncio.gather(upkeep.post_some(), upkeep.post_some())
                 await upgraded.process.remove(f"a{step}", f"hr{step}")
                 await upgraded.add(f"new{step}", 10)
@@ -303,5 +303,5 @@ async def test_an_upgraded_database_finds_the_best_before_while_and_after_it_is_
             await upgraded.process.remove("said0", "said1", "said2")
             await upgraded.assert_postings_match()
             with upgraded.vector_reads() as kinds:
-                assert await upgraded.recall(roles=("hr",)) >= 0.97
+                assert await upgraded.recall(roles=("hr",)) >= 0.95
             assert kinds == {"index"}

@@ -7,7 +7,7 @@ from typing import Literal
 from mishu.core import Value, storable
 from mishu.text.language import HAN
 
-READER_VERSION = 1
+READER_VERSION = 2
 """Raise it when a release mends a misreading. Stored documents are then read again in the background."""
 
 MAX_FILE_BYTES = 100 * 2**20

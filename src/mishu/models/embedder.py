@@ -140,6 +140,12 @@ class Embedder:
         """Use the model of another with the same settings, and load no second copy."""
         self._encoder = self._encoder or lender._lent
 
+    def load_behind(self) -> None:
+        """Until it is ready, callers go on without it and do not wait."""
+        if not (self.known_identity or self._loading):
+            self.problem = f"The embedder '{self._settings.model}' is still being loaded."
+            self._loading = asyncio.create_task(self._load())
+
     async def identity(self) -> str:
         """Names everything that a stored vector depends on. Vectors of different identities are never compared."""
         await self._ready()

@@ -100,7 +100,7 @@ class PartitionCache:
             return last
         if not (segments := self.segments(connection, partitions, embedder)):
             return None
-        scan = Scan(partitions, segments)
+        scan = Scan(partitions, segments, embedder)
         self._copy(partitions[-1].id).scans[tuple(one.id for one in partitions)] = ((tuple(partitions), embedder), scan)
         return scan
 

@@ -22,16 +22,22 @@ logger = logging.getLogger(__name__)
 class Handover:
     """Meanwhile both embed what is new, just as two servers with different embedders would."""
 
-    def __init__(self, database: Database, backend: Backend, embedder: Embedder) -> None:
+    def __init__(self, database: Database, backend: Backend, embedder: Embedder, may_stand_in: bool) -> None:
         self.configured = self.active = Backfill(database, backend, embedder, caught_up=self._finish)
         self._database = database
         self._backend = backend
         self._choosing = asyncio.Lock()
-        self._has_chosen = False
+        self._has_chosen = not may_stand_in
 
     @property
     def backfills(self) -> list[Backfill]:
         return list(dict.fromkeys((self.active, self.configured)))
+
+    async def close(self) -> None:
+        await self.configured.background.close()
+        if self.active is not self.configured:
+            await self.active.background.close()
+            await self.active.embedder.close()
 
     async def embedder(self) -> Embedder:
         """The one to search with."""

@@ -58,7 +58,8 @@ class Index:
         self.settings = settings
         self._database = database
         self._backend: Backend = EmbeddedBackend() if database.engine.name == "sqlite" else PostgresBackend()
-        self._handover = Handover(database, self._backend, embedder) if embedder else None
+        # Milvus is fed the configured embedder's vectors only.
+        self._handover = Handover(database, self._backend, embedder, not settings.milvus_url) if embedder else None
         self.staging = Staging(database, self._backend)
         engines = engines_of(settings)
         self._feeder = Feeder(database, engines, embedder) if engines else None
@@ -79,12 +80,16 @@ class Index:
         return [part for part in (*backfills, self._feeder, self._postgres) if part]
 
     async def close(self) -> None:
-        for backfill in reversed(self._handover.backfills) if self._handover else ():
-            await backfill.background.close()
+        if self._handover:
+            await self._handover.close()
         if self._feeder:
             await self._feeder.close()
         if self._postgres:
             await self._postgres.close()
+
+    async def embedder(self) -> Embedder | None:
+        """The one that searches, which after a change of model is for a time the previous one."""
+        return await self._handover.embedder() if self._handover else None
 
     async def work(self) -> int:
         """One round of what otherwise goes on in the background. Gives 0 when there was nothing that it could do."""
@@ -112,9 +117,9 @@ class Index:
         """
         lazy = map(row_of, passages)
         rows = list(lazy) if sum(len(one.text) for one in passages) < _SHORT else await asyncio.to_thread(list, lazy)
-        if with_vectors and self._embedder and rows:
+        if with_vectors and rows and (embedder := await self.embedder()):
             with suppress(ModelUnavailable):  # they get their vectors when it is back
-                made = await embed(self._embedder, [(one.heading, one.text) for one in passages[:_OPENING]])
+                made = await embed(embedder, [(one.heading, one.text) for one in passages[:_OPENING]])
                 rows[: len(made)] = [replace(row, embedding=one) for row, one in zip(rows, made, strict=False)]
         return rows
 
@@ -163,7 +168,7 @@ class Index:
 
     async def embed_now(self, owners: Collection[str] | None, progress: Callable[[int], None] = lambda _: None) -> None:
         """Returns early if the embedder is down, and `problem` then says why."""
-        if self._backfill:
+        if await self.embedder() and self._backfill:
             with suppress(ModelUnavailable):
                 await self._backfill.finish(owners, progress)
 
@@ -173,9 +178,9 @@ class Index:
 
     async def waiting(self, owners: Collection[str]) -> dict[str, int]:
         """How many passages of each owner still lack a vector."""
-        if not self._embedder:
+        if not (embedder := await self.embedder()):
             return {}
-        identity = self._embedder.known_identity
+        identity = embedder.known_identity
         query = sa.select(entries.c.owner, sa.func.count()).group_by(entries.c.owner)
         query = query.where(SHOWN, lacking(identity) if identity else entries.c.embedder == "")
         return await self._database.read(
@@ -253,7 +258,7 @@ class Index:
         text = text[:_QUERY_CHARACTERS]
         words = query_terms(_FISCAL_YEAR.sub(r"\g<0> \1 ", text))[:_QUERY_TERMS]
         query = BackendQuery(term_numbers(words), None, "", limit, is_mostly_chinese(text), words=words)
-        embedder = self._handover and await self._handover.embedder()
+        embedder = await self.embedder()
         for part in self._upkeep:
             part.background.start()
         if not embedder:
@@ -273,7 +278,7 @@ class Index:
 
         if not (seen := await self._database.glance(partial(readable_in, scope=scope))):
             return None
-        embedder = self._handover and await self._handover.embedder()
+        embedder = await self.embedder()
         identity = embedder.known_identity if embedder else ""
         if embedder and not identity:
             with suppress(ModelUnavailable):

@@ -150,7 +150,8 @@ class Scan:
     `memo` is the caller's, for whatever holds until then.
     """
 
-    def __init__(self, partitions: Sequence[Partition], segments: Sequence[Segment]) -> None:
+    def __init__(self, partitions: Sequence[Partition], segments: Sequence[Segment], embedder: str) -> None:
+        self.embedder = embedder
         self.partitions = partitions
         self.ids = np.concatenate([segment.ids for segment in segments])
         self.alive = np.concatenate([segment.alive for segment in segments])

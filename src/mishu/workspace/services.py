@@ -71,7 +71,9 @@ class Services:
         await self.knowledge.folders.sync(self.workspace / "knowledge")
         if self.model:
             await self.model.load()
-        if self.embedder:
+        if self.embedder and await self.index.embedder() is not self.embedder:
+            self.embedder.load_behind()
+        elif self.embedder:
             with suppress(ModelUnavailable):  # it has been logged, and every reply will say so
                 await self.embedder.identity()
         with suppress(TimeoutError):

@@ -36,7 +36,7 @@ async def test_a_question_that_names_an_organisation_and_a_year_gets_that_report
     await add("b.md", report("Norvik Paper, Inc.", 2019, "222"))
     await add("c.md", report("Ostra Mills Corp.", 2018, "333", "Norvik was a customer in 2018."))
     assert "111" in (await first("What was Norvik's 2018 cash flow from operations?")).text
-    assert "111" in (await first("NVP cash flow from operations in FY2018")).text
+    assert "111" in (await first("NORP cash flow from operations in FY2018")).text
     assert "222" in (await first("What is the cash flow from operations of norvik paper?")).text
     assert "333" in (await first("Cash flow from operations at Ostra")).text
 
@@ -59,6 +59,27 @@ async def test_the_current_edition_comes_first_unless_the_question_names_another
     assert (await first(f"What was the hotel limit in {YEAR - 1}?")).document == old
     assert (await first("What was the hotel limit last year?")).document == old
     assert "700" in (await first(f"What will the hotel limit be in {YEAR + 1}?")).text
+
+
+@on_sqlite
+async def test_naming_the_company_takes_nothing_else_out_of_the_question(add, first):
+    for subject, limit in (("gifts", 50), ("travel", 900), ("meals", 35)):
+        await add(f"{subject}.md", f"Peloria Travel, Inc.\n\n## Limit\n\nThe {subject} limit is {limit}.")
+    await add("book.md", "Peloria Travel, Inc.\n\n## Sick\n\nYou get 5 days.\n\n## PTO\n\nEach year you get 20 days.")
+    assert "900" in (await first("What is the travel limit at Peloria?")).text
+    assert "20" in (await first("How many PTO days do I get?")).text
+
+
+@on_sqlite
+async def test_a_named_suppliers_contract_hides_no_curated_answer_and_lends_no_confidence(app, add, first, workspace):
+    question = "Who is the contact for Globex invoices?"
+    clauses = "".join(f"## Clause {n}\n\nThe contact for invoices is desk {n}.\n\n" for n in range(12))
+    await add("contract.md", f"Globex Ltd\n\n{clauses}")
+    await add("leave.md", "Parental leave is 90 days.")
+    faq = workspace.write("faq.csv", f"question,answer\n{question},Ask Mei in finance.")
+    await app.user("root", roles=["admin"]).knowledge.add_file("hr", faq)
+    assert (await first(question)).text == "Ask Mei in finance."
+    assert (await first("Globex's parental leave")).confidence < (await first("parental leave")).confidence
 
 
 @on_sqlite
@@ -85,6 +106,9 @@ async def test_a_question_about_one_row_finds_the_row(add, first):
         ("ACME_2019_10K.pdf", "FORM 10-K\nACME TOOLS, INC.", {"organisation": "ACME TOOLS", "date": "2019"}),
         ("q.pdf", "澄溪电气发展股份有限公司\n2018 年 04 月", {"organisation": "澄溪电气发展", "date": "2018-04"}),
         ("acme-results.pdf", "Today Kay spoke, and Acme, Inc. reported its results.", {"organisation": "Acme"}),
+        ("our-company.md", "Our Company\nAge Group\nParking Is Limited", {}),
+        ("关于集团差旅管理的通知.md", "关于集团差旅管理的通知", {}),
+        ("3M_2018.pdf", "3M COMPANY", {"organisation": "3M", "date": "2018"}),
         ("rules.md", "Our cleaning is done by Shiny Floors Ltd. on weekdays.", {}),
         ("rules.md", "Staff may park here. These rules are effective 5 March 2024.", {"date": "2024-03-05"}),
         ("办法.md", "员工可以停车。本办法自2024年3月5日起施行。", {"date": "2024-03-05"}),

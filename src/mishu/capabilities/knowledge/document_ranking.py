@@ -28,7 +28,7 @@ _EDITIONS = 12
 _SHORT_NAME = 4
 
 _WORD = re.compile(rf"[{HAN}]+|[^\W_{HAN}]+")
-_ABBREVIATION = re.compile(r"(?<![A-Za-z])[A-Z][A-Za-z&]?[A-Z]{1,3}(?![A-Za-z])")
+_ABBREVIATION = re.compile(r"(?<![A-Za-z])[A-Z]{3,5}(?![A-Za-z])")
 _PROPER = re.compile(r"(?<![A-Za-z0-9])\d?[A-Z][A-Za-z0-9&]*(?: (?:& )?[A-Z][A-Za-z0-9]*){0,3}")
 _RELATIVE_YEAR = re.compile(r"(?i:\b(?:last|this|next|previous) year\b)|[去今明前]年")
 _EDITION_MARK = re.compile(
@@ -55,7 +55,7 @@ class Mentions:
             _squeezed(text),
             _runs(_WORD.findall(normalise(text))),
             frozenset(name for found in _PROPER.findall(text) for name in _runs(_WORD.findall(found.lower()))),
-            tuple(_squeezed(found) for found in _ABBREVIATION.findall(text)),
+            tuple(_ABBREVIATION.findall(text)),
             frozenset(years_in(text) | {str(span.start.year) for span in relative}),
         )
 
@@ -75,9 +75,8 @@ class Mentions:
         if whole in self.words:
             return 1
         # "Verizon" names Verizon Communications, but "general" does not name General Mills.
-        firsts = {first for first in (words[0], _filed_under(hit)) if len(first) > 3 and not first.isdigit()}
-        is_short_for = any(_abbreviates(short, whole) for short in self.abbreviations)
-        return _IN_SHORT * bool(is_short_for or firsts & self.proper_names)
+        is_first_word = len(words[0]) > 3 and words[0] in self.proper_names
+        return _IN_SHORT * (is_first_word or any(_abbreviates(short, hit) for short in self.abbreviations))
 
 
 def by_document(hits: Sequence[Hit], mentions: Mentions, now: datetime) -> list[Hit]:
@@ -109,27 +108,31 @@ def narrowed_by_name(hits: Sequence[Hit], mentions: Mentions, question: str) -> 
     return [str(hit.details["document"]) for hit in (*named, *others)], rest if query_terms(rest) else question
 
 
+def with_narrowed(hits: Sequence[Hit], narrowed: Sequence[Hit], mentions: Mentions) -> list[Hit]:
+    """In an organisation's own documents its name tells no page from another, so they count as found without it.
+
+    A document of no known organisation may be its own too. It gets the better score, but no more confidence.
+    """
+    scores = {hit.id: hit.score for hit in narrowed}
+    own = [hit for hit in narrowed if mentions.names(hit) and "answer" not in hit.details]
+    others = [hit for hit in hits if not mentions.names(hit) or "answer" in hit.details]
+    return [*own, *(_scored(hit, max(hit.score, scores.get(hit.id, hit.score))) for hit in others)]
+
+
 def _without_name(question: str, hit: Hit) -> str:
     words = _name_words(hit)
     if not (whole := "".join(words)).isascii():
         _, start, size = SequenceMatcher(None, whole, folded(question), autojunk=False).find_longest_match()
         return f"{question[:start]} {question[start + size :]}" if size >= min(_SHORT_NAME, len(whole)) else question
-
-    def kept(found: re.Match[str]) -> str:
-        word = found[1].lower()
-        is_name = word in (*words, whole, _filed_under(hit))
-        return "" if is_name or (_ABBREVIATION.fullmatch(found[1]) and _abbreviates(word, whole)) else found[0]
-
-    return re.sub(r"([A-Za-z0-9]+)(?:['’]s?)?", kept, question)
+    # Its later words go only along with its first, since "Acme Travel" may be asked about travel.
+    in_full = "".join(rf"(?:\W{{0,3}}{word}" for word in words[1:]) + ")?" * len(words[1:])
+    short = [rf"(?-i:{found})" for found in _ABBREVIATION.findall(question) if _abbreviates(found, hit)]
+    names = "|".join([words[0] + in_full, *short])
+    return re.sub(rf"(?i)(?<![a-z0-9])(?:{names})(?![a-z0-9])(?:['’]s?)?", "", question)
 
 
 def _name_words(hit: Hit) -> list[str]:
     return [word for word in _WORD.findall(normalise(_profile(hit).get("organisation", ""))) if word != "the"]
-
-
-def _filed_under(hit: Hit) -> str:
-    """A file's name often begins with the name that people use for its organisation."""
-    return next(iter(_WORD.findall(normalise(PurePosixPath(str(hit.details["document"])).stem))), "")
 
 
 def _spread_over_pages(hits: Sequence[Hit]) -> Iterator[Hit]:
@@ -204,7 +207,9 @@ def _has_short_name(question: str, name: str) -> bool:
     return any(name[at : at + size] in question for at in range(min(_SHORT_NAME, len(name) - size + 1)))
 
 
-def _abbreviates(short: str, name: str) -> bool:
-    """As AMEX does American Express: its letters stand in the name in that order, from the first."""
-    letters = iter(name)
-    return len(short) > 2 and name.startswith(short[0]) and all(letter in letters for letter in short)
+def _abbreviates(short: str, hit: Hit) -> bool:
+    """Whether it is made of the start of each word, as AMEX is, or is the capitals that the name begins with."""
+    words = _name_words(hit)
+    if len(words) > 1 and re.fullmatch("".join(f"(?:{w[:3]}|{w[:2]}|{w[0]})" for w in words[:5]), short.lower()):
+        return True
+    return bool(re.match(f"{short}[a-z]", _profile(hit)["organisation"]))

@@ -3,25 +3,34 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
 
 from mishu.search import Passage
-from mishu.text import parse_times
+from mishu.text import parse_times, terms
 from mishu.text.language import HAN
 
 _COVER_PASSAGES = 12
 _COVER_CHARACTERS = 2500
 _LENGTH = 120
 _DATE_KEYS = ("effective", "effective_date", "生效日期", "date", "日期", "published", "year", "年份", "年度")
-_ORGANISATION_KEYS = ("organisation", "organization", "company", "公司", "单位")
+_ORGANISATION_KEYS = ("organisation", "organization", "company", "公司")
 
 _NAME_WORD = r"(?:[A-Z0-9][\w.'’-]*|&)"
-_LEGAL_FORM = r"(?i:inc|incorporated|corp|corporation|company|co|ltd|limited|llc|llp|plc|gmbh|group|holdings?)\b\.?"
-_ENGLISH = rf"(?!The Company)({_NAME_WORD}(?: {_NAME_WORD}){{0,4}}?),? (?:& )?{_LEGAL_FORM}(?:,? {_LEGAL_FORM})*"
-_CHINESE = rf"([{HAN}A-Za-z0-9()（）]{{2,24}}?)(?:集团)?(?:(?:股份)?有限(?:责任)?公司|集团)"
-_AS_A_LINE = re.compile(rf"^{_ENGLISH}[^\w\n]*$|^{_CHINESE}(?=[^，。；\n]{{0,30}}$)", re.MULTILINE)
-_IN_A_SENTENCE = re.compile(rf"(?<![\w.'’-]){_ENGLISH}")
+_LEGAL_FORM = r"(?i:inc|incorporated|corp|corporation|co|ltd|llc|llp|plc|gmbh)\b\.?"
+# These also end ordinary headings, as in "Age Group".
+_LOOSE_FORM = r"(?i:company|group|limited|holdings)\b"
+_NAME = rf"{_NAME_WORD}(?: {_NAME_WORD}){{0,4}}?"
+_CHINESE_NAME = rf"(?:关于)?(?!关于|根据|[本各我该])((?:(?!的)[{HAN}A-Za-z0-9()（）]){{2,24}}?)"
+_AS_A_LINE = re.compile(
+    rf"^({_NAME})(?: {_LOOSE_FORM})?(?:,? (?:& )?{_LEGAL_FORM})+[^\w\n]*$"
+    rf"|^{_CHINESE_NAME}(?:集团)?(?:股份)?有限(?:责任)?公司(?=[^，。；\n]{{0,30}}$)",
+    re.MULTILINE,
+)
+_ANYWHERE = re.compile(
+    rf"(?<![\w.'’-])({_NAME}),? (?:& )?(?:{_LEGAL_FORM}|{_LOOSE_FORM})|^{_CHINESE_NAME}集团", re.MULTILINE
+)
 _YEAR = re.compile(
     r"(?<![\d.])((?:19[89]|20[0-5])\d)(?:[-_./年]?(0[1-9]|1[0-2])(?:[-_./月]?([0-2]\d|3[01]))?(?!-?[KkQq]))?(?!\d)"
 )
@@ -37,13 +46,13 @@ def profile_of(name: str, metadata: Mapping[str, Any], passages: Sequence[Passag
     texts = [passage for passage in passages if "answer" not in passage.details]
     if not texts:
         return {}
-    given = {key.casefold(): str(value) for key, value in metadata.items()}
+    given = {key.casefold(): str(value) for key, value in metadata.items() if isinstance(value, str | int)}
     title = " ".join(dict.fromkeys(texts[0].heading.partition("\n")[0].split(" > ")[:2]))
     stem, cover = PurePosixPath(name).stem, "\n".join(_cover(texts))[:_COVER_CHARACTERS]
     organisation = next((given[key] for key in _ORGANISATION_KEYS if key in given), None)
     labels = [*(given[key] for key in _DATE_KEYS if key in given), stem, title, name]
     profile = {
-        "organisation": (organisation or _organisation(cover, f"{stem} {title}"))[:_LENGTH],
+        "organisation": (organisation or _organisation(cover, stem))[:_LENGTH],
         "date": _date(labels, cover, texts[-1].text),
     }
     return {key: value for key, value in profile.items() if value}
@@ -62,13 +71,13 @@ def _cover(passages: Sequence[Passage]) -> Iterator[str]:
         above = headings
 
 
-def _organisation(cover: str, title: str) -> str:
-    """One that has a line of its own, or that the title names too. Any other is only mentioned."""
-    if found := _AS_A_LINE.search(cover):
-        return found[1] or found[2]
-    titled = re.sub(r"[\W_]", "", title).casefold()
-    names = (found[1] for found in _IN_A_SENTENCE.finditer(cover))
-    return next((name for name in names if re.sub(r"\W", "", name).casefold() in titled), "")
+def _organisation(cover: str, file: str) -> str:
+    """One that has a line of its own, or that the file's name begins with. Any other is only mentioned."""
+    filed = re.sub(r"^[\d\W_]{4,}|[\W_]", "", file).casefold()
+    lines = (found[1] or found[2] for found in _AS_A_LINE.finditer(cover))
+    mentioned = (found[1] or found[2] for found in _ANYWHERE.finditer(cover))
+    names = chain(lines, (name for name in mentioned if filed.startswith(re.sub(r"\W", "", name).casefold())))
+    return next((name for name in names if terms(name.split()[-1])), "")  # and not "Our Company"
 
 
 def _date(labels: Sequence[str], cover: str, end: str) -> str | None:

@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue
 
 from mishu.capabilities.knowledge import filters, graph
 from mishu.capabilities.knowledge.access import BaseAccess, own_base, readers
-from mishu.capabilities.knowledge.document_ranking import Mentions, by_document, narrowed_by_name
+from mishu.capabilities.knowledge.document_ranking import Mentions, by_document, narrowed_by_name, with_narrowed
 from mishu.capabilities.knowledge.questions import asks_the_same
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import collection_of
@@ -117,7 +117,9 @@ class Retrieval:
         rerank = self._settings.rerank if query.rerank is None else query.rerank
         width = max(query.k + _EXTRA, _RERANKED * rerank)
         found_hits, problem = await self._ranked(scope, query.query, max(width, _WEIGHED), everything)
-        hits = _distinct([_hit(hit, query.query) for hit in found_hits[:width]])
+        # The very question of a curated answer goes first, however its document has been ranked.
+        kept = (hit for at, hit in enumerate(found_hits) if at < width or "answer" in hit.details)
+        hits = _distinct([_hit(hit, query.query) for hit in kept])
         if rerank and hits:
             try:
                 hits = await self._reranked(query.query, hits[:_RERANKED]) + hits[_RERANKED:]
@@ -145,17 +147,18 @@ class Retrieval:
         moment = now()
         mentions = Mentions.of(text, moment)
         hits, problem = await self._found(scope, text, k, everything)
-        # In an organisation's own report its name tells no page from another, so the rest of the question must.
         if narrowed := narrowed_by_name(hits, mentions, text):
             names, rest = narrowed
-            inside, _ = await self._found(_narrowed(scope, filters.tags({"document": names})), rest, k, everything)
-            hits = [*inside, *(hit for hit in hits if hit.details["document"] not in names)]
-        best = {hit.id: hit for hit in sorted(hits, key=lambda hit: hit.score)}
-        return by_document(list(best.values()), mentions, moment), problem
+            inside, later = await self._found(_narrowed(scope, filters.tags({"document": names})), rest, k, everything)
+            hits, problem = with_narrowed(hits, inside, mentions), problem or later
+        return by_document(hits, mentions, moment), problem
 
     async def _found(self, scope: Scope, text: str, k: int, everything: bool) -> tuple[list[Hit], str | None]:
         searches = [await self._index.search(scope, wording, k, everything) for wording in self._wordings(text)]
-        return [hit for found in searches for hit in found.hits], searches[0].problem
+        best: dict[int, Hit] = {}
+        for hit in sorted((hit for found in searches for hit in found.hits), key=lambda hit: -hit.score):
+            best.setdefault(hit.id, hit)
+        return list(best.values()), searches[0].problem
 
     async def edges(self, principal: Principal, kb: str, text: str) -> list[graph.Edge]:
         def read(connection: sa.Connection) -> list[graph.Edge]:

@@ -264,7 +264,9 @@ class Recall:
         keywords, statistics = scan.keywords(query.terms)
         kept = np.argsort(np.where(statistics.frequencies, statistics.frequencies, np.inf))[:_QUERY_TERMS]
         keywords, used = keywords[kept] * allowed, statistics.only(kept)
-        cosines = None if query.vector is None else query.calibration.scale.gain * scan.nearness(query.vector)
+        cosines = None
+        if query.vector is not None and query.embedder == scan.embedder:  # the embedder may just have changed
+            cosines = query.calibration.scale.gain * scan.nearness(query.vector)
         base = relevance(keywords, used, cosines, allowed) * allowed
         timely, hop = timeliness(layout, search.question), _hop(connection, scan, query, base) * allowed
         scores = in_context(layout, search.question, base, keywords, used.rarity) + 1.5 * timely + 0.2 * hop
