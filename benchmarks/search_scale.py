@@ -182,7 +182,7 @@ def exact(matrix, chosen, texts, queries):
         weighed = list(zip(wanted, (rarity / rarity.sum()).tolist(), strict=True))
         for name, step in FILTERS.items():
             near = step * np.argsort(scores[::step])[-10 * K :]
-            bonuses = np.array([line_bonus(" ".join(texts[one] for one in chosen[at]), weighed) for at in near])
+            bonuses = np.array([line_bonus("", " ".join(texts[one] for one in chosen[at]), weighed) for at in near])
             best[name].append(
                 set(near[np.argsort(scores[near] + (1 - settings.vector_weight) * bonuses)[-K:]].tolist())
             )

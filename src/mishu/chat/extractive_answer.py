@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from mishu.agents import cite
-from mishu.capabilities.knowledge import KnowledgeHit, Located, Trend, found_passage, stands_alone
+from mishu.capabilities.knowledge import KnowledgeHit, Located, Trend, found_passage, stands_alone, years_in
 from mishu.capabilities.memory import MemoryHit
 from mishu.chat.evidence import Evidence, recollection
 from mishu.chat.phrases import asks_for_a_rule, fact_key_in, is_personal, kind_of
@@ -78,7 +78,9 @@ def _is_about_another(asked: str, before: str, passage: KnowledgeHit) -> bool:
         return True
     if before and _is_narrower(passage, asked) and has_no_word(before, text) and not stands_alone(asked):
         return True
-    return passage.route == "search" and is_about_a_longer_word(asked, text)
+    wanted, told = years_in(asked), years_in(f"{passage.document} {text}")
+    is_later = bool(wanted and told and max(wanted) < min(told))
+    return passage.route == "search" and (is_later or is_about_a_longer_word(asked, text))
 
 
 def _is_about(asked: str, passage: KnowledgeHit, enough: float, is_a_follow_up: bool) -> bool:
@@ -229,6 +231,7 @@ _EVERYDAY_CHINESE = (
     "的了着过得地是有在和与及或跟对从向给把被由为于就都也还又再要能会可该需想请休去到不没几多少最每各共算钱个这那其他"
 )
 _CHINESE_WORD = re.compile(f"(?:(?![{_EVERYDAY_CHINESE}])[一-鿿])+")
+_RATE = re.compile("每[年月周天日晚次人]")
 _EVERYDAY_PHRASE = re.compile("区别|差别|不同|分别|相比|一样|多长(?:时间)?")
 
 
@@ -257,7 +260,7 @@ def has_no_word(question: str, text: str) -> bool:
 def is_about_a_longer_word(question: str, text: str) -> bool:
     """Whether the text has the question's first word only as the end of another, as 陪产假 has 产假."""
     first = [word for word in _CHINESE_WORD.findall(normalise(question)) if len(word) > 1][:1]
-    words = _CHINESE_WORD.findall(normalise(text))
+    words = _CHINESE_WORD.findall(_RATE.sub(" ", normalise(text)))
     return {word.index(asked) for asked in first for word in words if asked in word} == {1}
 
 

@@ -44,7 +44,9 @@ class Handover:
         if not self._has_chosen:
             async with self._choosing:
                 if not self._has_chosen and (previous := await self._previous()):
-                    logger.info("Searching with the previous embedder until every passage has a vector of the new one.")
+                    logger.warning(
+                        "Searching with the previous embedder until every passage has a vector of the new one."
+                    )
                     self.active = Backfill(self._database, self._backend, previous)
                 self._has_chosen = True
             self.configured.background.wake()
@@ -73,7 +75,9 @@ class Handover:
             await previous.background.close()
             key = feeds.Key("embedder", embedder=previous.embedder.known_identity)
             await self._database.write(partial(feeds.unsubscribe, key=key, worker=self._database.worker))
-            logger.info("Every passage has a vector of the new embedder. `mishu reindex --prune` drops the old ones.")
+            logger.warning(
+                "Every passage has a vector of the new embedder. `mishu reindex --prune` drops the old ones."
+            )
 
 
 def _vector_counts(connection: sa.Connection) -> Counter[str]:

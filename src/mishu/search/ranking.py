@@ -36,6 +36,7 @@ def rank(
     lengths = np.array([[entry.length] for entry in entries])
     keywords = saturation(counts, lengths, statistics.average_length) @ weights
     coverage = (counts > 0) @ weights
+    keywords = np.maximum(keywords, coverage / 2)  # or a table among short notes would be marked down to nothing
     similarities = _similarities(entries, query)
     across = [
         similarity is not None and is_mostly_chinese(entry.text) != query.chinese
@@ -59,18 +60,23 @@ def rank(
     places = {term: at for at, term in enumerate(statistics.terms.tolist())}
     words = [(word, float(weights[places[term]])) for word in query.words if (term := number(word)) in places]
     for at in np.argsort(-fused(keywords), kind="stable")[:_READ_BY_LINE]:
-        keywords[at] += line_bonus(entries[at].text, words)
+        keywords[at] += line_bonus(entries[at].heading, entries[at].text, words)
     scores = fused(keywords)
     order = np.lexsort(([entry.id for entry in entries], scores))[::-1].tolist()
     figures = np.stack([scores, keywords, coverage], axis=1).tolist()
     return (_hit(entries[at], similarities[at], *figures[at]) for at in order)
 
 
-def line_bonus(text: str, words: Sequence[tuple[str, float]]) -> float:
-    """For a row of a table, or a sentence, that has nearly all of the query by itself."""
-    text = normalise(text)
-    held = [(word, weight) for word, weight in words if word in text]
-    return max(sum(weight for word, weight in held if word in line) for line in _LINE_END.split(text)) ** _LINE_POWER
+def line_bonus(heading: str, text: str, words: Sequence[tuple[str, float]]) -> float:
+    """For a row of a table, or a sentence, that has nearly all of the query, alone or with its heading."""
+    heading, text = normalise(heading), normalise(text)
+    held = [(word, weight, word in heading) for word, weight in words if word in text]
+    above, best = sum(weight for word, weight in words if word in heading), 0.0
+    for line in _LINE_END.split(text):
+        own = [(weight, is_above) for word, weight, is_above in held if word in line]
+        alone, more = sum(weight for weight, _ in own), sum(weight for weight, is_above in own if not is_above)
+        best = max(best, alone**_LINE_POWER, (above + more) ** _LINE_POWER / 2 if more else 0)
+    return best
 
 
 def _hit(entry: Any, similarity: float | None, score: float, keywords: float, coverage: float) -> Hit:

@@ -22,7 +22,7 @@ class SearchSettings(Value):
     fusion: Literal["sum", "rrf"] = Field(
         default="sum", description="`sum` is a weighted mean; `rrf` is reciprocal rank fusion."
     )
-    vector_weight: float = Field(default=0.5, ge=0, le=1, description="The weight of vectors against keywords.")
+    vector_weight: float = Field(default=0.55, ge=0, le=1, description="The weight of vectors against keywords.")
     min_support: float = Field(default=0.35, ge=0, le=1, description="Below it, a model's answer is in doubt.")
     retries: int = Field(default=10, ge=0, description="Searches that the model may add in one turn.")
     candidates: int = Field(default=20, ge=1, le=1000, description="The least taken from keywords, and from vectors.")

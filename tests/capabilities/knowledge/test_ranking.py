@@ -83,6 +83,38 @@ async def test_a_named_suppliers_contract_hides_no_curated_answer_and_lends_no_c
 
 
 @on_sqlite
+async def test_a_month_gets_its_report_and_a_year_the_rules_that_were_then_in_force(add, first):
+    for month in ("01", "03", "11"):
+        await add(f"sales-2024-{month}.md", f"We sold {int(month) * 111} units.")
+    for year, fine in ((2020, 10), (2021, 20), (2024, 50)):
+        await add(f"考勤制度（{year}版）.md", f"迟到一次扣款{fine}元。")
+    assert "333" in (await first("How many units were sold in March 2024?")).text
+    assert "20" in (await first("2023年迟到一次扣多少？")).text
+
+
+@on_sqlite
+async def test_either_party_and_a_chinese_brand_name_a_contract(add, first):
+    for name, party, day in (("a.md", "深圳市远航电子", 30), ("b.md", "中国华岭建设集团", 60)):
+        cover = f"甲方：青禾科技有限公司\n\n乙方：{party}有限公司\n\n签订日期：20{day // 3}年6月1日"
+        await add(name, f"{cover}\n\n## 付款\n\n验收后{day}日内付款。")
+    assert "30" in (await first("和远航的合同验收后几天付款？")).text
+    assert "60" in (await first("和华岭的合同验收后几天付款？")).text
+
+
+@on_sqlite
+async def test_a_monthly_allowance_is_not_taken_for_a_longer_word(app, add):
+    await add("通讯.md", "员工每月话费补贴150元。")
+    assert "150" in (await app.user("ann").chat("话费补贴是多少？")).answer
+
+
+@on_sqlite
+async def test_a_later_years_figure_is_not_quoted_for_an_earlier_one(app, add):
+    await add("annual-2025.md", "The total net sales revenue was 525 million.")
+    assert "525" in (await app.user("ann").chat("What was the total net sales revenue in 2025?")).answer
+    assert not (await app.user("bob").chat("What was the total net sales revenue in 2019?")).citations
+
+
+@on_sqlite
 async def test_newer_notes_do_not_displace_the_only_ones_that_answer(add, first):
     await add("notes-2024-03-01.md", "We agreed to move the warehouse to the harbour.")
     await add("notes-2024-04-01.md", "We agreed to move the warehouse chairs.")
@@ -103,12 +135,22 @@ async def test_a_question_about_one_row_finds_the_row(add, first):
 @pytest.mark.parametrize(
     ("name", "text", "expected"),
     [
-        ("ACME_2019_10K.pdf", "FORM 10-K\nACME TOOLS, INC.", {"organisation": "ACME TOOLS", "date": "2019"}),
-        ("q.pdf", "澄溪电气发展股份有限公司\n2018 年 04 月", {"organisation": "澄溪电气发展", "date": "2018-04"}),
-        ("acme-results.pdf", "Today Kay spoke, and Acme, Inc. reported its results.", {"organisation": "Acme"}),
+        ("ACME_2019_10K.pdf", "FORM 10-K\nACME TOOLS, INC.", {"organisations": ["ACME TOOLS"], "date": "2019"}),
+        ("q.pdf", "澄溪电气发展股份有限公司\n2018 年 04 月", {"organisations": ["澄溪电气发展"], "date": "2018-04"}),
+        ("acme-results.pdf", "Today Kay spoke, and Acme, Inc. reported its results.", {"organisations": ["Acme"]}),
         ("our-company.md", "Our Company\nAge Group\nParking Is Limited", {}),
         ("关于集团差旅管理的通知.md", "关于集团差旅管理的通知", {}),
-        ("3M_2018.pdf", "3M COMPANY", {"organisation": "3M", "date": "2018"}),
+        ("3M_2018.pdf", "3M COMPANY", {"organisations": ["3M"], "date": "2018"}),
+        ("a.md", "甲方：青禾科技有限公司\n乙方：远航电子有限公司", {"organisations": ["青禾科技", "远航电子"]}),
+        ("Mileage 15.09.2026.md", "Text.", {"date": "2026-09-15"}),
+        ("纪要2026.4.7.md", "Text.", {"date": "2026-04-07"}),
+        ("Uptime March 2026.md", "Text.", {"date": "2026-03"}),
+        ("Bonus FY26.md", "Text.", {"date": "2026"}),
+        (
+            "Budget 2026.md",
+            "It replaces that effective 1 May 2026. It is effective 1 June 2027.",
+            {"date": "2027-06-01"},
+        ),
         ("rules.md", "Our cleaning is done by Shiny Floors Ltd. on weekdays.", {}),
         ("rules.md", "Staff may park here. These rules are effective 5 March 2024.", {"date": "2024-03-05"}),
         ("办法.md", "员工可以停车。本办法自2024年3月5日起施行。", {"date": "2024-03-05"}),

@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue
 
 from mishu.capabilities.knowledge import filters, graph
 from mishu.capabilities.knowledge.access import BaseAccess, own_base, readers
-from mishu.capabilities.knowledge.document_ranking import Mentions, by_document, narrowed_by_name, with_narrowed
+from mishu.capabilities.knowledge.document_ranking import DocumentRanking
 from mishu.capabilities.knowledge.questions import asks_the_same
 from mishu.capabilities.knowledge.settings import KnowledgeSettings
 from mishu.capabilities.knowledge.types import collection_of
@@ -144,14 +144,13 @@ class Retrieval:
 
     async def _ranked(self, scope: Scope, text: str, k: int, everything: bool) -> tuple[list[Hit], str | None]:
         """With the reason why the search was degraded, if it was."""
-        moment = now()
-        mentions = Mentions.of(text, moment)
+        ranking = DocumentRanking(text, now())
         hits, problem = await self._found(scope, text, k, everything)
-        if narrowed := narrowed_by_name(hits, mentions, text):
+        if narrowed := ranking.narrowed(hits):
             names, rest = narrowed
             inside, later = await self._found(_narrowed(scope, filters.tags({"document": names})), rest, k, everything)
-            hits, problem = with_narrowed(hits, inside, mentions), problem or later
-        return by_document(hits, mentions, moment), problem
+            hits, problem = ranking.merged(hits, inside), problem or later
+        return ranking.ranked(hits), problem
 
     async def _found(self, scope: Scope, text: str, k: int, everything: bool) -> tuple[list[Hit], str | None]:
         searches = [await self._index.search(scope, wording, k, everything) for wording in self._wordings(text)]
