@@ -9,10 +9,11 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
 import sqlalchemy as sa
 
 from mishu.core import ModelUnavailable
-from mishu.models import Embedder
+from mishu.models import Calibration, Embedder
 from mishu.search import bm25, writes
 from mishu.search.backend import (
     Backend,
@@ -35,7 +36,7 @@ from mishu.search.rebuild import Rebuild
 from mishu.search.segment import Scan
 from mishu.search.staging import SHOWN, StagedRows, Staging
 from mishu.search.types import Hit, Passage, Scope, SearchResult, SearchSettings
-from mishu.search.writes import CHINESE, Embedding, Row, embed, quantise, row_of, tag_numbers
+from mishu.search.writes import CHINESE, Embedding, Row, embed, quantise, row_of, tag_numbers, unit_vectors
 from mishu.store import Database, batches
 from mishu.store.postgres import PostgresDatabase
 from mishu.store.tables import entries, partitions
@@ -48,6 +49,12 @@ _SHORT = 2000
 _OPENING = 2
 _QUERY_CHARACTERS = 2000
 _QUERY_TERMS = 400
+_SAMPLE = (
+    select_entries("embedder", "vector", "windows")
+    .where(entries.c.partition_id == sa.bindparam("partition"))
+    .order_by(entries.c.version.desc(), entries.c.id.desc())
+    .limit(64)
+)
 _FISCAL_YEAR = re.compile(r"(?i)(?<![a-z])FY(20\d\d)(?!\d)")
 
 
@@ -203,6 +210,8 @@ class Index:
         if not (size := await self._size_of(scope)):
             return SearchResult()
         query, problem = await self.query(text, max(k, self.settings.candidates))
+        if query.calibration.off_topic is not None:
+            query = await self._database.glance(partial(_calibrated, scope=scope, query=query))
         query = replace(
             query, tags=[tag_numbers(group) for group in scope.tags], vector_weight=self.settings.vector_weight
         )
@@ -314,6 +323,17 @@ class Index:
         self, rows: Sequence[Any], scope: Scope, query: BackendQuery, statistics: bm25.Statistics
     ) -> Iterator[Hit]:
         return rank(_tagged(rows, scope), query, statistics, self.settings)
+
+
+def _calibrated(connection: sa.Connection, scope: Scope, query: BackendQuery) -> BackendQuery:
+    """Finds an unknown embedder's scale from a sample of the scope, so that it does not depend on the candidates."""
+    largest = max(readable_in(connection, scope), key=lambda partition: partition.size, default=None)
+    rows = connection.execute(_SAMPLE, {"partition": largest.id, "embedder": query.embedder}) if largest else ()
+    stored = b"".join(row.windows or row.vector for row in rows if row.embedder == query.embedder)
+    if not stored or query.vector is None:
+        return query
+    vectors = unit_vectors(np.frombuffer(stored, np.int8).reshape(-1, len(query.vector)))
+    return replace(query, calibration=Calibration(query.calibration.among(vectors)))
 
 
 def _tagged(rows: Sequence[Any], scope: Scope) -> list[Any]:
