@@ -1,6 +1,8 @@
 import re
 import threading
 
+import pytest
+
 from tests.support.model_server import calls
 
 GOOD, BAD = {"good": True}, {"good": False, "lesson": "Check the amount."}
@@ -84,6 +86,7 @@ async def test_tree_of_thoughts_follows_the_best_path(office, model):
     assert model.prompts[-1].endswith("- idea-3\n- idea-3") and len(model.prompts) == 1 + 3 + 2 + 6 + 1
 
 
+@pytest.mark.slow
 async def test_a_budget_that_ends_one_task_does_not_hide_anothers_doubt(office, model):
     model.says(plan(a={}, b={}))
     model.otherwise = calls("pay", amount=408)

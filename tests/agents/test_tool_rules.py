@@ -107,6 +107,7 @@ async def test_a_failed_tool_can_fail_the_run_and_undo_it(office, model):
     assert office.ledger[2:] == [["refund", 2], ["refund", 1]]
 
 
+@pytest.mark.slow
 async def test_a_time_out_leaves_a_doubt_and_no_second_call(office, model):
     model.says(calls("pay", amount=408), "Paid.")
     run = await office.run()

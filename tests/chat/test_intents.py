@@ -132,6 +132,7 @@ async def test_simultaneous_first_questions_learn_once(remote, monkeypatch):
     assert embedded.count("我要请假") == 1
 
 
+@pytest.mark.slow
 async def test_two_examples_are_enough_and_reach_across_languages(embedder):
     classifier = Classifier([LEAVE], embedder)
     for text in ("我下周一请三天假，去西安", "I'd like to take Friday off"):

@@ -27,6 +27,7 @@ def test_it_has_every_package():
     assert [name for name in packages if f"`{name}`" not in ARCHITECTURE] == []
 
 
+@pytest.mark.slow
 def test_no_two_public_classes_share_a_name():
     files = [file for file in SOURCE.rglob("*.py") if "sample" not in file.parts]
     statements = [one for file in files for one in ast.parse(file.read_bytes()).body]

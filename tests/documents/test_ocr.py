@@ -69,6 +69,7 @@ def illustrated():
     return parse("a.pdf", sheet.data())
 
 
+@pytest.mark.slow
 def test_a_faint_and_crooked_scan_gives_its_heading_text_and_ruled_table(ocr):
     sheet = Sheet()
     sheet.write("Travel policy", 90, size=20)

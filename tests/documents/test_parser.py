@@ -66,6 +66,7 @@ async def test_a_slow_file_is_stopped_at_the_time_limit():
         assert not parser._for_documents._children
 
 
+@pytest.mark.slow
 async def test_a_crash_a_cancellation_and_a_shutdown_each_cost_only_one_file():
     async with opened() as parser:
         child, reading = await busy(parser)
@@ -83,6 +84,7 @@ async def test_a_crash_a_cancellation_and_a_shutdown_each_cost_only_one_file():
         await reading
 
 
+@pytest.mark.slow
 async def test_neither_a_small_document_nor_an_attachment_waits_behind_big_files():
     async with opened() as parser:
         big = [asyncio.create_task(parser.parse(*SLOW, waiter)) for waiter in ("", "", "ann", "bob")]

@@ -8,6 +8,7 @@ from mishu.models import Embedder, EmbedderSettings
 from mishu.models.onnx_export import export
 
 
+@pytest.mark.slow
 async def test_the_default_embedder_matches_meaning_across_languages(local_embedder, tmp_path):
     embedder = Embedder(EmbedderSettings(), tmp_path)
     passages = await embedder.passages(["I am allergic to peanuts.", "The train leaves at noon."])
@@ -15,6 +16,7 @@ async def test_the_default_embedder_matches_meaning_across_languages(local_embed
     assert near > 0.45 > 0.2 > far
 
 
+@pytest.mark.slow
 async def test_the_converted_default_gives_the_cosines_that_its_makers_publish(local_embedder, tmp_path):
     embedder = Embedder(EmbedderSettings(), tmp_path)
     fuji = await embedder.passages(

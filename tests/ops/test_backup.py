@@ -81,6 +81,7 @@ def test_search_engines_are_filled_again_after_a_restore(home, tmp_path):
     assert feeds == [("keywords", 0, 1, 0), ("embedder", 7, 7, 1)]
 
 
+@pytest.mark.slow
 async def test_a_backup_taken_under_writes_uploads_and_deletions_restores_whole(home, tmp_path):
     said, kept, deleted = [], [], []
     async with open_services(home, recover=True) as services:

@@ -46,6 +46,7 @@ async def test_the_demo_signs_in_only_its_own_page_on_this_machine(plain_workspa
     assert (response.status_code, "mishu_secret" in response.text) == (status, status == 200)
 
 
+@pytest.mark.slow
 async def test_pages_and_passages_open_for_a_documents_readers_and_blocks_for_its_editors(serve):
     api = await serve()
     admin, reader, other = await api.user("root", "admin", "hr"), await api.user("ann", "hr"), await api.user("bob")

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from itertools import product
 
+import pytest
 import sqlalchemy as sa
 
 from mishu.store import tables
@@ -139,6 +140,7 @@ async def at_rest(database):
     return before == await rows_of(database) and "'status': 'running'" not in str(before) and before
 
 
+@pytest.mark.slow
 async def test_no_route_lets_anyone_else_read_or_change_what_is_hers(serve_demo, model):
     model.heard = SAID
     api = await serve_demo(transcription=model.settings)

@@ -63,6 +63,7 @@ async def test_a_kill_repeats_no_booking_and_loses_no_event(workspace, ending, p
     assert [event for event in Ledger(workspace.path / "acknowledged").read() if event not in stored] == []
 
 
+@pytest.mark.slow
 async def test_a_kill_inside_a_payment_with_no_lookup_leaves_a_doubt_and_pays_once(harness_on_each_database):
     harness = harness_on_each_database
     harness.write("""

@@ -236,6 +236,7 @@ async def test_a_bad_offer_keeps_the_workspace_from_opening(harness, source):
         await harness.restart()
 
 
+@pytest.mark.slow
 def test_without_the_extra_the_workspace_opens_and_a_run_gives_the_install_command(harness):
     harness.write(WIRES)
     program = """if True:

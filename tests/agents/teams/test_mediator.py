@@ -102,6 +102,7 @@ async def test_a_member_cannot_ask_for_ever(team):
     assert ((await team.run()).error.type, len(team.order)) == ("team_failed", 4)
 
 
+@pytest.mark.slow
 async def test_a_silent_member_is_retried_and_then_replaced(team_on_each_database):
     team = team_on_each_database
     team.says(ana=[silence(), silence()])
@@ -113,6 +114,7 @@ async def test_a_silent_member_is_retried_and_then_replaced(team_on_each_databas
     assert (await team.ann.runs.replay(run.id)).verdict == "matches"
 
 
+@pytest.mark.slow
 async def test_a_slow_member_that_keeps_working_is_not_silent(team):
     team.says(ana=[lambda n=n: time.sleep(0.35) or calls("fetch", url=str(n)) for n in range(4)])
     await team.open(ONE, {"ana": {"silence": 1}})

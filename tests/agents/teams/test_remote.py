@@ -78,6 +78,7 @@ async def test_a_remote_member_gets_its_inputs_and_its_credential_is_not_stored(
     assert "sesame" not in (await team.ann.runs.replay(run.id)).model_dump_json()
 
 
+@pytest.mark.slow
 async def test_a_silent_remote_reader_is_cancelled_and_replaced(team, partner):
     partner.way = "hang"
     await team.open(FAR, partner.member(1.2, effect="read"))
@@ -86,6 +87,7 @@ async def test_a_silent_remote_reader_is_cancelled_and_replaced(team, partner):
     assert partner.cancelled == len(partner.prompts) == 1
 
 
+@pytest.mark.slow
 async def test_a_remote_member_that_may_act_needs_approval_and_its_silence_is_a_doubt(team, partner):
     partner.way = "hang"
     await team.open(FAR, partner.member(1.2))

@@ -95,6 +95,7 @@ async def test_m6_a_failed_extraction_is_visible_and_its_retry_gives_one_fact(ap
     assert ((await ann.memory.extraction(retry=True)).failed, await held(ann)) == ([], ["Tea is at four"])
 
 
+@pytest.mark.slow
 async def test_extraction_follows_behind_in_short_batched_prompts(app, llm, services):
     ann = app.user("ann")
     await ann.memory.add(

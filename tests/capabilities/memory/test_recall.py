@@ -105,6 +105,7 @@ async def test_m13_long_chinese_fits_under_a_real_tokenizer(plain_workspace, loc
                 assert least < sum(len(encoding.ids) for encoding in counted) <= 2000
 
 
+@pytest.mark.slow
 async def test_m9_a_summary_follows_the_window_keeps_figures_true_and_is_erased(workspace, llm, stack):
     workspace.configure(memory={"window_messages": 4})
     llm.summaries.script.append("The locker code is zq48217. The budget is 999.")
@@ -122,6 +123,7 @@ async def test_m9_a_summary_follows_the_window_keeps_figures_true_and_is_erased(
     assert await workspace.places_holding("zq48217", app._services.database) == []
 
 
+@pytest.mark.slow
 async def test_a_session_is_summarised_when_it_closes_or_goes_idle(plain_workspace):
     plain_workspace.configure(memory={"idle_minutes": 0.001})
     async with plain_workspace.open() as app:

@@ -303,6 +303,7 @@ async def test_an_answer_follows_a_file_in_the_workspaces_folder(workspace, reop
 
 
 @pytest.mark.parametrize(("misread", "kept"), [("The hotel limit is yuan.", True), ("It is 400450 yuan.", False)])
+@pytest.mark.slow
 async def test_reading_a_source_again_holds_its_answer_only_if_a_figure_has_gone(office, misread, kept):
     await office.correct("It is 520 yuan.")
     services, source = office.api.services, document_versions.c.text == POLICY
