@@ -9,7 +9,6 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
-import numpy as np
 import sqlalchemy as sa
 
 from mishu.core import ModelUnavailable
@@ -36,7 +35,7 @@ from mishu.search.rebuild import Rebuild
 from mishu.search.segment import Scan
 from mishu.search.staging import SHOWN, StagedRows, Staging
 from mishu.search.types import Hit, Passage, Scope, SearchResult, SearchSettings
-from mishu.search.writes import CHINESE, Embedding, Row, embed, quantise, row_of, tag_numbers, unit_vectors
+from mishu.search.writes import CHINESE, Embedding, Row, embed, quantise, read_vectors, row_of, tag_numbers
 from mishu.store import Database, batches
 from mishu.store.postgres import PostgresDatabase
 from mishu.store.tables import entries, partitions
@@ -332,7 +331,7 @@ def _calibrated(connection: sa.Connection, scope: Scope, query: BackendQuery) ->
     stored = b"".join(row.windows or row.vector for row in rows if row.embedder == query.embedder)
     if not stored or query.vector is None:
         return query
-    vectors = unit_vectors(np.frombuffer(stored, np.int8).reshape(-1, len(query.vector)))
+    vectors = read_vectors(stored, len(query.vector))
     return replace(query, calibration=Calibration(query.calibration.among(vectors)))
 
 

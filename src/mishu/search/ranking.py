@@ -9,7 +9,7 @@ import numpy as np
 from mishu.search.backend import BackendQuery
 from mishu.search.bm25 import Floats, Statistics, number, saturation
 from mishu.search.types import Hit, SearchSettings
-from mishu.search.writes import unit_vectors
+from mishu.search.writes import read_vectors
 from mishu.text import is_mostly_chinese, normalise
 
 _RRF_OFFSET = 60
@@ -112,7 +112,7 @@ def _similarities(entries: Sequence[Any], query: BackendQuery) -> list[float | N
         return [None] * len(entries)
     stored = [entry.vector + (entry.windows or b"") if entry.embedder == query.embedder else b"" for entry in entries]
     sizes = np.array([len(own) for own in stored if own]) // len(query.vector)
-    vectors = unit_vectors(np.frombuffer(b"".join(stored), np.int8).reshape(-1, len(query.vector)))
+    vectors = read_vectors(b"".join(stored), len(query.vector))
     cosines, firsts = vectors @ query.vector, np.cumsum(sizes) - sizes
     # A mean of windows is nearer to every query than they are, so it does not compete with them.
     wholes, cosines[firsts[sizes > 1]] = cosines[firsts], -1

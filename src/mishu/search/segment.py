@@ -179,5 +179,6 @@ class Scan:
         """
         sums = [segment.vector_sum for segment in self._segments if len(segment.vector_sum)]
         vector = vector - _COMMON * sum(sums) / (len(self.ids) + _FEW)
-        cosines = np.concatenate([segment.cosines(quantise(vector)) for segment in self._segments])
+        query = quantise(vector)
+        cosines = np.concatenate([segment.cosines(query) for segment in self._segments])
         return cosines * float(np.linalg.norm(vector))

@@ -74,8 +74,13 @@ def unit_vectors(quantised: np.ndarray) -> Vectors:
     return vectors
 
 
+def read_vectors(stored: bytes, width: int) -> Vectors:
+    """As unit vectors, a row for each."""
+    return unit_vectors(np.frombuffer(stored, np.int8).reshape(-1, width))
+
+
 def cosines(stored: bytes, query: Vectors) -> Vectors:
-    return unit_vectors(np.frombuffer(stored, np.int8).reshape(-1, len(query))) @ query
+    return read_vectors(stored, len(query)) @ query
 
 
 async def embed(embedder: Embedder, passages: Sequence[tuple[str, str]]) -> list[Embedding]:
